@@ -1,0 +1,144 @@
+//! Every setting that affects what libVCT produces.
+
+mod tuning;
+
+use std::num::NonZeroUsize;
+
+#[doc(hidden)]
+pub use tuning::{Budget, Pass};
+
+pub use crate::target::Target;
+
+/// How hard to optimise, and for what.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Level {
+    /// No optimisation.
+    #[default]
+    O0,
+    /// The cheapest optimisations.
+    O1,
+    /// Optimise for speed.
+    O2,
+    /// Optimise for speed, at a cost in size and build time.
+    O3,
+    /// `O3`, and floating-point arithmetic may be reordered.
+    Ofast,
+    /// Optimise for size.
+    Oz,
+}
+
+impl Level {
+    /// The flag that selects the level, such as `-O2`.
+    pub fn flag(self) -> &'static str {
+        match self {
+            Self::O0 => "-O0",
+            Self::O1 => "-O1",
+            Self::O2 => "-O2",
+            Self::O3 => "-O3",
+            Self::Ofast => "-Ofast",
+            Self::Oz => "-Oz",
+        }
+    }
+}
+
+/// The language that libVCT writes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Backend {
+    /// GNU C11, for gcc or clang.
+    #[default]
+    C,
+    /// Textual LLVM IR, for clang.
+    Llvm,
+}
+
+/// The settings of a compilation. The default is `-O0`, the C back end and one thread.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Config {
+    level: Level,
+    backend: Backend,
+    target: Target,
+    jobs: NonZeroUsize,
+    mangled: bool,
+    verify_each: bool,
+    time_report: bool,
+    /// `None` follows the level, so `-fno-inline -O2` and `-O2 -fno-inline` mean the same.
+    passes: [Option<bool>; Pass::ALL.len()],
+    budgets: [Option<u64>; Budget::ALL.len()],
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self {
+            level: Level::default(),
+            backend: Backend::default(),
+            target: Target::default(),
+            jobs: NonZeroUsize::MIN,
+            mangled: false,
+            verify_each: false,
+            time_report: false,
+            passes: [None; Pass::ALL.len()],
+            budgets: [None; Budget::ALL.len()],
+        }
+    }
+}
+
+/// Defines a getter and a chaining setter for each plain setting.
+macro_rules! settings {
+    ($($field:ident, $setter:ident: $type:ty, $description:literal;)*) => {
+        $(
+            #[doc = concat!("Returns ", $description, ".")]
+            pub fn $field(&self) -> $type {
+                self.$field
+            }
+
+            #[doc = concat!("Sets ", $description, ".")]
+            pub fn $setter(&mut self, $field: $type) -> &mut Self {
+                self.$field = $field;
+                self
+            }
+        )*
+    };
+}
+
+impl Config {
+    /// The default settings.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    settings! {
+        level, set_level: Level, "the optimisation level";
+        backend, set_backend: Backend, "the back end";
+        target, set_target: Target, "the machine to generate code for";
+        jobs, set_jobs: NonZeroUsize, "the most threads to use, which never changes the output";
+        mangled, set_mangled: bool, "whether internal symbols and locals get short generated names";
+        verify_each, set_verify_each: bool, "whether the optimiser checks its own work after every pass";
+        time_report, set_time_report: bool, "whether the time of each stage is reported";
+    }
+
+    /// Whether `pass` runs.
+    #[doc(hidden)]
+    pub fn runs(&self, pass: Pass) -> bool {
+        self.passes[pass as usize].unwrap_or_else(|| pass.runs_by_default(self.level))
+    }
+
+    /// Switches `pass` on or off, whatever the level.
+    #[doc(hidden)]
+    pub fn set_pass(&mut self, pass: Pass, runs: bool) -> &mut Self {
+        self.passes[pass as usize] = Some(runs);
+        self
+    }
+
+    /// The value of `budget`.
+    #[doc(hidden)]
+    pub fn budget(&self, budget: Budget) -> u64 {
+        self.budgets[budget as usize].unwrap_or_else(|| budget.default_at(self.level))
+    }
+
+    /// Fixes `budget`, whatever the level.
+    #[doc(hidden)]
+    pub fn set_budget(&mut self, budget: Budget, value: u64) -> &mut Self {
+        self.budgets[budget as usize] = Some(value);
+        self
+    }
+}

@@ -1,0 +1,77 @@
+//! The optional passes and the budgets, one table each. A row gives its `-f` flags, its help and its defaults.
+
+use super::Level;
+
+macro_rules! passes {
+    ($($variant:ident $name:literal [$($level:ident)*] $description:literal;)*) => {
+        /// An optional pass, switched by `-fNAME` and `-fno-NAME`.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub enum Pass {
+            $(#[doc = $description] $variant,)*
+        }
+
+        impl Pass {
+            /// Every pass, in the order of the table.
+            pub const ALL: &[Pass] = &[$(Self::$variant),*];
+
+            /// The name in the pass's flags.
+            pub fn name(self) -> &'static str {
+                match self { $(Self::$variant => $name,)* }
+            }
+
+            /// What the pass does, in one line.
+            pub fn description(self) -> &'static str {
+                match self { $(Self::$variant => $description,)* }
+            }
+
+            /// Whether the pass runs at `level` when no flag says otherwise.
+            pub fn runs_by_default(self, level: Level) -> bool {
+                match self { $(Self::$variant => [$(Level::$level),*].contains(&level),)* }
+            }
+        }
+    };
+}
+
+macro_rules! budgets {
+    ($($variant:ident $name:literal {$($level:pat => $default:expr),*} $description:literal;)*) => {
+        /// A bound on work or growth, set by `-fNAME=N`.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub enum Budget {
+            $(#[doc = $description] $variant,)*
+        }
+
+        impl Budget {
+            /// Every budget, in the order of the table.
+            pub const ALL: &[Budget] = &[$(Self::$variant),*];
+
+            /// The name in the budget's flag.
+            pub fn name(self) -> &'static str {
+                match self { $(Self::$variant => $name,)* }
+            }
+
+            /// What the budget bounds, in one line.
+            pub fn description(self) -> &'static str {
+                match self { $(Self::$variant => $description,)* }
+            }
+
+            /// The budget at `level` when no flag says otherwise.
+            pub fn default_at(self, level: Level) -> u64 {
+                use Level::*;
+                match self { $(Self::$variant => match level { $($level => $default,)* },)* }
+            }
+        }
+    };
+}
+
+passes! {
+    SplitAggregates "sroa" [O1 O2 O3 Ofast Oz] "Split stack objects into scalars and keep them in registers";
+    Inline "inline" [O1 O2 O3 Ofast Oz] "Replace calls with the bodies of their callees";
+    Simplify "simplify" [O1 O2 O3 Ofast Oz] "Fold constants, reuse equal values and forward loads";
+    CleanCfg "cfg-cleanup" [O1 O2 O3 Ofast Oz] "Merge blocks and remove those that are empty or unreachable";
+    DeadCode "dce" [O1 O2 O3 Ofast Oz] "Remove instructions whose results nothing needs";
+}
+
+budgets! {
+    InlineThreshold "inline-threshold" {O0 => 0, Oz => 5, O1 => 20, O2 => 50, O3 | Ofast => 80}
+        "The largest callee, in instructions, that is inlined without a request";
+}

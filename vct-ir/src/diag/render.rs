@@ -1,0 +1,43 @@
+//! Draws a diagnostic as text for a terminal or a log.
+
+use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
+
+use super::location::CONTEXT_CHARACTERS;
+use super::{Diagnostic, Location, Severity};
+
+/// Wide enough for any excerpt, so the renderer clips nothing a second time.
+const WIDTH: usize = 10 * CONTEXT_CHARACTERS;
+
+pub(super) fn render(diagnostic: &Diagnostic, renderer: Renderer) -> String {
+    let level = match diagnostic.severity() {
+        Severity::Error => Level::ERROR,
+        Severity::Warning => Level::WARNING,
+    };
+    let title = level.primary_title(diagnostic.message()).id(diagnostic.code().id());
+    let mut main = with_location(Group::with_title(title), diagnostic.location());
+    let mut located_notes = Vec::new();
+    for note in diagnostic.notes() {
+        match note.location() {
+            None => main = main.element(Level::NOTE.message(note.message())),
+            location => {
+                let group = Group::with_title(Level::NOTE.secondary_title(note.message()));
+                located_notes.push(with_location(group, location));
+            }
+        }
+    }
+    let main = main.elements(diagnostic.remedy().map(|remedy| Level::HELP.message(remedy)));
+    let groups: Vec<Group> = [main].into_iter().chain(located_notes).collect();
+    renderer.term_width(WIDTH).render(&groups)
+}
+
+/// The position is an element of its own, because a clipped excerpt would give the snippet the wrong column.
+fn with_location<'a>(group: Group<'a>, location: Option<&'a Location>) -> Group<'a> {
+    let Some(location) = location else { return group };
+    let line = location.line() as usize;
+    let origin = Origin::path(location.file()).line(line).char_column(location.column() as usize);
+    group.element(origin).elements(location.excerpt().map(|excerpt| {
+        let width = excerpt.text[excerpt.offset..].chars().next().map_or(0, char::len_utf8);
+        let caret = AnnotationKind::Primary.span(excerpt.offset..excerpt.offset + width);
+        Snippet::source(&excerpt.text).line_start(line).annotation(caret)
+    }))
+}

@@ -1,0 +1,142 @@
+//! Four-byte source positions, and the map that turns them back into locations.
+//!
+//! The files of a module are laid end to end in one range of offsets, so a parser makes a position with one addition.
+//! Lines are counted only when somebody asks for a location, and then once for the whole file.
+
+use std::fmt;
+use std::sync::{Arc, OnceLock};
+
+use bytemuck::{Pod, Zeroable};
+
+use super::location::CONTEXT_CHARACTERS;
+use super::{Code, Diagnostic, Location};
+use crate::limits::MAX_INPUT_BYTES;
+
+/// The bytes of a source file, shared with whoever read them.
+pub type SourceText = Arc<dyn AsRef<[u8]> + Send + Sync>;
+
+/// What some editors put at the start of a UTF-8 file. It takes no column.
+pub const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+
+/// A byte in one of the files of a [`SourceMap`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Pod, Zeroable)]
+#[repr(transparent)]
+pub struct Position(u32);
+
+impl Position {
+    /// No position.
+    pub const NONE: Position = Position(0);
+
+    /// The position `bytes` further on in the same file.
+    #[inline]
+    #[must_use]
+    pub fn advanced(self, bytes: usize) -> Position {
+        Position(self.0 + bytes as u32)
+    }
+}
+
+/// The source files of one module.
+#[derive(Clone, Debug, Default)]
+pub struct SourceMap {
+    /// Sorted by position.
+    files: Vec<Arc<SourceFile>>,
+}
+
+impl SourceMap {
+    /// Adds a file and returns the position of its first byte. The position just past its last byte is valid too.
+    pub fn add(&mut self, name: &str, text: SourceText) -> Result<Position, Diagnostic> {
+        let used = self.files.last().map_or(0, |file| file.end().0 as usize);
+        if used + (*text).as_ref().len() > MAX_INPUT_BYTES {
+            return Err(input_too_large(name));
+        }
+        let start = Position(used as u32 + 1);
+        self.files.push(Arc::new(SourceFile { name: name.to_owned(), start, text, index: OnceLock::new() }));
+        Ok(start)
+    }
+
+    /// The file, line, column and surrounding text of `position`. The cost does not depend on the line's length.
+    pub fn locate(&self, position: Position) -> Option<Location> {
+        let file = self.files[..self.files.partition_point(|file| file.start <= position)].last()?;
+        (position <= file.end()).then(|| file.locate((position.0 - file.start.0) as usize))
+    }
+}
+
+/// The error for an input past [`MAX_INPUT_BYTES`].
+pub fn input_too_large(name: &str) -> Diagnostic {
+    let message = format!("`{name}` is larger than the input size limit of {} GiB", MAX_INPUT_BYTES >> 30);
+    Diagnostic::error(Code::LimitExceeded, message).with_remedy("split it into several modules")
+}
+
+struct SourceFile {
+    name: String,
+    start: Position,
+    text: SourceText,
+    index: OnceLock<TextIndex>,
+}
+
+impl fmt::Debug for SourceFile {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{:?} at {:?}", self.name, self.start)
+    }
+}
+
+impl SourceFile {
+    fn bytes(&self) -> &[u8] {
+        (*self.text).as_ref()
+    }
+
+    fn end(&self) -> Position {
+        self.start.advanced(self.bytes().len())
+    }
+
+    fn locate(&self, offset: usize) -> Location {
+        // One character more than an excerpt keeps, so that it sees where the line goes on.
+        const WINDOW_BYTES: usize = (CONTEXT_CHARACTERS + 1) * size_of::<char>();
+
+        let bytes = self.bytes();
+        let index = self.index.get_or_init(|| TextIndex::new(bytes));
+        let offset = offset.max(index.line_starts[0] as usize);
+        let line = index.line_starts.partition_point(|&start| start as usize <= offset);
+        let line_start = index.line_starts[line - 1] as usize;
+        let line_end = index.line_starts.get(line).map_or(bytes.len(), |&next| next as usize - 1);
+        let column = index.characters_before(bytes, offset) - index.characters_before(bytes, line_start) + 1;
+
+        let before = String::from_utf8_lossy(&bytes[line_start.max(offset.saturating_sub(WINDOW_BYTES))..offset]);
+        let after = String::from_utf8_lossy(&bytes[offset..line_end.min(offset + WINDOW_BYTES)]);
+        Location::new(&self.name, line as u32, column)
+            .with_surroundings(before.trim_end_matches('\r'), after.trim_end_matches('\r'))
+    }
+}
+
+/// Where a file's lines start, and how many characters precede each of its blocks.
+struct TextIndex {
+    line_starts: Vec<u32>,
+    characters_before_block: Vec<u32>,
+}
+
+impl TextIndex {
+    const BLOCK_BYTES: usize = 256;
+
+    fn new(bytes: &[u8]) -> Self {
+        let first = if bytes.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() } else { 0 };
+        let later = memchr::memchr_iter(b'\n', bytes).map(|newline| newline + 1);
+        let totals = bytes.chunks(Self::BLOCK_BYTES).scan(0, |total, block| {
+            *total += count_characters(block);
+            Some(*total)
+        });
+        Self {
+            line_starts: [first].into_iter().chain(later).map(|start| start as u32).collect(),
+            characters_before_block: [0].into_iter().chain(totals).collect(),
+        }
+    }
+
+    fn characters_before(&self, bytes: &[u8], offset: usize) -> u32 {
+        let block = offset / Self::BLOCK_BYTES;
+        self.characters_before_block[block] + count_characters(&bytes[block * Self::BLOCK_BYTES..offset])
+    }
+}
+
+/// Counts the bytes that do not continue a UTF-8 sequence, so `bytes` may start or end inside a character.
+fn count_characters(bytes: &[u8]) -> u32 {
+    bytes.iter().map(|&byte| u32::from(byte & 0xC0 != 0x80)).sum()
+}

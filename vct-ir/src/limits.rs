@@ -1,0 +1,16 @@
+//! The limits on input. Each is far above real use, and input past one is refused with a message that names it.
+
+/// The most source text, in bytes, that one module may be read from.
+pub const MAX_INPUT_BYTES: usize = 1 << 30;
+
+/// The deepest nesting of expressions, blocks and types. A chain such as `a + b + c` or `else if` is not nesting.
+pub const MAX_NESTING: u32 = 2048;
+
+/// The size, in bytes, of the largest type, variable or global.
+pub const MAX_OBJECT_BYTES: u64 = (1 << 31) - 1;
+
+/// The largest alignment, in bytes.
+pub const MAX_ALIGNMENT: u64 = 1 << 28;
+
+/// The most lanes that a vector may have.
+pub const MAX_LANES: u32 = 128;
