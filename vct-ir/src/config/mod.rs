@@ -1,12 +1,22 @@
 //! Every setting that affects what libVCT produces.
 
+#[doc(hidden)]
+pub mod command_line;
+mod flags;
+#[doc(hidden)]
+pub mod help;
+#[cfg(test)]
+mod tests;
 mod tuning;
 
+use std::ffi::{OsStr, OsString};
 use std::num::NonZeroUsize;
+use std::path::PathBuf;
 
 #[doc(hidden)]
 pub use tuning::{Budget, Pass};
 
+use crate::diag::Diagnostic;
 pub use crate::target::Target;
 
 /// How hard to optimise, and for what.
@@ -51,6 +61,18 @@ pub enum Backend {
     Llvm,
 }
 
+/// Something to hand to the system compiler.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum CompilerArgument {
+    /// An argument for every run, whether it compiles or links, as `-Xcc` gives.
+    Verbatim(OsString),
+    /// A library to link, as `-l` gives.
+    Library(OsString),
+    /// A folder to search for libraries, as `-L` gives.
+    LibraryFolder(PathBuf),
+}
+
 /// The settings of a compilation. The default is `-O0`, the C back end and one thread.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Config {
@@ -61,6 +83,8 @@ pub struct Config {
     mangled: bool,
     verify_each: bool,
     time_report: bool,
+    system_compiler: Option<OsString>,
+    compiler_arguments: Vec<CompilerArgument>,
     /// `None` follows the level, so `-fno-inline -O2` and `-O2 -fno-inline` mean the same.
     passes: [Option<bool>; Pass::ALL.len()],
     budgets: [Option<u64>; Budget::ALL.len()],
@@ -76,6 +100,8 @@ impl Default for Config {
             mangled: false,
             verify_each: false,
             time_report: false,
+            system_compiler: None,
+            compiler_arguments: Vec::new(),
             passes: [None; Pass::ALL.len()],
             budgets: [None; Budget::ALL.len()],
         }
@@ -114,6 +140,36 @@ impl Config {
         mangled, set_mangled: bool, "whether internal symbols and locals get short generated names";
         verify_each, set_verify_each: bool, "whether the optimiser checks its own work after every pass";
         time_report, set_time_report: bool, "whether the time of each stage is reported";
+    }
+
+    /// The system compiler that was asked for. Without one, the driver tries `CC` and then searches `PATH`.
+    pub fn system_compiler(&self) -> Option<&OsStr> {
+        self.system_compiler.as_deref()
+    }
+
+    /// Chooses the system compiler: `gcc` or `clang` (versioned names are searched too), another command, or a path.
+    pub fn set_system_compiler(&mut self, command: impl Into<OsString>) -> &mut Self {
+        self.system_compiler = Some(command.into());
+        self
+    }
+
+    /// The extra arguments for the system compiler, in order.
+    pub fn compiler_arguments(&self) -> &[CompilerArgument] {
+        &self.compiler_arguments
+    }
+
+    /// Appends an argument for the system compiler.
+    pub fn add_compiler_argument(&mut self, argument: CompilerArgument) -> &mut Self {
+        self.compiler_arguments.push(argument);
+        self
+    }
+
+    /// Applies flags as the `vct` command spells them, such as `["-O2", "-fno-inline", "-Xcc", "-g"]`.
+    ///
+    /// Inputs, and flags that are not settings (such as `-o`), are errors. After an error nothing has changed.
+    pub fn apply_flags(&mut self, flags: impl IntoIterator<Item: Into<OsString>>) -> Result<&mut Self, Diagnostic> {
+        *self = command_line::apply_settings(self.clone(), flags.into_iter().map(Into::into))?;
+        Ok(self)
     }
 
     /// Whether `pass` runs.

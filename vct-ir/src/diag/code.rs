@@ -97,4 +97,7 @@ codes! {
     CompilerFailed "E1104" "compiler-failed" "The system compiler failed.";
     CannotRun "E1105" "cannot-run" "The program was built, but cannot be started.";
     Interrupted "E1106" "interrupted" "The build was asked to stop.";
+
+    // W01xx: warnings about files and other programs.
+    CompilerMessage "W0101" "compiler-message" "The system compiler succeeded, and had something to say.";
 }

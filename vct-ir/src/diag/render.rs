@@ -30,14 +30,20 @@ pub(super) fn render(diagnostic: &Diagnostic, renderer: Renderer) -> String {
     renderer.term_width(WIDTH).render(&groups)
 }
 
-/// The position is an element of its own, because a clipped excerpt would give the snippet the wrong column.
 fn with_location<'a>(group: Group<'a>, location: Option<&'a Location>) -> Group<'a> {
     let Some(location) = location else { return group };
-    let line = location.line() as usize;
-    let origin = Origin::path(location.file()).line(line).char_column(location.column() as usize);
-    group.element(origin).elements(location.excerpt().map(|excerpt| {
-        let width = excerpt.text[excerpt.offset..].chars().next().map_or(0, char::len_utf8);
-        let caret = AnnotationKind::Primary.span(excerpt.offset..excerpt.offset + width);
-        Snippet::source(&excerpt.text).line_start(line).annotation(caret)
-    }))
+    let (line, column) = (location.line() as usize, location.column() as usize);
+    let origin = Origin::path(location.file()).line(line).char_column(column);
+    let Some(excerpt) = location.excerpt() else { return group.element(origin) };
+
+    let (before, after) = excerpt.text.split_at(excerpt.offset);
+    let width = after.chars().next().map_or(0, char::len_utf8);
+    let caret = AnnotationKind::Primary.span(excerpt.offset..excerpt.offset + width);
+    let snippet = Snippet::source(&excerpt.text).line_start(line).annotation(caret);
+    // A snippet with a path works out the column for itself, which is wrong once the line is clipped.
+    if before.chars().count() + 1 == column {
+        group.element(snippet.path(location.file()))
+    } else {
+        group.element(origin).element(snippet)
+    }
 }

@@ -1,0 +1,254 @@
+//! Parses the arguments of `vct`. This is a pure function: `@file` is expanded before it, and files are opened after.
+
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
+
+use super::flags::{self, Effect, Flag, Value};
+use super::{Budget, Config, Pass};
+use crate::diag::{Code, Diagnostic};
+
+/// What to make of the inputs.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Mode {
+    /// No mode flag.
+    #[default]
+    Executable,
+    /// `-S`.
+    Text,
+    /// `-c`.
+    Object,
+    /// `-fsyntax-only`.
+    Check,
+    /// `-emit-hir`.
+    Hir,
+    /// `-emit-vir`.
+    Vir,
+    /// `-run`.
+    Run,
+}
+
+impl Mode {
+    fn flag(self) -> &'static str {
+        flags::all().find(|flag| matches!(flag.effect, Effect::Mode(mode) if mode == self)).map_or("", |flag| flag.name)
+    }
+}
+
+/// A question that the command answers instead of compiling.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Query {
+    /// `--help`.
+    Help,
+    /// `--version`.
+    Version,
+    /// `-print-passes`.
+    Passes,
+    /// `-print-budgets`.
+    Budgets,
+}
+
+/// Everything that one run of `vct` was asked to do.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct CommandLine {
+    /// The settings.
+    pub config: Config,
+    /// What to make.
+    pub mode: Mode,
+    /// What to answer instead.
+    pub query: Option<Query>,
+    /// The inputs, in order; `-` is standard input.
+    pub inputs: Vec<PathBuf>,
+    /// The value of `-o`; `-` is standard output.
+    pub output: Option<PathBuf>,
+    /// What follows `--`, for the program that `-run` starts.
+    pub program_arguments: Vec<OsString>,
+    /// Whether to show the commands that run.
+    pub verbose: bool,
+    /// Whether the time report is JSON.
+    pub time_report_as_json: bool,
+}
+
+impl CommandLine {
+    /// Parses `arguments`, which do not include the command's own name, on top of `defaults`.
+    pub fn parse(defaults: Config, arguments: impl IntoIterator<Item = OsString>) -> Result<Self, Diagnostic> {
+        let mut command = Self { config: defaults, ..Self::default() };
+        let mut arguments = arguments.into_iter();
+        while let Some(argument) = arguments.next() {
+            if argument == "--" {
+                command.program_arguments.extend(&mut arguments);
+            } else if !is_flag(&argument) {
+                command.inputs.push(argument.into());
+            } else if let Some((effect, value)) = apply_setting(&mut command.config, &argument, &mut arguments)? {
+                match effect {
+                    Effect::Mode(mode) => command.set_mode(mode)?,
+                    Effect::Query(query) => command.query = command.query.or(Some(query)),
+                    Effect::Command(apply) => apply(&mut command, &value),
+                    Effect::Set(_) | Effect::SetTo(_) => unreachable!("settings are already applied"),
+                }
+            }
+        }
+        if command.query.is_none() {
+            command.check()?;
+        }
+        Ok(command)
+    }
+
+    fn set_mode(&mut self, mode: Mode) -> Result<(), Diagnostic> {
+        self.mode = match (self.mode, mode) {
+            (Mode::Executable, _) => mode,
+            // `-S -emit-hir` reads as naturally as `-S -emit-llvm`.
+            (Mode::Text, listing @ (Mode::Hir | Mode::Vir)) | (listing @ (Mode::Hir | Mode::Vir), Mode::Text) => {
+                listing
+            }
+            (earlier, _) if earlier == mode => mode,
+            (earlier, _) => {
+                let message = format!("`{}` and `{}` cannot be used together", earlier.flag(), mode.flag());
+                return Err(usage(message, "give one mode flag"));
+            }
+        };
+        Ok(())
+    }
+
+    fn check(&self) -> Result<(), Diagnostic> {
+        let output_per_input = matches!(self.mode, Mode::Text | Mode::Object | Mode::Hir | Mode::Vir);
+        if !self.program_arguments.is_empty() && self.mode != Mode::Run {
+            Err(usage("the arguments after `--` are for a program, but none is run", "add `-run`"))
+        } else if self.inputs.is_empty() {
+            Err(usage("no input files", "name a `.vct` or `.ll` file, or see `vct --help`"))
+        } else if self.inputs.iter().filter(|input| input.as_os_str() == "-").count() > 1 {
+            Err(usage("standard input is named more than once", "give `-` once"))
+        } else if output_per_input && self.output.is_some() && self.inputs.len() > 1 {
+            let message = format!("`-o` names one output, but `{}` writes one for each input", self.mode.flag());
+            Err(usage(message, "leave out `-o`, or give one input"))
+        } else if self.mode == Mode::Run && self.output.as_ref().is_some_and(|output| output.as_os_str() == "-") {
+            Err(usage("`-run` cannot start a program that is written to standard output", "leave out `-o -`"))
+        } else {
+            Ok(())
+        }
+    }
+}
+
+/// Applies arguments that must all be settings.
+pub(super) fn apply_settings(
+    mut config: Config,
+    mut arguments: impl Iterator<Item = OsString>,
+) -> Result<Config, Diagnostic> {
+    while let Some(argument) = arguments.next() {
+        if !is_flag(&argument) || apply_setting(&mut config, &argument, &mut arguments)?.is_some() {
+            let message = format!("`{}` is not a setting", argument.display());
+            return Err(usage(message, "give inputs, outputs and modes to the driver instead"));
+        }
+    }
+    Ok(config)
+}
+
+fn is_flag(argument: &OsStr) -> bool {
+    matches!(argument.as_bytes(), [b'-', _, ..])
+}
+
+fn usage(message: impl Into<String>, remedy: &str) -> Diagnostic {
+    Diagnostic::error(Code::Usage, message).with_remedy(remedy)
+}
+
+/// Reads one flag and its value. A setting is applied; any other flag is handed back.
+fn apply_setting(
+    config: &mut Config,
+    argument: &OsStr,
+    following: &mut dyn Iterator<Item = OsString>,
+) -> Result<Option<(Effect, OsString)>, Diagnostic> {
+    let Some((flag, joined)) = find_flag(argument) else {
+        return apply_tuning(config, argument).map(|()| None);
+    };
+    let value = match flag.value {
+        Value::None => Some(OsString::new()),
+        Value::AfterEquals(_) => joined.filter(|value| !value.is_empty()).map(OsStr::to_owned),
+        Value::Separate(_) | Value::SeparateOrJoined(_) => {
+            joined.map(OsStr::to_owned).or_else(|| following.next()).filter(|value| !value.is_empty())
+        }
+    };
+    let value = value.ok_or_else(|| missing_value(flag.name, &super::help::spelling(flag)))?;
+    match flag.effect {
+        Effect::Set(set) => set(config),
+        Effect::SetTo(set) => set(config, &value).map_err(|expected| invalid_value(flag.name, expected, &value))?,
+        effect => return Ok(Some((effect, value))),
+    };
+    Ok(None)
+}
+
+/// Finds the flag that `argument` spells, with the value that is joined to it. A whole name wins over a prefix.
+fn find_flag(argument: &OsStr) -> Option<(&'static Flag, Option<&OsStr>)> {
+    let (name, after_equals) = split_at_equals(argument);
+    if let Some(flag) = flags::all().find(|flag| argument == flag.name) {
+        return Some((flag, None));
+    }
+    if flags::RESERVED.iter().any(|&reserved| name == reserved) {
+        return None;
+    }
+    flags::all().find_map(|flag| match flag.value {
+        Value::AfterEquals(_) if name == flag.name => Some((flag, after_equals)),
+        Value::SeparateOrJoined(_) => {
+            Some((flag, Some(OsStr::from_bytes(argument.as_bytes().strip_prefix(flag.name.as_bytes())?))))
+        }
+        _ => None,
+    })
+}
+
+fn split_at_equals(argument: &OsStr) -> (&OsStr, Option<&OsStr>) {
+    let mut parts = argument.as_bytes().splitn(2, |&byte| byte == b'=').map(OsStr::from_bytes);
+    (parts.next().unwrap_or_default(), parts.next())
+}
+
+/// Applies `-fPASS`, `-fno-PASS` or `-fBUDGET=N`, the last things that a flag can be.
+fn apply_tuning(config: &mut Config, argument: &OsStr) -> Result<(), Diagnostic> {
+    let (flag, value) = split_at_equals(argument);
+    let name = flag.to_str().and_then(|flag| flag.strip_prefix("-f")).unwrap_or_default();
+    let (pass_name, runs) = name.strip_prefix("no-").map_or((name, true), |pass_name| (pass_name, false));
+    if let Some(&budget) = Budget::ALL.iter().find(|budget| budget.name() == name) {
+        let flag = format!("-f{name}");
+        let value =
+            value.filter(|value| !value.is_empty()).ok_or_else(|| missing_value(&flag, &format!("{flag}=N")))?;
+        let amount = flags::number(value).ok_or_else(|| invalid_value(&flag, "a whole number below 2^64", value))?;
+        config.set_budget(budget, amount);
+    } else if let (Some(&pass), None) = (Pass::ALL.iter().find(|pass| pass.name() == pass_name), value) {
+        config.set_pass(pass, runs);
+    } else {
+        return Err(unknown_flag(argument));
+    }
+    Ok(())
+}
+
+fn missing_value(flag: &str, spelling: &str) -> Diagnostic {
+    Diagnostic::error(Code::InvalidFlagValue, format!("`{flag}` needs a value"))
+        .with_remedy(format!("write it as `{spelling}`"))
+}
+
+fn invalid_value(flag: &str, expected: &str, value: &OsStr) -> Diagnostic {
+    Diagnostic::error(Code::InvalidFlagValue, format!("`{flag}` needs {expected}, not `{}`", value.display()))
+}
+
+fn unknown_flag(argument: &OsStr) -> Diagnostic {
+    let name = split_at_equals(argument).0.to_string_lossy();
+    let remedy = if name.starts_with("-O") {
+        let levels: Vec<_> = flags::all().map(|flag| flag.name).filter(|name| name.starts_with("-O")).collect();
+        format!("the levels are {}", levels.join(", "))
+    } else if let Some(nearest) = nearest_flag(&name) {
+        format!("did you mean `{nearest}`?")
+    } else {
+        "see `vct --help`; `-Xcc` passes a flag to the system compiler".to_owned()
+    };
+    Diagnostic::error(Code::UnknownFlag, format!("unknown flag `{}`", argument.display())).with_remedy(remedy)
+}
+
+/// The spelling of the flag that `name` most resembles, if at most a third of it differs.
+fn nearest_flag(name: &str) -> Option<String> {
+    let fixed = flags::all().map(|flag| (flag.name.to_owned(), super::help::spelling(flag)));
+    let passes = Pass::ALL.iter().flat_map(|pass| ["-f", "-fno-"].map(|prefix| format!("{prefix}{}", pass.name())));
+    let budgets = Budget::ALL.iter().map(|budget| format!("-f{}", budget.name()));
+    fixed
+        .chain(passes.map(|flag| (flag.clone(), flag)))
+        .chain(budgets.map(|flag| (flag.clone(), flag + "=N")))
+        .map(|(candidate, spelling)| (strsim::osa_distance(name, &candidate), spelling))
+        .filter(|&(distance, _)| distance <= name.len() / 3)
+        .min_by_key(|&(distance, _)| distance)
+        .map(|(_, spelling)| spelling)
+}

@@ -1,0 +1,156 @@
+//! The table of flags. It drives the parser, `--help` and the suggestion for a misspelt flag.
+
+use std::ffi::OsStr;
+use std::str::FromStr;
+
+use super::command_line::{CommandLine, Mode, Query};
+use super::{Backend, CompilerArgument, Config, Level};
+
+/// How a flag takes its value. The text is the value's placeholder in the help.
+#[derive(Clone, Copy)]
+pub(super) enum Value {
+    None,
+    /// `-name=VALUE`.
+    AfterEquals(&'static str),
+    /// `-name VALUE`.
+    Separate(&'static str),
+    /// `-name VALUE` or `-nameVALUE`.
+    SeparateOrJoined(&'static str),
+}
+
+/// What a flag does with its value. An error says what kind of value was expected.
+#[derive(Clone, Copy)]
+pub(super) enum Effect {
+    Set(fn(&mut Config) -> &mut Config),
+    SetTo(for<'a> fn(&'a mut Config, &OsStr) -> Result<&'a mut Config, &'static str>),
+    Mode(Mode),
+    Query(Query),
+    /// Concerns one run of the command, so it is not a setting.
+    Command(fn(&mut CommandLine, &OsStr)),
+}
+
+pub(super) struct Flag {
+    pub(super) name: &'static str,
+    pub(super) value: Value,
+    pub(super) effect: Effect,
+    pub(super) help: &'static str,
+}
+
+pub(super) struct Group {
+    pub(super) title: &'static str,
+    pub(super) flags: &'static [Flag],
+}
+
+const fn switch(name: &'static str, effect: Effect, help: &'static str) -> Flag {
+    Flag { name, value: Value::None, effect, help }
+}
+
+pub(super) fn all() -> impl Iterator<Item = &'static Flag> {
+    GROUPS.iter().flat_map(|group| group.flags)
+}
+
+pub(super) fn number<T: FromStr>(value: &OsStr) -> Option<T> {
+    value.to_str()?.parse().ok()
+}
+
+/// Names that are kept for flags of their own, so that they are never read as `-o ut-dir` or `-l ib`.
+pub(super) const RESERVED: &[&str] = &["-out-dir", "-lib", "-lib-static", "-lib-export-all", "-lib-prefix"];
+
+/// The group whose help also covers the flags made from the tables of passes and budgets.
+pub(super) const PASSES_TITLE: &str = "Passes";
+
+#[rustfmt::skip]
+pub(super) const GROUPS: &[Group] = &[
+    Group { title: "Output", flags: &[
+        Flag {
+            name: "-o",
+            value: Value::SeparateOrJoined("PATH"),
+            effect: Effect::Command(|command, path| command.output = Some(path.into())),
+            help: "Write the output to PATH; - is standard output",
+        },
+    ]},
+    Group { title: "Mode (without one, the inputs become one executable)", flags: &[
+        switch("-S", Effect::Mode(Mode::Text), "Write the back end's text: C, or LLVM IR"),
+        switch("-c", Effect::Mode(Mode::Object), "Write an object file"),
+        switch("-fsyntax-only", Effect::Mode(Mode::Check), "Check the inputs and write nothing"),
+        switch("-emit-hir", Effect::Mode(Mode::Hir), "Print the module as HIR text"),
+        switch("-emit-vir", Effect::Mode(Mode::Vir), "Print the optimised SSA form"),
+        switch("-run", Effect::Mode(Mode::Run), "Build the program and run it, with the arguments after --"),
+    ]},
+    Group { title: "Back end (C by default)", flags: &[
+        switch("-emit-llvm", Effect::Set(|config| config.set_backend(Backend::Llvm)),
+            "Generate LLVM IR, which needs clang 15 or later to go further"),
+        switch("-llvm", Effect::Set(|config| config.set_backend(Backend::Llvm)), "The same as -emit-llvm"),
+        switch("-mangled", Effect::Set(|config| config.set_mangled(true)),
+            "Give internal symbols and locals short generated names"),
+    ]},
+    Group { title: "Level", flags: &[
+        switch("-O0", Effect::Set(|config| config.set_level(Level::O0)), "Do not optimise (the default)"),
+        switch("-O1", Effect::Set(|config| config.set_level(Level::O1)), "Optimise a little"),
+        switch("-O2", Effect::Set(|config| config.set_level(Level::O2)), "Optimise for speed"),
+        switch("-O3", Effect::Set(|config| config.set_level(Level::O3)),
+            "Optimise harder; with -llvm, LLVM's optimiser runs too"),
+        switch("-Ofast", Effect::Set(|config| config.set_level(Level::Ofast)), "-O3 with fast maths"),
+        switch("-Oz", Effect::Set(|config| config.set_level(Level::Oz)), "Optimise for size"),
+    ]},
+    Group { title: PASSES_TITLE, flags: &[
+        switch("-print-passes", Effect::Query(Query::Passes), "List the optional passes"),
+        switch("-print-budgets", Effect::Query(Query::Budgets), "List the budgets and their values"),
+    ]},
+    Group { title: "System compiler", flags: &[
+        Flag {
+            name: "-cc",
+            value: Value::AfterEquals("COMMAND"),
+            effect: Effect::SetTo(|config, command| Ok(config.set_system_compiler(command))),
+            help: "Use gcc, clang, or any command or path (default: $CC, then a search of $PATH)",
+        },
+        Flag {
+            name: "-Xcc",
+            value: Value::Separate("ARG"),
+            effect: Effect::SetTo(|config, argument| {
+                Ok(config.add_compiler_argument(CompilerArgument::Verbatim(argument.into())))
+            }),
+            help: "Pass ARG to the system compiler",
+        },
+        Flag {
+            name: "-l",
+            value: Value::SeparateOrJoined("NAME"),
+            effect: Effect::SetTo(|config, name| {
+                Ok(config.add_compiler_argument(CompilerArgument::Library(name.into())))
+            }),
+            help: "Link the library NAME",
+        },
+        Flag {
+            name: "-L",
+            value: Value::SeparateOrJoined("DIR"),
+            effect: Effect::SetTo(|config, folder| {
+                Ok(config.add_compiler_argument(CompilerArgument::LibraryFolder(folder.into())))
+            }),
+            help: "Search DIR for libraries",
+        },
+        switch("-v", Effect::Command(|command, _| command.verbose = true), "Show each command before it runs"),
+    ]},
+    Group { title: "Threads", flags: &[
+        Flag {
+            name: "-j",
+            value: Value::SeparateOrJoined("N"),
+            effect: Effect::SetTo(|config, count| {
+                Ok(config.set_jobs(number(count).ok_or("a number of threads, 1 or more")?))
+            }),
+            help: "Use up to N threads (default: every core); the output is the same for any N",
+        },
+    ]},
+    Group { title: "Tuning", flags: &[
+        switch("-ftime-report", Effect::Set(|config| config.set_time_report(true)), "Show the time of each stage"),
+        switch("-ftime-report=json", Effect::Command(|command, _| {
+            command.config.set_time_report(true);
+            command.time_report_as_json = true;
+        }), "The same, as one JSON object"),
+        switch("-fverify-each", Effect::Set(|config| config.set_verify_each(true)),
+            "Check the optimiser's work after every pass"),
+    ]},
+    Group { title: "About", flags: &[
+        switch("--help", Effect::Query(Query::Help), "Show this help"),
+        switch("--version", Effect::Query(Query::Version), "Show the versions of the library and its formats"),
+    ]},
+];
