@@ -1,0 +1,89 @@
+//! The project's development tasks, run as `cargo xtask TASK`.
+
+mod install;
+
+use std::env;
+use std::os::unix::process::CommandExt;
+use std::process::{Command, ExitCode};
+
+use anyhow::Result;
+use vct_fixtures::corpus::{self, Group};
+use vct_fixtures::process::{Run, in_parallel};
+use vct_fixtures::tool::Tool;
+use vct_fixtures::{FULL_TESTS_VARIABLE, paths};
+
+const USAGE: &str = "\
+usage: cargo xtask TASK
+
+  test [--full]      Check formatting, run clippy and run every test. --full adds the corpus at -O0.
+  corpus [NAME...]   Build real C programs as LLVM IR under target/corpus. A name is a program, a group
+                     (corpus, the default; held-out; vectorised) or all.
+  bench [OPTION...]  Compare vct with LLVM on those programs. See `cargo xtask bench --help`.
+
+Each task first installs the Debian packages that it lacks, or prints the command that does.";
+
+#[derive(Clone, Copy, PartialEq)]
+enum Suite {
+    Usual,
+    Full,
+}
+
+fn main() -> ExitCode {
+    let arguments: Vec<String> = env::args().skip(1).collect();
+    let outcome = match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+        ["test"] => test(Suite::Usual),
+        ["test", "--full"] => test(Suite::Full),
+        ["corpus", ..] => build_corpus(&arguments[1..]),
+        ["bench", ..] => bench(&arguments[1..]),
+        ["help" | "--help" | "-h"] => {
+            println!("{USAGE}");
+            Ok(())
+        }
+        _ => {
+            eprintln!("{USAGE}");
+            return ExitCode::from(2);
+        }
+    };
+    match outcome {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn cargo(arguments: &[&str]) -> Command {
+    let mut command = Command::new(env!("CARGO"));
+    command.args(arguments);
+    command
+}
+
+fn test(suite: Suite) -> Result<()> {
+    install::missing(&[Tool::FOR_CORPUS, Tool::FOR_TESTS].concat())?;
+    env::set_current_dir(paths::workspace())?;
+    cargo(&["fmt", "--all", "--check"]).run()?;
+    cargo(&["clippy", "--locked", "--workspace", "--all-targets", "--", "-D", "warnings"]).run()?;
+    // The tests would build the corpus themselves, but with all their threads waiting for one program at a time.
+    in_parallel(&Group::Corpus.programs().collect::<Vec<_>>(), |program| program.build())?;
+    let mut tests = cargo(&["test", "--locked", "--workspace", "--no-fail-fast"]);
+    if suite == Suite::Full {
+        tests.env(FULL_TESTS_VARIABLE, "1");
+    }
+    tests.run()
+}
+
+fn build_corpus(names: &[String]) -> Result<()> {
+    let programs = corpus::select(names)?;
+    install::missing(Tool::FOR_CORPUS)?;
+    for built in in_parallel(&programs, |program| program.build())? {
+        println!("{}", built.llvm_ir().display());
+    }
+    Ok(())
+}
+
+fn bench(options: &[String]) -> Result<()> {
+    install::missing(&[Tool::FOR_CORPUS, Tool::FOR_BENCHMARKS].concat())?;
+    // The comparison explains its own failures, so it takes this process's place.
+    Err(cargo(&["run", "--quiet", "--package", "vct-benches", "--bin", "compare", "--"]).args(options).exec().into())
+}
