@@ -3,7 +3,7 @@
 use std::io::{self, IsTerminal};
 use std::process::Command;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use vct_fixtures::process::Run;
 use vct_fixtures::tool::{Tool, install_hint};
 
@@ -21,6 +21,7 @@ pub fn missing(tools: &[Tool]) -> Result<()> {
 
 fn install(packages: &[&str]) -> Result<()> {
     let is_root = Command::new("id").arg("-u").read()? == b"0\n";
+    ensure!(is_root || Command::new("sudo").arg("--version").read().is_ok(), "this needs root, and there is no sudo");
     let apt_get = || {
         if is_root {
             return Command::new("apt-get");
