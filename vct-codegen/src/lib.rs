@@ -1,4 +1,6 @@
 //! libVCT is the middle and back of a compiler. A front end hands it typed, structured code, and it hands back
 //! optimised C or LLVM IR, or drives the system compiler to an object or an executable.
 
+pub mod driver;
+
 pub use vct_ir::{config, diag, limits};

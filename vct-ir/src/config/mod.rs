@@ -61,9 +61,18 @@ pub enum Backend {
     Llvm,
 }
 
+impl Backend {
+    /// The extension of a file of the back end's text, without the dot.
+    pub fn extension(self) -> &'static str {
+        match self {
+            Self::C => "c",
+            Self::Llvm => "ll",
+        }
+    }
+}
+
 /// Something to hand to the system compiler.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
 pub enum CompilerArgument {
     /// An argument for every run, whether it compiles or links, as `-Xcc` gives.
     Verbatim(OsString),

@@ -1,0 +1,68 @@
+//! Resolves what the command line owes to this machine, `@file` and the number of cores, and then parses it.
+
+use std::ffi::{OsStr, OsString};
+use std::fs::File;
+use std::io::Read;
+use std::num::NonZeroUsize;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::{env, thread};
+
+use vct_codegen::config::Config;
+use vct_codegen::config::command_line::CommandLine;
+use vct_codegen::diag::source::BYTE_ORDER_MARK;
+use vct_codegen::diag::{Code, Diagnostic};
+
+const MAX_DEPTH: u32 = 32;
+
+/// For all the files together, since files that each name the next one twice would otherwise never end.
+const MAX_BYTES: usize = 16 << 20;
+
+pub(crate) fn from_environment() -> Result<CommandLine, Diagnostic> {
+    let mut expansion = Expansion::default();
+    env::args_os().skip(1).try_for_each(|argument| expansion.add(argument, 0))?;
+    let mut defaults = Config::new();
+    defaults.set_jobs(thread::available_parallelism().unwrap_or(NonZeroUsize::MIN));
+    CommandLine::parse(defaults, expansion.arguments)
+}
+
+#[derive(Default)]
+struct Expansion {
+    arguments: Vec<OsString>,
+    /// What follows `--` belongs to the program that is run, `@` and all.
+    is_past_flags: bool,
+    bytes_read: usize,
+}
+
+impl Expansion {
+    fn add(&mut self, argument: OsString, depth: u32) -> Result<(), Diagnostic> {
+        self.is_past_flags |= argument == "--";
+        let Some(path) = argument.as_bytes().strip_prefix(b"@").filter(|_| !self.is_past_flags) else {
+            self.arguments.push(argument);
+            return Ok(());
+        };
+        let name = argument.display();
+        if depth == MAX_DEPTH {
+            return Err(Diagnostic::error(Code::Usage, format!("`{name}` is nested more than {MAX_DEPTH} files deep"))
+                .with_remedy("check whether it includes itself"));
+        }
+        let mut text = Vec::new();
+        self.bytes_read += File::open(OsStr::from_bytes(path))
+            .and_then(|file| file.take(MAX_BYTES as u64 + 1).read_to_end(&mut text))
+            .map_err(|error| Diagnostic::error(Code::CannotRead, format!("cannot read `{name}`: {error}")))?;
+        if self.bytes_read > MAX_BYTES {
+            let message = format!("`{name}` takes the argument files past their limit of {} MiB", MAX_BYTES >> 20);
+            return Err(Diagnostic::error(Code::LimitExceeded, message));
+        }
+        let words = split(&text).ok_or_else(|| {
+            Diagnostic::error(Code::Usage, format!("`{name}` ends inside a quotation or after a backslash"))
+                .with_remedy("quote words as in a shell")
+        })?;
+        words.into_iter().try_for_each(|word| self.add(OsString::from_vec(word), depth + 1))
+    }
+}
+
+fn split(text: &[u8]) -> Option<Vec<Vec<u8>>> {
+    let lines = text.strip_prefix(BYTE_ORDER_MARK).unwrap_or(text).split(|&byte| byte == b'\n');
+    let lines: Vec<_> = lines.map(|line| line.strip_suffix(b"\r").unwrap_or(line)).collect();
+    shlex::bytes::split(&lines.join(&b'\n'))
+}

@@ -1,0 +1,96 @@
+//! Decides which builds a command line asks for, and where the output of each goes.
+
+use std::collections::HashMap;
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::slice;
+
+use vct_codegen::config::command_line::{CommandLine, Mode};
+use vct_codegen::diag::{Code, Diagnostic};
+use vct_codegen::driver::{Product, banner};
+
+/// One build.
+pub(crate) struct Job<'a> {
+    pub(crate) inputs: &'a [PathBuf],
+    pub(crate) outcome: Outcome,
+    /// Whether the executable is started afterwards.
+    pub(crate) runs: bool,
+}
+
+pub(crate) enum Outcome {
+    Nothing,
+    File(Product, PathBuf),
+    StandardOutput(Product),
+    UnnamedExecutable,
+}
+
+impl Outcome {
+    fn at(product: Product, path: &Path) -> Self {
+        if is_standard_stream(path) { Self::StandardOutput(product) } else { Self::File(product, path.to_owned()) }
+    }
+}
+
+pub(crate) fn is_standard_stream(path: &Path) -> bool {
+    path.as_os_str() == "-"
+}
+
+pub(crate) fn jobs(command: &CommandLine) -> Result<Vec<Job<'_>>, Diagnostic> {
+    let outcome = match (command.mode, command.output.as_deref()) {
+        (Mode::Text, _) => return job_per_input(command, Product::Text),
+        (Mode::Object, _) => return job_per_input(command, Product::Object),
+        (Mode::Hir, _) => return job_per_input(command, Product::Hir),
+        (Mode::Vir, _) => return job_per_input(command, Product::Vir),
+        (Mode::Check, _) => Outcome::Nothing,
+        (Mode::Run, None) => Outcome::UnnamedExecutable,
+        (Mode::Run | Mode::Executable, path) => Outcome::at(Product::Executable, path.unwrap_or(Path::new("a.out"))),
+    };
+    Ok(vec![Job { inputs: &command.inputs, outcome, runs: command.mode == Mode::Run }])
+}
+
+fn job_per_input<'a>(command: &'a CommandLine, product: Product) -> Result<Vec<Job<'a>>, Diagnostic> {
+    let mut writers = HashMap::new();
+    let job = |input: &'a PathBuf| {
+        let outcome = match &command.output {
+            Some(path) => Outcome::at(product, path),
+            None => default_outcome(command, product, input)?,
+        };
+        if let Outcome::File(_, path) = &outcome
+            && let Some(earlier) = writers.insert(path.clone(), input)
+        {
+            let [earlier, input, path] = [earlier, input, path].map(|path: &PathBuf| path.display());
+            let message = format!("`{earlier}` and `{input}` would both write `{path}`");
+            return Err(Diagnostic::error(Code::Usage, message).with_remedy("compile them apart, each with `-o`"));
+        }
+        Ok(Job { inputs: slice::from_ref(input), outcome, runs: false })
+    };
+    command.inputs.iter().map(job).collect()
+}
+
+/// Without `-o`, text and objects are named after the input, in the current folder. Listings are printed.
+fn default_outcome(command: &CommandLine, product: Product, input: &Path) -> Result<Outcome, Diagnostic> {
+    let named = |extension| Path::new(input.file_name().unwrap_or_default()).with_extension(extension);
+    match (product, is_standard_stream(input)) {
+        (Product::Object, true) => Err(Diagnostic::error(Code::Usage, "standard input gives no name for an object")
+            .with_remedy("name the output with `-o`")),
+        (Product::Object, false) => Ok(Outcome::File(product, named("o"))),
+        (Product::Text, false) => {
+            let backend = command.config.backend();
+            let path = named(backend.extension());
+            if is_other_source(&path, banner(backend)) {
+                let message = format!("the output would overwrite `{}`, which vct did not write", path.display());
+                return Err(Diagnostic::error(Code::Usage, message).with_remedy("name the output with `-o`"));
+            }
+            Ok(Outcome::File(product, path))
+        }
+        _ => Ok(Outcome::StandardOutput(product)),
+    }
+}
+
+/// `vct -S prog.ll` names its output `prog.c`, which may well be the source that `prog.ll` was made from.
+fn is_other_source(path: &Path, banner: &str) -> bool {
+    let mut opening = Vec::new();
+    path.is_file()
+        && File::open(path).and_then(|file| file.take(banner.len() as u64).read_to_end(&mut opening)).is_ok()
+        && !banner.as_bytes().starts_with(&opening)
+}

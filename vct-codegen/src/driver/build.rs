@@ -1,0 +1,170 @@
+//! The driver's public face: a list of inputs, and what can be made of them.
+
+use std::borrow::Cow;
+use std::fs::{self, File};
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::Arc;
+
+use vct_ir::config::Config;
+use vct_ir::diag::source::SourceText;
+use vct_ir::diag::{Code, Diagnostic, Diagnostics};
+use vct_ir::timing::TimeReport;
+
+use super::executable::Executable;
+use super::input::{STANDARD_INPUT_NAME, open_standard_input};
+use super::output::is_same_file;
+use super::process::Launcher;
+use super::session::Session;
+use super::stop::StopHandle;
+
+/// What a build makes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Product {
+    /// One module as HIR text.
+    Hir,
+    /// One module in the optimiser's own form, which may change in any release.
+    #[doc(hidden)]
+    Vir,
+    /// One module as the back end's text: C or LLVM IR. This needs no system compiler.
+    Text,
+    /// One module or C file as a position-independent object.
+    Object,
+    /// All the inputs, compiled apart and linked together.
+    Executable,
+}
+
+/// What a build that succeeded has to say.
+#[derive(Clone, Debug, Default)]
+pub struct Report {
+    pub(super) warnings: Diagnostics,
+    pub(super) times: TimeReport,
+}
+
+impl Report {
+    /// The warnings of libVCT and the system compiler.
+    pub fn warnings(&self) -> &Diagnostics {
+        &self.warnings
+    }
+
+    /// Where the time went.
+    #[doc(hidden)]
+    pub fn times(&self) -> &TimeReport {
+        &self.times
+    }
+}
+
+pub(super) enum Input {
+    Source { name: String, text: SourceText },
+    File(PathBuf),
+    Stdin,
+}
+
+impl Input {
+    /// What diagnostics call the input.
+    pub(super) fn name(&self) -> Cow<'_, str> {
+        match self {
+            Self::Source { name, .. } => name.into(),
+            Self::File(path) => path.to_string_lossy(),
+            Self::Stdin => STANDARD_INPUT_NAME.into(),
+        }
+    }
+
+    fn metadata(&self) -> Option<fs::Metadata> {
+        match self {
+            Self::File(path) => fs::metadata(path).ok(),
+            Self::Stdin => open_standard_input().and_then(|file| file.metadata()).ok(),
+            Self::Source { .. } => None,
+        }
+    }
+}
+
+/// Inputs and the settings to build them with.
+///
+/// Each method that makes something compiles afresh. When one fails, its diagnostics hold the warnings too, in the
+/// order of the inputs. A fault in libVCT itself is a diagnostic and not a panic.
+pub struct Build<'a> {
+    pub(super) config: &'a Config,
+    pub(super) inputs: Vec<Input>,
+    pub(super) launcher: Launcher<'a>,
+    pub(super) leaks_memory: bool,
+}
+
+impl<'a> Build<'a> {
+    /// A build with no inputs yet.
+    pub fn new(config: &'a Config) -> Self {
+        Self { config, inputs: Vec::new(), launcher: Launcher::default(), leaks_memory: false }
+    }
+
+    /// Adds HIR text or LLVM IR, told apart by its first token. Diagnostics and panics call it `name`.
+    pub fn source(&mut self, name: &str, text: impl AsRef<[u8]> + Send + Sync + 'static) -> &mut Self {
+        self.add(Input::Source { name: name.to_owned(), text: Arc::new(text) })
+    }
+
+    /// Adds a `.vct` or `.ll` file, or a `.c`, `.o`, `.a` or `.so` file for the system compiler.
+    pub fn file(&mut self, path: impl Into<PathBuf>) -> &mut Self {
+        self.add(Input::File(path.into()))
+    }
+
+    /// Adds the HIR text or LLVM IR on the process's standard input.
+    #[doc(hidden)]
+    pub fn standard_input(&mut self) -> &mut Self {
+        self.add(Input::Stdin)
+    }
+
+    fn add(&mut self, input: Input) -> &mut Self {
+        self.inputs.push(input);
+        self
+    }
+
+    /// Lets `handle` stop the build from another thread.
+    pub fn stop_with(&mut self, handle: &StopHandle) -> &mut Self {
+        self.launcher.stop = handle.clone();
+        self
+    }
+
+    /// Calls `observer` with each command before it runs, perhaps from several threads at once.
+    pub fn observe_commands(&mut self, observer: &'a (dyn Fn(&Command) + Sync)) -> &mut Self {
+        self.launcher.observer = Some(observer);
+        self
+    }
+
+    /// Skips freeing the modules that the build reads, for a process that is about to exit.
+    #[doc(hidden)]
+    pub fn leak_memory(&mut self) -> &mut Self {
+        self.leaks_memory = true;
+        self
+    }
+
+    /// Checks every input and makes nothing.
+    pub fn check(&self) -> Result<Report, Diagnostics> {
+        Session::run(self, Session::check).map(|((), report)| report)
+    }
+
+    /// Streams `product` to `out`, which needs no buffer of its own. Nothing is written if an input has an error.
+    pub fn write_to(&self, product: Product, out: &mut dyn Write) -> Result<Report, Diagnostics> {
+        Session::run(self, |session| session.write_stream(product, "the output", out)).map(|((), report)| report)
+    }
+
+    /// Writes `product` to `path`. A failure leaves no partial file, and leaves an older one as it was.
+    pub fn write_file(&self, product: Product, path: impl AsRef<Path>) -> Result<Report, Diagnostics> {
+        let path = path.as_ref();
+        self.refuse_to_overwrite_input(path)?;
+        Session::run(self, |session| session.write_file(product, path)).map(|((), report)| report)
+    }
+
+    /// Links the inputs into a program that can be run, and that leaves no file behind.
+    pub fn executable(&self) -> Result<(Executable, Report), Diagnostics> {
+        Session::run(self, |session| session.open_binary(Product::Executable).map(|file: File| Executable(file)))
+    }
+
+    fn refuse_to_overwrite_input(&self, path: &Path) -> Result<(), Diagnostic> {
+        let Ok(output) = fs::metadata(path) else { return Ok(()) };
+        let is_output = |input: &&Input| input.metadata().is_some_and(|input| is_same_file(&output, &input));
+        let Some(input) = self.inputs.iter().find(is_output) else { return Ok(()) };
+        let message = format!("the output `{}` would overwrite the input `{}`", path.display(), input.name());
+        Err(Diagnostic::error(Code::Usage, message).with_remedy("name another output with `-o`"))
+    }
+}

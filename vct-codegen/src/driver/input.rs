@@ -1,0 +1,96 @@
+//! Tells the kinds of input apart, and reads the ones that libVCT compiles itself.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::os::fd::AsFd;
+use std::path::Path;
+use std::sync::Arc;
+
+use vct_ir::diag::source::{BYTE_ORDER_MARK, SourceText, input_too_large};
+use vct_ir::diag::{Code, Diagnostic};
+use vct_ir::limits::MAX_INPUT_BYTES;
+
+/// Files from this size up are mapped, which saves a copy and a page fault for every 4 KiB.
+const MAP_FROM_BYTES: u64 = 256 << 10;
+
+/// A text format that becomes a module.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Format {
+    Hir,
+    Llvm,
+}
+
+impl Format {
+    /// Tells the format by the first token. HIR starts with `vct` or a `//` comment, and LLVM IR never does.
+    pub(super) fn of_text(text: &[u8]) -> Self {
+        const LLVM_OPENINGS: [&str; 11] =
+            [";", "@", "%", "!", "$", "source_filename", "target", "define", "declare", "attributes", "module asm"];
+        let text = text.strip_prefix(BYTE_ORDER_MARK).unwrap_or(text).trim_ascii_start();
+        if LLVM_OPENINGS.iter().any(|opening| text.starts_with(opening.as_bytes())) { Self::Llvm } else { Self::Hir }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum FileKind {
+    /// Compiled by libVCT. Without a format, the text has to tell.
+    Module(Option<Format>),
+    /// Compiled by the system compiler.
+    C,
+    /// Only linked.
+    Linkable,
+}
+
+impl FileKind {
+    pub(super) fn of_path(path: &Path) -> Result<Self, Diagnostic> {
+        let is_versioned_library = || {
+            let name = path.to_string_lossy();
+            name.trim_end_matches(|character: char| character == '.' || character.is_ascii_digit()).ends_with(".so")
+        };
+        match path.extension().map(|extension| extension.as_encoded_bytes()) {
+            Some(b"vct") => Ok(Self::Module(Some(Format::Hir))),
+            Some(b"ll") => Ok(Self::Module(Some(Format::Llvm))),
+            // Such as /dev/stdin, or the pipe of a shell's `<(...)`.
+            None => Ok(Self::Module(None)),
+            Some(b"c") => Ok(Self::C),
+            Some(b"o" | b"a") => Ok(Self::Linkable),
+            Some(_) if is_versioned_library() => Ok(Self::Linkable),
+            Some(b"bc") => Err(Diagnostic::error(Code::Unsupported, format!("`{}` is LLVM bitcode", path.display()))
+                .with_remedy("turn it into text with `llvm-dis`, or make it with `clang -S -emit-llvm`")),
+            Some(_) => Err(Diagnostic::error(Code::Unsupported, format!("`{}` is of no known kind", path.display()))
+                .with_remedy("inputs end in .vct, .ll, .c, .o, .a or .so")),
+        }
+    }
+}
+
+pub(super) const STANDARD_INPUT_NAME: &str = "<stdin>";
+
+pub(super) fn open_standard_input() -> io::Result<File> {
+    Ok(io::stdin().as_fd().try_clone_to_owned()?.into())
+}
+
+pub(super) fn cannot_read(name: &str, error: &io::Error) -> Diagnostic {
+    Diagnostic::error(Code::CannotRead, format!("cannot read `{name}`: {error}"))
+}
+
+/// Reads what is left of `file`, refusing it as soon as it is known to be too large.
+pub(super) fn read(name: &str, file: io::Result<File>) -> Result<SourceText, Diagnostic> {
+    let text = file.and_then(read_within_limit).map_err(|error| cannot_read(name, &error))?;
+    text.ok_or_else(|| input_too_large(name))
+}
+
+fn read_within_limit(mut file: File) -> io::Result<Option<SourceText>> {
+    let metadata = file.metadata()?;
+    let size = if metadata.is_file() { metadata.len() } else { 0 };
+    if size > MAX_INPUT_BYTES as u64 {
+        return Ok(None);
+    }
+    if size >= MAP_FROM_BYTES && io::Seek::stream_position(&mut file)? == 0 {
+        // SAFETY: the mapping is private and read-only. As with any compiler or linker, an input must not be
+        // rewritten while it is being compiled; our own outputs replace a file and never write into it.
+        let mapping = unsafe { memmap2::MmapOptions::new().populate().map_copy_read_only(&file)? };
+        return Ok(Some(Arc::new(mapping)));
+    }
+    let mut bytes = Vec::with_capacity(size as usize);
+    file.take(MAX_INPUT_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+    Ok((bytes.len() <= MAX_INPUT_BYTES).then(|| Arc::new(bytes) as SourceText))
+}

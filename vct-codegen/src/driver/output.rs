@@ -1,0 +1,116 @@
+//! Puts outputs in place so that a failure never leaves a partial file or harms an older one.
+//!
+//! A file is made in a temporary folder beside its destination and then renamed over it. What cannot be renamed over
+//! (a device, a pipe, a descriptor such as `/dev/stdout`) is written as a stream instead.
+
+use std::fs::{self, File, Metadata};
+use std::io::{self, BufWriter, Write};
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+
+use vct_ir::diag::{Code, Diagnostic};
+
+use super::stop::{StopHandle, TemporaryFolder};
+
+const BUFFER_BYTES: usize = 128 << 10;
+
+/// As many symbolic links as Linux follows.
+const MAX_LINKS: usize = 40;
+
+/// What a path names, once its symbolic links are followed.
+pub(super) enum Destination {
+    /// A regular file, which may not exist yet. The path is absolute.
+    File(PathBuf),
+    Stream,
+}
+
+impl Destination {
+    pub(super) fn of_path(path: &Path) -> io::Result<Self> {
+        match fs::metadata(path) {
+            Ok(existing) if existing.is_dir() => return Err(io::ErrorKind::IsADirectory.into()),
+            Ok(existing) if !existing.is_file() => return Ok(Self::Stream),
+            Err(error) if error.kind() != io::ErrorKind::NotFound => return Err(error),
+            Err(error) if path.as_os_str().as_encoded_bytes().ends_with(b"/") => return Err(error),
+            _ => {}
+        }
+        let mut path = std::path::absolute(path)?;
+        for _ in 0..MAX_LINKS {
+            let (folder, name) = path.parent().zip(path.file_name()).ok_or(io::ErrorKind::NotFound)?;
+            let folder = folder.canonicalize()?;
+            // A link to one of our descriptors: its owner has the file open, and would not see a replacement.
+            if folder.starts_with("/proc") {
+                return Ok(Self::Stream);
+            }
+            match fs::read_link(&path) {
+                Ok(target) => path = folder.join(target),
+                Err(_) => return Ok(Self::File(folder.join(name))),
+            }
+        }
+        Err(io::Error::from_raw_os_error(libc::ELOOP))
+    }
+}
+
+pub(super) fn open_stream(path: &Path) -> io::Result<File> {
+    File::options().append(true).open(path)
+}
+
+/// Whether writing the file `output` would destroy `input`, under any name.
+pub(super) fn is_same_file(output: &Metadata, input: &Metadata) -> bool {
+    output.is_file() && (output.dev(), output.ino()) == (input.dev(), input.ino())
+}
+
+/// Gives `write` a buffered view of `out`, and flushes it.
+pub(super) fn buffered(out: impl Write, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
+    let mut out = BufWriter::with_capacity(BUFFER_BYTES, out);
+    write(&mut out)?;
+    out.flush()
+}
+
+/// The error for an output, which `what` names in words or as a quoted path.
+pub(super) fn cannot_write(what: &str, error: &io::Error) -> Diagnostic {
+    let diagnostic = Diagnostic::error(Code::CannotWrite, format!("cannot write {what}: {error}"));
+    match error.kind() {
+        io::ErrorKind::NotFound => diagnostic.with_remedy("create its folder first"),
+        io::ErrorKind::IsADirectory => diagnostic.with_remedy("name a file inside the folder"),
+        io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => diagnostic.with_remedy("free some disk space"),
+        io::ErrorKind::PermissionDenied | io::ErrorKind::ReadOnlyFilesystem => {
+            diagnostic.with_remedy("choose a folder that you may write to")
+        }
+        _ => diagnostic,
+    }
+}
+
+/// The next version of a file, which nobody sees until it is committed.
+pub(super) struct StagedFile<'a> {
+    folder: TemporaryFolder,
+    destination: &'a Path,
+    stop: &'a StopHandle,
+}
+
+impl<'a> StagedFile<'a> {
+    pub(super) fn new(destination: &'a Path, stop: &'a StopHandle) -> io::Result<Self> {
+        let folder = stop.temporary_folder(destination.parent().unwrap_or(destination))?;
+        Ok(Self { folder, destination, stop })
+    }
+
+    pub(super) fn path(&self) -> PathBuf {
+        self.folder.path().join("output")
+    }
+
+    pub(super) fn create(&self) -> io::Result<File> {
+        self.folder.create_file(&self.path())
+    }
+
+    /// Replaces the destination. Who may read and write it stays as it was; whether it runs depends on what it now is.
+    pub(super) fn commit(self) -> io::Result<()> {
+        let path = self.path();
+        if let Ok(older) = fs::metadata(self.destination) {
+            let access = older.mode() & 0o666;
+            let runs = fs::metadata(&path)?.mode() & 0o100 != 0;
+            let execute = if runs { (access & 0o444) >> 2 } else { 0 };
+            // Some file systems have no permissions, and the output is good without them.
+            let _ = fs::set_permissions(&path, fs::Permissions::from_mode(access | execute));
+        }
+        self.stop.unless_stopped(|| fs::rename(&path, self.destination))
+    }
+}

@@ -1,0 +1,152 @@
+//! Stops builds from another thread, leaving nothing behind.
+//!
+//! Every temporary folder and child process of a build is made under one lock and recorded there. So stopping needs
+//! no help from the building thread, which may be blocked on a pipe, and nothing can be made after the clean-up.
+
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+use std::{fs, io};
+
+/// How long to wait for killed processes, which could otherwise still write into a folder that is being removed.
+const KILL_PATIENCE: Duration = Duration::from_secs(2);
+
+/// Stops the builds that it was given to. Clones share one state.
+#[derive(Clone, Debug, Default)]
+pub struct StopHandle(Arc<Shared>);
+
+#[derive(Debug, Default)]
+struct Shared {
+    resources: Mutex<Resources>,
+    group_ended: Condvar,
+}
+
+#[derive(Debug, Default)]
+struct Resources {
+    stopped: bool,
+    folders: Vec<PathBuf>,
+    groups: Vec<ProcessGroup>,
+}
+
+/// A child and everything that it starts: gcc does not pass a signal on to `cc1`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+struct ProcessGroup(libc::pid_t);
+
+impl ProcessGroup {
+    fn kill(self) {
+        // SAFETY: `killpg` touches no memory, and the group is one that this process made for a child.
+        unsafe { libc::killpg(self.0, libc::SIGKILL) };
+    }
+}
+
+impl StopHandle {
+    /// A handle that has not been stopped.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Kills the builds' system compilers and removes their temporary files before it returns.
+    ///
+    /// From then on a build fails with `Code::Interrupted` instead of writing a file or starting a process. This
+    /// takes a lock, so call it from a thread and not from a signal handler.
+    pub fn stop(&self) {
+        let mut resources = self.resources();
+        resources.stopped = true;
+        resources.groups.iter().copied().for_each(ProcessGroup::kill);
+        let waited = self.0.group_ended.wait_timeout_while(resources, KILL_PATIENCE, |held| !held.groups.is_empty());
+        let (mut resources, _) = waited.unwrap_or_else(PoisonError::into_inner);
+        resources.folders.drain(..).for_each(|folder| remove_folder(&folder));
+    }
+
+    /// Whether [`stop`](Self::stop) has been called.
+    pub fn is_stopped(&self) -> bool {
+        self.resources().stopped
+    }
+
+    fn resources(&self) -> MutexGuard<'_, Resources> {
+        self.0.resources.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn while_running<T>(&self, action: impl FnOnce(&mut Resources) -> io::Result<T>) -> io::Result<T> {
+        let mut resources = self.resources();
+        if resources.stopped { Err(io::Error::other("the build was stopped")) } else { action(&mut resources) }
+    }
+
+    /// Runs `action`, which must not block, either wholly before a stop or not at all.
+    pub(super) fn unless_stopped<T>(&self, action: impl FnOnce() -> io::Result<T>) -> io::Result<T> {
+        self.while_running(|_| action())
+    }
+
+    pub(super) fn temporary_folder(&self, parent: &Path) -> io::Result<TemporaryFolder> {
+        self.while_running(|resources| {
+            // The plain error: tempfile's own would add the random name to the message.
+            let make =
+                |path: &Path| std::os::unix::fs::DirBuilderExt::mode(&mut fs::DirBuilder::new(), 0o700).create(path);
+            let made = tempfile::Builder::new().prefix(".vct-").disable_cleanup(true).make_in(parent, make)?;
+            let path = made.path().to_owned();
+            resources.folders.push(path.clone());
+            Ok(TemporaryFolder { path, owner: self.clone() })
+        })
+    }
+
+    pub(super) fn spawn(&self, command: &mut Command) -> io::Result<Supervised> {
+        self.while_running(|resources| {
+            let child = command.process_group(0).spawn()?;
+            let group = ProcessGroup(child.id() as libc::pid_t);
+            resources.groups.push(group);
+            Ok(Supervised { child, group, owner: self.clone() })
+        })
+    }
+}
+
+/// The build's result matters more than a failure to tidy up, so that is not reported.
+fn remove_folder(path: &Path) {
+    let _ = fs::remove_dir_all(path);
+}
+
+/// A private folder that goes away when it is dropped or the build is stopped. Its path is absolute.
+#[derive(Debug)]
+pub(super) struct TemporaryFolder {
+    path: PathBuf,
+    owner: StopHandle,
+}
+
+impl TemporaryFolder {
+    pub(super) fn path(&self) -> &Path {
+        &self.path
+    }
+
+    pub(super) fn create_file(&self, path: &Path) -> io::Result<fs::File> {
+        self.owner.unless_stopped(|| fs::File::create(path))
+    }
+}
+
+impl Drop for TemporaryFolder {
+    fn drop(&mut self) {
+        let mut resources = self.owner.resources();
+        remove_folder(&self.path);
+        resources.folders.retain(|folder| *folder != self.path);
+    }
+}
+
+/// A child that a stop would kill, with all that it started.
+pub(super) struct Supervised {
+    pub(super) child: Child,
+    group: ProcessGroup,
+    owner: StopHandle,
+}
+
+impl Supervised {
+    pub(super) fn kill_descendants(&self) {
+        self.group.kill();
+    }
+}
+
+impl Drop for Supervised {
+    fn drop(&mut self) {
+        self.owner.resources().groups.retain(|&group| group != self.group);
+        self.owner.0.group_ended.notify_all();
+    }
+}

@@ -1,0 +1,164 @@
+//! Drives the system compiler: which flags each step gets, and what its failure says.
+
+use std::ffi::{OsStr, OsString};
+use std::os::unix::process::ExitStatusExt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::Mutex;
+use std::{iter, thread};
+
+use vct_ir::config::{Backend, CompilerArgument, Config, Level};
+use vct_ir::diag::{Code, Diagnostic, Diagnostics};
+
+use super::process::Launcher;
+use super::search::{Family, SystemCompiler};
+
+/// Links the maths library only into a program that uses it.
+const MATHS_LIBRARY: [&str; 3] = ["-Wl,--push-state,--as-needed", "-lm", "-Wl,--pop-state"];
+
+/// One source file to turn into an object.
+pub(super) struct Unit {
+    /// The input that the user knows it as.
+    pub(super) name: String,
+    pub(super) source: PathBuf,
+    /// The back end that wrote the source, or `None` for the user's own C.
+    pub(super) backend: Option<Backend>,
+    pub(super) object: PathBuf,
+}
+
+/// Where an object may end up. Both kinds are position independent.
+#[derive(Clone, Copy)]
+pub(super) enum Placement {
+    Executable,
+    Anywhere,
+}
+
+/// A step that succeeds may still have drawn a message from the compiler.
+type StepResult = Result<Option<Diagnostic>, Diagnostic>;
+
+pub(super) struct Toolchain<'a> {
+    pub(super) compiler: SystemCompiler,
+    pub(super) config: &'a Config,
+    pub(super) launcher: &'a Launcher<'a>,
+    /// The temporary folder for sources, objects and the compiler's own files.
+    pub(super) scratch: &'a Path,
+}
+
+impl Toolchain<'_> {
+    /// Compiles up to `-j` units at once. The diagnostics are in the order of the units.
+    pub(super) fn compile(&self, units: &[Unit], placement: Placement) -> Diagnostics {
+        let mut results: Vec<StepResult> = vec![Ok(None); units.len()];
+        let pending = Mutex::new(iter::zip(units, &mut results));
+        let next = || pending.lock().ok()?.next();
+        let work = || iter::from_fn(next).for_each(|(unit, result)| *result = self.compile_one(unit, placement));
+        thread::scope(|scope| {
+            for _ in 1..self.config.jobs().get().min(units.len()) {
+                // A thread that cannot start only leaves more for the others.
+                let _ = thread::Builder::new().spawn_scoped(scope, work);
+            }
+            work();
+        });
+        results.into_iter().filter_map(|result| result.unwrap_or_else(Some)).collect()
+    }
+
+    fn compile_one(&self, unit: &Unit, placement: Placement) -> StepResult {
+        let mut command = self.command();
+        command.arg("-c").args(self.level_flags(unit.backend)).args(match placement {
+            Placement::Executable => &["-fPIE"][..],
+            // The optimiser has already inlined across the module's own symbols.
+            Placement::Anywhere if unit.backend.is_some() => &["-fPIC", "-fno-semantic-interposition"],
+            Placement::Anywhere => &["-fPIC"],
+        });
+        if let Some(backend) = unit.backend {
+            command.arg(joined(&["-ffile-prefix-map=".as_ref(), self.scratch.as_ref(), "=.".as_ref()]));
+            command.arg(match backend {
+                Backend::C => "-std=gnu11",
+                Backend::Llvm => "-Wno-override-module",
+            });
+        }
+        command.args(self.config.compiler_arguments().iter().filter_map(|argument| match argument {
+            CompilerArgument::Verbatim(argument) => Some(argument),
+            _ => None,
+        }));
+        command.arg(as_operand(&unit.source));
+        self.run(command, &unit.object, &format!("compiling `{}`", unit.name))
+    }
+
+    /// The flags that carry our level over to a source from `backend`.
+    fn level_flags(&self, backend: Option<Backend>) -> Vec<&'static str> {
+        let level = self.config.level();
+        match (backend, level) {
+            // The IR carries its own fast-maths flags.
+            (Some(Backend::Llvm), Level::O3 | Level::Ofast) => vec!["-O3"],
+            (Some(Backend::Llvm), _) => vec![level.flag(), "-Xclang", "-disable-llvm-passes"],
+            // clang deprecates -Ofast, and gcc's also lets it invent stores, which is no part of fast maths.
+            (_, Level::Ofast) if self.compiler.is(Family::Gcc) => vec!["-Ofast", "-fno-allow-store-data-races"],
+            (_, Level::Ofast) => vec!["-O3", "-ffast-math"],
+            (_, Level::Oz) if self.compiler.identity.is_some_and(|identity| !identity.is_supported()) => vec!["-Os"],
+            _ => vec![level.flag()],
+        }
+    }
+
+    /// Links with no `-O` flag, since `-Ofast` would change the float mode of the whole process.
+    pub(super) fn link(&self, objects: &[PathBuf], executable: &Path) -> StepResult {
+        let mut command = self.command();
+        command.args(objects.iter().map(|object| as_operand(object)));
+        command.args(self.config.compiler_arguments().iter().map(|argument| match argument {
+            CompilerArgument::Verbatim(argument) => argument.clone(),
+            CompilerArgument::Library(name) => joined(&["-l".as_ref(), name]),
+            CompilerArgument::LibraryFolder(folder) => joined(&["-L".as_ref(), folder.as_ref()]),
+        }));
+        command.args(MATHS_LIBRARY);
+        self.run(command, executable, "linking")
+    }
+
+    fn command(&self) -> Command {
+        let mut command = self.compiler.command();
+        // A compiler that is killed cannot remove its own temporary files.
+        command.env("TMPDIR", self.scratch);
+        if self.compiler.is(Family::Clang) {
+            // `-Xcc` goes to every step, and clang would complain in those that have no use for it.
+            command.arg("-Qunused-arguments");
+        }
+        command
+    }
+
+    fn run(&self, mut command: Command, output: &Path, step: &str) -> StepResult {
+        command.arg("-o").arg(output);
+        let subject = format!("the system compiler `{}`", self.compiler.program.display());
+        let finished = self.launcher.run(command).map_err(|error| {
+            Diagnostic::error(Code::CompilerFailed, format!("cannot start {subject}: {error}"))
+                .with_remedy("choose another with `-cc=`")
+        })?;
+        let said = without_folders(&finished.output, [self.scratch].into_iter().chain(output.parent()));
+        let failure = match (finished.status.code(), finished.status.signal()) {
+            (Some(0), _) if output.exists() => {
+                let warning = Diagnostic::warning(Code::CompilerMessage, format!("{subject} said, while {step}:"));
+                return Ok((!said.is_empty()).then(|| warning.with_note(said, None)));
+            }
+            (Some(0), _) => "wrote no output".to_owned(),
+            (Some(code), _) => format!("failed with status {code}"),
+            (None, signal) => format!("was killed by signal {}", signal.unwrap_or_default()),
+        };
+        let error = Diagnostic::error(Code::CompilerFailed, format!("{subject} {failure} while {step}"));
+        let error = if said.is_empty() { error } else { error.with_note(said, None) };
+        Err(error.with_remedy("`-v` shows the commands that run"))
+    }
+}
+
+fn joined(parts: &[&OsStr]) -> OsString {
+    parts.iter().copied().collect()
+}
+
+/// Keeps a file whose name starts with `-` or `@` from being read as a flag or a list of arguments.
+fn as_operand(path: &Path) -> PathBuf {
+    match path.as_os_str().as_encoded_bytes() {
+        [b'-' | b'@', ..] => Path::new(".").join(path),
+        _ => path.to_owned(),
+    }
+}
+
+/// Takes the random names of temporary folders out of a message, so that it is the same on every run.
+fn without_folders<'a>(message: &str, folders: impl Iterator<Item = &'a Path>) -> String {
+    folders.fold(message.trim_end().to_owned(), |text, folder| text.replace(&format!("{}/", folder.display()), ""))
+}
