@@ -1,9 +1,18 @@
 //! The tables of libVCT, and everything that fills them. Front ends depend on `vct-codegen`, which re-exports
 //! the public parts.
 
+#[doc(hidden)]
+pub mod arena;
 pub mod config;
+pub mod context;
 pub mod diag;
+pub mod hir;
 pub mod limits;
+#[doc(hidden)]
+pub mod parallel;
+#[doc(hidden)]
+pub mod table;
 pub mod target;
 #[doc(hidden)]
 pub mod timing;
+pub mod traits;

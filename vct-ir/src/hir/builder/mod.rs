@@ -1,0 +1,449 @@
+//! Builds one function body or one initialiser, checking the types of each node as it is made.
+//!
+//! Nodes go into scratch columns that the module keeps for the next builder. `finish` verifies what only the whole
+//! tree shows (scopes and jumps) and stores a copy of exactly the right size.
+
+mod builtins;
+mod expressions;
+mod statements;
+
+use std::mem::ManuallyDrop;
+use std::sync::Arc;
+
+pub use statements::Case;
+
+use super::handles::{BodyBits, Owner};
+use super::module::{Blame, Failure, Outcome, Progress, bad_handle, fail};
+use super::tables::{
+    Body, ItemHead, ItemId, LabelId, LabelRow, LocalId, LocalKind, LocalRow, NodeId, TraitSetId, TypeId, TypeKind,
+    Types, View,
+};
+use super::verify::Verifier;
+use super::{Item, ItemKind, Label, Local, Module, Node, TraitSet, Type};
+use crate::arena::{Arena, OutOfMemory};
+use crate::diag::source::Position;
+use crate::diag::{Code, Diagnostic};
+use crate::table::{Column, Id, IdSet, List};
+use crate::traits::{Places, Trait, TraitKind};
+
+/// Makes the nodes of one function body or one initialiser. See [`Module::builder`].
+///
+/// Expressions and statements are both [`Node`]s, built from the leaves up. Each can be used once. Nothing takes
+/// effect until the root is given to [`Builder::finish`].
+pub struct Builder<'module> {
+    module: &'module Module,
+    /// `NOBODY` if the builder could not start, so that every call passes through.
+    owner: Owner,
+    key: BodyBits,
+    item: ItemId,
+    /// What `return`, or an initialiser's root, must give.
+    result: TypeId,
+    blame: Blame,
+    /// The `loc` that [`Builder::locate`] puts on new nodes.
+    location: TraitSetId,
+    has_failed: bool,
+    scratch: ManuallyDrop<Scratch>,
+}
+
+pub(super) struct Scratch {
+    body: Body,
+    has_parent: IdSet<NodeId>,
+    /// Dense while building, since a front end may annotate in any order. It ends at the last annotated node.
+    traits: Column<NodeId, TraitSetId>,
+    /// The children of the node being made.
+    children: List<NodeId>,
+    /// The statements of the open blocks, and where each of those starts.
+    open_statements: List<NodeId>,
+    open_blocks: List<usize>,
+    verifier: Verifier,
+}
+
+impl Scratch {
+    fn new(arena: &Arena) -> Scratch {
+        Scratch {
+            body: Body::new(arena),
+            has_parent: IdSet::new(arena),
+            traits: Column::new(arena),
+            children: List::new(arena),
+            open_statements: List::new(arena),
+            open_blocks: List::new(arena),
+            verifier: Verifier::new(arena),
+        }
+    }
+
+    fn clear(&mut self) {
+        self.body.clear();
+        self.has_parent.clear();
+        self.traits.clear();
+        self.open_statements.clear();
+        self.open_blocks.clear();
+    }
+}
+
+/// An expression that has been given a parent.
+#[derive(Clone, Copy)]
+struct Operand {
+    node: NodeId,
+    ty: TypeId,
+}
+
+impl Module {
+    /// Starts the body of a function, or the initialiser of a global, constant, option or enum member.
+    pub fn builder(&self, item: Item) -> Builder<'_> {
+        let scratch = self.state().idle_scratch.pop();
+        let mut builder = Builder {
+            module: self,
+            owner: Owner::NOBODY,
+            key: Node::INVALID.body,
+            item: item.id,
+            result: TypeId::UNIT,
+            blame: Blame::NOWHERE,
+            location: TraitSetId::EMPTY,
+            has_failed: false,
+            scratch: ManuallyDrop::new(scratch.unwrap_or_else(|| Scratch::new(&self.tables.arena))),
+        };
+        if let Some(head) = self.attempt(Blame::NOWHERE, || self.item_head(item)) {
+            builder.blame = Blame::item(item.id, head);
+            builder.has_failed = self.attempt(builder.blame, || builder.start(head)).is_none();
+        }
+        builder
+    }
+}
+
+impl<'module> Builder<'module> {
+    fn start(&mut self, head: &ItemHead) -> Outcome<()> {
+        let (module, types) = (self.module, self.types());
+        let name = &module.tables.names[head.name];
+        if matches!(head.kind, ItemKind::Struct | ItemKind::Union | ItemKind::Enum) {
+            return fail(Code::InvalidItem, format!("`{name}` is a type, so it has no body or value"));
+        }
+        let mut state = module.state();
+        if matches!(state.progress[self.item.index()], Progress::Building | Progress::Defined(_)) {
+            return fail(Code::DuplicateName, format!("`{name}` is defined twice"));
+        }
+        state.progress[self.item.index()] = Progress::Building;
+        (self.owner, self.key) = (module.owner, BodyBits::of(state.bodies.insert(self.item)));
+        drop(state);
+        self.result = module.complete(match (head.kind, types.kind(head.ty)) {
+            (ItemKind::Function, _) => types.members(head.signature)[0].ty,
+            (ItemKind::EnumMember, TypeKind::Enum { base, .. }) => base,
+            _ => head.ty,
+        })?;
+        if head.kind == ItemKind::Function {
+            for parameter in &types.members(head.signature)[1..] {
+                self.add_local(&module.tables.names[parameter.name], parameter.ty, LocalKind::Parameter)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The module, for making types and declaring further items.
+    #[inline]
+    pub fn module(&self) -> &'module Module {
+        self.module
+    }
+
+    /// Gives the nodes made from now on, and errors in making them, a position in the front end's own source.
+    pub fn locate(&mut self, file: &str, line: u32, column: u32) {
+        let traits = self.module.traits(&[Trait::loc(file, line, column)]);
+        if traits.is_valid() {
+            (self.location, self.blame.traits) = (traits.id, traits.id);
+        }
+    }
+
+    /// Sets the position in the module's source text of the nodes made from now on.
+    #[doc(hidden)]
+    #[inline]
+    pub fn at(&mut self, position: Position) -> &mut Self {
+        self.blame.position = position;
+        self
+    }
+
+    /// Reports errors at the `loc` of `traits` from now on, and returns the set that had that role.
+    #[doc(hidden)]
+    pub fn blame_on(&mut self, traits: TraitSetId) -> TraitSetId {
+        std::mem::replace(&mut self.blame.traits, traits)
+    }
+
+    /// Records an error at the current position.
+    #[doc(hidden)]
+    pub fn report(&mut self, error: Diagnostic) -> Node {
+        self.make(|_| Err(error.into()))
+    }
+
+    /// The nodes made so far.
+    #[doc(hidden)]
+    #[inline]
+    pub fn body(&self) -> &Body {
+        &self.scratch.body
+    }
+
+    /// The type of an expression. A statement has the unit type.
+    #[inline]
+    pub fn type_of(&mut self, node: Node) -> Type {
+        let ty = self.attempt(|this| Ok(this.scratch.body.types[this.node_id(node)?]));
+        ty.map_or(Type::INVALID, |ty| self.module.type_handle(ty))
+    }
+
+    /// Adds traits to a node, and returns the node.
+    #[inline]
+    pub fn annotate(&mut self, node: Node, traits: TraitSet) -> Node {
+        self.make(|this| {
+            let id = this.node_id(node)?;
+            let body = &this.scratch.body;
+            let (place, subject) = match body.view(id) {
+                View::Call { .. } => (Places::CALL, body.types[id]),
+                View::Declare { local, .. } => (Places::VARIABLE, body.locals[local].ty),
+                View::If { .. } => (Places::IF, TypeId::UNIT),
+                View::While { .. } | View::For { .. } => (Places::LOOP, TypeId::UNIT),
+                View::Labeled { .. } => {
+                    return fail(Code::MisplacedTrait, "traits go on a statement before it is given a label");
+                }
+                _ if body.is_statement(id) => (Places::STATEMENT, TypeId::UNIT),
+                _ => (Places::EXPRESSION, body.types[id]),
+            };
+            let traits = this.module.placed_traits(Some(traits), place)?;
+            this.module.traits_suit_type(traits, subject)?;
+            this.add_traits(id, traits);
+            Ok(id)
+        })
+    }
+
+    /// The function's parameter with this index.
+    pub fn parameter(&mut self, index: usize) -> Local {
+        self.make_local(|this| match this.scratch.body.locals.rows().get(index) {
+            Some(local) if local.kind() == LocalKind::Parameter => Ok(LocalId::new(index)),
+            _ => fail(Code::ArgumentCount, format!("there is no parameter with index {index}")),
+        })
+    }
+
+    /// A new immutable local, for a [`declare`](Self::declare), a `for` or a `catch`. Its name may be empty.
+    #[inline]
+    pub fn new_let(&mut self, name: &str, ty: Type) -> Local {
+        self.make_local(|this| this.add_local(name, this.module.type_id(ty)?, LocalKind::Let))
+    }
+
+    /// A new variable, for a [`declare`](Self::declare). Its name may be empty.
+    #[inline]
+    pub fn new_var(&mut self, name: &str, ty: Type) -> Local {
+        self.make_local(|this| this.add_local(name, this.module.type_id(ty)?, LocalKind::Var))
+    }
+
+    /// A new label, for [`labeled`](Self::labeled) or [`block_value`](Self::block_value). Its name may be empty.
+    #[inline]
+    pub fn new_label(&mut self, name: &str) -> Label {
+        let id = self.attempt(|this| {
+            let name = this.scratch.body.text.extend_from_slice(name.as_bytes());
+            Ok(this.scratch.body.labels.push(LabelRow { name, address_uses: 0, is_on_statement: 0 }))
+        });
+        id.map_or(Label::INVALID, |id| Label { owner: self.owner, id, body: self.key })
+    }
+
+    /// Makes `root` the function's body (a block) or the item's value (an expression).
+    pub fn finish(mut self, root: Node) {
+        let (module, item) = (self.module, self.item);
+        self.attempt(|this| {
+            let head = &module.tables.items[item];
+            this.scratch.body.root = match head.kind {
+                ItemKind::Function => this.take_block(root)?,
+                _ => this.take_as(root, this.result, "the value")?,
+            };
+            if this.has_failed {
+                return Err(Failure::Inherited);
+            }
+            let Scratch { body, traits, verifier, .. } = &mut *this.scratch;
+            for node in traits.ids().filter(|&node| traits[node] != TraitSetId::EMPTY) {
+                body.traits.set(node, traits[node]);
+            }
+            let definition = verifier.verify(&module.tables, item, head, body).map_err(|errors| {
+                errors.into_iter().for_each(|(blame, error)| module.report(blame, error));
+                Failure::Inherited
+            })?;
+            module.state().progress[item.index()] = Progress::Defined(Arc::new(definition));
+            Ok(())
+        });
+    }
+
+    #[inline]
+    fn types(&self) -> &'module Types {
+        &self.module.tables.types
+    }
+
+    fn describe(&self, ty: TypeId) -> String {
+        self.module.tables.describe_type(ty)
+    }
+
+    /// Runs the body of a public call, recording why it failed if it did.
+    #[inline(always)]
+    fn attempt<T>(&mut self, call: impl FnOnce(&mut Self) -> Outcome<T>) -> Option<T> {
+        if self.owner == Owner::NOBODY {
+            return None;
+        }
+        match OutOfMemory::catch(|| call(self)) {
+            Ok(Ok(value)) => return Some(value),
+            Ok(Err(failure)) => self.record_failure(failure),
+            Err(exhausted) => {
+                self.record_failure(Diagnostic::from(exhausted).into());
+                // The columns may now differ in length, so nothing more can be built.
+                self.release();
+            }
+        }
+        None
+    }
+
+    #[cold]
+    fn record_failure(&mut self, failure: Failure) {
+        self.has_failed = true;
+        if let Failure::New(error) = failure {
+            self.module.report(self.blame, *error);
+        }
+    }
+
+    /// Ends the builder's claim on its item. Unless it finished, its handles go stale.
+    fn release(&mut self) {
+        if std::mem::replace(&mut self.owner, Owner::NOBODY) == Owner::NOBODY {
+            return;
+        }
+        let mut state = self.module.state();
+        if matches!(state.progress[self.item.index()], Progress::Building) {
+            state.progress[self.item.index()] = if self.has_failed { Progress::Failed } else { Progress::Declared };
+            state.bodies.remove(self.key.key());
+            state.static_labels.retain(|&(function, _)| function != self.item);
+        }
+    }
+
+    #[inline(always)]
+    fn make(&mut self, make: impl FnOnce(&mut Self) -> Outcome<NodeId>) -> Node {
+        self.attempt(make).map_or(Node::INVALID, |id| Node { owner: self.owner, id, body: self.key })
+    }
+
+    #[inline(always)]
+    fn make_local(&mut self, make: impl FnOnce(&mut Self) -> Outcome<LocalId>) -> Local {
+        self.attempt(make).map_or(Local::INVALID, |id| Local { owner: self.owner, id, body: self.key })
+    }
+
+    #[inline]
+    fn add_local(&mut self, name: &str, ty: TypeId, kind: LocalKind) -> Outcome<LocalId> {
+        let name = self.scratch.body.text.extend_from_slice(name.as_bytes());
+        Ok(self.scratch.body.locals.push(LocalRow::new(name, self.module.complete(ty)?, kind)))
+    }
+
+    #[inline(always)]
+    fn push(&mut self, view: View<'_>, ty: TypeId) -> Outcome<NodeId> {
+        let node = self.scratch.body.push(view, ty, self.blame.position);
+        if self.location != TraitSetId::EMPTY
+            && !matches!(view, View::Literal(_) | View::Local(_) | View::Labeled { .. })
+        {
+            self.add_traits(node, self.location);
+        }
+        Ok(node)
+    }
+
+    /// Adds a node whose list of children is `scratch.children`.
+    #[inline(always)]
+    fn push_with_children(&mut self, view: impl FnOnce(&[NodeId]) -> View<'_>, ty: TypeId) -> Outcome<NodeId> {
+        let scratch = &mut *self.scratch;
+        let node = scratch.body.push(view(&scratch.children), ty, self.blame.position);
+        if self.location != TraitSetId::EMPTY {
+            self.add_traits(node, self.location);
+        }
+        Ok(node)
+    }
+
+    #[inline]
+    fn add_traits(&mut self, node: NodeId, traits: TraitSetId) {
+        let column = &mut self.scratch.traits;
+        column.grow_to(node.index() + 1, TraitSetId::EMPTY);
+        column[node] = self.module.tables.traits.merge(column[node], traits);
+    }
+
+    fn has_trait(&self, node: NodeId, kind: TraitKind) -> bool {
+        self.scratch.traits.get(node).is_some_and(|&set| self.module.tables.traits.kinds(set).has(kind))
+    }
+
+    #[inline(always)]
+    fn node_id(&self, node: Node) -> Outcome<NodeId> {
+        let is_ours = node.owner == self.owner && node.body == self.key && node.id.index() < self.body().node_count();
+        if is_ours { Ok(node.id) } else { bad_handle(node.owner, "node") }
+    }
+
+    #[inline(always)]
+    fn local_id(&self, local: Local) -> Outcome<LocalId> {
+        let is_ours =
+            local.owner == self.owner && local.body == self.key && local.id.index() < self.body().locals.len();
+        if is_ours { Ok(local.id) } else { bad_handle(local.owner, "local") }
+    }
+
+    #[inline(always)]
+    fn label_id(&self, label: Label) -> Outcome<LabelId> {
+        let is_ours =
+            label.owner == self.owner && label.body == self.key && label.id.index() < self.body().labels.len();
+        if is_ours { Ok(label.id) } else { bad_handle(label.owner, "label") }
+    }
+
+    /// Becomes the parent of `node`.
+    #[inline(always)]
+    fn adopt(&mut self, node: Node) -> Outcome<NodeId> {
+        let id = self.node_id(node)?;
+        if self.scratch.has_parent.insert(id) { Ok(id) } else { Err(reused()) }
+    }
+
+    /// Becomes the parent of an expression.
+    #[inline(always)]
+    fn take(&mut self, node: Node) -> Outcome<Operand> {
+        let node = self.adopt(node)?;
+        if !self.body().is_expression(node) {
+            return fail(Code::InvalidOperand, "a value is needed here, not a statement or a built-in's argument");
+        }
+        Ok(Operand { node, ty: self.body().types[node] })
+    }
+
+    /// Becomes the parent of an expression that must convert implicitly to `ty`.
+    #[inline(always)]
+    fn take_as(&mut self, node: Node, ty: TypeId, role: &str) -> Outcome<NodeId> {
+        let operand = self.take(node)?;
+        if self.types().converts_implicitly(operand.ty, ty) {
+            Ok(operand.node)
+        } else {
+            self.mismatch(role, ty, operand)
+        }
+    }
+
+    #[cold]
+    fn mismatch<T>(&mut self, role: &str, wanted: TypeId, found: Operand) -> Outcome<T> {
+        let (wanted_name, found_name) = (self.describe(wanted), self.describe(found.ty));
+        let mut error = Diagnostic::error(
+            Code::TypeMismatch,
+            format!("{role} must be `{wanted_name}`, but this is `{found_name}`"),
+        );
+        if expressions::can_cast(self.types(), found.ty, wanted) {
+            error = error.with_remedy(format!("convert it with `as {wanted_name}`"));
+        }
+        self.module.report(Blame { position: self.body().positions[found.node], ..self.blame }, error);
+        Err(Failure::Inherited)
+    }
+
+    fn take_block(&mut self, node: Node) -> Outcome<NodeId> {
+        let node = self.adopt(node)?;
+        match self.body().view(node) {
+            View::Block(_) => Ok(node),
+            _ => fail(Code::InvalidOperand, "a block is needed here"),
+        }
+    }
+}
+
+impl Drop for Builder<'_> {
+    fn drop(&mut self) {
+        self.release();
+        // SAFETY: the builder is being dropped, so the field is not used again.
+        let mut scratch = unsafe { ManuallyDrop::take(&mut self.scratch) };
+        scratch.clear();
+        self.module.state().idle_scratch.push(scratch);
+    }
+}
+
+#[cold]
+fn reused() -> Failure {
+    let error = Diagnostic::error(Code::NodeReused, "this node already has a parent");
+    error.with_remedy("to use a value twice, bind it with `let` and name the local each time").into()
+}

@@ -1,0 +1,232 @@
+//! The one table of built-ins: spelling, parameters and result.
+
+/// What a built-in's `T` may be. Except for `Atomic`, a vector is judged by its lanes.
+#[doc(hidden)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Class {
+    Any,
+    /// An integer that is not a vector.
+    ScalarInteger,
+    Integer,
+    Float,
+    Number,
+    /// A scalar or a vector.
+    Simple,
+    /// A scalar that fills 1, 2, 4, 8 or 16 bytes, or a `bool`.
+    Atomic,
+    Vector,
+    /// A vector of `bool`.
+    Mask,
+    /// `ptr`, `str` or `*U`.
+    Pointer,
+}
+
+/// One parameter of a built-in.
+#[doc(hidden)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Parameter {
+    /// A value of type `T`.
+    T,
+    /// The type `T` itself.
+    TypeT,
+    /// A `*T`.
+    PointerToT,
+    /// A value of the lane type of `T`.
+    Lane,
+    /// A field of `T`: its name in text, and a literal of its index in the builder.
+    Field,
+    Ordering,
+    /// A string literal.
+    TextLiteral,
+    /// An integer literal.
+    IntegerLiteral,
+    /// A `bool`, or a vector of as many as `T` has lanes.
+    Condition,
+    Bool,
+    Str,
+    U8,
+    U64,
+    AnyInteger,
+    AnyPointer,
+    AnyValue,
+}
+
+/// The type of a built-in's result.
+#[doc(hidden)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Yields {
+    Nothing,
+    T,
+    /// `(T, bool)`.
+    TAndBool,
+    Lane,
+    /// A vector of as many `bool`s as `T` has lanes.
+    Mask,
+    /// An unsigned integer with a bit for each lane of `T`.
+    MaskBits,
+    /// A vector of `T`'s lane type, with a lane for each further argument.
+    Shuffled,
+    /// An array of `u8` as long as the literal.
+    Bytes,
+    U64,
+    Ptr,
+}
+
+/// How a built-in is typed.
+#[doc(hidden)]
+#[derive(Clone, Copy, Debug)]
+pub struct Typing {
+    pub class: Class,
+    pub parameters: &'static [Parameter],
+    /// What any further arguments are.
+    pub rest: Option<Parameter>,
+    pub yields: Yields,
+}
+
+macro_rules! builtins {
+    ($($variant:ident $name:literal $class:ident ($($parameter:ident),* $(; $rest:ident)?) $yields:ident $meaning:literal;)+) => {
+        /// An operation written `@name(..)` in the text format.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        #[non_exhaustive]
+        pub enum Builtin { $(#[doc = concat!("`@", $name, "`: ", $meaning)] $variant,)+ }
+
+        impl Builtin {
+            /// Every built-in.
+            pub const ALL: &[Builtin] = &[$(Builtin::$variant),+];
+
+            /// Its name, without the `@`.
+            pub fn name(self) -> &'static str {
+                match self { $(Builtin::$variant => $name,)+ }
+            }
+
+            /// What it does.
+            pub fn meaning(self) -> &'static str {
+                match self { $(Builtin::$variant => $meaning,)+ }
+            }
+
+            #[doc(hidden)]
+            pub fn typing(self) -> &'static Typing {
+                const TYPINGS: &[Typing] = &[$(Typing {
+                    class: Class::$class,
+                    parameters: &[$(Parameter::$parameter),*],
+                    rest: [$(Some(Parameter::$rest),)? None][0],
+                    yields: Yields::$yields,
+                }),+];
+                &TYPINGS[self as usize]
+            }
+        }
+    };
+}
+
+builtins! {
+    Print "print" Any (; AnyValue) Nothing "writes integers, `bool`s, `str`s and floats to C's `stdout`, with spaces between and a newline.";
+    SizeOf "size_of" Any (TypeT) U64 "the size of a type.";
+    AlignOf "align_of" Any (TypeT) U64 "the alignment of a type.";
+    OffsetOf "offset_of" Any (TypeT, Field) U64 "the offset of a field.";
+    Bitcast "bitcast" Any (TypeT, AnyValue) T "the same bits as another type of the same size.";
+    Offset "offset" Pointer (T, AnyInteger) T "a pointer moved by bytes.";
+    Stride "stride" Pointer (T, AnyInteger, IntegerLiteral) T "a pointer moved by a number of steps of so many bytes each.";
+    Check "check" Any (Bool, Str) Nothing "panics with the message when the condition is false.";
+    Zero "zero" Any (TypeT) T "the value whose bytes are all zero.";
+    Undefined "undefined" Any (TypeT) T "an unspecified value.";
+    Bytes "bytes" Any (TextLiteral) Bytes "the bytes of a string as an array, with no NUL added.";
+    Freeze "freeze" Simple (T) T "its operand, or some fixed value if a promise such as `no_wrap` was broken in computing it.";
+    Select "select" Simple (Condition, T, T) T "the second or third operand, or lane by lane, having evaluated both.";
+    AddChecked "add_checked" ScalarInteger (T, T) T "the sum, or a panic on overflow.";
+    SubChecked "sub_checked" ScalarInteger (T, T) T "the difference, or a panic on overflow.";
+    MulChecked "mul_checked" ScalarInteger (T, T) T "the product, or a panic on overflow.";
+    AddOverflow "add_overflow" ScalarInteger (T, T) TAndBool "the wrapped sum, and whether it overflowed.";
+    SubOverflow "sub_overflow" ScalarInteger (T, T) TAndBool "the wrapped difference, and whether it overflowed.";
+    MulOverflow "mul_overflow" ScalarInteger (T, T) TAndBool "the wrapped product, and whether it overflowed.";
+    AddSaturating "add_saturating" Integer (T, T) T "the sum, clamped.";
+    SubSaturating "sub_saturating" Integer (T, T) T "the difference, clamped.";
+    MulSaturating "mul_saturating" ScalarInteger (T, T) T "the product, clamped.";
+    Clz "clz" Integer (T) T "the number of leading zero bits.";
+    Ctz "ctz" Integer (T) T "the number of trailing zero bits.";
+    Popcount "popcount" Integer (T) T "the number of one bits.";
+    Bswap "bswap" Integer (T) T "the bytes in reverse order. The width is a multiple of 8.";
+    BitReverse "bit_reverse" Integer (T) T "the bits in reverse order.";
+    Rotl "rotl" Integer (T, AnyInteger) T "rotates left, by a count taken as for a shift.";
+    Rotr "rotr" Integer (T, AnyInteger) T "rotates right, by a count taken as for a shift.";
+    FunnelLeft "funnel_left" Integer (T, T, T) T "the high half of the first two operands joined and shifted left by the third.";
+    FunnelRight "funnel_right" Integer (T, T, T) T "the low half of the first two operands joined and shifted right by the third.";
+    Min "min" Number (T, T) T "the smaller operand, ignoring a NaN.";
+    Max "max" Number (T, T) T "the larger operand, ignoring a NaN.";
+    Abs "abs" Number (T) T "the magnitude. It wraps for the smallest integer.";
+    Sqrt "sqrt" Float (T) T "the square root.";
+    Floor "floor" Float (T) T "rounds down.";
+    Ceil "ceil" Float (T) T "rounds up.";
+    Trunc "trunc" Float (T) T "rounds toward zero.";
+    Round "round" Float (T) T "rounds to nearest, halves away from zero.";
+    RoundEven "round_even" Float (T) T "rounds to nearest, halves to even.";
+    CopySign "copysign" Float (T, T) T "the first operand with the sign of the second.";
+    Fma "fma" Float (T, T, T) T "`a * b + c`, rounded once.";
+    Fmod "fmod" Float (T, T) T "the remainder of a truncating division.";
+    Sin "sin" Float (T) T "the sine, as the C library computes it.";
+    Cos "cos" Float (T) T "the cosine, as the C library computes it.";
+    Exp "exp" Float (T) T "e to a power, as the C library computes it.";
+    Exp2 "exp2" Float (T) T "2 to a power, as the C library computes it.";
+    Log "log" Float (T) T "the natural logarithm, as the C library computes it.";
+    Log2 "log2" Float (T) T "the binary logarithm, as the C library computes it.";
+    Log10 "log10" Float (T) T "the decimal logarithm, as the C library computes it.";
+    Pow "pow" Float (T, T) T "a power, as the C library computes it.";
+    Memcpy "memcpy" Any (AnyPointer, AnyPointer, U64) Nothing "copies bytes to the first pointer. The ranges are equal or do not overlap.";
+    Memmove "memmove" Any (AnyPointer, AnyPointer, U64) Nothing "copies bytes to the first pointer. The ranges may overlap.";
+    Memset "memset" Any (AnyPointer, U8, U64) Nothing "fills bytes.";
+    AtomicLoad "atomic_load" Atomic (PointerToT, Ordering) T "loads atomically.";
+    AtomicStore "atomic_store" Atomic (PointerToT, T, Ordering) Nothing "stores atomically.";
+    AtomicExchange "atomic_exchange" Atomic (PointerToT, T, Ordering) T "stores atomically and gives the old value.";
+    AtomicAdd "atomic_add" Atomic (PointerToT, T, Ordering) T "adds to a number atomically and gives the old value.";
+    AtomicSub "atomic_sub" Atomic (PointerToT, T, Ordering) T "subtracts from a number atomically and gives the old value.";
+    AtomicAnd "atomic_and" Atomic (PointerToT, T, Ordering) T "applies `&` to an integer atomically and gives the old value.";
+    AtomicOr "atomic_or" Atomic (PointerToT, T, Ordering) T "applies bitwise or to an integer atomically and gives the old value.";
+    AtomicXor "atomic_xor" Atomic (PointerToT, T, Ordering) T "applies `^` to an integer atomically and gives the old value.";
+    AtomicNand "atomic_nand" Atomic (PointerToT, T, Ordering) T "applies `~(old & x)` to an integer atomically and gives the old value.";
+    AtomicMin "atomic_min" Atomic (PointerToT, T, Ordering) T "applies `@min` to a number atomically and gives the old value.";
+    AtomicMax "atomic_max" Atomic (PointerToT, T, Ordering) T "applies `@max` to a number atomically and gives the old value.";
+    AtomicCompareExchange "atomic_compare_exchange" Atomic (PointerToT, T, T, Ordering, Ordering) TAndBool
+        "stores the third operand if the place holds the bits of the second, and gives the old value and whether it did. The orderings are for success and for failure.";
+    Fence "fence" Any (Ordering) Nothing "orders memory accesses between threads.";
+    SignalFence "signal_fence" Any (Ordering) Nothing "orders memory accesses between a thread and its signal handlers.";
+    VaStart "va_start" Any (AnyPointer) Nothing "starts a C `va_list`, for which a `[4]u64` has room on every target.";
+    VaArg "va_arg" Any (TypeT, AnyPointer) T "the next argument of a `va_list`.";
+    VaCopy "va_copy" Any (AnyPointer, AnyPointer) Nothing "copies the second `va_list` to the first.";
+    VaEnd "va_end" Any (AnyPointer) Nothing "ends a `va_list`.";
+    Alloca "alloca" Any (U64) Ptr "new uninitialised stack bytes, aligned to 16 or by `align`, that last until the function returns.";
+    StackSave "stack_save" Any () Ptr "the state of the stack.";
+    StackRestore "stack_restore" Any (AnyPointer) Nothing "frees what `@alloca` gave since that `@stack_save`.";
+    LifetimeStart "lifetime_start" Any (AnyPointer) Nothing "given `&variable`: its storage is in use from here, with unspecified contents.";
+    LifetimeEnd "lifetime_end" Any (AnyPointer) Nothing "given `&variable`: its storage is not used from here.";
+    Splat "splat" Vector (TypeT, Lane) T "a vector with the same value in every lane.";
+    WithLane "with_lane" Vector (T, AnyInteger, Lane) T "the vector with one lane replaced. The index is checked.";
+    Shuffle "shuffle" Vector (T, T; IntegerLiteral) Shuffled "the numbered lanes of the two vectors, counted as one.";
+    CompareEq "compare_eq" Vector (T, T) Mask "`==`, lane by lane.";
+    CompareNe "compare_ne" Vector (T, T) Mask "`!=`, lane by lane.";
+    CompareLt "compare_lt" Vector (T, T) Mask "`<`, lane by lane.";
+    CompareLe "compare_le" Vector (T, T) Mask "`<=`, lane by lane.";
+    CompareGt "compare_gt" Vector (T, T) Mask "`>`, lane by lane.";
+    CompareGe "compare_ge" Vector (T, T) Mask "`>=`, lane by lane.";
+    MaskBits "mask_bits" Mask (T) MaskBits "an integer whose bit `n` is lane `n`.";
+    MaskFromBits "mask_from_bits" Mask (TypeT, AnyInteger) T "a vector whose lane `n` is bit `n`.";
+    ReduceAdd "reduce_add" Vector (T) Lane "the sum of the lanes, first to last.";
+    ReduceMul "reduce_mul" Vector (T) Lane "the product of the lanes, first to last.";
+    ReduceAnd "reduce_and" Vector (T) Lane "bitwise and of the lanes.";
+    ReduceOr "reduce_or" Vector (T) Lane "bitwise or of the lanes.";
+    ReduceXor "reduce_xor" Vector (T) Lane "exclusive or of the lanes.";
+    ReduceMin "reduce_min" Vector (T) Lane "`@min` of the lanes.";
+    ReduceMax "reduce_max" Vector (T) Lane "`@max` of the lanes.";
+    Prefetch "prefetch" Any (AnyPointer, IntegerLiteral, IntegerLiteral) Nothing "hints that the address will be read (0) or written (1), with a locality from 0 to 3.";
+    Trap "trap" Any () Nothing "stops the program with the processor's illegal instruction.";
+    DebugTrap "debug_trap" Any () Nothing "stops in the debugger.";
+    FrameAddress "frame_address" Any (IntegerLiteral) Ptr "the frame of this function (0) or of a caller.";
+    ReturnAddress "return_address" Any (IntegerLiteral) Ptr "where this function (0) or a caller returns to.";
+    Asm "asm" Any (TypeT, TextLiteral, TextLiteral; AnyValue) T
+        "inline assembly: the type of the outputs (a tuple for none or several), the template and the constraints, both as LLVM writes them, and the inputs. A memory operand is a `*U`.";
+}
+
+impl Builtin {
+    /// The built-in with this name, which has no `@`.
+    pub fn from_name(name: &str) -> Option<Builtin> {
+        Builtin::ALL.iter().copied().find(|builtin| builtin.name() == name)
+    }
+}

@@ -1,0 +1,21 @@
+//! HIR: typed, structured code, and the builder that makes it.
+
+mod builder;
+mod builtins;
+mod declare;
+mod handles;
+mod module;
+mod operators;
+#[doc(hidden)]
+pub mod tables;
+mod types;
+mod verify;
+
+pub use builder::{Builder, Case};
+pub use builtins::Builtin;
+#[doc(hidden)]
+pub use builtins::{Class, Parameter, Typing, Yields};
+pub use declare::{Declaration, Member, Signature};
+pub use handles::{Item, Label, Local, Node, TraitSet, Type};
+pub use module::Module;
+pub use operators::{BinaryOp, FloatType, ItemKind, Ordering, UnaryOp};

@@ -1,0 +1,301 @@
+//! A module: its tables, its bodies, and the errors made while building it.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use slotmap::SlotMap;
+
+use super::builder::Scratch;
+use super::handles::{BodyKey, Owner};
+use super::tables::{Definition, ItemHead, ItemId, LabelId, NameId, Snapshot, Tables, TraitSetId, TypeId};
+use super::{Item, ItemKind, Node, TraitSet, Type};
+use crate::arena::OutOfMemory;
+use crate::context::ArenaLease;
+use crate::diag::source::{Position, SourceMap, SourceText};
+use crate::diag::{Code, Diagnostic, Diagnostics};
+use crate::table::{Id, Map, new_map};
+use crate::target::Target;
+use crate::traits::{Places, Trait, TraitKind, check};
+
+/// A unit of compilation, made by [`Context::module`](crate::context::Context::module).
+///
+/// Declare items first, in any order, then define each with a [`Builder`](super::Builder). A call that fails records
+/// a diagnostic and returns an invalid handle, so it is enough to call [`Module::verify`] once at the end. Several
+/// threads may build different bodies at once; declare items from one thread, since their order shows in the output.
+pub struct Module {
+    pub(super) owner: Owner,
+    name: String,
+    pub(super) tables: Tables,
+    state: Mutex<State>,
+    /// Last, so that it is dropped after everything that lives in the arena.
+    _lease: ArenaLease,
+}
+
+pub(super) struct State {
+    /// The item that each builder, finished or still at work, was started for.
+    pub bodies: SlotMap<BodyKey, ItemId>,
+    pub progress: Vec<Progress>,
+    pub scopes: Map<(ItemId, NameId), ItemId>,
+    /// The labels of functions whose addresses their statics take.
+    pub static_labels: Vec<(ItemId, LabelId)>,
+    pub idle_scratch: Vec<Scratch>,
+    sources: SourceMap,
+    errors: Vec<(Blame, Diagnostic)>,
+}
+
+#[derive(Clone)]
+pub(super) enum Progress {
+    Declared,
+    Building,
+    /// An error has been reported for it.
+    Failed,
+    Defined(Arc<Definition>),
+}
+
+/// Where an error is reported.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Blame {
+    pub position: Position,
+    /// A `loc` here wins over the position.
+    pub traits: TraitSetId,
+    /// Orders errors that have no position, whichever thread made them.
+    pub item: ItemId,
+}
+
+impl Blame {
+    pub(crate) const NOWHERE: Blame = Blame { position: Position::NONE, traits: TraitSetId::EMPTY, item: ItemId::NONE };
+
+    pub(super) fn item(item: ItemId, head: &ItemHead) -> Blame {
+        Blame { position: head.position, traits: head.traits, item }
+    }
+}
+
+/// Why a call gives an invalid handle.
+pub(super) enum Failure {
+    /// It was given one, so the cause has been reported.
+    Inherited,
+    New(Box<Diagnostic>),
+}
+
+impl From<Diagnostic> for Failure {
+    #[cold]
+    fn from(error: Diagnostic) -> Failure {
+        Failure::New(Box::new(error))
+    }
+}
+
+pub(super) type Outcome<T> = Result<T, Failure>;
+
+#[cold]
+pub(super) fn fail<T>(code: Code, message: impl Into<String>) -> Outcome<T> {
+    Err(Diagnostic::error(code, message).into())
+}
+
+#[cold]
+pub(super) fn bad_handle<T>(owner: Owner, what: &str) -> Outcome<T> {
+    if owner == Owner::NOBODY {
+        return Err(Failure::Inherited);
+    }
+    fail(Code::InvalidHandle, format!("this {what} is stale, or belongs to another module or body"))
+}
+
+impl From<OutOfMemory> for Diagnostic {
+    fn from(_: OutOfMemory) -> Diagnostic {
+        Diagnostic::error(Code::OutOfMemory, "out of memory: the arena's allocator has no more")
+    }
+}
+
+impl Module {
+    pub(crate) fn new(name: &str, target: Target, lease: ArenaLease) -> Result<Module, Diagnostics> {
+        let tables = OutOfMemory::catch(|| Tables::new(target, lease.arena())).map_err(Diagnostic::from)?;
+        let state = State {
+            bodies: SlotMap::with_key(),
+            progress: Vec::new(),
+            scopes: new_map(lease.arena()),
+            static_labels: Vec::new(),
+            idle_scratch: Vec::new(),
+            sources: SourceMap::default(),
+            errors: Vec::new(),
+        };
+        Ok(Module { owner: Owner::fresh(), name: name.to_owned(), tables, state: Mutex::new(state), _lease: lease })
+    }
+
+    /// The name that the module was made with.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Checks the arguments of some traits and makes them a set. Where a trait is repeated, the last one counts.
+    pub fn traits(&self, traits: &[Trait]) -> TraitSet {
+        self.traits_at(Position::NONE, traits)
+    }
+
+    #[doc(hidden)]
+    pub fn traits_at(&self, position: Position, traits: &[Trait]) -> TraitSet {
+        let set = self.attempt(Blame { position, ..Blame::NOWHERE }, || {
+            traits.iter().try_for_each(check::check_arguments)?;
+            Ok(self.tables.traits.encode(&self.tables.names, traits))
+        });
+        set.map_or(TraitSet::INVALID, |id| TraitSet { owner: self.owner, id })
+    }
+
+    /// The traits that an item was declared with.
+    pub fn item_traits(&self, item: Item) -> Vec<Trait> {
+        let traits = self.attempt(Blame::NOWHERE, || Ok(self.item_head(item)?.traits));
+        self.tables.traits.decode(&self.tables.names, traits.unwrap_or(TraitSetId::EMPTY))
+    }
+
+    /// The traits of a node of a finished body.
+    pub fn node_traits(&self, node: Node) -> Vec<Trait> {
+        let traits = self.attempt(Blame::NOWHERE, || Ok(self.finished_node(node)?.1.body.traits_of(node.id)));
+        self.tables.traits.decode(&self.tables.names, traits.unwrap_or(TraitSetId::EMPTY))
+    }
+
+    /// Checks that the module is whole.
+    ///
+    /// # Errors
+    ///
+    /// Every error made while building it, and each item that still lacks its definition.
+    pub fn verify(&self) -> Result<(), Diagnostics> {
+        self.snapshot().map(drop)
+    }
+
+    /// The module as it is now, if it verifies.
+    #[doc(hidden)]
+    pub fn snapshot(&self) -> Result<Snapshot<'_>, Diagnostics> {
+        let state = self.state();
+        let mut errors = state.errors.clone();
+        let mut snapshot =
+            Snapshot { name: &self.name, tables: &self.tables, sources: state.sources.clone(), items: Vec::new() };
+        for (item, progress) in ItemId::range(state.progress.len()).zip(&state.progress) {
+            let head = self.tables.items[item];
+            let definition = if let Progress::Defined(definition) = progress { Some(definition.clone()) } else { None };
+            snapshot.items.push((head, definition));
+            // After an error, a front end has usually stopped before defining the rest.
+            if state.errors.is_empty() && self.lacks_definition(&head, progress) {
+                let message = format!("`{}` is declared but never defined", self.tables.qualified_name(item));
+                errors.push((Blame::item(item, &head), Diagnostic::error(Code::MissingDefinition, message)));
+            }
+        }
+        if errors.is_empty() {
+            let finished = OutOfMemory::catch(|| super::verify::finish_module(&mut snapshot, &state.static_labels));
+            errors = finished.map_err(Diagnostic::from)?;
+        }
+        if errors.is_empty() {
+            return Ok(snapshot);
+        }
+        errors.sort_by_key(|(blame, _)| (blame.position, blame.item));
+        let mut diagnostics = Diagnostics::new();
+        diagnostics.extend(errors.into_iter().map(|(blame, error)| match error.location() {
+            Some(_) => error,
+            None => error.at(snapshot.locate(blame.traits, blame.position)),
+        }));
+        Err(diagnostics)
+    }
+
+    fn lacks_definition(&self, head: &ItemHead, progress: &Progress) -> bool {
+        match (head.kind, progress) {
+            (_, Progress::Defined(_)) | (ItemKind::Enum | ItemKind::Global, Progress::Declared) => false,
+            // A record without fields is opaque: it can only be pointed to.
+            (ItemKind::Struct | ItemKind::Union, _) => false,
+            _ => !head.is_extern,
+        }
+    }
+
+    #[doc(hidden)]
+    pub fn tables(&self) -> &Tables {
+        &self.tables
+    }
+
+    /// Keeps a source text for diagnostics, and returns the position of its first byte.
+    #[doc(hidden)]
+    pub fn add_source(&self, name: &str, text: SourceText) -> Result<Position, Diagnostic> {
+        self.state().sources.add(name, text)
+    }
+
+    /// Records an error that a reader of text has found.
+    #[doc(hidden)]
+    pub fn report_at(&self, position: Position, error: Diagnostic) {
+        self.report(Blame { position, ..Blame::NOWHERE }, error);
+    }
+
+    #[doc(hidden)]
+    pub fn has_errors(&self) -> bool {
+        !self.state().errors.is_empty()
+    }
+
+    pub(crate) fn report(&self, blame: Blame, error: Diagnostic) {
+        let errors = &mut self.state().errors;
+        let repeats_exhaustion = error.code() == Code::OutOfMemory
+            && errors.last().is_some_and(|(_, earlier)| earlier.code() == Code::OutOfMemory);
+        if !repeats_exhaustion {
+            errors.push((blame, error));
+        }
+    }
+
+    /// Runs the body of a public call, recording why it failed if it did.
+    #[inline]
+    pub(super) fn attempt<T>(&self, blame: Blame, call: impl FnOnce() -> Outcome<T>) -> Option<T> {
+        match OutOfMemory::catch(call) {
+            Ok(Ok(value)) => return Some(value),
+            Ok(Err(Failure::Inherited)) => {}
+            Ok(Err(Failure::New(error))) => self.report(blame, *error),
+            Err(exhausted) => self.report(blame, exhausted.into()),
+        }
+        None
+    }
+
+    pub(super) fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// The handle of a type of this module's tables.
+    #[doc(hidden)]
+    #[inline]
+    pub fn type_handle(&self, id: TypeId) -> Type {
+        Type { owner: self.owner, id }
+    }
+
+    #[inline]
+    pub(super) fn type_id(&self, ty: Type) -> Outcome<TypeId> {
+        let is_ours = ty.owner == self.owner && ty.id.index() < self.tables.types.count();
+        if is_ours { Ok(ty.id) } else { bad_handle(ty.owner, "type") }
+    }
+
+    #[inline]
+    pub(super) fn item_head(&self, item: Item) -> Outcome<&ItemHead> {
+        match self.tables.items.get(item.id) {
+            Some(head) if item.owner == self.owner => Ok(head),
+            _ => bad_handle(item.owner, "item"),
+        }
+    }
+
+    #[inline]
+    pub(super) fn trait_set_id(&self, set: TraitSet) -> Outcome<TraitSetId> {
+        let is_ours = set.owner == self.owner && set.id.index() < self.tables.traits.count();
+        if is_ours { Ok(set.id) } else { bad_handle(set.owner, "trait set") }
+    }
+
+    /// The id of a set whose traits may all stand on `place`.
+    #[inline]
+    pub(super) fn placed_traits(&self, set: Option<TraitSet>, place: Places) -> Outcome<TraitSetId> {
+        let Some(set) = set else { return Ok(TraitSetId::EMPTY) };
+        let id = self.trait_set_id(set)?;
+        let misplaced = |kind: &TraitKind| !kind.places().intersects(place);
+        match self.tables.traits.rows(id).iter().map(|row| row.kind()).find(misplaced) {
+            Some(kind) => Err(check::misplaced(kind, place).into()),
+            None => Ok(id),
+        }
+    }
+
+    fn finished_node(&self, node: Node) -> Outcome<(ItemId, Arc<Definition>)> {
+        let state = self.state();
+        if node.owner == self.owner
+            && let Some(&item) = state.bodies.get(node.body.key())
+            && let Progress::Defined(definition) = &state.progress[item.index()]
+            && node.id.index() < definition.body.node_count()
+        {
+            return Ok((item, definition.clone()));
+        }
+        bad_handle(node.owner, "node")
+    }
+}

@@ -1,0 +1,80 @@
+//! The declarations of a module.
+
+use bytemuck::{Pod, Zeroable};
+
+use super::{MembersId, NameId, TraitSetId, TypeId};
+use crate::diag::source::Position;
+use crate::hir::ItemKind;
+
+crate::id! {
+    /// Items are numbered in order of declaration.
+    pub struct ItemId;
+}
+
+/// What is fixed when an item is declared, and so can be read without a lock.
+#[derive(Clone, Copy, Debug)]
+pub struct ItemHead {
+    pub kind: ItemKind,
+    pub name: NameId,
+    /// The record, enum or function that it is declared in, or `NONE`.
+    pub parent: ItemId,
+    /// The type of its value, or the type that it declares.
+    pub ty: TypeId,
+    /// A function's result and parameters, with their names and all their traits.
+    pub signature: MembersId,
+    pub traits: TraitSetId,
+    pub is_pub: bool,
+    pub is_extern: bool,
+    pub position: Position,
+}
+
+bitflags::bitflags! {
+    /// How a body uses an item.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Pod, Zeroable)]
+    #[repr(transparent)]
+    pub struct Uses: u32 {
+        const CALLED = 1;
+        const READ = 1 << 1;
+        const WRITTEN = 1 << 2;
+        /// Its address becomes a value: `&global`, or a function that is named but not called.
+        const ADDRESSED = 1 << 3;
+    }
+}
+
+/// All the mentions of one item in one body.
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+pub struct Reference {
+    pub item: ItemId,
+    pub uses: Uses,
+    pub count: u32,
+}
+
+bitflags::bitflags! {
+    /// What a body holds somewhere, so that a system can skip the bodies that have nothing for it.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub struct Contents: u32 {
+        const DEFER = 1;
+        const TRY = 1 << 1;
+        const GOTO = 1 << 2;
+        const GOTO_INDIRECT = 1 << 3;
+        const INDIRECT_CALL = 1 << 4;
+        /// A `panic`, or a division, an index or a built-in with a check that is not `unchecked`.
+        const PANIC_SOURCE = 1 << 5;
+        /// A node that has a request.
+        const REQUEST = 1 << 6;
+        /// A `while` or a `for`.
+        const LOOP = 1 << 7;
+        /// A `case` value that is not a literal.
+        const COMPUTED_CASE = 1 << 8;
+    }
+}
+
+/// A body that has been verified, with what the verifier learnt.
+#[derive(Clone)]
+pub struct Definition {
+    pub body: super::Body,
+    /// In order of first mention.
+    pub references: crate::table::List<Reference>,
+    pub contents: Contents,
+}

@@ -1,0 +1,72 @@
+//! The tables behind a [`Module`](super::Module), for the crates of this workspace to read.
+
+mod body;
+mod describe;
+mod items;
+mod snapshot;
+mod switch;
+mod traits;
+mod types;
+
+use std::ops::Index;
+
+pub use body::{Body, CasePattern, FieldValue, LabelId, LabelRow, LocalId, LocalKind, LocalRow, NodeId, View};
+pub use items::{Contents, Definition, ItemHead, ItemId, Reference, Uses};
+pub use snapshot::Snapshot;
+pub use switch::{CaseRange, case_ranges};
+pub use traits::{ArgumentRow, ArgumentsId, KindSet, TraitRow, TraitSetId, TraitSets};
+pub use types::{Layout, Member, MembersId, Placement, TypeId, TypeKind, Types};
+
+use crate::arena::Arena;
+use crate::table::{Interner, SharedColumn, SparseColumn};
+use crate::target::Target;
+
+crate::id! { pub struct NameId; }
+
+impl NameId {
+    pub const EMPTY: NameId = NameId(0);
+}
+
+/// Interned text.
+pub struct Names(Interner<NameId, u8>);
+
+impl Names {
+    pub fn intern(&self, text: &str) -> NameId {
+        self.0.intern(text.as_bytes())
+    }
+
+    pub fn find(&self, text: &str) -> Option<NameId> {
+        self.0.find(text.as_bytes())
+    }
+}
+
+impl Index<NameId> for Names {
+    type Output = str;
+
+    fn index(&self, name: NameId) -> &str {
+        std::str::from_utf8(&self.0[name]).expect("interned from a `str`")
+    }
+}
+
+/// The parts of a module that only ever grow. Any thread may read them and add to them.
+pub struct Tables {
+    pub target: Target,
+    pub names: Names,
+    pub types: Types,
+    pub traits: TraitSets,
+    pub items: SharedColumn<ItemId, ItemHead>,
+    pub arena: Arena,
+}
+
+impl Tables {
+    pub(crate) fn new(target: Target, arena: &Arena) -> Tables {
+        Tables {
+            target,
+            names: Names(Interner::new(arena)),
+            types: Types::new(arena),
+            traits: TraitSets::new(arena),
+            items: SharedColumn::new(arena),
+            arena: arena.clone(),
+        }
+    }
+}

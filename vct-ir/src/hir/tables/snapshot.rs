@@ -1,0 +1,58 @@
+//! A module as one compilation sees it.
+
+use std::sync::Arc;
+
+use super::{Definition, ItemHead, ItemId, Tables, TraitSetId};
+use crate::diag::Location;
+use crate::diag::source::{Position, SourceMap};
+use crate::table::Id;
+
+/// The items of a verified module. A compilation replaces definitions and adds items here, and leaves the module
+/// as it was, so that it can be compiled again with other settings.
+#[derive(Clone)]
+pub struct Snapshot<'module> {
+    pub name: &'module str,
+    pub tables: &'module Tables,
+    pub sources: SourceMap,
+    pub(in crate::hir) items: Vec<(ItemHead, Option<Arc<Definition>>)>,
+}
+
+impl Snapshot<'_> {
+    pub fn items(&self) -> impl DoubleEndedIterator<Item = ItemId> + ExactSizeIterator + Clone + use<> {
+        ItemId::range(self.items.len())
+    }
+
+    #[inline]
+    pub fn head(&self, item: ItemId) -> &ItemHead {
+        &self.items[item.index()].0
+    }
+
+    pub fn head_mut(&mut self, item: ItemId) -> &mut ItemHead {
+        &mut self.items[item.index()].0
+    }
+
+    /// A function's body or another item's initialiser.
+    #[inline]
+    pub fn definition(&self, item: ItemId) -> Option<&Definition> {
+        self.items[item.index()].1.as_deref()
+    }
+
+    /// Copies the definition if it is still the module's own.
+    pub fn definition_mut(&mut self, item: ItemId) -> Option<&mut Definition> {
+        self.items[item.index()].1.as_mut().map(Arc::make_mut)
+    }
+
+    pub fn add(&mut self, head: ItemHead, definition: Option<Definition>) -> ItemId {
+        self.items.push((head, definition.map(Arc::new)));
+        ItemId::new(self.items.len() - 1)
+    }
+
+    /// Where the `loc` in `traits` points or, without one, `position`.
+    pub fn locate(&self, traits: TraitSetId, position: Position) -> Option<Location> {
+        self.tables.front_end_location(traits).or_else(|| self.sources.locate(position))
+    }
+
+    pub fn locate_item(&self, item: ItemId) -> Option<Location> {
+        self.locate(self.head(item).traits, self.head(item).position)
+    }
+}

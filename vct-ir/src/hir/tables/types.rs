@@ -1,0 +1,397 @@
+//! The type table and the target's C layout.
+//!
+//! Equal types have equal ids. Primitives and pointers to them have fixed ids and no rows, so the types that nearly
+//! every node has are made and decoded with arithmetic alone.
+
+use std::sync::OnceLock;
+
+use bytemuck::{Pod, Zeroable};
+use smallvec::SmallVec;
+
+use super::{ItemId, NameId, TraitSetId};
+use crate::arena::Arena;
+use crate::hir::FloatType;
+use crate::table::{Id, Interner, SharedColumn};
+
+crate::id! {
+    pub struct TypeId;
+    /// A list of fields, tuple elements or parameters.
+    pub struct MembersId;
+    struct ShapeId;
+    struct OffsetsId;
+    struct DefinitionId;
+}
+
+const FIRST_FLOAT: u32 = 4;
+const FIRST_INTEGER: u32 = 8;
+const PRIMITIVES: u32 = FIRST_INTEGER + 256;
+const FIXED: u32 = 2 * PRIMITIVES;
+
+impl TypeId {
+    /// The empty tuple: the type of a statement, and of a call that gives nothing.
+    pub const UNIT: TypeId = TypeId(0);
+    pub const BOOL: TypeId = TypeId(1);
+    pub const STR: TypeId = TypeId(2);
+    pub const PTR: TypeId = TypeId(3);
+    pub const U8: TypeId = TypeId::integer(false, 8);
+    pub const I32: TypeId = TypeId::integer(true, 32);
+    pub const U64: TypeId = TypeId::integer(false, 64);
+
+    /// `bits` is 1 to 128.
+    #[inline]
+    pub const fn integer(signed: bool, bits: u32) -> TypeId {
+        TypeId(FIRST_INTEGER + (bits - 1) * 2 + signed as u32)
+    }
+
+    #[inline]
+    pub const fn float(format: FloatType) -> TypeId {
+        TypeId(FIRST_FLOAT + format as u32)
+    }
+}
+
+/// A type, decoded one level.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TypeKind {
+    Bool,
+    Integer {
+        signed: bool,
+        bits: u32,
+    },
+    Float(FloatType),
+    Str,
+    Ptr,
+    Pointer {
+        to: TypeId,
+        is_const: bool,
+    },
+    Array {
+        element: TypeId,
+        length: u32,
+    },
+    Vector {
+        element: TypeId,
+        lanes: u32,
+    },
+    Tuple(MembersId),
+    /// A pointer to a function. Member 0 is the result, and the rest are the parameters.
+    Function {
+        members: MembersId,
+        is_variadic: bool,
+        no_panic: bool,
+    },
+    Record {
+        item: ItemId,
+        is_union: bool,
+    },
+    Enum {
+        item: ItemId,
+        base: TypeId,
+    },
+}
+
+/// A field, a tuple element, a parameter or a result.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Pod, Zeroable)]
+#[repr(C)]
+pub struct Member {
+    pub name: NameId,
+    pub ty: TypeId,
+    pub traits: TraitSetId,
+}
+
+impl Member {
+    pub fn unnamed(ty: TypeId) -> Member {
+        Member { name: NameId::EMPTY, ty, traits: TraitSetId::EMPTY }
+    }
+}
+
+/// Sizes saturate, so a type that is too large can be measured and refused.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Layout {
+    pub size: u64,
+    pub align: u64,
+}
+
+/// How a record places one field.
+#[derive(Clone, Copy, Default)]
+pub struct Placement {
+    pub is_packed: bool,
+    pub min_align: u64,
+}
+
+#[derive(Clone, Copy)]
+struct Definition {
+    layout: Layout,
+    fields: MembersId,
+    offsets: OffsetsId,
+}
+
+struct Entry {
+    kind: TypeKind,
+    depth: u32,
+    /// Set when a record is defined, and for the other aggregates when they are first measured.
+    definition: OnceLock<Definition>,
+}
+
+pub struct Types {
+    shapes: Interner<ShapeId, u32>,
+    /// Row `n` describes shape `n + 1`.
+    entries: SharedColumn<DefinitionId, Entry>,
+    adding: std::sync::Mutex<()>,
+    members: Interner<MembersId, Member>,
+    offsets: Interner<OffsetsId, u64>,
+}
+
+impl Types {
+    pub(super) fn new(arena: &Arena) -> Types {
+        Types {
+            shapes: Interner::new(arena),
+            entries: SharedColumn::new(arena),
+            adding: std::sync::Mutex::new(()),
+            members: Interner::new(arena),
+            offsets: Interner::new(arena),
+        }
+    }
+
+    /// How many ids exist.
+    #[inline]
+    pub fn count(&self) -> usize {
+        FIXED as usize + self.entries.len()
+    }
+
+    #[inline]
+    pub fn kind(&self, ty: TypeId) -> TypeKind {
+        match ty.0 {
+            FIRST_INTEGER..PRIMITIVES => {
+                TypeKind::Integer { signed: ty.0 & 1 == 1, bits: (ty.0 - FIRST_INTEGER) / 2 + 1 }
+            }
+            0 => TypeKind::Tuple(MembersId(0)),
+            1 => TypeKind::Bool,
+            2 => TypeKind::Str,
+            3 => TypeKind::Ptr,
+            FIRST_FLOAT..FIRST_INTEGER => TypeKind::Float(FloatType::ALL[(ty.0 - FIRST_FLOAT) as usize]),
+            PRIMITIVES..FIXED => TypeKind::Pointer { to: TypeId(ty.0 - PRIMITIVES), is_const: false },
+            _ => self.entry(ty).kind,
+        }
+    }
+
+    #[inline]
+    pub fn intern(&self, kind: TypeKind) -> TypeId {
+        let shape = match kind {
+            TypeKind::Bool => return TypeId::BOOL,
+            TypeKind::Integer { signed, bits } => return TypeId::integer(signed, bits),
+            TypeKind::Float(format) => return TypeId::float(format),
+            TypeKind::Str => return TypeId::STR,
+            TypeKind::Ptr => return TypeId::PTR,
+            TypeKind::Tuple(MembersId(0)) => return TypeId::UNIT,
+            TypeKind::Pointer { to, is_const: false } if to.0 < PRIMITIVES => return TypeId(to.0 + PRIMITIVES),
+            TypeKind::Pointer { to, is_const } => [0, to.0, is_const.into()],
+            TypeKind::Array { element, length } => [1, element.0, length],
+            TypeKind::Vector { element, lanes } => [2, element.0, lanes],
+            TypeKind::Tuple(members) => [3, members.0, 0],
+            TypeKind::Function { members, is_variadic, no_panic } => {
+                [4, members.0, u32::from(is_variadic) | u32::from(no_panic) << 1]
+            }
+            TypeKind::Record { item, .. } | TypeKind::Enum { item, .. } => [5, item.word(), 0],
+        };
+        self.intern_shape(kind, shape)
+    }
+
+    fn intern_shape(&self, kind: TypeKind, shape: [u32; 3]) -> TypeId {
+        let _adding = self.adding.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
+        let row = self.shapes.intern(&shape).index() - 1;
+        if row == self.entries.len() {
+            let inner = match kind {
+                TypeKind::Pointer { to: inner, .. }
+                | TypeKind::Array { element: inner, .. }
+                | TypeKind::Vector { element: inner, .. } => self.depth(inner),
+                TypeKind::Tuple(members) | TypeKind::Function { members, .. } => {
+                    self.members(members).iter().map(|member| self.depth(member.ty)).max().unwrap_or(0)
+                }
+                _ => 0,
+            };
+            self.entries.push(Entry { kind, depth: inner + 1, definition: OnceLock::new() });
+        }
+        TypeId(FIXED + row as u32)
+    }
+
+    #[inline]
+    pub fn pointer(&self, to: TypeId) -> TypeId {
+        self.intern(TypeKind::Pointer { to, is_const: false })
+    }
+
+    pub fn tuple(&self, elements: impl IntoIterator<Item = TypeId>) -> TypeId {
+        let members: SmallVec<[Member; 8]> = elements.into_iter().map(Member::unnamed).collect();
+        self.intern(TypeKind::Tuple(self.intern_members(&members)))
+    }
+
+    pub fn intern_members(&self, members: &[Member]) -> MembersId {
+        self.members.intern(members)
+    }
+
+    #[inline]
+    pub fn members(&self, members: MembersId) -> &[Member] {
+        &self.members[members]
+    }
+
+    /// How deeply the type nests as it is written, where a record is just its name.
+    pub fn depth(&self, ty: TypeId) -> u32 {
+        if ty.0 < FIXED { u32::from(ty.0 >= PRIMITIVES) } else { self.entry(ty).depth }
+    }
+
+    /// `None` while the type holds, by value, a record that has no fields yet.
+    #[inline]
+    pub fn try_layout(&self, ty: TypeId) -> Option<Layout> {
+        let size = match self.kind(ty) {
+            TypeKind::Bool => 1,
+            TypeKind::Integer { bits, .. } => u64::from(bits.div_ceil(8).next_power_of_two()),
+            TypeKind::Float(format) => u64::from(format.bits().div_ceil(8).next_power_of_two()),
+            TypeKind::Str | TypeKind::Ptr | TypeKind::Pointer { .. } | TypeKind::Function { .. } => 8,
+            TypeKind::Enum { base, .. } => return self.try_layout(base),
+            _ => return self.definition(ty).map(|definition| definition.layout),
+        };
+        Some(Layout { size, align: size })
+    }
+
+    /// The layout of a type that the builder has accepted for a value.
+    #[inline]
+    pub fn layout(&self, ty: TypeId) -> Layout {
+        self.try_layout(ty).expect("the builder only makes values of complete types")
+    }
+
+    /// The fields of a complete record or tuple; nothing for any other type.
+    pub fn fields(&self, ty: TypeId) -> &[Member] {
+        self.definition(ty).map_or(&[], |definition| self.members(definition.fields))
+    }
+
+    /// The offset of each of [`Types::fields`].
+    pub fn offsets(&self, ty: TypeId) -> &[u64] {
+        self.definition(ty).map_or(&[], |definition| &self.offsets[definition.offsets])
+    }
+
+    /// Gives a record its fields, which must be complete. Returns `None` if one is not, or if it has fields already.
+    pub fn define_record(
+        &self,
+        record: TypeId,
+        fields: &[Member],
+        min_align: u64,
+        placement: impl Fn(&Member) -> Placement,
+    ) -> Option<Layout> {
+        let is_union = matches!(self.kind(record), TypeKind::Record { is_union: true, .. });
+        let definition = self.lay_out(self.intern_members(fields), is_union, min_align, placement)?;
+        self.entry(record).definition.set(definition).ok().map(|()| definition.layout)
+    }
+
+    fn definition(&self, ty: TypeId) -> Option<Definition> {
+        let no_fields = |layout| Definition { layout, fields: MembersId(0), offsets: OffsetsId(0) };
+        if ty.0 < FIXED {
+            return (ty == TypeId::UNIT).then_some(no_fields(Layout { size: 0, align: 1 }));
+        }
+        let entry = self.entry(ty);
+        if let Some(&definition) = entry.definition.get() {
+            return Some(definition);
+        }
+        let definition = crate::table::descend(|| match entry.kind {
+            TypeKind::Array { element, length } | TypeKind::Vector { element, lanes: length } => {
+                let Layout { size, align } = self.try_layout(element)?;
+                Some(no_fields(Layout { size: size.saturating_mul(length.into()), align }))
+            }
+            TypeKind::Tuple(members) => self.lay_out(members, false, 1, |_| Placement::default()),
+            _ => None,
+        })?;
+        Some(*entry.definition.get_or_init(|| definition))
+    }
+
+    fn lay_out(
+        &self,
+        fields: MembersId,
+        is_union: bool,
+        min_align: u64,
+        placement: impl Fn(&Member) -> Placement,
+    ) -> Option<Definition> {
+        let round_up = |size: u64, align| size.checked_next_multiple_of(align).unwrap_or(u64::MAX);
+        let mut whole = Layout { size: 0, align: min_align };
+        let mut offsets = SmallVec::<[u64; 16]>::new();
+        for field in self.members(fields) {
+            let (layout, placement) = (self.try_layout(field.ty)?, placement(field));
+            let align = placement.min_align.max(if placement.is_packed { 1 } else { layout.align });
+            let offset = if is_union { 0 } else { round_up(whole.size, align) };
+            offsets.push(offset);
+            whole = Layout { size: whole.size.max(offset.saturating_add(layout.size)), align: whole.align.max(align) };
+        }
+        whole.size = round_up(whole.size, whole.align);
+        Some(Definition { layout: whole, fields, offsets: self.offsets.intern(&offsets) })
+    }
+
+    #[inline]
+    fn entry(&self, ty: TypeId) -> &Entry {
+        &self.entries[DefinitionId(ty.0 - FIXED)]
+    }
+
+    /// The lane type of a vector, and any other type itself.
+    #[inline]
+    pub fn lane_kind(&self, ty: TypeId) -> TypeKind {
+        match self.kind(ty) {
+            TypeKind::Vector { element, .. } => self.kind(element),
+            kind => kind,
+        }
+    }
+
+    /// Whether the type, its lanes or its enum base is a signed integer.
+    #[inline]
+    pub fn is_signed(&self, ty: TypeId) -> bool {
+        match self.lane_kind(ty) {
+            TypeKind::Enum { base, .. } => self.is_signed(base),
+            kind => matches!(kind, TypeKind::Integer { signed: true, .. }),
+        }
+    }
+
+    /// Whether a value of type `from` may stand where `to` is wanted.
+    #[inline]
+    pub fn converts_implicitly(&self, from: TypeId, to: TypeId) -> bool {
+        from == to
+            || match (self.kind(from), self.kind(to)) {
+                (from, TypeKind::Ptr) => from.is_pointer(),
+                (TypeKind::Pointer { to: from, .. }, TypeKind::Pointer { to, is_const: true }) => from == to,
+                (
+                    TypeKind::Function { members, is_variadic, .. },
+                    plain @ TypeKind::Function { no_panic: false, .. },
+                ) => plain == TypeKind::Function { members, is_variadic, no_panic: false },
+                _ => false,
+            }
+    }
+}
+
+impl TypeKind {
+    /// `ptr`, `str`, `*T` or a function pointer.
+    #[inline]
+    pub fn is_pointer(self) -> bool {
+        matches!(self, TypeKind::Str | TypeKind::Ptr | TypeKind::Pointer { .. } | TypeKind::Function { .. })
+    }
+
+    #[inline]
+    pub fn is_integer(self) -> bool {
+        matches!(self, TypeKind::Integer { .. })
+    }
+
+    #[inline]
+    pub fn is_float(self) -> bool {
+        matches!(self, TypeKind::Float(_))
+    }
+
+    #[inline]
+    pub fn is_number(self) -> bool {
+        self.is_integer() || self.is_float()
+    }
+
+    /// An array, a tuple or a record.
+    #[inline]
+    pub fn is_aggregate(self) -> bool {
+        matches!(self, TypeKind::Array { .. } | TypeKind::Tuple(_) | TypeKind::Record { .. })
+    }
+
+    /// Neither an aggregate nor a vector.
+    #[inline]
+    pub fn is_scalar(self) -> bool {
+        !self.is_aggregate() && !matches!(self, TypeKind::Vector { .. })
+    }
+}

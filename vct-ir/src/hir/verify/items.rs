@@ -1,0 +1,74 @@
+//! The rules that concern items, checked once the whole module is there.
+
+use crate::diag::{Code, Diagnostic};
+use crate::hir::ItemKind;
+use crate::hir::module::Blame;
+use crate::hir::tables::{ItemHead, ItemId, LabelId, Snapshot, Tables, TypeId, TypeKind};
+use crate::limits::MAX_OBJECT_BYTES;
+use crate::traits::TraitKind;
+
+/// Checks every item, and tells each function which of its labels its statics point to.
+pub(in crate::hir) fn finish_module(
+    module: &mut Snapshot<'_>,
+    static_labels: &[(ItemId, LabelId)],
+) -> Vec<(Blame, Diagnostic)> {
+    let mut errors = Vec::new();
+    for &(function, label) in static_labels {
+        let labels = module.definition_mut(function).map(|definition| &mut definition.body.labels);
+        match labels.filter(|labels| labels.get(label).is_some_and(|row| row.is_on_statement != 0)) {
+            Some(labels) => labels[label].address_uses += 1,
+            None => {
+                let message = "a static of this function takes the address of a label that no statement has";
+                errors.push((
+                    Blame::item(function, module.head(function)),
+                    Diagnostic::error(Code::InvalidJump, message),
+                ));
+            }
+        }
+    }
+    for item in module.items() {
+        let head = module.head(item);
+        if let Some(error) = check_item(module.tables, head, module.definition(item).is_some()) {
+            errors.push((Blame::item(item, head), error));
+        }
+    }
+    errors
+}
+
+fn check_item(tables: &Tables, head: &ItemHead, is_defined: bool) -> Option<Diagnostic> {
+    let (types, traits) = (&tables.types, tables.traits.kinds(head.traits));
+    let error = |code, what: &str| Some(Diagnostic::error(code, format!("`{}` {what}", &tables.names[head.name])));
+    for (one, other) in [(TraitKind::Inline, TraitKind::NoInline), (TraitKind::ThreadLocal, TraitKind::Binding)] {
+        if traits.has(one) && traits.has(other) {
+            return error(Code::InvalidTrait, &format!("cannot be both `{}` and `{}`", one.name(), other.name()));
+        }
+    }
+    if traits.has(TraitKind::AliasOf) && (is_defined || !head.is_extern) {
+        return error(Code::InvalidItem, "is an alias, so it must be an `extern` declaration with no body or value");
+    }
+    if head.kind == ItemKind::Global && types.try_layout(head.ty).is_none_or(|layout| layout.size > MAX_OBJECT_BYTES) {
+        return error(Code::IncompleteType, "has a type that is never defined, or is past the object size limit");
+    }
+    let TypeKind::Function { members, is_variadic, .. } = types.kind(head.ty) else { return None };
+    if head.kind != ItemKind::Function {
+        return None;
+    }
+    let has_types = |wanted: &[TypeId]| {
+        !is_variadic && types.members(members).iter().map(|member| member.ty).eq(wanted.iter().copied())
+    };
+    if (traits.has(TraitKind::Init) || traits.has(TraitKind::Finalize)) && !(is_defined && has_types(&[TypeId::UNIT])) {
+        return error(Code::InvalidItem, "runs at start or end, so it has a body, no parameters and no result");
+    }
+    if traits.has(TraitKind::Property) && (head.parent == ItemId::NONE || types.members(members).len() != 2) {
+        return error(Code::InvalidItem, "is a property, so it is a member of a record and has one parameter");
+    }
+    let is_main = head.parent == ItemId::NONE && is_defined && &tables.names[head.name] == "main";
+    if is_main
+        && !traits.has(TraitKind::LinkName)
+        && !has_types(&[TypeId::I32])
+        && !has_types(&[TypeId::I32, TypeId::I32, types.pointer(TypeId::STR)])
+    {
+        return error(Code::InvalidItem, "must be `fn main() -> i32` or `fn main(argc: i32, argv: *str) -> i32`");
+    }
+    None
+}
