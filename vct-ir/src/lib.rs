@@ -16,3 +16,5 @@ pub mod target;
 #[doc(hidden)]
 pub mod timing;
 pub mod traits;
+#[doc(hidden)]
+pub mod vir;

@@ -1,0 +1,23 @@
+//! VIR: the SSA form that the optimiser works on and the back ends print. It is internal, and free to change.
+//!
+//! There are no aggregates and no C ABI left in it: values are scalars and vectors, memory has no type, and a
+//! signature says how each piece travels.
+
+mod body;
+mod evaluate;
+mod op;
+mod print;
+mod program;
+mod rows;
+mod ty;
+
+pub use body::{Block, BlockRow, Body, Link};
+pub use evaluate::{evaluate, sign_extend};
+pub use op::{Flags, Op, Operands, Predicate, Properties, Update};
+pub use print::{print, print_body};
+pub use program::{
+    AliasClass, AliasClasses, AsmId, BytesId, Content, Data, Facts, InlineAsm, Linkage, Mode, ParameterFacts, Passing,
+    Piece, Pools, Program, Referent, Signature, SignatureId, Symbol, SymbolId, SymbolKind, Visibility,
+};
+pub use rows::{Access, Case, Head, Origin, Row, Rows, Value};
+pub use ty::Ty;

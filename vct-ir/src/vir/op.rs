@@ -1,0 +1,417 @@
+//! The one list of opcodes. It gives the enum, the names, the operand shapes and what each may do.
+//!
+//! A row has three words. Its value operands come first; each opcode's comment names the rest. Arithmetic,
+//! comparisons, conversions and `Select` also apply to vectors, lane by lane. *Poison* is as in LLVM: harmless until
+//! it decides a branch or an address.
+
+use bytemuck::{Pod, Zeroable};
+
+bitflags::bitflags! {
+    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    pub struct Properties: u8 {
+        /// It is in no block, and is available everywhere in its function.
+        const FLOATS = 1;
+        /// Its result depends on its words alone, and it has no effect.
+        const PURE = 1 << 1;
+        const COMMUTES = 1 << 2;
+        /// It is undefined for some operands, so it cannot run where it did not before.
+        const TRAPS = 1 << 3;
+        const READS = 1 << 4;
+        const WRITES = 1 << 5;
+        /// It must stay even if nothing uses its result.
+        const EFFECT = 1 << 6;
+        const ENDS_BLOCK = 1 << 7;
+    }
+}
+
+/// Where a row keeps its value operands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Operands {
+    /// In its first words.
+    Fixed(u8),
+    /// In the pool: the first two words are the start and the length.
+    Pooled,
+}
+
+const POOLED: u8 = 4;
+
+macro_rules! opcodes {
+    ($($(#[$doc:meta])* $op:ident $name:literal $operands:tt [$($property:ident)*];)+) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, bytemuck::Contiguous)]
+        #[repr(u8)]
+        pub enum Op { $($(#[$doc])* $op,)+ }
+
+        impl Op {
+            pub const ALL: &[Op] = &[$(Op::$op),+];
+
+            pub fn name(self) -> &'static str {
+                match self { $(Op::$op => $name,)+ }
+            }
+
+            #[inline(always)]
+            pub fn operands(self) -> Operands {
+                const COUNTS: &[u8] = &[$($operands),+];
+                match COUNTS[self as usize] {
+                    POOLED => Operands::Pooled,
+                    count => Operands::Fixed(count),
+                }
+            }
+
+            #[inline(always)]
+            pub fn properties(self) -> Properties {
+                const ALL: &[Properties] = &[$(Properties::empty()$(.union(Properties::$property))*),+];
+                ALL[self as usize]
+            }
+        }
+    };
+}
+
+opcodes! {
+    /// A removed row. Only the optimiser sees one.
+    Nop "nop" 0 [];
+    /// A row that has been replaced by its operand. Only the optimiser sees one.
+    Forward "forward" 1 [];
+
+    /// The bits of a scalar of up to 64 bits, zero-extended, in the first two words. It may be a pointer.
+    Const "const" 0 [FLOATS];
+    /// A wider scalar: the `BytesId` of its sixteen little-endian bytes.
+    WideConst "wide_const" 0 [FLOATS];
+    /// Unspecified bits, never poison.
+    Undef "undef" 0 [FLOATS];
+    /// A 64-bit byte offset and then a `SymbolId`. For a thread-local symbol, this thread's copy.
+    Address "address" 0 [FLOATS];
+    /// The address of the constant bytes with this `BytesId`, which a NUL follows.
+    Text "text" 0 [FLOATS];
+    /// The address of the successor with this index of the function's `IndirectJump`; if the function has none,
+    /// the index plus one.
+    LabelAddress "label_address" 0 [FLOATS];
+    /// The parameter with this index. No two rows have the same one.
+    Parameter "parameter" 0 [FLOATS];
+    /// The address of a stack object of its own: a size and an alignment.
+    Slot "slot" 0 [FLOATS];
+
+    /// One operand for each predecessor, in order. Phis come first in their block, and act together.
+    Phi "phi" POOLED [];
+
+    /// `NO_SIGNED_WRAP` and `NO_UNSIGNED_WRAP` apply to this, `Sub`, `Mul` and `Shl`.
+    Add "add" 2 [PURE COMMUTES];
+    Sub "sub" 2 [PURE];
+    Mul "mul" 2 [PURE COMMUTES];
+    /// `EXACT` applies to the divisions and the right shifts.
+    UDiv "udiv" 2 [PURE TRAPS];
+    SDiv "sdiv" 2 [PURE TRAPS];
+    URem "urem" 2 [PURE TRAPS];
+    /// Like `SDiv`, undefined for the smallest integer and -1.
+    SRem "srem" 2 [PURE TRAPS];
+    And "and" 2 [PURE COMMUTES];
+    Or "or" 2 [PURE COMMUTES];
+    Xor "xor" 2 [PURE COMMUTES];
+    /// A count has the type of what it shifts. One that is not below the width gives poison.
+    Shl "shl" 2 [PURE];
+    LShr "lshr" 2 [PURE];
+    AShr "ashr" 2 [PURE];
+    /// High half, low half, and a count that is taken modulo the width.
+    FunnelLeft "fshl" 3 [PURE];
+    FunnelRight "fshr" 3 [PURE];
+    SMin "smin" 2 [PURE COMMUTES];
+    SMax "smax" 2 [PURE COMMUTES];
+    UMin "umin" 2 [PURE COMMUTES];
+    UMax "umax" 2 [PURE COMMUTES];
+    /// Wraps for the smallest integer.
+    Abs "abs" 1 [PURE];
+    /// The width for zero, or poison under `ZERO_IS_POISON`.
+    Clz "ctlz" 1 [PURE];
+    Ctz "cttz" 1 [PURE];
+    Popcount "ctpop" 1 [PURE];
+    /// The width is any multiple of 8.
+    Bswap "bswap" 1 [PURE];
+    BitReverse "bitreverse" 1 [PURE];
+    SAddSat "sadd.sat" 2 [PURE COMMUTES];
+    UAddSat "uadd.sat" 2 [PURE COMMUTES];
+    SSubSat "ssub.sat" 2 [PURE];
+    USubSat "usub.sat" 2 [PURE];
+    /// Whether the operation on two scalars would overflow.
+    SAddOverflows "sadd.overflows" 2 [PURE COMMUTES];
+    UAddOverflows "uadd.overflows" 2 [PURE COMMUTES];
+    SSubOverflows "ssub.overflows" 2 [PURE];
+    USubOverflows "usub.overflows" 2 [PURE];
+    SMulOverflows "smul.overflows" 2 [PURE COMMUTES];
+    UMulOverflows "umul.overflows" 2 [PURE COMMUTES];
+    /// Two integers or pointers, and a `Predicate`.
+    Compare "icmp" 2 [PURE];
+
+    /// `FAST_MATH` applies to every float operation.
+    FAdd "fadd" 2 [PURE COMMUTES];
+    FSub "fsub" 2 [PURE];
+    FMul "fmul" 2 [PURE COMMUTES];
+    FDiv "fdiv" 2 [PURE];
+    FRem "frem" 2 [PURE];
+    FNeg "fneg" 1 [PURE];
+    FAbs "fabs" 1 [PURE];
+    /// Ignores a NaN operand.
+    FMin "minnum" 2 [PURE];
+    FMax "maxnum" 2 [PURE];
+    CopySign "copysign" 2 [PURE];
+    Sqrt "sqrt" 1 [PURE];
+    Floor "floor" 1 [PURE];
+    Ceil "ceil" 1 [PURE];
+    FTrunc "ftrunc" 1 [PURE];
+    Round "round" 1 [PURE];
+    RoundEven "rint" 1 [PURE];
+    Fma "fma" 3 [PURE];
+    Sin "sin" 1 [PURE];
+    Cos "cos" 1 [PURE];
+    Exp "exp" 1 [PURE];
+    Exp2 "exp2" 1 [PURE];
+    Log "log" 1 [PURE];
+    Log2 "log2" 1 [PURE];
+    Log10 "log10" 1 [PURE];
+    Pow "pow" 2 [PURE];
+    /// Two floats and a `Predicate`.
+    FCompare "fcmp" 2 [PURE];
+
+    /// Strictly wider.
+    ZExt "zext" 1 [PURE];
+    SExt "sext" 1 [PURE];
+    /// Strictly narrower.
+    Trunc "trunc" 1 [PURE];
+    /// To another float format, wider or narrower.
+    FResize "fresize" 1 [PURE];
+    SToF "sitofp" 1 [PURE];
+    UToF "uitofp" 1 [PURE];
+    /// Poison if the truncated value does not fit.
+    FToS "fptosi" 1 [PURE];
+    FToU "fptoui" 1 [PURE];
+    /// Clamps, and gives zero for a NaN.
+    FToSSat "fptosi.sat" 1 [PURE];
+    FToUSat "fptoui.sat" 1 [PURE];
+    /// Between two types of the same total width, neither made of pointers. Lane 0 is the lowest bits.
+    Bitcast "bitcast" 1 [PURE];
+    /// To and from 64 bits.
+    PtrToInt "ptrtoint" 1 [PURE];
+    IntToPtr "inttoptr" 1 [PURE];
+    /// Its operand, or some fixed value if that is poison.
+    Freeze "freeze" 1 [PURE];
+    /// A condition (one bit, or one for each lane) and two values. Poison in the one not chosen is harmless.
+    Select "select" 3 [PURE];
+
+    /// A pointer and a signed 64-bit number of bytes. `IN_BOUNDS` applies to this and `Index`.
+    Offset "offset" 1 [PURE];
+    /// A pointer, a 64-bit index, and the bytes that one step moves.
+    Index "index" 2 [PURE];
+
+    /// One scalar for each lane.
+    BuildVector "build_vector" POOLED [PURE];
+    /// A vector and a 64-bit lane number. One that is out of range gives poison.
+    Extract "extract" 2 [PURE];
+    /// A vector, a scalar and a 64-bit lane number.
+    Insert "insert" 3 [PURE];
+    /// Two vectors of one type, and the `BytesId` of a source lane number for each lane of the result.
+    Shuffle "shuffle" 2 [PURE];
+
+    /// An address, an unused word and an `Access`. `VOLATILE` applies to this and the next four.
+    Load "load" 1 [READS TRAPS];
+    /// An address, a value and an `Access`.
+    Store "store" 2 [WRITES EFFECT];
+    /// Destination, source and a 64-bit length. The ranges are equal or disjoint, and with no length may be null.
+    Copy "copy" 3 [READS WRITES EFFECT];
+    /// The same, but the ranges may overlap.
+    Move "move" 3 [READS WRITES EFFECT];
+    /// Destination, a byte and a 64-bit length.
+    Fill "fill" 3 [WRITES EFFECT];
+    /// A naturally aligned address. Atomics work on integers of 8 to 128 bits, and keep their ordering in `Flags`.
+    AtomicLoad "atomic_load" 1 [READS WRITES EFFECT];
+    AtomicStore "atomic_store" 2 [READS WRITES EFFECT];
+    /// An address, a value and an `Update`. Gives the old value.
+    AtomicUpdate "atomic_update" 2 [READS WRITES EFFECT];
+    /// An address, the expected value and the new one. It never fails spuriously, and gives the old value.
+    CompareExchange "compare_exchange" 3 [READS WRITES EFFECT];
+    /// Never relaxed.
+    Fence "fence" 0 [READS WRITES EFFECT];
+    SignalFence "signal_fence" 0 [READS WRITES EFFECT];
+    /// A `Slot`, whose contents are unspecified from here.
+    LifetimeStart "lifetime_start" 1 [WRITES EFFECT];
+    LifetimeEnd "lifetime_end" 1 [WRITES EFFECT];
+    /// A 64-bit size and an alignment. Gives new stack storage each time it runs.
+    StackAllocate "stack_allocate" 1 [EFFECT];
+    StackSave "stack_save" 0 [EFFECT];
+    StackRestore "stack_restore" 1 [WRITES EFFECT];
+    /// The address of the target's `va_list`.
+    VaStart "va_start" 1 [READS WRITES EFFECT];
+    /// An address, 1 for writing or 0 for reading, and a locality.
+    Prefetch "prefetch" 1 [EFFECT];
+    /// How many frames up.
+    FrameAddress "frame_address" 0 [];
+    ReturnAddress "return_address" 0 [];
+    Trap "trap" 0 [READS EFFECT];
+    DebugTrap "debug_trap" 0 [READS WRITES EFFECT];
+
+    /// The callee and then the arguments, and a `SignatureId` that covers every argument. The row is the result if
+    /// there is exactly one; with several its type is void and `Result` rows follow it directly.
+    Call "call" POOLED [READS WRITES EFFECT];
+    /// The inputs, and an `AsmId`. Its outputs are like a call's results. `VOLATILE` applies.
+    Asm "asm" POOLED [READS WRITES EFFECT];
+    /// A `Call` or an `Asm`, and which of its results this is.
+    Result "result" 1 [];
+
+    Jump "jump" 0 [EFFECT ENDS_BLOCK];
+    /// To successor 0 if the bit is set, else to successor 1. `LIKELY` and `UNLIKELY` apply.
+    Branch "branch" 1 [EFFECT ENDS_BLOCK];
+    /// An integer of up to 64 bits, and where its `Case`s are, in order of unsigned value. Successor 0 is the default.
+    Switch "switch" 1 [EFFECT ENDS_BLOCK];
+    /// To the successor whose `LabelAddress` this is. A function has at most one. In a finished body, each of its
+    /// successors has no other predecessor and no phi.
+    IndirectJump "indirect_jump" 1 [EFFECT ENDS_BLOCK];
+    /// The results.
+    Return "return" POOLED [EFFECT ENDS_BLOCK];
+    Unreachable "unreachable" 0 [EFFECT ENDS_BLOCK];
+}
+
+impl Op {
+    #[inline(always)]
+    pub fn has(self, property: Properties) -> bool {
+        self.properties().intersects(property)
+    }
+}
+
+bitflags::bitflags! {
+    /// Eight bits whose meaning depends on the opcode.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Pod, Zeroable)]
+    #[repr(transparent)]
+    pub struct Flags: u8 {
+        // On pure operations every flag is a promise, so dropping one is always right.
+        const NO_SIGNED_WRAP = 1;
+        const NO_UNSIGNED_WRAP = 1 << 1;
+        const EXACT = 1;
+        const ZERO_IS_POISON = 1;
+        const FAST_MATH = 1;
+        const IN_BOUNDS = 1;
+
+        const VOLATILE = 1;
+
+        const LIKELY = 1;
+        const UNLIKELY = 1 << 1;
+
+        /// The call returns and touches no memory.
+        const CALL_PURE = 1;
+        /// The call returns and writes no memory.
+        const CALL_READ_ONLY = 1 << 1;
+        const CALL_COLD = 1 << 2;
+        const CALL_RETURNS_TWICE = 1 << 3;
+        const CALL_INLINE = 1 << 4;
+        const CALL_NO_INLINE = 1 << 5;
+        const CALL_NO_BUILTIN = 1 << 6;
+        /// The callee cannot reach the caller's stack, as LLVM's `tail` promises.
+        const CALL_TAIL = 1 << 7;
+    }
+}
+
+impl Flags {
+    /// For a `Copy`, `Move` or `Fill` whose addresses all have this alignment.
+    pub fn with_alignment(self, align: u64) -> Flags {
+        Flags::from_bits_retain(self.bits() & 1 | (align.ilog2().min(7) as u8) << 1)
+    }
+
+    pub fn alignment(self) -> u64 {
+        1 << (self.bits() >> 1 & 7)
+    }
+
+    /// For an atomic operation. Only `CompareExchange` uses the second ordering.
+    pub fn for_atomic(ordering: crate::hir::Ordering, on_failure: crate::hir::Ordering) -> Flags {
+        Flags::from_bits_retain((ordering as u8) << 1 | (on_failure as u8) << 4)
+    }
+
+    pub fn ordering(self) -> crate::hir::Ordering {
+        crate::hir::Ordering::ALL[usize::from(self.bits() >> 1 & 7)]
+    }
+
+    pub fn failure_ordering(self) -> crate::hir::Ordering {
+        crate::hir::Ordering::ALL[usize::from(self.bits() >> 4 & 7)]
+    }
+}
+
+/// What an `AtomicUpdate` stores.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, bytemuck::Contiguous)]
+#[repr(u32)]
+pub enum Update {
+    Exchange,
+    Add,
+    Sub,
+    And,
+    Or,
+    Xor,
+    Nand,
+}
+
+bitflags::bitflags! {
+    /// The outcomes of comparing two values for which a comparison is true. It is never all or none of them.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    pub struct Predicate: u32 {
+        const EQUAL = 1;
+        const GREATER = 1 << 1;
+        const LESS = 1 << 2;
+        /// For floats: true if either is a NaN.
+        const UNORDERED = 1 << 3;
+        /// For integers. It is clear when the order does not matter.
+        const SIGNED = 1 << 4;
+    }
+}
+
+impl Predicate {
+    pub const EQ: Predicate = Predicate::EQUAL;
+    pub const NE: Predicate = Predicate::LESS.union(Predicate::GREATER);
+    pub const ULT: Predicate = Predicate::LESS;
+    pub const ULE: Predicate = Predicate::LESS.union(Predicate::EQUAL);
+    pub const UGT: Predicate = Predicate::GREATER;
+    pub const UGE: Predicate = Predicate::GREATER.union(Predicate::EQUAL);
+    pub const SLT: Predicate = Predicate::ULT.union(Predicate::SIGNED);
+    pub const SLE: Predicate = Predicate::ULE.union(Predicate::SIGNED);
+    pub const SGT: Predicate = Predicate::UGT.union(Predicate::SIGNED);
+    pub const SGE: Predicate = Predicate::UGE.union(Predicate::SIGNED);
+    pub const ORDERED: Predicate = Predicate::NE.union(Predicate::EQUAL);
+
+    /// The same test with the operands exchanged.
+    #[inline]
+    pub fn swapped(self) -> Predicate {
+        if self.is_equality() { self } else { self ^ Predicate::NE }
+    }
+
+    /// The opposite test of two integers.
+    #[inline]
+    pub fn inverted(self) -> Predicate {
+        self ^ Predicate::ORDERED
+    }
+
+    /// The opposite test of two floats.
+    #[inline]
+    pub fn inverted_float(self) -> Predicate {
+        self.inverted() ^ Predicate::UNORDERED
+    }
+
+    /// Whether it does not tell less from greater.
+    #[inline]
+    pub fn is_equality(self) -> bool {
+        self.contains(Predicate::LESS) == self.contains(Predicate::GREATER)
+    }
+
+    #[inline]
+    pub fn is_signed(self) -> bool {
+        self.contains(Predicate::SIGNED)
+    }
+
+    /// Its name as an `icmp` of LLVM.
+    pub fn integer_name(self) -> &'static str {
+        let names =
+            [["", "eq", "ugt", "uge", "ult", "ule", "ne", ""], ["", "eq", "sgt", "sge", "slt", "sle", "ne", ""]];
+        names[usize::from(self.is_signed())][self.bits() as usize & 7]
+    }
+
+    /// Its name as an `fcmp` of LLVM.
+    pub fn float_name(self) -> &'static str {
+        let names = [
+            "false", "oeq", "ogt", "oge", "olt", "ole", "one", "ord", "uno", "ueq", "ugt", "uge", "ult", "ule", "une",
+            "true",
+        ];
+        names[self.bits() as usize & 15]
+    }
+}

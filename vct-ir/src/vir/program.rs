@@ -1,0 +1,349 @@
+//! A whole module in VIR: symbols, their data and bodies, and the pools that rows point into.
+
+use bytemuck::{Contiguous, Pod, Zeroable};
+
+use super::{Body, Ty};
+use crate::arena::Arena;
+use crate::table::{Id, Interner, Span};
+use crate::target::Target;
+
+crate::id! {
+    /// An item has the symbol with its own number. The run-time support comes after the items.
+    pub struct SymbolId;
+    /// Interned by several threads, like the next three, so their order must not reach the output.
+    pub struct BytesId;
+    pub struct SignatureId;
+    pub struct AsmId;
+    struct PassingsId;
+    /// A node of the tree of alias classes, numbered in preorder.
+    pub struct AliasClass;
+}
+
+pub struct Program {
+    pub name: String,
+    pub target: Target,
+    pub pools: Pools,
+    pub alias_classes: AliasClasses,
+    pub symbols: Vec<Symbol>,
+    /// By symbol: the body of each function that is defined here.
+    pub bodies: Vec<Option<Body>>,
+    /// The symbols to define or declare, in order of declaration. Nothing in them refers to any other.
+    pub live: Vec<SymbolId>,
+    /// Every text that the live symbols use, in order of first use.
+    pub texts: Vec<BytesId>,
+    /// Priority and function, in the order in which they run before `main`. The default priority is 65535.
+    pub initializers: Vec<(u16, SymbolId)>,
+    /// Sorted the same way. They run after `main`, last first.
+    pub finalizers: Vec<(u16, SymbolId)>,
+    pub file_assembly: Vec<String>,
+}
+
+impl Program {
+    #[inline]
+    pub fn symbol(&self, symbol: SymbolId) -> &Symbol {
+        &self.symbols[symbol.index()]
+    }
+
+    #[inline]
+    pub fn body(&self, symbol: SymbolId) -> Option<&Body> {
+        self.bodies[symbol.index()].as_ref()
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Symbol {
+    /// Exact and unique among those that the linker sees. An internal symbol's name is only a hint: it may be
+    /// shared, or be that of a C library function, unless the symbol is `USED`.
+    pub name: String,
+    pub kind: SymbolKind,
+    pub linkage: Linkage,
+    pub visibility: Visibility,
+    pub facts: Facts,
+    /// One for a function that asks for none.
+    pub align: u64,
+    pub section: Option<String>,
+}
+
+#[derive(Clone, Debug)]
+pub enum SymbolKind {
+    Function {
+        signature: SignatureId,
+        /// One for each parameter of the signature, or empty if nothing is known.
+        parameters: Vec<ParameterFacts>,
+        /// In LLVM's spelling.
+        target_features: Option<String>,
+    },
+    /// It is only declared here if it has no data.
+    Variable { size: u64, data: Option<Data> },
+    /// Another name for a function or variable that is defined here.
+    Alias(SymbolId),
+    /// An item that needs no symbol, such as a type.
+    Absent,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Linkage {
+    Internal,
+    External,
+    /// A definition that the linker may replace, or a declaration that may be null.
+    Weak,
+    /// A definition that other objects may hold too, all with the same meaning. The linker keeps one.
+    Shared,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Visibility {
+    Default,
+    Hidden,
+    Protected,
+}
+
+bitflags::bitflags! {
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub struct Facts: u32 {
+        /// It is kept, under its exact name.
+        const USED = 1;
+        /// It is in the same executable or shared object, and is not replaced at load time.
+        const LOCAL = 1 << 1;
+        const MERGEABLE = 1 << 2;
+        /// Its definition serves the optimiser only, and is gone by the time that a back end runs.
+        const INLINE_ONLY = 1 << 3;
+        const CONSTANT = 1 << 4;
+        const THREAD_LOCAL = 1 << 5;
+
+        /// The function reads no memory that its caller can see.
+        const NO_READ = 1 << 8;
+        /// The function writes no memory that its caller can see. It may still have other effects.
+        const NO_WRITE = 1 << 9;
+        /// The function returns and has no effect but its writes, so with `NO_WRITE` an unused call can go.
+        const RETURNS = 1 << 10;
+        const NO_RETURN = 1 << 11;
+        const COLD = 1 << 12;
+        const RETURNS_TWICE = 1 << 13;
+        const INLINE = 1 << 14;
+        /// It is inlined at every level.
+        const MUST_INLINE = 1 << 15;
+        const INLINE_HINT = 1 << 16;
+        const NO_INLINE = 1 << 17;
+        const NO_BUILTIN = 1 << 18;
+        /// The result points to an object that nothing else does.
+        const RESULT_NO_ALIAS = 1 << 19;
+        const RESULT_NON_NULL = 1 << 20;
+    }
+
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub struct ParameterFacts: u8 {
+        const NO_ALIAS = 1;
+        const NO_ESCAPE = 1 << 1;
+        const NON_NULL = 1 << 2;
+        const READ_ONLY = 1 << 3;
+    }
+}
+
+/// The initial contents of a variable. What no piece covers is zero.
+#[derive(Clone, Debug, Default)]
+pub struct Data {
+    /// In order of offset, and not overlapping.
+    pub pieces: Vec<Piece>,
+    pub bytes: Vec<u8>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Piece {
+    pub offset: u64,
+    pub content: Content,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Content {
+    /// A part of [`Data::bytes`].
+    Bytes(Span),
+    /// Eight bytes.
+    Address { of: Referent, offset: i64 },
+    /// The distance from `from` to `to`, plus `offset`, in `size` bytes.
+    Distance { to: Referent, from: Referent, offset: i64, size: u8 },
+}
+
+impl Content {
+    pub fn size(self) -> u64 {
+        match self {
+            Content::Bytes(span) => span.len.into(),
+            Content::Address { .. } => 8,
+            Content::Distance { size, .. } => size.into(),
+        }
+    }
+
+    pub fn referents(self) -> impl Iterator<Item = Referent> {
+        match self {
+            Content::Bytes(_) => [None, None],
+            Content::Address { of, .. } => [Some(of), None],
+            Content::Distance { to, from, .. } => [Some(to), Some(from)],
+        }
+        .into_iter()
+        .flatten()
+    }
+}
+
+/// Something whose address is fixed at link time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Referent {
+    Symbol(SymbolId),
+    Text(BytesId),
+    /// What a `LabelAddress` with this index means in that function.
+    Label {
+        function: SymbolId,
+        index: u32,
+    },
+}
+
+/// How a parameter or a result travels.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Contiguous)]
+#[repr(u8)]
+pub enum Mode {
+    /// As the target passes a value of its type. The spare bits of a narrow integer mean nothing.
+    Plain,
+    SignExtended,
+    ZeroExtended,
+    /// The value is a pointer, and what travels is a copy, in memory, of what it points to: LLVM's `byval`.
+    ByValue,
+    /// The first parameter is the address of a result that is returned in memory: LLVM's `sret`.
+    StructResult,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Pod, Zeroable)]
+#[repr(C)]
+pub struct Passing {
+    pub ty: Ty,
+    mode: u8,
+    align_log2: u8,
+    /// Of the memory that `ByValue`, `StructResult` or a memory operand of inline assembly stands for.
+    pub size: u32,
+}
+
+impl Passing {
+    pub fn new(ty: Ty, mode: Mode) -> Passing {
+        Passing { ty, mode: mode as u8, align_log2: 0, size: 0 }
+    }
+
+    pub fn in_memory(mode: Mode, size: u64, align: u64) -> Passing {
+        Passing { ty: Ty::PTR, mode: mode as u8, align_log2: align.ilog2() as u8, size: size as u32 }
+    }
+
+    #[inline]
+    pub fn mode(self) -> Mode {
+        Mode::from_integer(self.mode).expect("written from a `Mode`")
+    }
+
+    pub fn align(self) -> u64 {
+        1 << self.align_log2
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Signature<'a> {
+    pub parameters: &'a [Passing],
+    /// Several results travel as LLVM returns a struct of them: each in the next register of its class. Where C
+    /// code is on the other side, they are the eightbytes of a C struct, or the halves of a complex `f80`.
+    pub results: &'a [Passing],
+    /// For a variadic function, how many parameters come before the `...`.
+    pub fixed: Option<u32>,
+}
+
+/// In LLVM's spelling. The signature gives the inputs and the outputs that are not in memory.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub struct InlineAsm {
+    pub template: BytesId,
+    pub constraints: BytesId,
+    pub signature: SignatureId,
+}
+
+/// What rows name by id. Any thread may add to it.
+pub struct Pools {
+    pub bytes: Interner<BytesId, u8>,
+    passings: Interner<PassingsId, Passing>,
+    signatures: Interner<SignatureId, u32>,
+    asms: Interner<AsmId, InlineAsm>,
+}
+
+impl Pools {
+    pub fn new(arena: &Arena) -> Pools {
+        Pools {
+            bytes: Interner::new(arena),
+            passings: Interner::new(arena),
+            signatures: Interner::new(arena),
+            asms: Interner::new(arena),
+        }
+    }
+
+    pub fn intern_signature(&self, signature: Signature<'_>) -> SignatureId {
+        let [parameters, results] = [signature.parameters, signature.results].map(|list| self.passings.intern(list).0);
+        self.signatures.intern(&[parameters, results, signature.fixed.unwrap_or(u32::MAX)])
+    }
+
+    #[inline]
+    pub fn signature(&self, id: SignatureId) -> Signature<'_> {
+        let words = &self.signatures[id];
+        Signature {
+            parameters: &self.passings[PassingsId(words[0])],
+            results: &self.passings[PassingsId(words[1])],
+            fixed: (words[2] != u32::MAX).then_some(words[2]),
+        }
+    }
+
+    pub fn intern_asm(&self, asm: InlineAsm) -> AsmId {
+        self.asms.intern(&[asm])
+    }
+
+    pub fn asm(&self, id: AsmId) -> InlineAsm {
+        self.asms[id][0]
+    }
+}
+
+impl AliasClass {
+    /// The root, which may alias anything.
+    pub const ANY: AliasClass = AliasClass(0);
+}
+
+/// Two accesses may alias only if one's class is the other's or an ancestor of it.
+#[derive(Clone, Debug)]
+pub struct AliasClasses {
+    parents: Vec<AliasClass>,
+    last_descendants: Vec<AliasClass>,
+}
+
+impl AliasClasses {
+    /// `parents` lists the parent of each class after the root, in preorder.
+    pub fn new(parents: impl IntoIterator<Item = AliasClass>) -> AliasClasses {
+        let parents: Vec<_> = [AliasClass::ANY].into_iter().chain(parents).collect();
+        let mut last_descendants: Vec<_> = AliasClass::range(parents.len()).collect();
+        for (class, parent) in parents.iter().enumerate().rev() {
+            last_descendants[parent.index()] = last_descendants[parent.index()].max(last_descendants[class]);
+        }
+        AliasClasses { parents, last_descendants }
+    }
+
+    pub fn count(&self) -> usize {
+        self.parents.len()
+    }
+
+    /// The root is its own parent.
+    pub fn parent(&self, class: AliasClass) -> AliasClass {
+        self.parents[class.index()]
+    }
+
+    #[inline]
+    pub fn may_alias(&self, one: AliasClass, other: AliasClass) -> bool {
+        one.max(other) <= self.last_descendants[one.min(other).index()]
+    }
+
+    /// The narrowest class that may alias whatever either does.
+    #[inline]
+    pub fn join(&self, one: AliasClass, other: AliasClass) -> AliasClass {
+        let mut ancestor = one.min(other);
+        while one.max(other) > self.last_descendants[ancestor.index()] {
+            ancestor = self.parent(ancestor);
+        }
+        ancestor
+    }
+}

@@ -1,0 +1,127 @@
+//! The type of a VIR value, in two bytes.
+
+use std::fmt;
+
+use bytemuck::{Pod, Zeroable};
+
+use crate::hir::FloatType;
+
+/// A scalar in the low byte, and in the high byte a number of lanes, which is zero for a scalar.
+///
+/// Integers have no sign. In memory an integer touches only the bytes that its bits need. Vectors that are loaded
+/// or stored have lanes of 8, 16, 32, 64 or 128 bits, with no padding between or after them.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Pod, Zeroable)]
+#[repr(transparent)]
+pub struct Ty(u16);
+
+const FIRST_FLOAT: u16 = 130;
+
+impl Ty {
+    pub const VOID: Ty = Ty(0);
+    pub const BOOL: Ty = Ty(1);
+    pub const I8: Ty = Ty(8);
+    pub const I16: Ty = Ty(16);
+    pub const I32: Ty = Ty(32);
+    pub const I64: Ty = Ty(64);
+    pub const I128: Ty = Ty(128);
+    pub const PTR: Ty = Ty(129);
+    pub const F32: Ty = Ty::float(FloatType::F32);
+    pub const F64: Ty = Ty::float(FloatType::F64);
+    pub const F80: Ty = Ty::float(FloatType::F80);
+    pub const F128: Ty = Ty::float(FloatType::F128);
+
+    /// `bits` is 1 to 128.
+    #[inline]
+    pub const fn int(bits: u32) -> Ty {
+        Ty(bits as u16)
+    }
+
+    #[inline]
+    pub const fn float(format: FloatType) -> Ty {
+        Ty(FIRST_FLOAT + format as u16)
+    }
+
+    /// This lane type with `lanes` lanes, or as a scalar for zero.
+    #[inline]
+    pub const fn with_lanes(self, lanes: u32) -> Ty {
+        Ty(self.0 & 0xff | (lanes as u16) << 8)
+    }
+
+    #[inline]
+    pub const fn lane(self) -> Ty {
+        Ty(self.0 & 0xff)
+    }
+
+    /// Zero for a scalar.
+    #[inline]
+    pub const fn lanes(self) -> u32 {
+        self.0 as u32 >> 8
+    }
+
+    #[inline]
+    pub const fn is_vector(self) -> bool {
+        self.0 > 0xff
+    }
+
+    /// Whether it is a scalar integer.
+    #[inline]
+    pub const fn is_int(self) -> bool {
+        matches!(self.0, 1..=128)
+    }
+
+    /// Whether it is a scalar integer of at most 64 bits.
+    #[inline]
+    pub const fn is_narrow_int(self) -> bool {
+        matches!(self.0, 1..=64)
+    }
+
+    /// The format of a scalar float.
+    #[inline]
+    pub fn float_format(self) -> Option<FloatType> {
+        FloatType::ALL.get(usize::from(self.0.wrapping_sub(FIRST_FLOAT))).copied()
+    }
+
+    /// Whether it is a scalar float.
+    #[inline]
+    pub fn is_float(self) -> bool {
+        self.float_format().is_some()
+    }
+
+    /// The width of a scalar or of one lane.
+    #[inline]
+    pub fn bits(self) -> u32 {
+        match self.0 & 0xff {
+            bits @ 0..=128 => bits.into(),
+            other => [64, 32, 64, 80, 128][usize::from(other - 129)],
+        }
+    }
+
+    /// All the bits of a scalar of 1 to 64 bits.
+    #[inline]
+    pub fn mask(self) -> u64 {
+        u64::MAX >> (64 - self.bits())
+    }
+
+    /// How many bytes a load or a store touches.
+    #[inline]
+    pub fn store_size(self) -> u32 {
+        (self.bits() * self.lanes().max(1)).div_ceil(8)
+    }
+}
+
+impl fmt::Display for Ty {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match *self {
+            Ty::VOID => formatter.write_str("void"),
+            Ty::PTR => formatter.write_str("ptr"),
+            ty if ty.is_vector() => write!(formatter, "{}x{}", ty.lane(), ty.lanes()),
+            ty => write!(formatter, "{}{}", if ty.is_int() { 'i' } else { 'f' }, ty.bits()),
+        }
+    }
+}
+
+impl fmt::Debug for Ty {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, formatter)
+    }
+}
