@@ -2,5 +2,7 @@
 //! optimised C or LLVM IR, or drives the system compiler to an object or an executable.
 
 pub mod driver;
+#[doc(hidden)]
+pub mod emit;
 
 pub use vct_ir::{config, diag, limits};

@@ -1,0 +1,179 @@
+//! Builds text without `fmt`, which costs several times more than the rest of printing a row.
+
+use std::ops::Deref;
+
+/// Appends each of its other arguments, which are [`Print`], to a `Buffer` or a `&mut Buffer`.
+#[macro_export]
+#[doc(hidden)]
+macro_rules! put {
+    ($buffer:expr $(, $part:expr)+ $(,)?) => {{
+        $($buffer.put($part);)+
+    }};
+}
+
+#[derive(Clone, Default)]
+pub struct Buffer(Vec<u8>);
+
+impl Buffer {
+    pub fn new() -> Buffer {
+        Buffer::default()
+    }
+
+    #[inline(always)]
+    pub fn put(&mut self, part: impl Print) {
+        part.print(self);
+    }
+
+    #[inline(always)]
+    pub fn byte(&mut self, byte: u8) {
+        self.0.push(byte);
+    }
+
+    /// Prints each item with `print`, with a comma between each two.
+    #[inline]
+    pub fn list<T>(&mut self, items: impl IntoIterator<Item = T>, mut print: impl FnMut(&mut Buffer, T)) {
+        for (index, item) in items.into_iter().enumerate() {
+            if index > 0 {
+                self.put(", ");
+            }
+            print(self, item);
+        }
+    }
+
+    pub fn clear(&mut self) {
+        self.0.clear();
+    }
+
+    pub fn truncate(&mut self, length: usize) {
+        self.0.truncate(length);
+    }
+}
+
+impl Deref for Buffer {
+    type Target = [u8];
+
+    #[inline(always)]
+    fn deref(&self) -> &[u8] {
+        &self.0
+    }
+}
+
+/// A piece of output. Integers print in decimal, text and bytes as they are, and `None` as nothing.
+pub trait Print {
+    fn print(self, out: &mut Buffer);
+}
+
+impl Print for &[u8] {
+    #[inline(always)]
+    fn print(self, out: &mut Buffer) {
+        out.0.extend_from_slice(self);
+    }
+}
+
+impl Print for &str {
+    #[inline(always)]
+    fn print(self, out: &mut Buffer) {
+        out.put(self.as_bytes());
+    }
+}
+
+impl<T: Print> Print for Option<T> {
+    #[inline(always)]
+    fn print(self, out: &mut Buffer) {
+        if let Some(part) = self {
+            out.put(part);
+        }
+    }
+}
+
+macro_rules! print_in_decimal {
+    ($($integer:ty)*) => {$(
+        impl Print for $integer {
+            #[inline]
+            fn print(self, out: &mut Buffer) {
+                if (0..10).contains(&self) {
+                    out.byte(b'0' + self as u8);
+                } else {
+                    out.put(itoa::Buffer::new().format(self));
+                }
+            }
+        }
+    )*};
+}
+
+print_in_decimal!(u8 u16 u32 u64 u128 usize i32 i64 i128);
+
+/// The low digits of a number in upper-case hexadecimal, with no prefix: the number, and how many digits.
+#[derive(Clone, Copy)]
+pub struct Hex(pub u128, pub u32);
+
+impl Print for Hex {
+    #[inline]
+    fn print(self, out: &mut Buffer) {
+        let Hex(number, digits) = self;
+        out.0.extend((0..digits).rev().map(|digit| b"0123456789ABCDEF"[(number >> (4 * digit)) as usize & 15]));
+    }
+}
+
+/// Up to fifteen bytes of text that is printed often. Printing it is one fixed-size move and no call.
+#[derive(Clone, Copy, Default)]
+#[repr(align(16))]
+pub struct Short([u8; 16]);
+
+impl Short {
+    const CAPACITY: usize = 15;
+
+    /// `None` if the text is too long.
+    #[inline]
+    pub fn new(text: &[u8]) -> Option<Short> {
+        (text.len() <= Short::CAPACITY).then(|| {
+            let mut bytes = [0; 16];
+            bytes[..text.len()].copy_from_slice(text);
+            bytes[Short::CAPACITY] = text.len() as u8;
+            Short(bytes)
+        })
+    }
+
+    /// A prefix of up to five bytes, and then a number in decimal.
+    #[inline(always)]
+    pub fn numbered<const N: usize>(prefix: &[u8; N], mut number: u32) -> Short {
+        const { assert!(N <= 5) };
+        // Built in a register, since reading sixteen bytes that were just written singly would stall.
+        let (mut bytes, mut length) = (0u128, N as u128);
+        loop {
+            (bytes, length, number) = (bytes << 8 | u128::from(b'0' + (number % 10) as u8), length + 1, number / 10);
+            if number == 0 {
+                break;
+            }
+        }
+        let bytes = prefix.iter().rev().fold(bytes, |bytes, &byte| bytes << 8 | u128::from(byte));
+        Short((bytes | length << (8 * Short::CAPACITY)).to_le_bytes())
+    }
+
+    #[inline(always)]
+    pub fn is_empty(self) -> bool {
+        self.0[Short::CAPACITY] == 0
+    }
+}
+
+impl Print for Short {
+    #[inline(always)]
+    fn print(self, out: &mut Buffer) {
+        let end = out.len() + usize::from(self.0[Short::CAPACITY]);
+        out.0.extend_from_slice(&self.0);
+        out.0.truncate(end);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn parts_print_in_order() {
+        let mut out = Buffer::new();
+        put!(out, 7, " ", i64::MIN, None::<&str>, " ", Hex(0x1a2b, 6), " ", Short::new(b"fifteen letters"));
+        put!(out, Short::new(b"sixteen letters!"), Short::numbered(b" %", 0), Short::numbered(b" five", u32::MAX));
+        assert_eq!(&*out, b"7 -9223372036854775808 001A2B fifteen letters %0 five4294967295");
+    }
+}
