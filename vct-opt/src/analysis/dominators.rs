@@ -1,0 +1,231 @@
+//! The dominator tree, by the semi-NCA algorithm, with explicit stacks.
+//!
+//! The simpler iterative algorithm is quadratic on a long chain of blocks that all branch to one exit, which is what
+//! error handling looks like.
+
+use bytemuck::{Pod, Zeroable};
+use vct_ir::arena::Arena;
+use vct_ir::table::{Column, Id, List};
+use vct_ir::vir::Block;
+
+use crate::graph::Graph;
+
+vct_ir::id! {
+    /// A block's place in depth-first order.
+    struct Visit;
+}
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Node {
+    parent: Block,
+    /// In preorder, the block and all that it dominates are `number..number + size`. The size is zero for a block
+    /// that cannot be reached.
+    number: u32,
+    size: u32,
+    visit: Visit,
+}
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Search {
+    block: Block,
+    /// The parent in the depth-first tree, and in the end the immediate dominator.
+    dominator: Visit,
+    ancestor: Visit,
+    semi: Visit,
+    /// The least semidominator on the path up to `ancestor`.
+    least: Visit,
+}
+
+pub struct Dominators {
+    nodes: Column<Block, Node>,
+    reverse_postorder: List<Block>,
+    preorder: List<Block>,
+    search: Column<Visit, Search>,
+    stack: List<(Block, u32)>,
+    path: List<Visit>,
+}
+
+impl Dominators {
+    pub(super) fn new(arena: &Arena) -> Dominators {
+        Dominators {
+            nodes: Column::new(arena),
+            reverse_postorder: List::new(arena),
+            preorder: List::new(arena),
+            search: Column::new(arena),
+            stack: List::new(arena),
+            path: List::new(arena),
+        }
+    }
+
+    /// The reachable blocks, each after its predecessors except along a cycle.
+    #[inline]
+    pub fn reverse_postorder(&self) -> &[Block] {
+        &self.reverse_postorder
+    }
+
+    /// The tree in preorder, with children in reverse postorder, so this order too respects forward edges.
+    #[inline]
+    pub fn preorder(&self) -> &[Block] {
+        &self.preorder
+    }
+
+    #[inline]
+    pub fn is_reachable(&self, block: Block) -> bool {
+        self.nodes[block].size != 0
+    }
+
+    /// The immediate dominator, or `NONE` for the entry.
+    #[inline]
+    pub fn parent(&self, block: Block) -> Block {
+        self.nodes[block].parent
+    }
+
+    /// The index of a reachable block in [`Dominators::preorder`].
+    #[inline]
+    pub fn number(&self, block: Block) -> u32 {
+        self.nodes[block].number
+    }
+
+    /// The number after those of all the blocks that `block` dominates.
+    #[inline]
+    pub fn end_number(&self, block: Block) -> u32 {
+        self.nodes[block].number + self.nodes[block].size
+    }
+
+    /// A reachable block dominates itself. One that cannot be reached neither dominates nor is dominated.
+    #[inline(always)]
+    pub fn dominates(&self, above: Block, below: Block) -> bool {
+        let above = &self.nodes[above];
+        self.nodes[below].number.wrapping_sub(above.number) < above.size
+    }
+
+    pub(super) fn compute(&mut self, graph: &Graph) {
+        self.search_depth_first(graph);
+        for visit in self.search.ids().skip(1).rev() {
+            let mut semi = self.search[visit].dominator;
+            let predecessors = graph.predecessors(self.search[visit].block);
+            if predecessors.len() > 1 {
+                for edge in predecessors {
+                    if let Some(from) = self.nodes[edge.block].visit.some() {
+                        semi = semi.min(if from <= visit { from } else { self.least_above(from, visit) });
+                    }
+                }
+            }
+            (self.search[visit].semi, self.search[visit].least) = (semi, semi);
+        }
+        for visit in self.search.ids().skip(1) {
+            let Search { block, mut dominator, semi, .. } = self.search[visit];
+            while dominator > semi {
+                dominator = self.search[dominator].dominator;
+            }
+            self.search[visit].dominator = dominator;
+            self.nodes[block].parent = self.search[dominator].block;
+        }
+        self.number_tree();
+    }
+
+    fn search_depth_first(&mut self, graph: &Graph) {
+        self.nodes
+            .reset(graph.block_count(), Node { parent: Block::NONE, number: u32::MAX, size: 0, visit: Visit::NONE });
+        self.search.clear();
+        self.reverse_postorder.clear();
+        self.enter(graph, Block::ENTRY, Visit::new(0));
+        while let Some((block, remaining)) = self.stack.last_mut() {
+            let block = *block;
+            if *remaining == 0 {
+                self.reverse_postorder.push(block);
+                self.stack.pop();
+                continue;
+            }
+            // Last first, so that a branch's first successor comes first in reverse postorder.
+            *remaining -= 1;
+            let successor = graph.successors(block)[*remaining as usize].block;
+            if self.nodes[successor].visit == Visit::NONE {
+                self.enter(graph, successor, self.nodes[block].visit);
+            }
+        }
+        self.reverse_postorder.reverse();
+    }
+
+    #[inline]
+    fn enter(&mut self, graph: &Graph, block: Block, parent: Visit) {
+        let visit =
+            self.search.push(Search { block, dominator: parent, ancestor: parent, semi: parent, least: parent });
+        (self.nodes[block].visit, self.nodes[block].size) = (visit, 1);
+        self.stack.push((block, graph.successors(block).len() as u32));
+    }
+
+    /// The least semidominator among `from` and its ancestors that were visited after `limit`.
+    fn least_above(&mut self, from: Visit, limit: Visit) -> Visit {
+        let mut top = from;
+        while self.search[top].ancestor > limit {
+            self.path.push(top);
+            top = self.search[top].ancestor;
+        }
+        let Search { ancestor, mut least, .. } = self.search[top];
+        while let Some(visit) = self.path.pop() {
+            least = least.min(self.search[visit].least);
+            (self.search[visit].ancestor, self.search[visit].least) = (ancestor, least);
+        }
+        least
+    }
+
+    fn number_tree(&mut self) {
+        // In postorder, a block first gets its distance from the end of its parent's range.
+        for &block in self.reverse_postorder[1..].iter().rev() {
+            let Node { parent, size, .. } = self.nodes[block];
+            self.nodes[parent].size += size;
+            self.nodes[block].number = self.nodes[parent].size - 1;
+        }
+        self.nodes[Block::ENTRY].number = 0;
+        self.preorder.reset(self.reverse_postorder.len(), Block::ENTRY);
+        for &block in &self.reverse_postorder[1..] {
+            let number = self.end_number(self.parent(block)) - self.nodes[block].number;
+            self.nodes[block].number = number;
+            self.preorder[number as usize] = block;
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn reaches_avoiding(graph: &Graph, goal: Block, avoided: Block) -> bool {
+        let (mut seen, mut pending) = (vec![avoided], vec![Block::ENTRY]);
+        while let Some(block) = pending.pop() {
+            if !seen.contains(&block) {
+                seen.push(block);
+                pending.extend(graph.successors(block).iter().map(|edge| edge.block));
+            }
+        }
+        seen[1..].contains(&goal)
+    }
+
+    #[test]
+    fn agrees_with_the_definition_on_random_graphs() {
+        let arena = Arena::default();
+        let (mut graph, mut dominators, mut state) = (Graph::new(&arena), Dominators::new(&arena), 1u64);
+        let mut below = |limit: usize| {
+            state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
+            (state >> 33) as usize % limit
+        };
+        for _ in 0..500 {
+            graph.reset();
+            let count = 2 + below(12);
+            (1..count).for_each(|_| _ = graph.add_block());
+            for _ in 0..below(3 * count) {
+                graph.add_edge(Block::new(below(count)), Block::new(1 + below(count - 1)));
+            }
+            dominators.compute(&graph);
+            for (above, block) in
+                Block::range(count).flat_map(|above| Block::range(count).map(move |block| (above, block)))
+            {
+                let expected = reaches_avoiding(&graph, block, Block::NONE) && !reaches_avoiding(&graph, block, above);
+                assert_eq!(dominators.dominates(above, block), expected);
+            }
+        }
+    }
+}
