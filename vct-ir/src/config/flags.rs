@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 use std::str::FromStr;
 
 use super::command_line::{CommandLine, Mode, Query};
-use super::{Backend, CompilerArgument, Config, Level};
+use super::{Backend, CompilerArgument, Config, Level, PanicStrategy};
 
 /// How a flag takes its value. The text is the value's placeholder in the help.
 #[derive(Clone, Copy)]
@@ -92,6 +92,18 @@ pub(super) const GROUPS: &[Group] = &[
             "Optimise harder; with -llvm, LLVM's optimiser runs too"),
         switch("-Ofast", Effect::Set(|config| config.set_level(Level::Ofast)), "-O3 with fast maths"),
         switch("-Oz", Effect::Set(|config| config.set_level(Level::Oz)), "Optimise for size"),
+    ]},
+    Group { title: "Panics", flags: &[
+        Flag {
+            name: "-fpanic",
+            value: Value::AfterEquals("STRATEGY"),
+            effect: Effect::SetTo(|config, strategy| match strategy.to_str() {
+                Some("unwind") => Ok(config.set_panic_strategy(PanicStrategy::Unwind)),
+                Some("abort") => Ok(config.set_panic_strategy(PanicStrategy::Abort)),
+                _ => Err("`unwind` or `abort`"),
+            }),
+            help: "unwind (the default) runs defer and try; abort prints and exits on the spot",
+        },
     ]},
     Group { title: PASSES_TITLE, flags: &[
         switch("-print-passes", Effect::Query(Query::Passes), "List the optional passes"),

@@ -71,6 +71,17 @@ impl Backend {
     }
 }
 
+/// What a panic does.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum PanicStrategy {
+    /// It runs the pending `defer`s, up to the nearest `try`.
+    #[default]
+    Unwind,
+    /// It prints its message and exits on the spot.
+    Abort,
+}
+
 /// Something to hand to the system compiler.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum CompilerArgument {
@@ -88,6 +99,7 @@ pub struct Config {
     level: Level,
     backend: Backend,
     target: Target,
+    panic_strategy: PanicStrategy,
     jobs: NonZeroUsize,
     mangled: bool,
     verify_each: bool,
@@ -105,6 +117,7 @@ impl Default for Config {
             level: Level::default(),
             backend: Backend::default(),
             target: Target::default(),
+            panic_strategy: PanicStrategy::default(),
             jobs: NonZeroUsize::MIN,
             mangled: false,
             verify_each: false,
@@ -145,6 +158,7 @@ impl Config {
         level, set_level: Level, "the optimisation level";
         backend, set_backend: Backend, "the back end";
         target, set_target: Target, "the machine to generate code for";
+        panic_strategy, set_panic_strategy: PanicStrategy, "what a panic does";
         jobs, set_jobs: NonZeroUsize, "the most threads to use, which never changes the output";
         mangled, set_mangled: bool, "whether internal symbols and locals get short generated names";
         verify_each, set_verify_each: bool, "whether the optimiser checks its own work after every pass";

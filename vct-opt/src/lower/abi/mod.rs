@@ -1,0 +1,261 @@
+//! The C ABI: how each HIR parameter and result becomes the scalars of a VIR signature.
+//!
+//! What is common to all targets is here: the traits that bypass classification, the extension of narrow integers,
+//! and the extra result that carries a panic. A target says only how an aggregate is cut up and when registers run out.
+
+pub(super) mod x86_64;
+
+use smallvec::SmallVec;
+use vct_ir::hir::tables::{Layout, Member, Tables, TypeId, TypeKind, Types};
+use vct_ir::table::descend;
+use vct_ir::target::Target;
+use vct_ir::traits::TraitKind;
+use vct_ir::vir::{Mode, Passing, Pools, Signature, SignatureId, Ty};
+
+/// How a panic leaves a function.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Convention {
+    /// Nothing in the module unwinds: a panic prints and exits on the spot. Either every item has this or none does.
+    Abort,
+    /// No panic leaves it.
+    Plain,
+    /// Only this module calls it, and only directly. It has one more result: the panic, or null.
+    Flagged,
+    /// It has its C signature, and leaves a panic in the thread's state for its caller to find.
+    Boundary,
+}
+
+impl Convention {
+    /// Whether a panic makes the function return, so that `no_return`, `pure` and `read_only` are untrue of its VIR.
+    pub fn returns_on_panic(self) -> bool {
+        matches!(self, Convention::Flagged | Convention::Boundary)
+    }
+}
+
+/// The form in which a value travels.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Form {
+    /// As one VIR value, which is wider than the HIR one for an odd-width integer or a promoted argument.
+    Direct,
+    /// As any number of pieces of its image in memory.
+    Pieces,
+    /// As the address of its image. For a result, that address is the first parameter.
+    Memory,
+}
+
+/// The VIR parameters or results `first..first + count`, which stand for one HIR value.
+#[derive(Clone, Copy, Debug)]
+pub struct Route {
+    pub form: Form,
+    pub first: u32,
+    pub count: u32,
+}
+
+impl Route {
+    pub fn range(self) -> std::ops::Range<usize> {
+        self.first as usize..(self.first + self.count) as usize
+    }
+}
+
+/// VIR parameters or results, each with its offset in the HIR value that it is a piece of.
+#[derive(Clone, Default)]
+pub struct Pieces {
+    pub passings: SmallVec<[Passing; 8]>,
+    pub offsets: SmallVec<[u32; 8]>,
+}
+
+/// A function type, lowered.
+#[derive(Clone)]
+pub struct FunctionAbi {
+    pub signature: SignatureId,
+    /// One for each HIR parameter.
+    pub routes: SmallVec<[Route; 8]>,
+    pub result: Route,
+    pub parameters: Pieces,
+    pub results: Pieces,
+}
+
+/// The signature of a function of type `ty`.
+pub fn lower_signature(tables: &Tables, pools: &Pools, ty: TypeId, convention: Convention) -> FunctionAbi {
+    lower_call(tables, pools, ty, convention, &[])
+}
+
+/// The signature of a call that also passes `extra` for the callee's `...`.
+pub(super) fn lower_call(
+    tables: &Tables,
+    pools: &Pools,
+    ty: TypeId,
+    convention: Convention,
+    extra: &[Member],
+) -> FunctionAbi {
+    let TypeKind::Function { members, is_variadic, .. } = tables.types.kind(ty) else {
+        unreachable!("only a function is called")
+    };
+    let (returned, declared) = tables.types.members(members).split_first().expect("a function has a result");
+    // A function that returns in memory has no result in registers, and a flagged one needs one.
+    let result_mode = if convention == Convention::Flagged { Mode::Plain } else { Mode::StructResult };
+    let mut router = Router { tables, result_mode, registers: Registers::for_results(tables.target) };
+    let (mut parameters, mut results) = (Pieces::default(), Pieces::default());
+    let result = router.route(&mut results, *returned, false);
+    router.registers = Registers::for_arguments(tables.target);
+    if result.form == Form::Memory {
+        results = Pieces::default();
+        router.push(&mut parameters, router.result_address(tables.types.layout(returned.ty)), 0);
+    }
+    if convention == Convention::Flagged {
+        results.passings.push(Passing::new(Ty::PTR, Mode::Plain));
+    }
+    let mut routes: SmallVec<_> = declared.iter().map(|&member| router.route(&mut parameters, member, false)).collect();
+    let fixed = is_variadic.then_some(parameters.passings.len() as u32);
+    routes.extend(extra.iter().map(|&member| router.route(&mut parameters, member, true)));
+    let signature =
+        pools.intern_signature(Signature { parameters: &parameters.passings, results: &results.passings, fixed });
+    FunctionAbi { signature, routes, result, parameters, results }
+}
+
+/// The VIR type of a scalar or a vector, and void for an aggregate.
+#[inline]
+pub fn value_type(types: &Types, ty: TypeId) -> Ty {
+    match types.kind(ty) {
+        TypeKind::Integer { bits, .. } => Ty::int(bits),
+        TypeKind::Bool => Ty::BOOL,
+        TypeKind::Float(format) => Ty::float(format),
+        TypeKind::Str | TypeKind::Ptr | TypeKind::Pointer { .. } | TypeKind::Function { .. } => Ty::PTR,
+        TypeKind::Array { .. } | TypeKind::Tuple(_) | TypeKind::Record { .. } => Ty::VOID,
+        TypeKind::Enum { base, .. } => value_type(types, base),
+        TypeKind::Vector { element, lanes } => value_type(types, element).with_lanes(lanes),
+    }
+}
+
+/// The type that an integer, or each lane of a vector of them, is stored in. Any other type is its own.
+#[inline]
+pub fn storage_type(ty: Ty) -> Ty {
+    if ty.lane().is_int() { Ty::int(ty.bits().max(8).next_power_of_two()).with_lanes(ty.lanes()) } else { ty }
+}
+
+/// What C's default promotions make of a scalar.
+pub(super) fn promoted_type(ty: Ty) -> Ty {
+    match storage_type(ty) {
+        Ty::I8 | Ty::I16 => Ty::I32,
+        Ty::F32 => Ty::F64,
+        other => other,
+    }
+}
+
+/// A scalar at an offset in a larger value.
+#[derive(Clone, Copy)]
+pub(super) struct Piece {
+    pub(super) ty: Ty,
+    pub(super) offset: u32,
+}
+
+/// Visits the scalars that a value is made of. Vectors are taken apart unless `keeps_vectors`.
+fn for_each_scalar(types: &Types, ty: TypeId, offset: u64, keeps_vectors: bool, visit: &mut dyn FnMut(Piece)) {
+    if types.layout(ty).size == 0 {
+        return;
+    }
+    descend(|| match types.kind(ty) {
+        TypeKind::Vector { .. } if keeps_vectors => visit(Piece { ty: value_type(types, ty), offset: offset as u32 }),
+        TypeKind::Array { element, length } | TypeKind::Vector { element, lanes: length } => {
+            let stride = types.layout(element).size;
+            for index in 0..u64::from(length) {
+                for_each_scalar(types, element, offset + index * stride, keeps_vectors, visit);
+            }
+        }
+        TypeKind::Tuple(_) | TypeKind::Record { .. } => {
+            for (field, inner) in types.fields(ty).iter().zip(types.offsets(ty)) {
+                for_each_scalar(types, field.ty, offset + inner, keeps_vectors, visit);
+            }
+        }
+        _ => visit(Piece { ty: value_type(types, ty), offset: offset as u32 }),
+    });
+}
+
+/// The registers that a target has left for one list of arguments or results.
+enum Registers {
+    X86_64(x86_64::Registers),
+}
+
+impl Registers {
+    fn for_arguments(_target: Target) -> Registers {
+        Registers::X86_64(x86_64::Registers::ARGUMENTS)
+    }
+
+    fn for_results(_target: Target) -> Registers {
+        Registers::X86_64(x86_64::Registers::RESULTS)
+    }
+}
+
+struct Router<'a> {
+    tables: &'a Tables,
+    result_mode: Mode,
+    registers: Registers,
+}
+
+impl Router<'_> {
+    fn route(&mut self, list: &mut Pieces, member: Member, is_promoted: bool) -> Route {
+        let first = list.passings.len() as u32;
+        let form = self.add(list, member, is_promoted);
+        Route { form, first, count: list.passings.len() as u32 - first }
+    }
+
+    fn add(&mut self, list: &mut Pieces, member: Member, is_promoted: bool) -> Form {
+        let Tables { types, traits, .. } = self.tables;
+        let ty = value_type(types, member.ty);
+        let stated_layout = |kind| match traits.arguments(member.traits, kind)? {
+            [size, align] => Some(Layout { size: size.integer() as u64, align: align.integer() as u64 }),
+            _ => None,
+        };
+        let is_raw = traits.kinds(member.traits).has(TraitKind::InRegisters);
+        let passing = if let Some(Layout { size, align }) = stated_layout(TraitKind::ByValue).filter(|_| ty == Ty::PTR)
+        {
+            Passing::in_memory(Mode::ByValue, size, align)
+        } else if let Some(layout) = stated_layout(TraitKind::StructResult).filter(|_| ty == Ty::PTR) {
+            self.result_address(layout)
+        } else if is_raw && ty == Ty::VOID {
+            for_each_scalar(types, member.ty, 0, true, &mut |piece| {
+                self.push(list, Passing::new(piece.ty, Mode::Plain), piece.offset);
+            });
+            return Form::Pieces;
+        } else if is_raw {
+            Passing::new(ty, Mode::Plain)
+        } else if ty == Ty::VOID || ty.is_vector() || storage_type(ty) == Ty::I128 {
+            return self.add_composite(list, member.ty);
+        } else if is_promoted {
+            Passing::new(promoted_type(ty), Mode::Plain)
+        } else {
+            let extension = if types.is_signed(member.ty) { Mode::SignExtended } else { Mode::ZeroExtended };
+            let passed = if member.ty == TypeId::BOOL { ty } else { storage_type(ty) };
+            Passing::new(passed, if passed.is_int() && passed.bits() < 32 { extension } else { Mode::Plain })
+        };
+        self.push(list, passing, 0);
+        Form::Direct
+    }
+
+    fn add_composite(&mut self, list: &mut Pieces, ty: TypeId) -> Form {
+        let Registers::X86_64(registers) = &self.registers;
+        let Some(pieces) = registers.cut(&self.tables.types, ty) else {
+            let Layout { size, align } = x86_64::stack_layout(self.tables.types.layout(ty));
+            self.push(list, Passing::in_memory(Mode::ByValue, size, align), 0);
+            return Form::Memory;
+        };
+        pieces.into_iter().for_each(|piece| self.push(list, Passing::new(piece.ty, Mode::Plain), piece.offset));
+        Form::Pieces
+    }
+
+    fn result_address(&self, Layout { size, align }: Layout) -> Passing {
+        match self.result_mode {
+            Mode::Plain => Passing::new(Ty::PTR, Mode::Plain),
+            mode => Passing::in_memory(mode, size, align),
+        }
+    }
+
+    fn push(&mut self, list: &mut Pieces, passing: Passing, offset: u32) {
+        if passing.mode() != Mode::ByValue {
+            let Registers::X86_64(registers) = &mut self.registers;
+            registers.take(passing.ty);
+        }
+        list.passings.push(passing);
+        list.offsets.push(offset);
+    }
+}

@@ -1,0 +1,128 @@
+//! The System V ABI for x86-64: the classification of eightbytes, and `va_list`.
+
+use smallvec::SmallVec;
+use vct_ir::hir::tables::{Layout, TypeId, Types};
+use vct_ir::vir::Ty;
+
+use super::{Piece, for_each_scalar, storage_type};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Class {
+    Padding,
+    Integer,
+    Sse,
+    SseUp,
+    X87,
+    X87Up,
+    Memory,
+}
+
+impl Class {
+    fn merge(self, other: Class) -> Class {
+        match (self, other) {
+            _ if self == other => self,
+            (Class::Padding, only) | (only, Class::Padding) => only,
+            (Class::Memory, _) | (_, Class::Memory) => Class::Memory,
+            (Class::Integer, _) | (_, Class::Integer) => Class::Integer,
+            (Class::X87 | Class::X87Up, _) | (_, Class::X87 | Class::X87Up) => Class::Memory,
+            _ => Class::Sse,
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Eightbyte {
+    class: Class,
+    /// How many of its leading bytes hold anything.
+    used: u32,
+    has_pointer: bool,
+}
+
+/// How many registers of each class are free.
+#[derive(Clone, Copy)]
+pub(super) struct Registers {
+    integer: usize,
+    sse: usize,
+    x87: usize,
+}
+
+impl Registers {
+    pub(super) const ARGUMENTS: Registers = Registers { integer: 6, sse: 8, x87: 0 };
+    pub(super) const RESULTS: Registers = Registers { integer: 2, sse: 2, x87: 1 };
+
+    /// Accounts for a scalar or a vector, which goes on the stack when no register is left.
+    pub(super) fn take(&mut self, ty: Ty) {
+        let (free, count) = match class_of(ty) {
+            Class::Integer => (&mut self.integer, ty.bits().div_ceil(64)),
+            Class::X87 => (&mut self.x87, 1),
+            _ => (&mut self.sse, 1),
+        };
+        *free = free.saturating_sub(count as usize);
+    }
+
+    /// The pieces in which a value travels, or `None` if it goes in memory.
+    pub(super) fn cut(&self, types: &Types, ty: TypeId) -> Option<SmallVec<[Piece; 2]>> {
+        classify(types, ty).filter(|pieces| {
+            count(pieces, Class::Integer) <= self.integer
+                && count(pieces, Class::Sse) <= self.sse
+                && count(pieces, Class::X87) <= self.x87
+        })
+    }
+}
+
+/// How an argument that goes in memory is laid out there.
+pub(super) fn stack_layout(layout: Layout) -> Layout {
+    Layout { size: layout.size, align: layout.align.max(8) }
+}
+
+fn class_of(ty: Ty) -> Class {
+    match ty {
+        Ty::F80 => Class::X87,
+        _ if ty.is_int() || ty == Ty::PTR => Class::Integer,
+        _ => Class::Sse,
+    }
+}
+
+fn count(pieces: &[Piece], class: Class) -> usize {
+    pieces.iter().filter(|piece| class_of(piece.ty) == class).count()
+}
+
+fn classify(types: &Types, ty: TypeId) -> Option<SmallVec<[Piece; 2]>> {
+    if types.layout(ty).size > 16 {
+        return None;
+    }
+    let mut eightbytes = [Eightbyte { class: Class::Padding, used: 0, has_pointer: false }; 2];
+    for_each_scalar(types, ty, 0, false, &mut |Piece { ty, offset }| {
+        let size = storage_type(ty).store_size().next_power_of_two();
+        let class = if offset.is_multiple_of(size) { class_of(ty) } else { Class::Memory };
+        let upper = match class {
+            Class::Sse => Class::SseUp,
+            Class::X87 => Class::X87Up,
+            same => same,
+        };
+        let covered = eightbytes[offset as usize / 8..].iter_mut().take(size.div_ceil(8) as usize);
+        for (eightbyte, class) in covered.zip([class, upper]) {
+            eightbyte.class = eightbyte.class.merge(class);
+            eightbyte.used = eightbyte.used.max(offset % 8 + size).min(8);
+            eightbyte.has_pointer |= ty == Ty::PTR;
+        }
+    });
+    let whole = |ty| Some([Piece { ty, offset: 0 }].into_iter().collect());
+    match eightbytes.map(|eightbyte| eightbyte.class) {
+        [Class::Sse, Class::SseUp] => whole(Ty::F128),
+        [Class::X87, Class::X87Up] => whole(Ty::F80),
+        [Class::Memory | Class::X87, _] | [_, Class::Memory | Class::X87Up] => None,
+        _ => Some([0, 8].into_iter().zip(eightbytes).filter_map(piece_for).collect()),
+    }
+}
+
+fn piece_for((offset, eightbyte): (u32, Eightbyte)) -> Option<Piece> {
+    let ty = match eightbyte.class {
+        Class::Padding => return None,
+        Class::Integer if eightbyte.has_pointer => Ty::PTR,
+        Class::Integer => Ty::int(eightbyte.used * 8),
+        _ if eightbyte.used == 4 => Ty::F32,
+        _ => Ty::F64,
+    };
+    Some(Piece { ty, offset })
+}

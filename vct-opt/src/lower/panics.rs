@@ -1,0 +1,104 @@
+//! Decides how a panic leaves each function.
+//!
+//! "May panic" spreads from the functions that hold a check, a `panic` or an unknown call to their callers, in time
+//! linear in the size of the call graph. If nothing could then tell unwinding from exiting on the spot, the whole
+//! module exits on the spot.
+
+use vct_ir::config::{Config, PanicStrategy};
+use vct_ir::hir::ItemKind;
+use vct_ir::hir::tables::{Contents, ItemId, KindSet, NameId, Snapshot, Uses};
+use vct_ir::table::Id;
+use vct_ir::traits::TraitKind;
+
+use super::abi::Convention;
+
+/// The convention of every item.
+pub fn conventions(module: &Snapshot<'_>, config: &Config) -> Vec<Convention> {
+    let all_abort = || vec![Convention::Abort; module.items().len()];
+    if config.panic_strategy() == PanicStrategy::Abort {
+        return all_abort();
+    }
+    let (may_panic, is_exposed) = (find_panicking(module), find_exposed(module));
+    let observes_unwinding = |item: ItemId| {
+        module.definition(item).is_some_and(|definition| {
+            definition.contents.intersects(Contents::DEFER | Contents::TRY)
+                || may_panic[item.index()] && is_exposed[item.index()] && !is_outermost(module, item)
+        })
+    };
+    if !module.items().any(observes_unwinding) {
+        return all_abort();
+    }
+    let convention = |item: ItemId| match (may_panic[item.index()], is_exposed[item.index()]) {
+        (false, _) => Convention::Plain,
+        (true, false) => Convention::Flagged,
+        (true, true) => Convention::Boundary,
+    };
+    module.items().map(convention).collect()
+}
+
+/// Whether the C run time calls the function, so that nothing can catch its panics.
+pub(super) fn is_outermost(module: &Snapshot<'_>, item: ItemId) -> bool {
+    let (head, kinds) = (module.head(item), kinds_of(module, item));
+    kinds.has(TraitKind::Init)
+        || kinds.has(TraitKind::Finalize)
+        || head.parent == ItemId::NONE && &module.tables.names[head.name] == "main"
+}
+
+fn kinds_of(module: &Snapshot<'_>, item: ItemId) -> KindSet {
+    module.tables.traits.kinds(module.head(item).traits)
+}
+
+fn find_panicking(module: &Snapshot<'_>) -> Vec<bool> {
+    const ALWAYS_RETURNS: KindSet = KindSet::of(&[TraitKind::Pure, TraitKind::ReadOnly]);
+    let (mut pending, mut calls) = (Vec::new(), Vec::new());
+    for item in module.items().filter(|&item| module.head(item).kind == ItemKind::Function) {
+        let kinds = kinds_of(module, item);
+        match module.definition(item) {
+            _ if kinds.has(TraitKind::NoPanic) => {}
+            None if !kinds.intersection(ALWAYS_RETURNS).is_empty() => {}
+            Some(definition)
+                if !definition.contents.intersects(Contents::PANIC_SOURCE | Contents::INDIRECT_CALL)
+                    && !kinds.has(TraitKind::Weak) =>
+            {
+                let called = definition.references.iter().filter(|reference| reference.uses.contains(Uses::CALLED));
+                calls.extend(called.map(|reference| (reference.item, item)));
+            }
+            _ => pending.push(item),
+        }
+    }
+    calls.sort_unstable();
+    let mut may_panic = vec![false; module.items().len()];
+    while let Some(item) = pending.pop() {
+        if !std::mem::replace(&mut may_panic[item.index()], true) {
+            let from_here = &calls[calls.partition_point(|&(callee, _)| callee < item)..];
+            pending.extend(from_here.iter().take_while(|&&(callee, _)| callee == item).map(|&(_, caller)| caller));
+        }
+    }
+    may_panic
+}
+
+/// The functions that can be called other than directly from this module.
+fn find_exposed(module: &Snapshot<'_>) -> Vec<bool> {
+    use TraitKind::{AliasOf, ExportC, InlineOnly, LinkName, Used, Weak};
+    const VISIBLE: KindSet = KindSet::of(&[ExportC, InlineOnly, LinkName, Used, Weak]);
+    let aliased = |item| module.tables.traits.text(module.head(item).traits, AliasOf);
+    let mut aliased_names: Vec<NameId> = module.items().filter_map(aliased).collect();
+    aliased_names.sort_unstable();
+    let is_visible = |item| {
+        let head = module.head(item);
+        head.is_pub
+            || head.is_extern
+            || module.definition(item).is_none()
+            || !kinds_of(module, item).intersection(VISIBLE).is_empty()
+            || is_outermost(module, item)
+            || aliased_names.binary_search(&head.name).is_ok()
+    };
+    let mut is_exposed: Vec<bool> =
+        module.items().map(|item| module.head(item).kind == ItemKind::Function && is_visible(item)).collect();
+    for definition in module.items().filter_map(|item| module.definition(item)) {
+        for reference in definition.references.iter().filter(|reference| reference.uses.contains(Uses::ADDRESSED)) {
+            is_exposed[reference.item.index()] = true;
+        }
+    }
+    is_exposed
+}
