@@ -16,6 +16,8 @@ pub enum Stage {
     Parse,
     /// Checking HIR.
     Check,
+    /// Declaring symbols and evaluating constants.
+    Plan,
     /// Lowering HIR to VIR.
     Lower,
     /// Building the call graph, and other analyses that no single pass owns.
@@ -37,6 +39,7 @@ impl Stage {
             Self::Read => "read",
             Self::Parse => "parse",
             Self::Check => "check",
+            Self::Plan => "plan",
             Self::Lower => "lower",
             Self::Analyse => "analyse",
             Self::Pass(pass) => pass.name(),

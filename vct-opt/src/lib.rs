@@ -1,5 +1,76 @@
 //! From HIR to optimised VIR. Front ends depend on `vct-codegen`; nothing here is a stable interface.
 
 pub mod analysis;
+mod constants;
 pub mod graph;
+pub mod liveness;
 pub mod lower;
+pub mod schedule;
+
+use vct_ir::arena::OutOfMemory;
+use vct_ir::config::Config;
+use vct_ir::diag::{Diagnostic, Diagnostics};
+use vct_ir::hir::Module;
+use vct_ir::hir::tables::Snapshot;
+use vct_ir::timing::{Stage, TimeReport};
+use vct_ir::vir::Program;
+
+use crate::lower::{Outline, Plan};
+
+/// A module that is ready for a back end.
+pub struct Compiled {
+    pub program: Program,
+    pub warnings: Diagnostics,
+}
+
+/// A module after the HIR stage: its constants have their values, and it can be lowered.
+pub struct Prepared<'module> {
+    pub module: Snapshot<'module>,
+    pub warnings: Diagnostics,
+    outline: Outline,
+}
+
+impl Prepared<'_> {
+    /// Runs `work` on the plan for lowering the module, and gives what it gives and the warnings so far.
+    pub fn with_plan<T>(self, config: &Config, work: impl FnOnce(Plan<'_>) -> T) -> (T, Diagnostics) {
+        (work(self.outline.into_plan(&self.module, config)), self.warnings)
+    }
+}
+
+/// Lowers and optimises a module.
+pub fn compile(module: &Module, config: &Config, times: &mut TimeReport) -> Result<Compiled, Diagnostics> {
+    catch_exhaustion(|| {
+        let (program, warnings) = prepare(module, config, times)?.with_plan(config, |plan| {
+            let built = schedule::build_bodies(&plan, times)?;
+            let mut program = Program { bodies: built.bodies, ..plan.program };
+            times.time(Stage::Analyse, || liveness::find_live(&mut program));
+            Ok::<_, Diagnostics>(program)
+        });
+        Ok(Compiled { program: program?, warnings })
+    })
+}
+
+/// Finds a module's errors without lowering it, and gives its warnings.
+pub fn check(module: &Module, config: &Config) -> Result<Diagnostics, Diagnostics> {
+    Ok(prepare(module, config, &mut TimeReport::default())?.warnings)
+}
+
+/// Verifies a module and runs the HIR stage on a snapshot of it.
+pub fn prepare<'module>(
+    module: &'module Module,
+    config: &Config,
+    times: &mut TimeReport,
+) -> Result<Prepared<'module>, Diagnostics> {
+    catch_exhaustion(|| {
+        let mut module = times.time(Stage::Check, || module.snapshot())?;
+        let outline = times.time(Stage::Plan, || {
+            let mut outline = Outline::new(&module, config)?;
+            constants::resolve(&mut module, &mut outline).map(|()| outline)
+        })?;
+        Ok(Prepared { module, warnings: Diagnostics::new(), outline })
+    })
+}
+
+fn catch_exhaustion<T>(work: impl FnOnce() -> Result<T, Diagnostics>) -> Result<T, Diagnostics> {
+    OutOfMemory::catch(work).map_err(Diagnostic::from)?
+}

@@ -8,6 +8,7 @@
 mod edges;
 mod freeze;
 mod variables;
+mod verify;
 
 use bytemuck::{Pod, Zeroable};
 use hashbrown::HashTable;
@@ -17,6 +18,7 @@ use vct_ir::vir::{Block, Link, Op, Operands, Origin, Pools, Properties, Row, Row
 
 pub use freeze::Freezer;
 pub use variables::{Unset, Variable, Variables};
+pub use verify::verify;
 
 pub struct Graph {
     pub rows: Rows,

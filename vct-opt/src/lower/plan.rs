@@ -1,0 +1,236 @@
+//! What is decided for the whole module before any function is lowered. Every worker reads it, and none changes it.
+
+use vct_ir::config::Config;
+use vct_ir::diag::{Diagnostics, Location};
+use vct_ir::hir::tables::{ArgumentsId, ItemId, KindSet, NodeId, Snapshot, Tables, TraitSetId};
+use vct_ir::table::{Id, Map, new_map};
+use vct_ir::traits::TraitKind;
+use vct_ir::vir::{AliasClass, AliasClasses, Origin, Pools, Program, SymbolId};
+
+use super::abi::Convention;
+use super::runtime::Runtime;
+use super::symbols::{self, Symbols};
+
+/// The priority of an `init` or `finalize` function that states none.
+const DEFAULT_PRIORITY: u16 = u16::MAX;
+
+pub struct Plan<'a> {
+    pub module: &'a Snapshot<'a>,
+    pub config: &'a Config,
+    /// Symbols with their data, pools, alias classes and initializers. It has no bodies yet.
+    pub program: Program,
+    pub(crate) columns: Columns,
+}
+
+/// The part of a plan that borrows nothing, so that the module can change between two uses of it.
+pub(crate) struct Outline {
+    pub program: Program,
+    pub columns: Columns,
+}
+
+pub(crate) struct Columns {
+    /// By item.
+    pub symbols: Vec<SymbolId>,
+    conventions: Vec<Convention>,
+    first_origins: Vec<u32>,
+    /// In the order of [`Runtime::ALL`].
+    runtime: Vec<SymbolId>,
+    /// By trait set.
+    summaries: Vec<Summary>,
+    classes: Map<ArgumentsId, AliasClass>,
+}
+
+/// What lowering asks of a trait set.
+#[derive(Clone, Copy)]
+struct Summary {
+    kinds: KindSet,
+    class: AliasClass,
+    /// Zero without an `align`.
+    align: u32,
+}
+
+impl Summary {
+    fn new(tables: &Tables, classes: &Map<ArgumentsId, AliasClass>, set: TraitSetId) -> Summary {
+        let path = tables.traits.find(set, TraitKind::AliasClass).and_then(|row| classes.get(&row.arguments));
+        Summary {
+            kinds: tables.traits.kinds(set),
+            class: path.copied().unwrap_or(AliasClass::ANY),
+            align: tables.traits.integer(set, TraitKind::Align).map_or(0, |align| align as u32),
+        }
+    }
+}
+
+impl Outline {
+    /// Declares every symbol. Those with an initialiser have no data yet.
+    pub fn new(module: &Snapshot<'_>, config: &Config) -> Result<Outline, Diagnostics> {
+        let tables = module.tables;
+        let (pools, conventions) = (Pools::new(&tables.arena), super::panics::conventions(module, config));
+        let Symbols { symbols, of_items, of_runtime } = symbols::declare(module, &pools, &conventions)?;
+        let (alias_classes, classes) = number_alias_classes(tables);
+        let assembly = |item| tables.traits.text(module.head(item).traits, TraitKind::FileAssembly);
+        let program = Program {
+            name: module.name.to_owned(),
+            target: tables.target,
+            pools,
+            alias_classes,
+            bodies: symbols.iter().map(|_| None).collect(),
+            symbols,
+            live: Vec::new(),
+            texts: Vec::new(),
+            initializers: hooks(module, TraitKind::Init),
+            finalizers: hooks(module, TraitKind::Finalize),
+            file_assembly: module.items().filter_map(assembly).map(|text| tables.names[text].to_owned()).collect(),
+        };
+        let node_counts = module.items().map(|item| module.definition(item).map_or(0, |it| it.body.node_count()));
+        let first_origins = node_counts.scan(0, |next, count| Some(std::mem::replace(next, *next + count as u32)));
+        let columns = Columns {
+            symbols: of_items,
+            conventions,
+            first_origins: first_origins.collect(),
+            runtime: of_runtime,
+            summaries: TraitSetId::range(tables.traits.count())
+                .map(|set| Summary::new(tables, &classes, set))
+                .collect(),
+            classes,
+        };
+        Ok(Outline { program, columns })
+    }
+
+    pub fn into_plan<'a>(self, module: &'a Snapshot<'a>, config: &'a Config) -> Plan<'a> {
+        Plan { module, config, program: self.program, columns: self.columns }
+    }
+}
+
+fn hooks(module: &Snapshot<'_>, kind: TraitKind) -> Vec<(u16, SymbolId)> {
+    let hook = |item: ItemId| {
+        let priority = module.tables.traits.arguments(module.head(item).traits, kind)?.first();
+        let priority = priority.and_then(|priority| u16::try_from(priority.integer()).ok());
+        Some((priority.unwrap_or(DEFAULT_PRIORITY), SymbolId::from_word(item.word())))
+    };
+    let mut hooks: Vec<_> = module.items().filter_map(hook).collect();
+    hooks.sort_unstable();
+    hooks
+}
+
+/// Sorting the paths by name lists the tree in preorder, in a way that does not depend on who interned what first.
+fn number_alias_classes(tables: &Tables) -> (AliasClasses, Map<ArgumentsId, AliasClass>) {
+    let mut classes = new_map(&tables.arena);
+    let mut paths: Vec<(Vec<&str>, ArgumentsId)> = Vec::new();
+    for set in TraitSetId::range(tables.traits.count()) {
+        if let Some(row) = tables.traits.find(set, TraitKind::AliasClass)
+            && classes.insert(row.arguments, AliasClass::ANY).is_none()
+        {
+            let steps = tables.traits.arguments(set, TraitKind::AliasClass).unwrap_or_default();
+            paths.push((steps.iter().map(|step| &tables.names[step.text]).collect(), row.arguments));
+        }
+    }
+    paths.sort_unstable();
+    let (mut parents, mut open) = (Vec::new(), Vec::<(&str, AliasClass)>::new());
+    let innermost = |open: &[(&str, AliasClass)]| open.last().map_or(AliasClass::ANY, |&(_, class)| class);
+    for (path, arguments) in paths {
+        let shared = open.iter().zip(&path).take_while(|((name, _), step)| name == *step).count();
+        open.truncate(shared);
+        for step in &path[shared..] {
+            parents.push(innermost(&open));
+            open.push((step, AliasClass::new(parents.len())));
+        }
+        classes.insert(arguments, innermost(&open));
+    }
+    (AliasClasses::new(parents), classes)
+}
+
+impl Plan<'_> {
+    /// Sets that were made after the plan have no row.
+    #[inline]
+    fn summary(&self, set: TraitSetId) -> Summary {
+        let row = self.columns.summaries.get(set.index());
+        row.copied().unwrap_or_else(|| Summary::new(self.module.tables, &self.columns.classes, set))
+    }
+
+    #[inline]
+    pub fn kinds(&self, set: TraitSetId) -> KindSet {
+        self.summary(set).kinds
+    }
+
+    #[inline]
+    pub fn class_of(&self, set: TraitSetId) -> AliasClass {
+        self.summary(set).class
+    }
+
+    #[inline]
+    pub fn align_of(&self, set: TraitSetId) -> Option<u64> {
+        Some(u64::from(self.summary(set).align)).filter(|&align| align != 0)
+    }
+
+    /// The symbol with the item's own number, unless the item only declares again a name that another one holds.
+    #[inline]
+    pub fn symbol(&self, item: ItemId) -> SymbolId {
+        self.columns.symbols[item.index()]
+    }
+
+    /// The item that has the symbol's number. The run-time support has none.
+    #[inline]
+    pub fn item(&self, symbol: SymbolId) -> Option<ItemId> {
+        (symbol.index() < self.columns.symbols.len()).then(|| ItemId::from_word(symbol.word()))
+    }
+
+    #[inline]
+    pub fn convention(&self, item: ItemId) -> Convention {
+        self.columns.conventions[item.index()]
+    }
+
+    #[inline]
+    pub fn runtime(&self, runtime: Runtime) -> SymbolId {
+        self.columns.runtime[runtime as usize]
+    }
+
+    /// The part of the run-time support that a symbol after the items' is.
+    pub fn runtime_of(&self, symbol: SymbolId) -> Option<Runtime> {
+        Runtime::ALL.get(symbol.index().checked_sub(self.columns.symbols.len())?).copied()
+    }
+
+    /// Whether the symbol is a function that can be lowered.
+    pub fn has_body(&self, symbol: SymbolId) -> bool {
+        match self.item(symbol) {
+            Some(item) => {
+                self.module.head(item).kind == vct_ir::hir::ItemKind::Function && self.module.definition(item).is_some()
+            }
+            None => self.runtime_of(symbol).is_some_and(Runtime::has_body),
+        }
+    }
+
+    #[inline]
+    pub fn origin(&self, item: ItemId, node: NodeId) -> Origin {
+        Origin::from_word(self.columns.first_origins[item.index()] + node.word())
+    }
+
+    /// The inverse of [`Plan::origin`].
+    pub fn node_of(&self, origin: Origin) -> Option<(ItemId, NodeId)> {
+        let (word, firsts) = (origin.some()?.word(), &self.columns.first_origins);
+        let item = firsts.partition_point(|&first| first <= word).checked_sub(1)?;
+        Some((ItemId::new(item), NodeId::from_word(word - firsts[item])))
+    }
+
+    /// Where a row came from in the source.
+    pub fn locate(&self, origin: Origin) -> Option<Location> {
+        let (item, node) = self.node_of(origin)?;
+        locate_node(self.module, item, node)
+    }
+}
+
+/// Where a node is: by the nearest `loc` at or above it, or else in the text. This searches the body.
+pub(crate) fn locate_node(module: &Snapshot<'_>, item: ItemId, node: NodeId) -> Option<Location> {
+    let body = &module.definition(item)?.body;
+    let mut pending = vec![(body.root, module.head(item).traits)];
+    let mut nearest = module.head(item).traits;
+    while let Some((next, inherited)) = pending.pop() {
+        let has_own = module.tables.traits.find(body.traits_of(next), TraitKind::Loc).is_some();
+        let traits = if has_own { body.traits_of(next) } else { inherited };
+        if next == node {
+            nearest = traits;
+            break;
+        }
+        body.view(next).for_each_child(|child| pending.push((child, traits)));
+    }
+    module.locate(nearest, *body.positions.get(node)?).or_else(|| module.locate_item(item))
+}
