@@ -1,0 +1,227 @@
+//! Prints a function: its head, its variables, and its blocks with their jumps.
+//!
+//! Value `N` is the variable `vN`, slot `N` is `mN`, parameter `N` is `aN` and block `N` is the label `bN`. An edge
+//! leaves each phi's operand in the phi's own `pN`, which the block then copies, so that the copies act together.
+
+use std::io;
+
+use vct_ir::vir::{
+    Block, Body, Facts, Flags, Link, Linkage, Op, ParameterFacts, Properties, Signature, SymbolId, SymbolKind, Ty,
+    Value,
+};
+
+use super::poison::Decisive;
+use super::slots::Slots;
+use super::types::{Held, Returned, parameter_list};
+use super::{Module, library, unsupported};
+use crate::emit::{Buffer, Short};
+use crate::put;
+
+/// What a thread reuses from one function to the next.
+#[derive(Default)]
+pub(super) struct Scratch {
+    /// By value: its text, unless that is too long.
+    pub spellings: Vec<Short>,
+    pub decisive: Decisive,
+    pub slots: Slots,
+    /// The variables of each type.
+    variables: Vec<(Ty, Buffer)>,
+}
+
+pub(super) struct Function<'a> {
+    pub module: &'a Module<'a>,
+    pub body: &'a Body,
+    pub signature: Signature<'a>,
+    pub labels: &'a [Link],
+    pub scratch: &'a mut Scratch,
+    pub out: &'a mut Buffer,
+    /// Whether a vector stands for its lane `i`.
+    pub is_in_lane_loop: bool,
+    /// Whether a call must not be treated as one of the C library's.
+    forbids_builtins: bool,
+    calls_returning_twice: bool,
+}
+
+pub(super) fn define(
+    module: &Module<'_>,
+    symbol: SymbolId,
+    body: &Body,
+    scratch: &mut Scratch,
+    out: &mut Buffer,
+) -> io::Result<()> {
+    let mut function = Function {
+        module,
+        body,
+        signature: module.signature_of(symbol).expect("only a function has a body"),
+        labels: body.labels(),
+        scratch,
+        out,
+        is_in_lane_loop: false,
+        forbids_builtins: false,
+        calls_returning_twice: false,
+    };
+    function.analyse();
+    function.head(symbol);
+    module.define_statics(symbol, function.labels, function.out);
+    function.declare_variables();
+    function.receive_parameters();
+    for block in body.blocks.ids() {
+        function.block(block).map_err(|what| unsupported(module.program, symbol, &what))?;
+    }
+    function.out.put("}\n");
+    Ok(())
+}
+
+impl Function<'_> {
+    fn analyse(&mut self) {
+        let body = self.body;
+        for call in body.values().filter(|&value| body.op(value) == Op::Call) {
+            let flags = body.row(call).flags();
+            let facts = body.callee(call).map_or(Facts::empty(), |callee| self.module.program.symbol(callee).facts);
+            self.forbids_builtins |= flags.contains(Flags::CALL_NO_BUILTIN) || facts.contains(Facts::NO_BUILTIN);
+            self.calls_returning_twice |=
+                flags.contains(Flags::CALL_RETURNS_TWICE) || facts.contains(Facts::RETURNS_TWICE);
+        }
+        self.scratch.decisive.find(body);
+        self.scratch.slots.reset(body);
+        // A second return is an edge that the body does not show.
+        if !self.calls_returning_twice {
+            self.scratch.slots.share(body);
+        }
+        self.spell_values();
+    }
+
+    fn head(&mut self, id: SymbolId) {
+        let symbol = self.module.program.symbol(id);
+        let is_internal = symbol.linkage == Linkage::Internal;
+        let forbids_builtins = self.forbids_builtins || !is_internal && library::is_loop_idiom(&symbol.name);
+        put!(self.out, "\n", forbids_builtins.then_some("NO_BUILTINS "), is_internal.then_some("static "));
+        put!(self.out, Returned(self.signature), " ", self.module.names.identifier(id));
+        let facts = if let SymbolKind::Function { parameters, .. } = &symbol.kind { &parameters[..] } else { &[] };
+        let parameters = self.signature.parameters;
+        parameter_list(self.signature, self.out, |out, index| {
+            let is_restricted = facts.get(index).is_some_and(|facts| facts.contains(ParameterFacts::NO_ALIAS))
+                && super::calls::is_plain_pointer(parameters[index]);
+            put!(out, is_restricted.then_some(" restrict"), " a", index);
+        });
+        self.out.put(" {\n");
+    }
+
+    fn declare_variables(&mut self) {
+        let body = self.body;
+        for value in body.values() {
+            let row = body.row(value);
+            match row.op() {
+                Op::Slot if self.scratch.slots.home(value) == value => {
+                    put!(self.out, "_Alignas(", row.slot_align(), ") char m", value.word());
+                    put!(self.out, "[", row.slot_size().max(1), "];\n");
+                }
+                Op::Phi => {
+                    self.add_variable(row.ty(), Short::numbered(b",v", value.word()));
+                    self.add_variable(row.ty(), Short::numbered(b",p", value.word()));
+                }
+                op if row.ty() == Ty::VOID || op.has(Properties::FLOATS) && op != Op::Parameter => {}
+                _ => self.add_variable(row.ty(), Short::numbered(b",v", value.word())),
+            }
+        }
+        for (ty, names) in self.scratch.variables.drain(..) {
+            // Without `register`, gcc at -O0 gives every variable its own place in the frame.
+            let is_register = !ty.is_vector() && !self.calls_returning_twice;
+            put!(self.out, is_register.then_some("register "), Held(ty), " ", &names[1..], ";\n");
+        }
+    }
+
+    #[inline]
+    fn add_variable(&mut self, ty: Ty, comma_and_name: Short) {
+        let variables = &mut self.scratch.variables;
+        let position = variables.iter().position(|&(other, _)| other == ty).unwrap_or_else(|| {
+            variables.push((ty, Buffer::new()));
+            variables.len() - 1
+        });
+        // A vector is filled a lane at a time, and may have lanes to spare.
+        put!(variables[position].1, comma_and_name, ty.is_vector().then_some("={0}"));
+    }
+
+    fn block(&mut self, block: Block) -> Result<(), String> {
+        if block != Block::ENTRY {
+            put!(self.out, Short::numbered(b"b", block.word()), ":\n");
+        }
+        for value in self.body.rows_of(block) {
+            let row = self.body.row(value);
+            match row.op() {
+                Op::Phi => {
+                    self.assign(value);
+                    put!(self.out, Short::numbered(b"p", value.word()), ";\n");
+                }
+                Op::Call => self.call(value),
+                Op::Asm => self.assembly(value)?,
+                // Its call has assigned it.
+                Op::Result => {}
+                op if op.has(Properties::ENDS_BLOCK) => self.terminator(block, value),
+                op if !op.has(Properties::PURE) => self.effect(value)?,
+                _ if row.ty().is_vector() => self.vector(value)?,
+                _ => self.scalar(value)?,
+            }
+        }
+        Ok(())
+    }
+
+    fn terminator(&mut self, block: Block, value: Value) {
+        let row = self.body.row(value);
+        match (row.op(), self.body.successors(block)) {
+            (Op::Return, _) => self.return_results(value),
+            (_, []) => self.out.put("__builtin_unreachable();"),
+            // gcc guesses that a `goto` is not taken, so both arms have one even where one could fall through.
+            (Op::Branch, &[taken, other]) => {
+                let template = match row.flags() {
+                    Flags::LIKELY => "if(__builtin_expect($a,1))",
+                    Flags::UNLIKELY => "if(__builtin_expect($a,0))",
+                    _ => "if($a)",
+                };
+                self.expand(template, row);
+                self.follow(taken);
+                self.out.put("else ");
+                self.follow(other);
+            }
+            (Op::Switch, successors) => self.switch(value, successors),
+            (Op::IndirectJump, [first, ..]) => {
+                // clang refuses an indirect jump in a function that takes no label's address.
+                put!(self.out, "(void)&&b", first.block.word(), ";");
+                self.expand("goto *(void*)$a;", row);
+            }
+            (_, &[edge, ..]) => self.follow(edge),
+        }
+        self.out.byte(b'\n');
+    }
+
+    /// Prints the one statement that goes along an edge.
+    fn follow(&mut self, edge: Link) {
+        let body = self.body;
+        let has_phis = body.phis(edge.block).next().is_some();
+        self.out.put(has_phis.then_some("{"));
+        for phi in body.phis(edge.block) {
+            put!(self.out, Short::numbered(b"p", phi.word()), "=");
+            self.operand(body.operands(phi)[edge.index as usize]);
+            self.out.byte(b';');
+        }
+        put!(self.out, "goto ", Short::numbered(b"b", edge.block.word()), ";", has_phis.then_some("}"));
+    }
+
+    fn switch(&mut self, value: Value, successors: &[Link]) {
+        let row = self.body.row(value);
+        let is_long = self.body.ty(row.operand(0)).bits() > 32;
+        self.expand(if is_long { "switch($a){\n" } else { "switch((u32)$a){\n" }, row);
+        let mut cases = self.body.cases_of(value).to_vec();
+        cases.sort_by_key(|case| case.successor);
+        for group in cases.chunk_by(|one, other| one.successor == other.successor) {
+            if group[0].successor != 0 {
+                group.iter().for_each(|case| put!(self.out, "case ", case.value(), if is_long { "ul:" } else { "u:" }));
+                self.follow(successors[group[0].successor as usize]);
+                self.out.byte(b'\n');
+            }
+        }
+        self.out.put("default:");
+        self.follow(successors[0]);
+        self.out.put("\n}");
+    }
+}

@@ -1,0 +1,98 @@
+//! Recognises the C library functions that gcc and clang fold or expand.
+//!
+//! They know such a function by its name in C, which binding names with `__asm__` hides. So a call of one is printed
+//! as a call of its `__builtin_` form.
+
+use vct_ir::vir::{Facts, Linkage, Mode, Passing, Program, SymbolId, SymbolKind, Ty};
+
+pub(super) struct LibraryFunction {
+    /// A letter for the result and then for each parameter: `v`oid, `p`ointer, `i`nt, `l`ong, `f`loat or `d`ouble.
+    /// A final `.` makes it variadic.
+    shape: &'static str,
+    names: &'static str,
+}
+
+const fn functions(shape: &'static str, names: &'static str) -> LibraryFunction {
+    LibraryFunction { shape, names }
+}
+
+const FUNCTIONS: &[LibraryFunction] = &[
+    functions("pppl", "memcpy memmove mempcpy strncpy strncat stpncpy"),
+    functions("ppil", "memset memchr"),
+    functions("ippl", "memcmp bcmp strncmp strncasecmp"),
+    functions("ipp", "strcmp strcasecmp"),
+    functions("ppp", "strcpy stpcpy strcat strstr strpbrk"),
+    functions("ppi", "strchr strrchr"),
+    functions("lp", "strlen"),
+    functions("lpp", "strspn strcspn"),
+    functions("pl", "malloc"),
+    functions("pll", "calloc"),
+    functions("ppl", "realloc strndup"),
+    functions("pp", "strdup"),
+    functions("vp", "free"),
+    functions("v", "abort"),
+    functions("ii", "abs ffs"),
+    functions("ll", "labs llabs"),
+    functions("ip.", "printf"),
+    functions("ipp.", "sprintf"),
+    functions("iplp.", "snprintf"),
+    functions(
+        "dd",
+        "sqrt cbrt fabs floor ceil trunc round rint nearbyint sin cos tan asin acos atan sinh cosh tanh exp exp2 expm1 \
+        log log2 log10 log1p",
+    ),
+    functions(
+        "ff",
+        "sqrtf cbrtf fabsf floorf ceilf truncf roundf rintf nearbyintf sinf cosf tanf asinf acosf atanf sinhf coshf \
+        tanhf expf exp2f expm1f logf log2f log10f log1pf",
+    ),
+    functions("ddd", "pow fmod atan2 hypot fmin fmax copysign"),
+    functions("fff", "powf fmodf atan2f hypotf fminf fmaxf copysignf"),
+    functions("ddi", "ldexp"),
+    functions("ld", "lround lrint llround llrint"),
+];
+
+/// The functions that a C compiler turns loops into calls of.
+const LOOP_IDIOMS: [&str; 5] = ["memcpy", "memmove", "memset", "memcmp", "strlen"];
+
+/// Whether the C compiler could turn a loop in this function into a call of the function itself.
+pub(super) fn is_loop_idiom(name: &str) -> bool {
+    LOOP_IDIOMS.contains(&name)
+}
+
+/// What `id` is, if it is only declared here, and with the name and the signature that the C library gives it.
+pub(super) fn recognise(program: &Program, id: SymbolId) -> Option<&'static LibraryFunction> {
+    let symbol = program.symbol(id);
+    let SymbolKind::Function { signature, .. } = symbol.kind else { return None };
+    if program.body(id).is_some() || symbol.linkage != Linkage::External || symbol.facts.contains(Facts::NO_BUILTIN) {
+        return None;
+    }
+    let signature = program.pools.signature(signature);
+    let results = signature.results.iter().map(letter).chain(signature.results.is_empty().then_some(b'v'));
+    let shape = results.chain(signature.parameters.iter().map(letter)).chain(signature.fixed.map(|_| b'.'));
+    let group = FUNCTIONS.iter().find(|group| group.shape.bytes().eq(shape.clone()))?;
+    (signature.results.len() < 2 && group.names.split(' ').any(|name| name == symbol.name)).then_some(group)
+}
+
+fn letter(passing: &Passing) -> u8 {
+    match passing.ty {
+        _ if matches!(passing.mode(), Mode::ByValue | Mode::StructResult) => b'?',
+        Ty::PTR => b'p',
+        Ty::I32 => b'i',
+        Ty::I64 => b'l',
+        Ty::F32 => b'f',
+        Ty::F64 => b'd',
+        _ => b'?',
+    }
+}
+
+impl LibraryFunction {
+    /// The cast that gives the argument with this index the sign that the built-in expects.
+    pub(super) fn cast(&self, index: usize) -> &'static str {
+        match (self.shape, self.shape.as_bytes().get(index + 1)) {
+            ("ll", _) => "(s64)",
+            (_, Some(b'i')) => "(s32)",
+            _ => "",
+        }
+    }
+}

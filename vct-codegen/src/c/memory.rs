@@ -1,0 +1,184 @@
+//! Prints the rows that touch memory or the stack, or have some other effect, apart from calls.
+
+use vct_ir::hir::Ordering;
+use vct_ir::vir::{Op, Row, Ty, Update, Value};
+
+use super::function::Function;
+use super::template::mask;
+use super::types::{Accessed, Held, has_spare_bits};
+use crate::put;
+
+/// What `__builtin_alloca` aligns to.
+const STACK_ALIGNMENT: u64 = 16;
+/// The longest copy that is printed as an assignment.
+const LONGEST_ASSIGNED: u64 = 1 << 24;
+
+impl Function<'_> {
+    pub(super) fn effect(&mut self, value: Value) -> Result<(), String> {
+        let row = self.body.row(value);
+        if matches!(row.op(), Op::LifetimeStart | Op::LifetimeEnd) {
+            return Ok(());
+        }
+        if row.ty() != Ty::VOID {
+            self.assign(value);
+        }
+        match row.op() {
+            Op::Load => self.load(row),
+            Op::Store => self.store(row),
+            Op::Copy | Op::Move | Op::Fill => self.bulk(row),
+            Op::AtomicLoad | Op::AtomicStore | Op::AtomicUpdate | Op::CompareExchange => self.atomic(row),
+            Op::Fence => put!(self.out, "__atomic_thread_fence(", ordering_name(row.flags().ordering()), ")"),
+            Op::SignalFence => put!(self.out, "__atomic_signal_fence(", ordering_name(row.flags().ordering()), ")"),
+            Op::StackAllocate if row.slot_align() <= STACK_ALIGNMENT => self.expand("__builtin_alloca($a)", row),
+            Op::StackAllocate => {
+                self.expand("__builtin_alloca($a+", row);
+                put!(self.out, row.slot_align() - 1, ");v", value.word(), "+=-(u64)v", value.word());
+                put!(self.out, "&", row.slot_align() - 1);
+            }
+            Op::StackSave => self.out.put("stack_save()"),
+            Op::StackRestore => self.expand("stack_restore($a)", row),
+            Op::VaStart => {
+                self.expand("__builtin_va_start(*(__builtin_va_list*)$a,", row);
+                match self.signature.fixed.ok_or("`va_start` outside a variadic function")? {
+                    0 => self.out.put("nothing)"),
+                    fixed => put!(self.out, "a", fixed - 1, ")"),
+                }
+            }
+            Op::Prefetch => {
+                self.expand("__builtin_prefetch($a,", row);
+                put!(self.out, row.words[1], ",", row.words[2], ")");
+            }
+            Op::FrameAddress => put!(self.out, "__builtin_frame_address(", row.number(), ")"),
+            Op::ReturnAddress => put!(self.out, "__builtin_return_address(", row.number(), ")"),
+            Op::Trap => self.out.put("__builtin_trap()"),
+            Op::DebugTrap => self.out.put("__asm__ volatile(\"int3\":::\"memory\")"),
+            op => return Err(format!("`{}`", op.name())),
+        }
+        self.out.put(";\n");
+        Ok(())
+    }
+
+    /// Prints the memory that a load or a store of a `ty` accesses.
+    fn place(&mut self, row: Row, ty: Ty) {
+        put!(self.out, if row.is_volatile() { "*(volatile " } else { "*(" }, Accessed(ty, row.access().align()), "*)");
+        self.operand(row.operand(0));
+    }
+
+    /// Keeps an access that C has no volatile form of from being moved or removed.
+    fn expose_if_volatile(&mut self, row: Row, template: &str) {
+        if row.is_volatile() {
+            self.expand(template, row);
+        }
+    }
+
+    fn load(&mut self, row: Row) {
+        let ty = row.ty();
+        if fills_its_variable(ty) {
+            self.place(row, ty);
+        } else {
+            put!(self.out, "({", Held(ty), " part={0};");
+            self.expose_if_volatile(row, "EXPOSE($a);");
+            self.expand("__builtin_memcpy(&part,$a,", row);
+            put!(self.out, ty.store_size(), ");part;})");
+        }
+        if has_spare_bits(ty) {
+            put!(self.out, "&", mask(ty));
+        }
+    }
+
+    fn store(&mut self, row: Row) {
+        let ty = self.body.ty(row.operand(1));
+        if fills_its_variable(ty) {
+            self.place(row, ty);
+            self.out.byte(b'=');
+            self.operand(row.operand(1));
+        } else {
+            put!(self.out, "{", Held(ty));
+            self.expand(" part=$b;__builtin_memcpy($a,&part,", row);
+            put!(self.out, ty.store_size(), ");}");
+            self.expose_if_volatile(row, "EXPOSE($a)");
+        }
+    }
+
+    /// C's functions allow no null pointer even with no length, and `memcpy` no equal pointers.
+    fn bulk(&mut self, row: Row) {
+        self.expose_if_volatile(row, "EXPOSE($a);EXPOSE($b);");
+        let template = match (row.op(), self.body.constant(row.operand(2))) {
+            (Op::Copy, Some(1..=LONGEST_ASSIGNED)) => "COPY($a,$b,$c)",
+            (Op::Fill, Some(1..)) => "__builtin_memset($a,$b,$c)",
+            (Op::Fill, _) => "if($c)__builtin_memset($a,$b,$c)",
+            (_, Some(1..)) => "__builtin_memmove($a,$b,$c)",
+            _ => "if($c)__builtin_memmove($a,$b,$c)",
+        };
+        self.expand(template, row);
+        self.expose_if_volatile(row, ";EXPOSE($a)");
+    }
+
+    fn atomic(&mut self, row: Row) {
+        let ty = if row.op() == Op::AtomicStore { self.body.ty(row.operand(1)) } else { row.ty() };
+        if ty.bits() == 128 {
+            return self.expand(wide_atomic(row), row);
+        }
+        let (ordering, on_failure) = (row.flags().ordering(), row.flags().failure_ordering());
+        let (before, operands) = match row.op() {
+            Op::AtomicLoad => ("__atomic_load_n", "$a,"),
+            Op::AtomicStore => ("__atomic_store_n", "$a,$b,"),
+            Op::AtomicUpdate => (update_spellings(row.update()).0, "$a,$b,"),
+            _ => ("({$U old=$b;__atomic_compare_exchange_n", "$a,&old,$c,0,"),
+        };
+        self.expand(before, row);
+        put!(self.out, "((volatile ", Held(ty), "*)");
+        self.expand(operands, row);
+        if row.op() == Op::CompareExchange {
+            put!(self.out, ordering_name(at_least(ordering, on_failure)), ",", ordering_name(on_failure), ");old;})");
+        } else {
+            put!(self.out, ordering_name(ordering), ")");
+        }
+    }
+}
+
+/// Whether the C type that holds a value touches just the value's own bytes.
+fn fills_its_variable(ty: Ty) -> bool {
+    ty.store_size().is_power_of_two() || ty == Ty::F80
+}
+
+fn wide_atomic(row: Row) -> &'static str {
+    match row.op() {
+        Op::AtomicLoad => "EXCHANGE_IF128($a,(u128)0,(u128)0)",
+        Op::AtomicStore => update_spellings(Update::Exchange).1,
+        Op::AtomicUpdate => update_spellings(row.update()).1,
+        _ => "EXCHANGE_IF128($a,$b,$c)",
+    }
+}
+
+/// The built-in, and the template for 128 bits.
+fn update_spellings(update: Update) -> (&'static str, &'static str) {
+    match update {
+        Update::Exchange => ("__atomic_exchange_n", "UPDATE128($a,$b)"),
+        Update::Add => ("__atomic_fetch_add", "UPDATE128($a,old+$b)"),
+        Update::Sub => ("__atomic_fetch_sub", "UPDATE128($a,old-$b)"),
+        Update::And => ("__atomic_fetch_and", "UPDATE128($a,old&$b)"),
+        Update::Or => ("__atomic_fetch_or", "UPDATE128($a,old|$b)"),
+        Update::Xor => ("__atomic_fetch_xor", "UPDATE128($a,old^$b)"),
+        Update::Nand => ("__atomic_fetch_nand", "UPDATE128($a,~(old&$b))"),
+    }
+}
+
+/// C11 wants the ordering for success to be no weaker than that for failure.
+fn at_least(success: Ordering, failure: Ordering) -> Ordering {
+    match (success, failure) {
+        (_, Ordering::Sequential) | (Ordering::Relaxed, _) => failure,
+        (Ordering::Release, Ordering::Acquire) => Ordering::AcquireRelease,
+        _ => success,
+    }
+}
+
+fn ordering_name(ordering: Ordering) -> &'static str {
+    match ordering {
+        Ordering::Relaxed => "__ATOMIC_RELAXED",
+        Ordering::Acquire => "__ATOMIC_ACQUIRE",
+        Ordering::Release => "__ATOMIC_RELEASE",
+        Ordering::AcquireRelease => "__ATOMIC_ACQ_REL",
+        _ => "__ATOMIC_SEQ_CST",
+    }
+}

@@ -1,0 +1,103 @@
+//! The C back end: prints a program as GNU C11 that needs no header and no flag.
+//!
+//! A file is a prelude, the types and declarations that its symbols need, and then their definitions. A definition's
+//! text does not depend on what else is in the file. Functions are flat three-address code, with a variable for each
+//! value and a label for each block.
+
+mod arithmetic;
+mod assembly;
+mod calls;
+mod data;
+mod declarations;
+mod function;
+mod library;
+mod literals;
+mod memory;
+mod poison;
+mod slots;
+mod template;
+mod types;
+mod vectors;
+
+use std::io::{self, Write};
+
+use vct_ir::config::{Config, Level};
+use vct_ir::table::Id;
+use vct_ir::vir::{Program, SymbolId, SymbolKind};
+
+use self::data::Placements;
+use self::library::LibraryFunction;
+use self::literals::Quoted;
+use crate::emit::{Buffer, Names, in_order};
+use crate::put;
+
+/// gcc ignores the standard pragma.
+const NO_CONTRACTION: &str = "#ifdef __clang__\n#pragma STDC FP_CONTRACT OFF\n#else\n\
+    #pragma GCC optimize(\"fp-contract=off\")\n#endif\n\n";
+
+/// Writes `program` as one C file. What C cannot express is an error of kind `Unsupported`.
+pub fn emit(program: &Program, config: &Config, out: &mut dyn Write) -> io::Result<()> {
+    let module = Module::new(program, config)?;
+    let live = &program.live;
+
+    let mut text = Buffer::new();
+    put!(text, include_str!("prelude.h"), (config.level() != Level::Ofast).then_some(NO_CONTRACTION));
+    for assembly in &program.file_assembly {
+        put!(text, "__asm__(", Quoted(assembly.as_bytes()), ");\n");
+    }
+    types::define_needed(program, live, &mut text);
+    module.declare(live, &program.texts, &mut text);
+    module.list_functions(".init_array", &program.initializers, &mut text);
+    module.list_functions(".fini_array", &program.finalizers, &mut text);
+    out.write_all(&text)?;
+
+    let define = |scratch: &mut _, index: usize, out: &mut Buffer| module.define(live[index], scratch, out);
+    in_order(config.jobs(), live.len(), |index| module.weight(live[index]), Default::default, define, out).map(drop)
+}
+
+/// What is known of the whole program before any of it is printed.
+struct Module<'a> {
+    program: &'a Program,
+    names: Names<'a>,
+    placements: Placements,
+    /// By symbol.
+    library: Vec<Option<&'static LibraryFunction>>,
+}
+
+impl<'a> Module<'a> {
+    fn new(program: &'a Program, config: &Config) -> io::Result<Module<'a>> {
+        let mut library = vec![None; program.symbols.len()];
+        for &symbol in &program.live {
+            library[symbol.index()] = library::recognise(program, symbol);
+        }
+        Ok(Module { program, names: Names::new(program, config), placements: Placements::new(program)?, library })
+    }
+
+    /// About how many rows' worth of work a symbol's definition is.
+    fn weight(&self, symbol: SymbolId) -> usize {
+        match &self.program.symbol(symbol).kind {
+            SymbolKind::Variable { data: Some(data), .. } => data.pieces.len() + data.bytes.len() / 16,
+            _ => self.program.body(symbol).map_or(0, |body| body.row_count()),
+        }
+    }
+
+    /// Whether an offset from a symbol is known to stay inside it, or just past its end.
+    fn is_within(&self, symbol: SymbolId, offset: i64) -> bool {
+        matches!(self.program.symbol(symbol).kind, SymbolKind::Variable { size, .. } if offset as u64 <= size)
+    }
+
+    fn define(&self, symbol: SymbolId, scratch: &mut function::Scratch, out: &mut Buffer) -> io::Result<()> {
+        match self.program.body(symbol) {
+            Some(body) => function::define(self, symbol, body, scratch, out),
+            None => {
+                self.define_variable(symbol, out);
+                Ok(())
+            }
+        }
+    }
+}
+
+fn unsupported(program: &Program, symbol: SymbolId, what: &str) -> io::Error {
+    let name = &program.symbol(symbol).name;
+    io::Error::new(io::ErrorKind::Unsupported, format!("the C back end cannot express {what}, in `{name}`"))
+}
