@@ -6,5 +6,7 @@ pub mod c;
 pub mod driver;
 #[doc(hidden)]
 pub mod emit;
+#[doc(hidden)]
+pub mod llvm;
 
 pub use vct_ir::{config, diag, limits};

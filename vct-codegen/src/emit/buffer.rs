@@ -125,29 +125,31 @@ impl Short {
 
     /// `None` if the text is too long.
     #[inline]
-    pub fn new(text: &[u8]) -> Option<Short> {
-        (text.len() <= Short::CAPACITY).then(|| {
-            let mut bytes = [0; 16];
-            bytes[..text.len()].copy_from_slice(text);
-            bytes[Short::CAPACITY] = text.len() as u8;
-            Short(bytes)
-        })
+    pub const fn new(text: &[u8]) -> Option<Short> {
+        if text.len() > Short::CAPACITY {
+            return None;
+        }
+        let mut bytes = [0; 16];
+        bytes.split_at_mut(text.len()).0.copy_from_slice(text);
+        bytes[Short::CAPACITY] = text.len() as u8;
+        Some(Short(bytes))
     }
 
     /// A prefix of up to five bytes, and then a number in decimal.
     #[inline(always)]
-    pub fn numbered<const N: usize>(prefix: &[u8; N], mut number: u32) -> Short {
+    pub const fn numbered<const N: usize>(prefix: &[u8; N], mut number: u32) -> Short {
         const { assert!(N <= 5) };
         // Built in a register, since reading sixteen bytes that were just written singly would stall.
         let (mut bytes, mut length) = (0u128, N as u128);
         loop {
-            (bytes, length, number) = (bytes << 8 | u128::from(b'0' + (number % 10) as u8), length + 1, number / 10);
+            (bytes, length, number) = (bytes << 8 | (b'0' as u32 + number % 10) as u128, length + 1, number / 10);
             if number == 0 {
                 break;
             }
         }
-        let bytes = prefix.iter().rev().fold(bytes, |bytes, &byte| bytes << 8 | u128::from(byte));
-        Short((bytes | length << (8 * Short::CAPACITY)).to_le_bytes())
+        let mut start = [0; 16];
+        start.split_at_mut(N).0.copy_from_slice(prefix);
+        Short((u128::from_le_bytes(start) | bytes << (8 * N) | length << (8 * Short::CAPACITY)).to_le_bytes())
     }
 
     #[inline(always)]

@@ -52,6 +52,12 @@ impl Ty {
         Ty(self.0 & 0xff)
     }
 
+    /// A number for the scalar or lane type, by which to index a table.
+    #[inline]
+    pub const fn lane_code(self) -> u8 {
+        self.0 as u8
+    }
+
     /// Zero for a scalar.
     #[inline]
     pub const fn lanes(self) -> u32 {

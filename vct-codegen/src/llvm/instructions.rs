@@ -1,0 +1,151 @@
+//! Chooses how each opcode is printed, and prints those that are one plain LLVM instruction.
+
+use vct_ir::vir::{Block, Flags, Op, Row, Value};
+
+use super::function::Printer;
+use super::syntax::{Element, Type};
+use crate::put;
+
+impl Printer<'_> {
+    #[inline(always)]
+    pub(super) fn instruction(&mut self, block: Block, value: Value, row: Row) {
+        use Op::*;
+        match row.op() {
+            Nop | Forward | Const | WideConst | Undef | Address | Text | LabelAddress | Parameter | Slot => {
+                unreachable!("`{}` is in no block of a finished body", row.op().name())
+            }
+            Phi => self.phi(block, value),
+
+            Add | Sub | Mul if self.take_from_overflow_test(value, row) => {}
+            Add | Sub | Mul | Shl => {
+                let wrapping = ["", " nsw", " nuw", " nuw nsw"];
+                let promises = row.flags() & (Flags::NO_SIGNED_WRAP | Flags::NO_UNSIGNED_WRAP);
+                self.binary(value, row, wrapping[usize::from(promises.bits())]);
+            }
+            UDiv | SDiv | LShr | AShr => self.binary(value, row, word_if(row, Flags::EXACT, " exact")),
+            URem | SRem | And | Or | Xor => self.binary(value, row, ""),
+            FRem | FMin | FMax | Sqrt | Floor | Ceil | FTrunc | Round | RoundEven | Fma | Sin | Cos | Exp | Exp2
+            | Log | Log2 | Log10 | Pow
+                if row.ty().bits() == 128 =>
+            {
+                self.quad_function(value, row);
+            }
+            FAdd | FSub | FMul | FDiv | FRem => self.binary(value, row, fast_math(row)),
+            FNeg => self.unary(value, row, fast_math(row)),
+            Freeze => self.unary(value, row, ""),
+            Compare => self.compare(value, row, "icmp", row.predicate().integer_name()),
+            FCompare => {
+                let keyword = if row.flags().contains(Flags::FAST_MATH) { "fcmp fast" } else { "fcmp" };
+                self.compare(value, row, keyword, row.predicate().float_name());
+            }
+            Bswap if !row.ty().bits().is_multiple_of(16) => self.swap_odd_bytes(value, row),
+            FunnelLeft | FunnelRight | SMin | SMax | UMin | UMax | Abs | Clz | Ctz | Popcount | Bswap | BitReverse
+            | SAddSat | UAddSat | SSubSat | USubSat | FToSSat | FToUSat => self.pure_intrinsic(value, row, ""),
+            FAbs | FMin | FMax | CopySign | Sqrt | Floor | Ceil | FTrunc | Round | RoundEven | Fma | Sin | Cos
+            | Exp | Exp2 | Log | Log2 | Log10 | Pow => self.pure_intrinsic(value, row, fast_math(row)),
+            SAddOverflows | UAddOverflows | SSubOverflows | USubOverflows | SMulOverflows | UMulOverflows => {
+                self.overflow_test(value, row);
+            }
+
+            ZExt | SExt | Trunc | SToF | UToF | FToS | FToU | Bitcast | PtrToInt | IntToPtr => {
+                self.convert(value, row, row.op().name());
+            }
+            FResize => {
+                let widens = row.ty().bits() > self.body.ty(row.operand(0)).bits();
+                self.convert(value, row, if widens { "fpext" } else { "fptrunc" });
+            }
+            Select => self.with_typed_operands(value, "select "),
+            Offset | Index => self.address(value, row),
+
+            BuildVector => self.build_vector(value),
+            Extract => self.with_typed_operands(value, "extractelement "),
+            Insert => self.with_typed_operands(value, "insertelement "),
+            Shuffle => self.shuffle(value, row),
+
+            Load => self.load(value, row),
+            Store => self.store(row),
+            Copy | Move | Fill => self.bulk_memory(row),
+            AtomicLoad => self.atomic_load(value, row),
+            AtomicStore => self.atomic_store(row),
+            AtomicUpdate => self.atomic_update(value, row),
+            CompareExchange => self.compare_exchange(value, row),
+            Fence | SignalFence => self.fence(row),
+            StackAllocate => self.stack_allocate(value, row),
+            LifetimeStart | LifetimeEnd | StackSave | StackRestore | VaStart | Prefetch | FrameAddress
+            | ReturnAddress | Trap | DebugTrap => self.machine_intrinsic(value, row),
+
+            Call => self.call(value, row),
+            Asm => self.inline_assembly(value, row),
+            Result => self.result(value, row),
+
+            Jump => self.jump(block),
+            Branch => self.branch(block, row),
+            Switch => self.switch(block, value),
+            IndirectJump => self.indirect_jump(block, row),
+            Return => self.leave(value),
+            Unreachable => self.out.put(" unreachable\n"),
+        }
+    }
+
+    fn unary(&mut self, value: Value, row: Row, flags: &str) {
+        self.assign(value);
+        put!(self.out, row.op().name(), flags, " ", self.values.typed(row.operand(0)), "\n");
+    }
+
+    fn binary(&mut self, value: Value, row: Row, flags: &str) {
+        self.assign(value);
+        put!(self.out, row.op().name(), flags);
+        self.operand_pair(row);
+    }
+
+    fn compare(&mut self, value: Value, row: Row, keyword: &str, predicate: &str) {
+        self.assign(value);
+        put!(self.out, keyword, " ", predicate);
+        self.operand_pair(row);
+    }
+
+    fn operand_pair(&mut self, row: Row) {
+        put!(self.out, " ", self.values.typed(row.operand(0)), ", ", self.values.name(row.operand(1)), "\n");
+    }
+
+    pub(super) fn convert(&mut self, value: Value, row: Row, keyword: &str) {
+        self.assign(value);
+        put!(self.out, keyword, " ", self.values.typed(row.operand(0)), " to ", Type(row.ty()), "\n");
+    }
+
+    fn with_typed_operands(&mut self, value: Value, keyword: &str) {
+        self.assign(value);
+        self.out.put(keyword);
+        self.typed_operands(value);
+        self.out.put("\n");
+    }
+
+    pub(super) fn typed_operands(&mut self, value: Value) {
+        let values = self.values;
+        self.out.list(self.body.operands(value), |out, &operand| out.put(values.typed(operand)));
+    }
+
+    fn address(&mut self, value: Value, row: Row) {
+        self.assign(value);
+        if row.flags().contains(Flags::IN_BOUNDS) {
+            self.out.put("getelementptr inbounds ");
+        } else {
+            self.out.put("getelementptr ");
+        }
+        let base = self.values.name(row.operand(0));
+        if row.op() == Op::Offset {
+            put!(self.out, "i8, ptr ", base, ", i64 ", row.displacement(), "\n");
+        } else {
+            let index = self.values.name(row.operand(1));
+            put!(self.out, Element(row.stride().into()), ", ptr ", base, ", i64 ", index, "\n");
+        }
+    }
+}
+
+fn word_if(row: Row, flag: Flags, word: &'static str) -> &'static str {
+    if row.flags().contains(flag) { word } else { "" }
+}
+
+fn fast_math(row: Row) -> &'static str {
+    word_if(row, Flags::FAST_MATH, " fast")
+}

@@ -1,0 +1,102 @@
+//! The LLVM IR back end. It writes the textual subset that LLVM 15 to 22 all accept.
+//!
+//! The text often goes straight to LLVM's code generator, with no pass to tidy it, so each operation is printed in
+//! the shape that LLVM's own optimiser would leave.
+//!
+//! A symbol's text depends on nothing else that is printed. What it needs from the rest of its file, apart from other
+//! symbols, it records in [`Needs`], which is printed last.
+
+mod calls;
+mod data;
+mod function;
+mod instructions;
+mod intrinsics;
+mod memory;
+mod needs;
+mod operands;
+mod signature;
+mod symbols;
+mod syntax;
+mod vectors;
+
+use std::io::{self, Write};
+use std::sync::OnceLock;
+
+use vct_ir::config::{Config, Level};
+use vct_ir::vir::{Link, Program, SymbolId, SymbolKind};
+
+use self::function::Worker;
+use self::needs::Needs;
+use self::syntax::Quoted;
+use crate::emit::{self, Buffer, Names};
+use crate::put;
+
+/// x86-64 as LLVM 15 spells it, which later versions upgrade. No access depends on it, since all are by byte offset.
+const DATA_LAYOUT: &str = "e-m:e-p270:32:32-p271:32:32-p272:64:64-i64:64-f80:128-n8:16:32:64-S128";
+
+/// What every part of the back end reads.
+struct Module<'a> {
+    program: &'a Program,
+    names: Names<'a>,
+    level: Level,
+    /// By symbol: the targets of its label addresses, which take a walk over the blocks to find.
+    labels: Vec<OnceLock<Vec<Link>>>,
+}
+
+/// Writes `program` as one LLVM module.
+pub fn emit(program: &Program, config: &Config, out: &mut dyn Write) -> io::Result<()> {
+    let labels = vec![OnceLock::new(); program.symbols.len()];
+    let module = Module { program, names: Names::new(program, config), level: config.level(), labels };
+    let mut text = Buffer::new();
+    module.preamble(&mut text);
+    out.write_all(&text)?;
+
+    let print = |worker: &mut Worker, index: usize, text: &mut Buffer| {
+        module.symbol(program.live[index], worker, text);
+        Ok(())
+    };
+    let weight = |index: usize| module.weight(program.live[index]);
+    let workers = emit::in_order(config.jobs(), program.live.len(), weight, Worker::default, print, out)?;
+
+    text.clear();
+    program.texts.iter().for_each(|&bytes| module.text(bytes, &mut text));
+    module.special_lists(&mut text);
+    Needs::union(workers.into_iter().map(|worker| worker.needs)).print(&module, &mut text);
+    out.write_all(&text)
+}
+
+impl Module<'_> {
+    fn preamble(&self, out: &mut Buffer) {
+        put!(out, "source_filename = ", Quoted(self.program.name.as_bytes()), "\n");
+        put!(
+            out,
+            "target datalayout = \"",
+            DATA_LAYOUT,
+            "\"\ntarget triple = \"",
+            self.program.target.triple(),
+            "\"\n"
+        );
+        for line in self.program.file_assembly.iter().flat_map(|assembly| assembly.lines()) {
+            put!(out, "module asm ", Quoted(line.as_bytes()), "\n");
+        }
+    }
+
+    fn symbol(&self, id: SymbolId, worker: &mut Worker, out: &mut Buffer) {
+        match (&self.program.symbol(id).kind, self.program.body(id)) {
+            (SymbolKind::Function { .. }, Some(body)) => worker.define(self, id, body, out),
+            (SymbolKind::Function { .. }, None) => self.declare_function(id, out),
+            (SymbolKind::Variable { size, data }, _) => self.variable(id, *size, data.as_ref(), out),
+            (SymbolKind::Alias(target), _) => self.alias(id, *target, out),
+            (SymbolKind::Absent, _) => {}
+        }
+    }
+
+    /// About how many rows take as long to print as the symbol does.
+    fn weight(&self, id: SymbolId) -> usize {
+        match (&self.program.symbol(id).kind, self.program.body(id)) {
+            (_, Some(body)) => body.row_count(),
+            (SymbolKind::Variable { data: Some(data), .. }, _) => data.pieces.len() + data.bytes.len() / 16,
+            _ => 1,
+        }
+    }
+}
