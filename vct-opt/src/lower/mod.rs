@@ -1,11 +1,26 @@
 //! From HIR to VIR: checks, `defer`, panics and the C ABI become explicit, and variables become SSA values.
 
 pub mod abi;
+mod aggregates;
+mod arithmetic;
+mod atomics;
+mod builtins;
+mod calls;
 pub mod data;
+mod emit;
+mod expressions;
+mod function;
+mod numbers;
 pub mod panics;
+mod places;
 mod plan;
+mod print;
 pub mod runtime;
+mod statements;
+mod switch;
 mod symbols;
+mod unwind;
 
+pub use function::Lowerer;
 pub use plan::Plan;
 pub(crate) use plan::{Outline, locate_node};

@@ -2,9 +2,12 @@
 
 use smallvec::SmallVec;
 use vct_ir::hir::tables::{Layout, TypeId, Types};
-use vct_ir::vir::Ty;
+use vct_ir::vir::{Flags, Op, Predicate, Ty, Value};
 
 use super::{Piece, for_each_scalar, storage_type};
+use crate::graph::Unset;
+use crate::lower::function::Lowering;
+use crate::lower::places::{Memory, Sharing};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Class {
@@ -125,4 +128,98 @@ fn piece_for((offset, eightbyte): (u32, Eightbyte)) -> Option<Piece> {
         _ => Ty::F64,
     };
     Some(Piece { ty, offset })
+}
+
+const VA_LIST_SIZE: u64 = 24;
+/// Where a `va_list` keeps the address of the next argument on the stack.
+const STACK_AREA: u64 = 8;
+/// Where a `va_list` keeps the address of the saved registers.
+const SAVE_AREA: u64 = 16;
+
+/// The saved registers of one class.
+#[derive(Clone, Copy)]
+struct Bank {
+    class: Class,
+    /// Where a `va_list` keeps the offset of the next one.
+    cursor: u64,
+    stride: usize,
+    end: usize,
+}
+
+const BANKS: [Bank; 2] = [
+    Bank { class: Class::Integer, cursor: 0, stride: 8, end: 48 },
+    Bank { class: Class::Sse, cursor: 4, stride: 16, end: 176 },
+];
+
+fn untyped(address: Value) -> Memory {
+    Memory::new(address, 8, Sharing::Unknown)
+}
+
+impl Lowering<'_> {
+    pub(in crate::lower) fn copy_va_list(&mut self, to: Value, from: Value) {
+        self.copy(untyped(to), untyped(from), VA_LIST_SIZE);
+    }
+
+    /// Moves a `va_list` past an argument of type `ty`, and gives its image.
+    pub(in crate::lower) fn take_variadic(&mut self, list: Value, ty: TypeId) -> Memory {
+        let (list, layout) = (untyped(list), self.types.layout(ty));
+        let Some(pieces) = Registers::ARGUMENTS.cut(self.types, ty) else {
+            return untyped(self.take_from_stack(list, layout));
+        };
+        let image = self.variables.declare(Ty::PTR, Unset::Undefined);
+        let (on_stack, join) = (self.graph.add_block(), self.graph.add_block());
+        for bank in BANKS.into_iter().filter(|bank| count(&pieces, bank.class) > 0) {
+            let cursor = self.part(list, bank.cursor);
+            let (offset, last_fit) = (self.load(cursor, Ty::I32), bank.end - count(&pieces, bank.class) * bank.stride);
+            let (fits, next) =
+                (self.compare_constant(Predicate::ULE, offset, last_fit as u128), self.graph.add_block());
+            self.branch(fits, Flags::empty(), next, on_stack);
+            self.block = next;
+        }
+        let address = self.take_from_registers(list, layout, &pieces);
+        self.write(image, address);
+        self.jump(join);
+        self.block = on_stack;
+        let address = self.take_from_stack(list, layout);
+        self.write(image, address);
+        self.fall_into(join);
+        untyped(self.read(image))
+    }
+
+    fn take_from_registers(&mut self, list: Memory, layout: Layout, pieces: &[Piece]) -> Value {
+        if let [piece @ Piece { offset: 0, .. }] = *pieces {
+            return self.take_register(list, piece.ty);
+        }
+        let image = self.slot(stack_layout(layout));
+        for piece in pieces {
+            let saved = self.take_register(list, piece.ty);
+            let (value, part) = (self.load(untyped(saved), piece.ty), self.part(image, piece.offset.into()));
+            self.store(part, value, false);
+        }
+        image.address
+    }
+
+    fn take_register(&mut self, list: Memory, ty: Ty) -> Value {
+        let bank = BANKS[usize::from(class_of(ty) == Class::Sse)];
+        let (cursor, area) = (self.part(list, bank.cursor), self.part(list, SAVE_AREA));
+        let (offset, saved) = (self.load(cursor, Ty::I32), self.load(area, Ty::PTR));
+        let next = self.apply_constant(Op::Add, offset, bank.stride as u128);
+        self.store(cursor, next, false);
+        let offset = self.resize(offset, Ty::I64, false);
+        self.step(saved, offset, 1, Flags::empty())
+    }
+
+    fn take_from_stack(&mut self, list: Memory, Layout { size, align }: Layout) -> Value {
+        let cursor = self.part(list, STACK_AREA);
+        let mut address = self.load(cursor, Ty::PTR);
+        if align > 8 {
+            let operands = [self.constant(Ty::I64, 0), self.convert(Op::PtrToInt, address, Ty::I64)];
+            let negated = self.apply(Op::Sub, operands);
+            let padding = self.apply_constant(Op::And, negated, u128::from(align - 1));
+            address = self.step(address, padding, 1, Flags::empty());
+        }
+        let next = self.offset(address, size.next_multiple_of(8) as i64, Flags::empty());
+        self.store(cursor, next, false);
+        address
+    }
 }
