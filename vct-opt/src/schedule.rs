@@ -1,12 +1,15 @@
 //! Builds the body of every function that the roots can reach.
 
 use vct_ir::diag::{Code, Diagnostic, Diagnostics};
+use vct_ir::parallel;
 use vct_ir::table::Id;
 use vct_ir::timing::{Stage, TimeReport};
 use vct_ir::vir::{Body, SymbolId};
 
+use crate::analysis::Analyses;
+use crate::graph::{Freezer, Graph, Variables, verify};
 use crate::liveness;
-use crate::lower::Plan;
+use crate::lower::{Lowerer, Plan};
 
 pub struct Built {
     /// By symbol.
@@ -34,7 +37,22 @@ pub fn build_bodies(plan: &Plan<'_>, times: &mut TimeReport) -> Result<Built, Di
 }
 
 fn lower_all(plan: &Plan<'_>, functions: &[SymbolId]) -> Result<Vec<Body>, Diagnostics> {
-    let Some(&first) = functions.first() else { return Ok(Vec::new()) };
-    let name = &plan.program.symbol(first).name;
-    Err(Diagnostic::error(Code::Unsupported, format!("`{name}`: the scheduler has no lowering for functions")).into())
+    let arena = &plan.module.tables.arena;
+    let new_worker =
+        || (Lowerer::new(arena), Graph::new(arena), Variables::new(arena), Analyses::new(arena), Freezer::new(arena));
+    let bodies = parallel::map(plan.config.jobs(), functions.len(), new_worker, |worker, index| {
+        let ((lowerer, graph, variables, analyses, freezer), function) = (worker, functions[index]);
+        lowerer.lower_function(plan, function, graph, variables, analyses);
+        if plan.config.verify_each() {
+            verify(graph, analyses, &plan.program, function).map_err(|fault| {
+                let name = &plan.program.symbol(function).name;
+                Diagnostic::error(
+                    Code::Internal,
+                    format!("internal error: `{name}` is invalid after lowering: {fault}"),
+                )
+            })?;
+        }
+        Ok(freezer.freeze(graph, analyses).clone())
+    });
+    bodies.into_iter().collect()
 }
