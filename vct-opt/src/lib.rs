@@ -1,6 +1,7 @@
 //! From HIR to optimised VIR. Front ends depend on `vct-codegen`; nothing here is a stable interface.
 
 pub mod analysis;
+pub mod comptime;
 mod constants;
 pub mod graph;
 pub mod liveness;
@@ -15,6 +16,7 @@ use vct_ir::hir::tables::Snapshot;
 use vct_ir::timing::{Stage, TimeReport};
 use vct_ir::vir::Program;
 
+use crate::comptime::{Ending, Evaluator};
 use crate::lower::{Outline, Plan};
 
 /// A module that is ready for a back end.
@@ -31,6 +33,16 @@ pub struct Prepared<'module> {
 }
 
 impl Prepared<'_> {
+    /// Runs the program in the compile-time engine. `arguments` start with its name, and it prints to `output`.
+    pub fn interpret(
+        self,
+        config: &Config,
+        arguments: &[&[u8]],
+        output: &mut dyn std::io::Write,
+    ) -> Result<Ending, Diagnostics> {
+        catch_exhaustion(|| Evaluator::new(self.module, self.outline, config).interpret(arguments, output))
+    }
+
     /// Runs `work` on the plan for lowering the module, and gives what it gives and the warnings so far.
     pub fn with_plan<T>(self, config: &Config, work: impl FnOnce(Plan<'_>) -> T) -> (T, Diagnostics) {
         (work(self.outline.into_plan(&self.module, config)), self.warnings)
@@ -63,9 +75,11 @@ pub fn prepare<'module>(
 ) -> Result<Prepared<'module>, Diagnostics> {
     catch_exhaustion(|| {
         let mut module = times.time(Stage::Check, || module.snapshot())?;
-        let outline = times.time(Stage::Plan, || {
-            let mut outline = Outline::new(&module, config)?;
-            constants::resolve(&mut module, &mut outline).map(|()| outline)
+        let (module, outline) = times.time(Stage::Plan, || {
+            constants::hoist_comptime(&mut module)?;
+            let outline = Outline::new(&module, config)?;
+            let mut evaluator = Evaluator::new(module, outline, config);
+            constants::resolve(&mut evaluator).map(|()| evaluator.finish())
         })?;
         Ok(Prepared { module, warnings: Diagnostics::new(), outline })
     })

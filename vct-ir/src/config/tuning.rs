@@ -72,6 +72,9 @@ passes! {
 }
 
 budgets! {
+    ComptimeSteps "comptime-steps" {_ => 500_000_000} "The most steps that evaluating one constant may take";
+    ComptimeMemory "comptime-memory" {_ => 1 << 30} "The most bytes that the variables of one evaluation may fill";
+    ComptimeDepth "comptime-depth" {_ => 100_000} "The deepest nesting of calls in one evaluation";
     InlineThreshold "inline-threshold" {O0 => 0, Oz => 5, O1 => 20, O2 => 50, O3 | Ofast => 80}
         "The largest callee, in instructions, that is inlined without a request";
 }

@@ -71,6 +71,10 @@ codes! {
     // E06xx: evaluation at compile time.
     NotConstant "E0601" "not-constant" "An expression cannot be evaluated at compile time.";
     ConstantCycle "E0602" "constant-cycle" "A constant depends on itself.";
+    BudgetExhausted "E0603" "budget-exhausted" "An evaluation needs more steps, memory or nested calls than its budget.";
+    EvaluationPanic "E0604" "evaluation-panic" "A panic is not caught at compile time.";
+    EvaluationFault "E0605" "evaluation-fault" "Evaluated or interpreted code misuses a pointer, or does something else undefined.";
+    InvalidOption "E0606" "invalid-option" "`-D` names no option, or gives one a value that does not suit its type.";
 
     // E07xx: misuse of the builder.
     NodeReused "E0701" "node-reused" "A node is given a second parent.";

@@ -184,6 +184,7 @@ where
         Op::FDiv => (a / b).value,
         Op::FRem => a.c_fmod(b).value,
         Op::Fma => a.mul_add(b, c).value,
+        Op::Sqrt => square_root(a),
         Op::FMin => {
             if a.is_nan() || b < a {
                 b
@@ -213,6 +214,28 @@ where
         _ => return None,
     };
     Some(result.to_bits())
+}
+
+/// Takes the root one bit at a time, to two bits more than the format holds, so that it is rounded only once.
+fn square_root<F: Float>(value: F) -> F {
+    if value.is_nan() || value.is_zero() || value.is_infinite() && !value.is_negative() {
+        return (value + value).value;
+    } else if value.is_negative() {
+        // The NaN that x86 makes has its sign set.
+        return -F::NAN;
+    }
+    let precision = F::PRECISION as i32;
+    let exponent = (value.ilogb() - (precision - 1)) & !1;
+    let significand = value.scalbn(-exponent).to_u128(128).value;
+    let extra_pairs = precision / 2 + 3;
+    let (mut root, mut remainder) = (0u128, 0u128);
+    for pair in (-extra_pairs..64).rev() {
+        remainder = remainder << 2 | if pair < 0 { 0 } else { significand >> (2 * pair) & 3 };
+        let fits = remainder > root << 2;
+        remainder -= if fits { root << 2 | 1 } else { 0 };
+        root = root << 1 | u128::from(fits);
+    }
+    F::from_u128(root | u128::from(remainder != 0)).value.scalbn(exponent / 2 - extra_pairs)
 }
 
 #[cfg(test)]
@@ -245,6 +268,18 @@ mod tests {
                 );
             }
         }
+    }
+
+    #[test]
+    fn the_software_square_root_agrees_with_the_host() {
+        let spread = (0..20_000u64).map(|n| n.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 1);
+        for value in spread.chain(0..64).map(f64::from_bits).chain([4.0, f64::MAX]).filter(|value| !value.is_nan()) {
+            let root = square_root(Double::from_bits(value.to_bits().into()));
+            assert_eq!(root.to_bits(), value.sqrt().to_bits().into(), "{value:e}");
+        }
+        let (two, root) = (0x4000 << 112, 0x3fff_6a09_e667_f3bc_c908_b2fb_1366_ea95);
+        assert_eq!(apply(Op::Sqrt, Ty::F128, Ty::F128, two, 0), Some(root));
+        assert_eq!(apply(Op::Sqrt, Ty::F80, Ty::F80, 0x4000_8000 << 48, 0), Some(0x3fff_b504_f333_f9de_6484));
     }
 
     #[test]

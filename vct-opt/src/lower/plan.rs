@@ -140,6 +140,17 @@ fn number_alias_classes(tables: &Tables) -> (AliasClasses, Map<ArgumentsId, Alia
 }
 
 impl Plan<'_> {
+    /// Stops sharing the module's own symbols with the run-time support, and returns what was shared.
+    pub(crate) fn separate_runtime(&mut self) -> Vec<SymbolId> {
+        let own = (self.columns.symbols.len()..self.program.symbols.len()).map(SymbolId::new);
+        std::mem::replace(&mut self.columns.runtime, own.collect())
+    }
+
+    /// Undoes [`Outline::into_plan`] and [`Plan::separate_runtime`].
+    pub(crate) fn into_outline(self, runtime: Vec<SymbolId>) -> Outline {
+        Outline { program: self.program, columns: Columns { runtime, ..self.columns } }
+    }
+
     /// Sets that were made after the plan have no row.
     #[inline]
     fn summary(&self, set: TraitSetId) -> Summary {
@@ -232,5 +243,5 @@ pub(crate) fn locate_node(module: &Snapshot<'_>, item: ItemId, node: NodeId) -> 
         }
         body.view(next).for_each_child(|child| pending.push((child, traits)));
     }
-    module.locate(nearest, *body.positions.get(node)?).or_else(|| module.locate_item(item))
+    body.positions.get(node).and_then(|&position| module.locate(nearest, position)).or_else(|| module.locate_item(item))
 }

@@ -90,7 +90,8 @@ pub(super) fn declare(
     for (runtime, reused) in Runtime::ALL.iter().zip(reused) {
         let reused = reused.filter(|own| symbols[own.index()].linkage != Linkage::Internal);
         of_runtime.push(reused.unwrap_or(SymbolId::new(symbols.len())));
-        symbols.push(if reused.is_some() { absent() } else { runtime.symbol(pools) });
+        // A symbol that has been replaced is still there for evaluation at compile time, and is never live.
+        symbols.push(runtime.symbol(pools));
     }
     if errors.is_empty() { Ok(Symbols { symbols, of_items, of_runtime }) } else { Err(errors) }
 }

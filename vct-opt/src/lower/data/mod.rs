@@ -19,7 +19,7 @@ pub struct Folder<'a> {
     types: &'a Types,
     program: &'a mut Program,
     symbols: &'a [SymbolId],
-    /// The items that are being folded, or that could not be.
+    /// The items that are being folded, or that could not be. It is empty if no item is to be folded.
     attempted: Vec<bool>,
     /// For the function whose labels were last asked about, the index of each.
     label_indices: (ItemId, Vec<u32>),
@@ -43,6 +43,11 @@ pub fn scalar_type(types: &Types, ty: TypeId) -> Option<Ty> {
     }
 }
 
+/// The bits of a scalar that holds no address.
+pub fn literal_of(types: &Types, ty: TypeId, data: &Data) -> Option<u128> {
+    read_scalar(data, 0, scalar_type(types, ty)?.bits())?.bits()
+}
+
 /// The contents of a variable, once they are known.
 pub fn data_of(program: &Program, symbol: SymbolId) -> Option<&Data> {
     if let SymbolKind::Variable { data, .. } = &program.symbol(symbol).kind { data.as_ref() } else { None }
@@ -57,14 +62,19 @@ pub fn set_data(program: &mut Program, symbol: SymbolId, contents: Data) {
 impl<'a> Folder<'a> {
     /// `symbols` gives the symbol of each item.
     pub fn new(module: &'a Snapshot<'a>, program: &'a mut Program, symbols: &'a [SymbolId]) -> Folder<'a> {
-        let (attempted, label_indices) = (vec![false; module.items().len()], (ItemId::NONE, Vec::new()));
+        Folder { attempted: vec![false; module.items().len()], ..Folder::of_known(module, program, symbols) }
+    }
+
+    /// A folder that uses only the items that already have their values.
+    pub fn of_known(module: &'a Snapshot<'a>, program: &'a mut Program, symbols: &'a [SymbolId]) -> Folder<'a> {
+        let (attempted, label_indices) = (Vec::new(), (ItemId::NONE, Vec::new()));
         Folder { module, types: &module.tables.types, program, symbols, attempted, label_indices }
     }
 
     /// The initial value of an item that has an initialiser.
     pub fn item(&mut self, item: ItemId) -> Option<&Data> {
         let symbol = self.symbols[item.index()];
-        if data_of(self.program, symbol).is_none() && !std::mem::replace(&mut self.attempted[item.index()], true) {
+        if data_of(self.program, symbol).is_none() && !std::mem::replace(self.attempted.get_mut(item.index())?, true) {
             let data = self.expression(item, self.module.definition(item)?.body.root)?;
             set_data(self.program, symbol, data);
         }

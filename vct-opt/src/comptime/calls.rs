@@ -1,0 +1,165 @@
+//! The calls that need more than a new frame: through pointers, to variadic functions, and to the run-time support.
+
+use std::io::Write;
+
+use smallvec::SmallVec;
+use vct_ir::table::Id;
+use vct_ir::vir::{Mode, Passing, Signature, SymbolId, SymbolKind, Ty};
+
+use super::bytecode::{CodeId, Instruction, Target, words};
+use super::fault::{Fault, Stop, Trace};
+use super::machine::{Frame, Machine};
+use super::memory::{Memory, Role};
+use super::{operations, printf};
+use crate::lower::Plan;
+use crate::lower::runtime::{MESSAGE_OFFSET, Runtime};
+
+/// The System V `va_list`: two offsets into the saved registers, the next argument in memory, and the registers.
+pub const VA_LIST_SIZE: u64 = 24;
+const INTEGER_REGISTERS_END: usize = 48;
+const VECTOR_REGISTERS_END: usize = 176;
+
+/// Leaving the instruction loop takes about as long as this many steps.
+const CALL_COST: u64 = 32;
+
+/// Where `@print` writes, if it may.
+pub type Console<'a> = Option<&'a mut (dyn Write + 'a)>;
+
+impl Machine {
+    /// Makes the call that the innermost frame has stopped at.
+    pub fn call(&mut self, plan: &Plan<'_>, console: &mut Console<'_>) -> Result<(), Stop> {
+        let caller = self.frames[self.frames.len() - 1];
+        let code = &self.codes[caller.code.index()];
+        let Instruction::GeneralCall { signature, operands, to } = code.instructions[caller.next.index()] else {
+            unreachable!("the machine stopped at a call")
+        };
+        let values = code.lists[operands.range()].iter().map(|operand| self.registers[caller.base + operand.index()]);
+        let mut arguments: SmallVec<[u64; 8]> = values.collect();
+        let (callee, results) = (self.callee(plan, arguments.remove(0))?, caller.base + to.index());
+        let signature = plan.program.pools.signature(signature);
+        self.allowance.steps = self.allowance.steps.saturating_sub(CALL_COST);
+        if let Some(runtime) = plan.runtime_of(callee) {
+            let result = self.call_runtime(runtime, &arguments, console)?;
+            if !signature.results.is_empty() {
+                self.registers[results] = result;
+            }
+            self.frames.last_mut().into_iter().for_each(|frame| frame.next = Target::new(frame.next.index() + 1));
+            return Ok(());
+        }
+        let code = self.code_for(plan, callee)?;
+        let own = plan.program.pools.signature(self.codes[code.index()].signature);
+        if !can_call(signature, own) {
+            return Err(Fault::Undefined("called a function through a pointer of another type").into());
+        }
+        let stack_height = self.memory.stack.len();
+        if own.fixed.is_some() {
+            let list = start_list(&mut self.memory, signature.parameters, own.parameters.len(), &arguments)?;
+            arguments.truncate(self.codes[code.index()].parameter_words - 1);
+            arguments.push(list);
+        }
+        self.enter(Frame { code, next: Target::new(0), base: self.top(), results, stack_height }, &arguments)
+    }
+
+    fn callee(&self, plan: &Plan<'_>, address: u64) -> Result<SymbolId, Fault> {
+        let is_function = |symbol| matches!(plan.program.symbol(symbol).kind, SymbolKind::Function { .. });
+        match self.memory.identify(address) {
+            Some((Role::Unloaded(symbol), 0)) if is_function(symbol) || plan.runtime_of(symbol).is_some() => Ok(symbol),
+            _ if address == 0 => Err(Fault::Undefined("called a null pointer")),
+            _ => Err(Fault::Undefined("called a wild pointer")),
+        }
+    }
+
+    fn code_for(&self, plan: &Plan<'_>, function: SymbolId) -> Result<CodeId, Stop> {
+        let lack = || if plan.has_body(function) { Stop::NeedsCode(function) } else { Fault::Extern(function).into() };
+        self.code_of[function.index()].some().ok_or_else(lack)
+    }
+
+    fn call_runtime(&mut self, runtime: Runtime, arguments: &[u64], console: &mut Console<'_>) -> Result<u64, Stop> {
+        match (runtime, arguments) {
+            (Runtime::NewPanic, &[position, message]) => {
+                let message = if message == 0 { &[] } else { self.memory.string(message)? };
+                let bytes = [&position.to_le_bytes(), message, &[0]].concat();
+                let record = self.memory.allocate(bytes.len() as u64, 8)?;
+                self.memory.write(record, bytes.len() as u64)?.copy_from_slice(&bytes);
+                self.allowance.steps = self.allowance.steps.saturating_sub(CALL_COST + bytes.len() as u64);
+                self.panics.insert(record, self.trace());
+                Ok(record)
+            }
+            (Runtime::Abort, &[position, message]) => Err(self.uncaught(position, message)?.into()),
+            (Runtime::Free, &[record]) => {
+                if self.panics.remove(&record).is_some() {
+                    self.memory.free(record);
+                }
+                Ok(0)
+            }
+            (Runtime::Printf, [format, values @ ..]) => {
+                let console = console.as_mut().ok_or(Fault::Print)?;
+                let text = printf::format(&self.memory, *format, values)?;
+                console.write_all(&text).map_err(Fault::Output)?;
+                Ok(text.len() as u64)
+            }
+            _ => unreachable!("lowered code does not call {runtime:?} in this way"),
+        }
+    }
+
+    /// The fault that a panic is when nothing catches it.
+    fn uncaught(&self, position: u64, message: u64) -> Result<Fault, Stop> {
+        let text =
+            |address| if address == 0 { Ok(Vec::new()) } else { self.memory.string(address).map(<[u8]>::to_vec) };
+        let trace: Option<&Trace> = self.panics.get(&message.wrapping_add_signed(-MESSAGE_OFFSET));
+        let trace = Box::new(trace.cloned().unwrap_or_else(|| self.trace()));
+        Ok(Fault::Panic { position: text(position)?.into(), message: text(message)?.into(), trace })
+    }
+
+    /// The same, for a panic's record.
+    pub fn uncaught_record(&self, record: u64) -> Stop {
+        let position = self.memory.try_read(record).map_or(0, u64::from_le_bytes);
+        self.uncaught(position, record.wrapping_add_signed(MESSAGE_OFFSET)).map_or_else(|stop| stop, Stop::from)
+    }
+}
+
+/// Whether the callee gets the arguments that it reads, and gives the results that the caller reads.
+fn can_call(call: Signature<'_>, callee: Signature<'_>) -> bool {
+    let shape = |passing: &Passing| (if passing.ty == Ty::PTR { Ty::I64 } else { passing.ty }, passing.size);
+    call.parameters.iter().take(callee.parameters.len()).map(shape).eq(callee.parameters.iter().map(shape))
+        && call.results.iter().map(shape).eq(callee.results.iter().map(shape))
+}
+
+/// Lays the arguments out as the target's variadic prologue would, and returns a `va_list` that is past the first
+/// `fixed` of them. One object holds the saved registers, the list, and the arguments that travel in memory.
+fn start_list(memory: &mut Memory, passings: &[Passing], fixed: usize, mut values: &[u64]) -> Result<u64, Stop> {
+    const OVERFLOW_START: usize = 256;
+    let mut bytes = vec![0; OVERFLOW_START];
+    let (mut integer, mut vector, mut start) = (0, INTEGER_REGISTERS_END, None);
+    for (index, passing) in passings.iter().enumerate() {
+        start = start.or((index == fixed).then_some((integer, vector, bytes.len())));
+        let (ty, is_copy) = (passing.ty, passing.mode() == Mode::ByValue);
+        let size = if is_copy { passing.size } else { ty.store_size() } as usize;
+        let is_vector = ty.is_vector() || ty.is_float();
+        let (next, step, end) = match is_vector {
+            true => (&mut vector, 16, VECTOR_REGISTERS_END),
+            false => (&mut integer, size.next_multiple_of(8), INTEGER_REGISTERS_END),
+        };
+        let at = if !is_copy && ty != Ty::F80 && size <= 16 && *next + step <= end {
+            std::mem::replace(next, *next + step)
+        } else {
+            let align = if is_copy { passing.align() as usize } else { size.next_power_of_two() };
+            let at = bytes.len().next_multiple_of(align.max(8));
+            bytes.resize(at + size.next_multiple_of(8), 0);
+            at
+        };
+        if !is_copy {
+            operations::encode(values, ty, &mut bytes[at..at + size]);
+        } else if size > 0 {
+            bytes[at..at + size].copy_from_slice(memory.read(values[0], size as u64)?);
+        }
+        values = &values[words(ty) as usize..];
+    }
+    let (integer, vector, overflow) = start.unwrap_or((integer, vector, bytes.len()));
+    let base = memory.push(bytes.len() as u64, OVERFLOW_START as u64)?;
+    let list = [integer as u64 | (vector as u64) << 32, base + overflow as u64, base];
+    bytes[VECTOR_REGISTERS_END..][..VA_LIST_SIZE as usize].copy_from_slice(list.map(u64::to_le_bytes).as_flattened());
+    memory.write(base, bytes.len() as u64)?.copy_from_slice(&bytes);
+    memory.has_exposed = true;
+    Ok(base + VECTOR_REGISTERS_END as u64)
+}
