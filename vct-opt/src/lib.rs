@@ -1,12 +1,28 @@
 //! From HIR to optimised VIR. Front ends depend on `vct-codegen`; nothing here is a stable interface.
 
+/// Declares a struct of scratch tables, each of which starts empty in an arena.
+macro_rules! scratch {
+    ($(#[$attribute:meta])* $visibility:vis struct $name:ident { $($(#[$doc:meta])* $field:ident: $ty:ty,)+ }) => {
+        $(#[$attribute])*
+        $visibility struct $name { $($(#[$doc])* $field: $ty,)+ }
+
+        impl $name {
+            $visibility fn new(arena: &vct_ir::arena::Arena) -> $name {
+                $name { $($field: <$ty>::new(arena),)+ }
+            }
+        }
+    };
+}
+
 pub mod analysis;
 pub mod comptime;
 mod constants;
 pub mod graph;
 pub mod liveness;
 pub mod lower;
-pub mod schedule;
+mod passes;
+mod pipeline;
+mod schedule;
 
 use vct_ir::arena::OutOfMemory;
 use vct_ir::config::Config;

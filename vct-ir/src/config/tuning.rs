@@ -68,6 +68,15 @@ passes! {
     Inline "inline" [O1 O2 O3 Ofast Oz] "Replace calls with the bodies of their callees";
     Simplify "simplify" [O1 O2 O3 Ofast Oz] "Fold constants, reuse equal values and forward loads";
     CleanCfg "cfg-cleanup" [O1 O2 O3 Ofast Oz] "Merge blocks and remove those that are empty or unreachable";
+    ThreadJumps "thread-jumps" [O1 O2 O3 Ofast Oz] "Bypass a branch on the paths that decide it";
+    FormSelects "selects" [O1 O2 O3 Ofast Oz] "Turn short branches into selects";
+    TailRecursion "tail-recursion" [O1 O2 O3 Ofast Oz] "Turn a function's tail calls of itself into a loop";
+    RotateLoops "rotate-loops" [O2 O3 Ofast] "Move the test of a loop to its end";
+    Hoist "licm" [O2 O3 Ofast] "Move what does not change in a loop out of it";
+    WidenCounters "widen-counters" [O2 O3 Ofast] "Count in 64 bits where a counter is used as an index";
+    DeadStores "dse" [O2 O3 Ofast Oz] "Remove stores that nothing reads";
+    TailCalls "tail-calls" [O1 O2 O3 Ofast Oz] "Let a final call reuse its caller's frame";
+    InferEffects "function-effects" [O1 O2 O3 Ofast Oz] "Tell callers what a function reads, writes and keeps";
     DeadCode "dce" [O1 O2 O3 Ofast Oz] "Remove instructions whose results nothing needs";
 }
 
@@ -77,4 +86,14 @@ budgets! {
     ComptimeDepth "comptime-depth" {_ => 100_000} "The deepest nesting of calls in one evaluation";
     InlineThreshold "inline-threshold" {O0 => 0, Oz => 5, O1 => 20, O2 => 50, O3 | Ofast => 80}
         "The largest callee, in instructions, that is inlined without a request";
+    InlineOnlyCall "inline-only-call" {O0 | O1 => 0, Oz | O2 | O3 | Ofast => 1000}
+        "How much larger an internal function may be and still be inlined into its only caller";
+    InlineGrowth "inline-growth" {O0 | O1 | Oz | O2 | O3 | Ofast => 30_000}
+        "How many instructions unrequested inlining may add to one function in one round";
+    SplitPieces "sroa-pieces" {Oz => 4, O0 | O1 | O2 | O3 | Ofast => 24}
+        "The most loads and stores that one copy of a stack object is split into";
+    ThreadSize "thread-size" {Oz => 1, O0 | O1 | O2 | O3 | Ofast => 6}
+        "The largest block, in instructions, that is copied to bypass its branch";
+    RotateSize "rotate-size" {O0 | O1 | Oz | O2 | O3 | Ofast => 16}
+        "The largest loop test, in instructions, that is copied to rotate its loop";
 }

@@ -79,6 +79,12 @@ impl<I: Id, T: Copy> StampedMap<I, T> {
         self.get(id).is_some()
     }
 
+    /// Returns whether `id` is new. If it is not, its value stays.
+    #[inline]
+    pub fn insert_if_absent(&mut self, id: I, value: T) -> bool {
+        !self.contains(id) && self.insert(id, value)
+    }
+
     /// Returns whether `id` is new.
     #[inline]
     pub fn insert(&mut self, id: I, value: T) -> bool {

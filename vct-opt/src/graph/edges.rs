@@ -49,6 +49,16 @@ impl Graph {
         self.attach(from, index, to)
     }
 
+    /// Makes `edge`, as its target lists it, lead to `to`. Each phi there, in order, gets what `operand` gives, which
+    /// still sees the edge where it was.
+    pub fn redirect_with(&mut self, edge: Link, to: Block, mut operand: impl FnMut(&Graph, Value) -> Value) {
+        let operands: smallvec::SmallVec<[Value; 16]> = self.phis(to).map(|phi| operand(self, phi)).collect();
+        let (index, mut operands) = (self.redirect(edge.block, edge.index as usize, to), operands.into_iter());
+        self.for_each_phi(to, |graph, phi| {
+            graph.rows.operands_mut(phi)[index] = operands.next().expect("one for each phi")
+        });
+    }
+
     /// Gives each phi of `block`, on edge `to`, what `translate` makes of its operand on edge `from`.
     pub fn copy_phi_operands(
         &mut self,

@@ -28,6 +28,8 @@ pub struct Graph {
     blocks: Column<Block, BlockState>,
     links: List<Link>,
     floating: HashTable<Value, Arena>,
+    /// The rows that were made as slots or parameters.
+    anchors: List<Value>,
     /// Moves whenever a block or an edge changes.
     shape: Epoch,
     has_forwards: bool,
@@ -104,6 +106,7 @@ impl Graph {
             blocks: Column::new(arena),
             links: List::new(arena),
             floating: HashTable::new_in(arena.clone()),
+            anchors: List::new(arena),
             shape: Epoch::default(),
             has_forwards: false,
         }
@@ -115,6 +118,7 @@ impl Graph {
         self.places.clear();
         self.blocks.clear();
         self.links.clear();
+        self.anchors.clear();
         if self.floating.capacity() > 1024 {
             // Clearing costs as much as the table is large, so one huge function must not tax all that follow.
             self.floating = HashTable::with_capacity_in(256, self.links.arena().clone());
@@ -199,6 +203,9 @@ impl Graph {
     #[inline(always)]
     pub fn add_unplaced(&mut self, row: Row) -> Value {
         self.places.push(Place { block: Block::ENTRY, previous: Value::NONE, next: Value::NONE });
+        if matches!(row.op(), Op::Slot | Op::Parameter) {
+            self.anchors.push(self.rows.heads.next_id());
+        }
         self.rows.push(row, self.origin)
     }
 
@@ -213,6 +220,17 @@ impl Graph {
         let value = self.add_unplaced(row);
         self.floating.insert_unique(hash, value, |&value| hash_row(self.rows.row(value)));
         value
+    }
+
+    /// The slots, or the parameters, that have rows.
+    pub fn floating_of_kind(&self, op: Op) -> impl Iterator<Item = Value> {
+        self.anchors.iter().copied().filter(move |&value| self.op(value) == op)
+    }
+
+    /// The bits of `value` if it is a `Const`.
+    #[inline(always)]
+    pub fn constant_bits(&self, value: Value) -> Option<u64> {
+        self.rows.constant(value)
     }
 
     /// The low bits of `bits`, as a scalar of at most 64 bits.
@@ -371,6 +389,13 @@ impl Graph {
                     self.rows.pool[index] = self.resolve_and_compress(self.rows.pool[index]);
                 }
             }
+        }
+    }
+
+    /// Like [`Graph::resolve_all`], for a caller that has resolved every row but the phis itself.
+    pub fn resolve_phis(&mut self) {
+        if std::mem::take(&mut self.has_forwards) {
+            Block::range(self.block_count()).for_each(|block| self.for_each_phi(block, Graph::resolve_operands));
         }
     }
 

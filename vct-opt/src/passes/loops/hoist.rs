@@ -1,0 +1,146 @@
+//! Moves what does not change in a loop to the front of the outermost loop in which it does not.
+//!
+//! A load or a division moves only if it cannot fault or was sure to run.
+
+use bytemuck::{Pod, Zeroable};
+use vct_ir::table::{Column, List, Span};
+use vct_ir::vir::{Block, Facts, Op, Properties, Value};
+
+use super::{is_exiting, preheader};
+use crate::analysis::{Aliasing, Dominators, Location, Loop, Loops};
+use crate::graph::Graph;
+use crate::passes::{Changed, Function};
+
+/// A loop with more writers than this is taken to write everything.
+const MOST_WRITERS: usize = 48;
+/// How many loops one row may leave.
+const MOST_LEVELS: usize = 8;
+/// In a loop with more blocks than this, most are rarely run, and hoisting from them only lengthens live ranges.
+const LARGE_LOOP: usize = 24;
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Survey {
+    preheader: Block,
+    /// In `Scratch::writers`.
+    writers: Span,
+    writes_everything: u32,
+    /// The deepest block that every way round or out of the loop passes, with nothing that may stop before its end.
+    sure_until: Block,
+    /// The deepest block that every way round the loop passes.
+    usual_until: Block,
+}
+
+scratch! {
+    pub struct Scratch {
+        surveys: Column<Loop, Survey>,
+        writers: List<Value>,
+    }
+}
+
+struct Hoister<'a> {
+    dominators: &'a Dominators,
+    loops: &'a Loops,
+    aliasing: Aliasing<'a>,
+    scratch: &'a mut Scratch,
+}
+
+pub fn hoist_invariants(function: &mut Function<'_>, scratch: &mut Scratch) -> Changed {
+    let Function { graph, analyses, escapes, world, .. } = function;
+    let (dominators, loops) = analyses.loops(graph);
+    escapes.find(graph, dominators, world);
+    scratch.surveys.clear();
+    scratch.writers.clear();
+    let mut hoister = Hoister { dominators, loops, aliasing: Aliasing { world, escapes }, scratch };
+    loops.all().for_each(|this| hoister.survey(graph, this));
+    let mut changed = Changed::No;
+    for &block in dominators.reverse_postorder() {
+        let Some(innermost) = loops.innermost(block) else { continue };
+        let mut cursor = graph.first(block);
+        while let Some(value) = cursor.some() {
+            cursor = graph.next(value);
+            let levels = std::iter::successors(Some(innermost), |&this| loops.parent(this)).take(MOST_LEVELS);
+            for this in levels {
+                if !hoister.can_leave(graph, value, this) {
+                    break;
+                }
+                graph.move_before(value, graph.terminator(hoister.scratch.surveys[this].preheader));
+                changed = Changed::Yes;
+            }
+        }
+    }
+    changed
+}
+
+impl Hoister<'_> {
+    fn survey(&mut self, graph: &Graph, this: Loop) {
+        let (header, blocks) = (self.loops.header(this), self.loops.blocks(this));
+        let (start, mut may_stop) = (self.scratch.writers.len(), self.loops.has_inner_loop(this));
+        let mut writes_everything = blocks.len() > 8 * LARGE_LOOP;
+        for value in blocks.iter().flat_map(|&block| graph.rows_of(block)) {
+            let op = graph.op(value);
+            let facts = if op == Op::Call { self.aliasing.world.call_facts(graph, value) } else { Facts::empty() };
+            may_stop |= matches!(op, Op::Call | Op::Asm | Op::Trap | Op::DebugTrap) && !facts.contains(Facts::RETURNS);
+            if op.has(Properties::WRITES) && !facts.contains(Facts::NO_WRITE) {
+                self.scratch.writers.push(value);
+                writes_everything |= self.scratch.writers.len() - start > MOST_WRITERS;
+            }
+            if writes_everything {
+                may_stop = true;
+                break;
+            }
+        }
+        let common = |mut above: Block, block: Block| {
+            while !self.dominators.dominates(above, block) {
+                above = self.dominators.parent(above);
+            }
+            above
+        };
+        let latches =
+            graph.predecessors(header).iter().map(|edge| edge.block).filter(|&latch| self.loops.contains(this, latch));
+        let usual_until = latches.reduce(common).unwrap_or(header);
+        let exits = blocks.iter().copied().filter(|&block| is_exiting(graph, self.loops, this, block));
+        self.scratch.surveys.push(Survey {
+            preheader: preheader(graph, self.loops, this).unwrap_or(Block::NONE),
+            writers: Span { start: start as u32, len: (self.scratch.writers.len() - start) as u32 },
+            writes_everything: writes_everything.into(),
+            sure_until: if may_stop { Block::NONE } else { exits.fold(usual_until, common) },
+            usual_until,
+        });
+    }
+
+    #[inline]
+    fn can_leave(&self, graph: &Graph, value: Value, this: Loop) -> bool {
+        let (row, survey, block) = (graph.row(value), &self.scratch.surveys[this], graph.block_of(value));
+        let is_load = row.op() == Op::Load && !row.is_volatile();
+        if !is_load && !row.op().has(Properties::PURE)
+            || graph.operands(value).iter().any(|&operand| self.loops.contains(this, graph.block_of(operand)))
+            || survey.preheader == Block::NONE
+            || self.loops.blocks(this).len() > LARGE_LOOP && !self.dominators.dominates(block, survey.usual_until)
+        {
+            return false;
+        }
+        if !is_load {
+            let is_safe_divisor = |divisor| divisor != 0 && divisor != row.ty().mask();
+            return !row.op().has(Properties::TRAPS)
+                || graph.constant_bits(row.operand(1)).is_some_and(is_safe_divisor)
+                || self.is_sure_to_run(graph, value, this);
+        }
+        let location = Location::of_access(graph, row);
+        survey.writes_everything == 0
+            && (self.is_sure_to_run(graph, value, this) || self.aliasing.is_dereferenceable(graph, &location))
+            && !self.scratch.writers[survey.writers.range()]
+                .iter()
+                .any(|&writer| self.aliasing.may_write(graph, writer, &location))
+    }
+
+    fn is_sure_to_run(&self, graph: &Graph, value: Value, this: Loop) -> bool {
+        let (block, sure_until) = (graph.block_of(value), self.scratch.surveys[this].sure_until);
+        if sure_until != Block::NONE {
+            return self.dominators.dominates(block, sure_until);
+        }
+        let may_stop = |row| matches!(graph.op(row), Op::Call | Op::Asm | Op::Trap | Op::DebugTrap);
+        block == self.loops.header(this)
+            && graph.rows_of(block).take(MOST_WRITERS).take_while(|&row| !may_stop(row)).any(|row| row == value)
+    }
+}

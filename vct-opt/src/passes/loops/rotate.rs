@@ -1,0 +1,41 @@
+//! Moves a loop's test from its top to its bottom, by copying the header for the way in.
+//!
+//! Each round then takes one branch instead of two, and the body is known to run once the loop is entered, which is
+//! what lets loads leave it.
+
+use smallvec::SmallVec;
+use vct_ir::config::Budget;
+use vct_ir::vir::Op;
+
+use super::{entries, is_exiting};
+use crate::passes::duplicate::{cost_of_copy, repair};
+use crate::passes::{Changed, Function};
+
+/// It leaves `Forward` operands.
+pub fn rotate_loops(function: &mut Function<'_>) -> Changed {
+    let Function { graph, analyses, duplicator, world, .. } = function;
+    let (_, loops) = analyses.loops(graph);
+    let limit = world.config.budget(Budget::RotateSize) as u32;
+    let is_candidate = |&this: &_| {
+        let header = loops.header(this);
+        let mut latches = graph.predecessors(header).iter().filter(|edge| loops.contains(this, edge.block));
+        graph.op(graph.terminator(header)) == Op::Branch
+            && is_exiting(graph, loops, this, header)
+            && !latches.all(|latch| is_exiting(graph, loops, this, latch.block))
+            && graph.successors(header).iter().all(|edge| edge.block != header)
+            && cost_of_copy(graph, header, limit).is_some()
+    };
+    // Outer and earlier loops first: a block added for one is then never inside a loop that is still to come.
+    let candidates: SmallVec<[_; 8]> = loops.all().rev().filter(is_candidate).collect();
+    for &this in &candidates {
+        let header = loops.header(this);
+        let inside = usize::from(!loops.contains(this, graph.successors(header)[0].block));
+        if graph.predecessors(graph.successors(header)[inside].block).len() > 1 {
+            graph.split_edge(header, inside);
+        }
+        let entries = entries(graph, loops, this);
+        duplicator.copy_block(graph, header, &entries, None);
+    }
+    repair(function);
+    (!candidates.is_empty()).into()
+}

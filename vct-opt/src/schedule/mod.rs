@@ -1,0 +1,132 @@
+//! Builds the body of every function that the roots can reach, callees first, on up to `-j` threads.
+//!
+//! Each function has a height, above those of the callees that it depends on. It may read the summary of any lower
+//! function, waiting for it if need be, and of no other, so what it sees never depends on timing. Jobs start in order
+//! of height, so whatever is waited for has already started.
+
+mod order;
+mod summary;
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::OnceLock;
+
+pub use summary::Summary;
+use vct_ir::arena::OutOfMemory;
+use vct_ir::diag::{Code, Diagnostic, Diagnostics};
+use vct_ir::parallel;
+use vct_ir::table::Id;
+use vct_ir::timing::{Stage, TimeReport};
+use vct_ir::vir::{Body, Linkage, SymbolId};
+
+use crate::liveness;
+use crate::lower::Plan;
+use crate::passes::LibraryFunction;
+use crate::pipeline::Worker;
+
+pub struct Built {
+    /// By symbol.
+    pub bodies: Vec<Option<Body>>,
+}
+
+pub struct Schedule {
+    /// By symbol.
+    entries: Vec<Entry>,
+}
+
+struct Entry {
+    /// [`Entry::UNSCHEDULED`] for anything but a function that can be reached.
+    height: u32,
+    /// Whether the definition here is the one that runs.
+    is_final: bool,
+    has_one_use: bool,
+    library_function: Option<LibraryFunction>,
+    result: OnceLock<Result<Summary, Box<Diagnostic>>>,
+}
+
+impl Entry {
+    const UNSCHEDULED: u32 = u32::MAX;
+}
+
+impl Schedule {
+    #[inline]
+    pub fn summary_for(&self, reader: SymbolId, callee: SymbolId) -> Option<&Summary> {
+        let entry = &self.entries[callee.index()];
+        (entry.height < self.entries[reader.index()].height && entry.is_final)
+            .then(|| entry.result.wait().as_ref().ok())?
+    }
+
+    /// Whether an internal function is named in just one place, which calls it.
+    pub fn has_one_use(&self, function: SymbolId) -> bool {
+        self.entries[function.index()].has_one_use
+    }
+
+    #[inline]
+    pub fn library_function(&self, symbol: SymbolId) -> Option<LibraryFunction> {
+        self.entries[symbol.index()].library_function
+    }
+
+    /// Builds one function. Whatever happens, those that wait for it get an answer.
+    fn build(&self, plan: &Plan<'_>, worker: &mut Option<Worker>, function: SymbolId) {
+        let outcome = catch_unwind(AssertUnwindSafe(|| {
+            worker.get_or_insert_with(|| Worker::new(plan)).build(plan, self, function)
+        }));
+        let result = outcome.unwrap_or_else(|panic| {
+            // Its scratch may be in any state.
+            let stage = worker.take().map_or(Stage::Lower, |worker| worker.stage());
+            Err(match panic.downcast::<OutOfMemory>() {
+                Ok(exhausted) => Diagnostic::from(*exhausted),
+                Err(panic) => {
+                    let cause =
+                        panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+                    internal_error(plan, function, stage, cause.unwrap_or("a panic"))
+                }
+            })
+        });
+        self.entries[function.index()].result.get_or_init(|| result.map_err(Box::new));
+    }
+}
+
+pub(crate) fn internal_error(plan: &Plan<'_>, function: SymbolId, stage: Stage, cause: &str) -> Diagnostic {
+    let name = &plan.program.symbol(function).name;
+    Diagnostic::error(Code::Internal, format!("internal error in `{}` on function `{name}`: {cause}", stage.name()))
+}
+
+pub fn build_bodies(plan: &Plan<'_>, times: &mut TimeReport) -> Result<Built, Diagnostics> {
+    let program = &plan.program;
+    let order = times.time(Stage::Analyse, || order::Order::new(plan));
+    let entry = |symbol: SymbolId| Entry {
+        height: order.heights[symbol.index()],
+        is_final: program.symbol(symbol).linkage != Linkage::Weak,
+        has_one_use: order.has_one_use(program, symbol),
+        library_function: LibraryFunction::recognise(program, symbol).filter(|_| !plan.has_body(symbol)),
+        result: OnceLock::new(),
+    };
+    let schedule = Schedule { entries: SymbolId::range(program.symbols.len()).map(entry).collect() };
+    let mut workers = parallel::for_each(
+        plan.config.jobs(),
+        order.functions.len(),
+        || None,
+        |worker, index| {
+            schedule.build(plan, worker, order.functions[index]);
+        },
+    );
+    // Which run-time support is needed only shows in the finished bodies.
+    let mut unread = order.functions;
+    while let Some(function) = unread.pop() {
+        let body = schedule.entries[function.index()].result.wait().as_ref().ok().map(|summary| &summary.body);
+        liveness::for_each_referent(program.symbol(function), body, |referent| {
+            if let Some(symbol) = liveness::owner(referent)
+                && schedule.entries[symbol.index()].result.get().is_none()
+                && plan.has_body(symbol)
+            {
+                schedule.build(plan, &mut workers[0], symbol);
+                unread.push(symbol);
+            }
+        });
+    }
+    workers.iter().flatten().for_each(|worker| times.merge(worker.times()));
+    let results = schedule.entries.into_iter().map(|entry| entry.result.into_inner().transpose());
+    let bodies =
+        results.map(|result| result.map(|summary| summary.map(|summary| summary.body))).collect::<Result<_, _>>();
+    Ok(Built { bodies: bodies.map_err(|error| *error)? })
+}
