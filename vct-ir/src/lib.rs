@@ -7,6 +7,8 @@ pub mod config;
 pub mod context;
 pub mod diag;
 pub mod hir;
+#[doc(hidden)]
+pub mod import;
 pub mod limits;
 #[doc(hidden)]
 pub mod parallel;

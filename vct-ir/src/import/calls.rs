@@ -1,0 +1,186 @@
+//! Reads calls of functions and of inline assembly.
+
+use smallvec::SmallVec;
+
+use super::attributes::{FunctionAttributes, Passing, Prototype, ValueAttributes};
+use super::cursor::{Parsed, unescape};
+use super::declare::Symbol;
+use super::reader::{Notes, Reader, Source, Value};
+use super::types::Sign::{self, Signed};
+use super::types::{Kind, Ty};
+use crate::hir::{Builtin, FloatType, Node, TraitSet};
+use crate::traits::TraitKind;
+
+#[derive(Clone, Copy)]
+pub(super) struct Argument {
+    pub value: Value,
+    pub passing: Passing,
+    /// What a memory operand of inline assembly points to.
+    element: Option<Ty>,
+}
+
+impl Argument {
+    pub fn plain(value: Value) -> Argument {
+        Argument { value, passing: Passing::plain(value.ty), element: None }
+    }
+}
+
+pub(super) type Arguments = SmallVec<[Argument; 6]>;
+
+impl Reader<'_, '_> {
+    pub fn call(&mut self, opcode: &[u8]) -> Parsed<Option<Value>> {
+        if opcode != b"call" {
+            self.text.expect_word("call")?;
+        }
+        let flags = self.flags();
+        let attributes = ValueAttributes::read(&mut self.text, self.types)?;
+        let result = attributes.passing(self.value_type()?, self.types, self.here())?;
+        let fixed_count = self.fixed_parameter_count()?;
+        let start = self.text;
+        let callee = match self.text.peek() {
+            b'@' => match self.unit.read_symbol(&mut self.text)? {
+                Symbol::Function(function) => Value::new(Source::Function(function), Ty::POINTER),
+                Symbol::Global(item) => Value::new(Source::Global(item), Ty::POINTER),
+                Symbol::Intrinsic(intrinsic) => return self.intrinsic(intrinsic, start, result.ty, flags),
+            },
+            _ if self.text.eat_word("asm") => return self.inline_assembly(result.ty),
+            _ => self.operand(Ty::POINTER)?,
+        };
+        let mut arguments = Arguments::new();
+        self.arguments(&mut arguments)?;
+        let fixed = arguments.get(..fixed_count.unwrap_or(arguments.len()));
+        let fixed = fixed.ok_or_else(|| self.here().invalid("this call has fewer arguments than its type"))?;
+        let parameters = fixed.iter().map(|argument| argument.passing).collect();
+        let prototype = Prototype { result, parameters, is_variadic: fixed_count.is_some() };
+        let mut node = self.call_node(callee, &prototype, &arguments);
+        if let Some(traits) = self.call_traits()? {
+            node = self.build.annotate(node, traits);
+        }
+        if opcode == b"musttail" {
+            node = self.build.annotate(node, self.unit.module.traits(&[TraitKind::TailCall.into()]));
+        }
+        Ok(self.result(node, result.ty, result.sign()))
+    }
+
+    /// The value of a node, or nothing if it is only there for its effect.
+    #[inline]
+    pub fn result(&mut self, node: Node, ty: Ty, sign: Sign) -> Option<Value> {
+        if ty == Ty::VOID {
+            self.evaluate(node);
+            return None;
+        }
+        Some(Value::of(node, ty, sign))
+    }
+
+    /// Reads the parameter list of a call's type, if it has one. Only a variadic callee needs it.
+    #[inline]
+    fn fixed_parameter_count(&mut self) -> Parsed<Option<usize>> {
+        let mut count = 0;
+        if self.text.eat(b'(') {
+            while self.text.has_item(count == 0, b')')? {
+                if self.text.eat_word("...") {
+                    return self.text.expect(b')').map(|()| Some(count));
+                }
+                self.value_type()?;
+                count += 1;
+            }
+        }
+        Ok(None)
+    }
+
+    pub fn arguments(&mut self, arguments: &mut Arguments) -> Parsed<()> {
+        self.text.expect(b'(')?;
+        while self.text.has_item(arguments.is_empty(), b')')? {
+            let (ty, attributes) = (self.value_type()?, ValueAttributes::read(&mut self.text, self.types)?);
+            let passing = attributes.passing(ty, self.types, self.text)?;
+            arguments.push(Argument { value: self.operand(ty)?, passing, element: attributes.element });
+        }
+        Ok(())
+    }
+
+    fn call_traits(&mut self) -> Parsed<Option<TraitSet>> {
+        let groups = &self.unit.groups;
+        let mut traits = None;
+        if self.text.peek() == b'#' {
+            traits = FunctionAttributes::group(&mut self.text, groups)?.call_traits;
+        } else if self.text.peek().is_ascii_lowercase() {
+            let mut attributes = FunctionAttributes::default();
+            while !self.text.is_at_line_end() && !matches!(self.text.peek(), b',' | b'[') {
+                attributes.read_one(&mut self.text, groups)?;
+            }
+            traits = Some(self.unit.module.traits(&attributes.callee_traits()));
+        }
+        if self.text.peek() == b'[' { Err(self.text.unsupported("an operand bundle")) } else { Ok(traits) }
+    }
+
+    /// Calls through the call site's own prototype, which in C need not be the callee's.
+    pub fn call_node(&mut self, callee: Value, prototype: &Prototype, arguments: &[Argument]) -> Node {
+        let module = self.unit.module;
+        let callee = match callee.source {
+            Source::Function(id) if self.unit.function(id).prototype == *prototype => {
+                self.build.item(self.unit.function(id).item)
+            }
+            _ => {
+                let known = self.caches.function_types.get(prototype).copied().filter(|ty| ty.is_valid());
+                let ty = known.unwrap_or_else(|| {
+                    let ty = prototype.pointer_type(module, self.types, self.here());
+                    self.caches.function_types.insert(prototype.clone(), ty);
+                    ty
+                });
+                let address = self.address(callee);
+                self.build.cast(address, ty)
+            }
+        };
+        let mut nodes = SmallVec::<[Node; 8]>::new();
+        for (index, &Argument { value, passing, .. }) in arguments.iter().enumerate() {
+            let mut node = self.convertible(value, passing.sign());
+            if index >= prototype.parameters.len() {
+                let would_be_promoted = value.ty.kind == Kind::Float(FloatType::F32);
+                if let Some(shaping) =
+                    passing.shaping_trait().or(would_be_promoted.then(|| TraitKind::InRegisters.into()))
+                {
+                    node = self.build.annotate(node, module.traits(&[shaping]));
+                }
+            }
+            nodes.push(node);
+        }
+        self.build.call(callee, &nodes)
+    }
+
+    fn inline_assembly(&mut self, result: Ty) -> Parsed<Option<Value>> {
+        let has_effects = self.text.eat_word("sideeffect");
+        self.text.eat_word("alignstack");
+        if self.text.peek_word() == b"inteldialect" {
+            return Err(self.text.unsupported("inline assembly in the Intel dialect"));
+        }
+        let template = unescape(self.text.string()?);
+        self.text.expect(b',')?;
+        let constraints = unescape(self.text.string()?);
+        let mut arguments = Arguments::new();
+        self.arguments(&mut arguments)?;
+        self.call_traits()?;
+        Ok(self.assembly(&template, &constraints, &arguments, result, has_effects))
+    }
+
+    pub fn assembly(
+        &mut self,
+        template: &[u8],
+        constraints: &[u8],
+        arguments: &[Argument],
+        result: Ty,
+        has_effects: bool,
+    ) -> Option<Value> {
+        let mut nodes = vec![self.build.string(template), self.build.string(constraints)];
+        for argument in arguments {
+            let node = self.node(argument.value, Signed);
+            nodes.push(argument.element.map_or(node, |ty| {
+                let held =
+                    if ty.is_aggregate() { self.types.bytes(self.types.size(ty)) } else { self.types.hir(ty, Signed) };
+                self.build.cast(node, self.unit.module.pointer_type(held))
+            }));
+        }
+        let node = self.typed_builtin(Builtin::Asm, self.types.hir(result, Signed), &nodes);
+        let node = self.note(node, if has_effects { Notes::VOLATILE } else { Notes::empty() });
+        self.result(node, result, Signed)
+    }
+}

@@ -1,0 +1,355 @@
+//! The second pass: declares every item, so that bodies and initialisers can be read in any order.
+
+use std::borrow::Cow;
+use std::cmp::Reverse;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::attributes::{AttributeGroups, FunctionAttributes, Prototype};
+use super::cursor::{Cursor, Fault, Parsed, quoted};
+use super::headers::{FunctionHeader, GlobalHeader, Linkage};
+use super::intrinsics::{Intrinsic, Outputs};
+use super::metadata::Metadata;
+use super::outline::Outline;
+use super::types::{Sign, Ty, Types};
+use crate::hir::{Declaration, Item, Module, Signature, Type};
+use crate::traits::{Trait, TraitKind};
+
+/// The priority of a constructor or destructor that states none.
+const DEFAULT_PRIORITY: u64 = 65_535;
+
+crate::id! {
+    pub(super) struct FunctionId;
+}
+
+/// What a name that starts with `@` stands for.
+#[derive(Clone, Copy)]
+pub(super) enum Symbol {
+    Function(FunctionId),
+    Global(Item),
+    Intrinsic(Intrinsic),
+}
+
+pub(super) struct Function<'a> {
+    pub item: Item,
+    pub prototype: Prototype,
+    pub parameter_names: Vec<Option<&'a [u8]>>,
+    /// The globals that point to its labels, which are defined after it.
+    pub statics: Vec<Initialiser<'a>>,
+    is_internal: bool,
+}
+
+pub(super) struct Initialiser<'a> {
+    pub item: Item,
+    pub ty: Ty,
+    pub text: Cursor<'a>,
+}
+
+pub(super) enum Job<'a> {
+    Body { function: FunctionId, text: Cursor<'a>, length: usize },
+    Initialiser(Initialiser<'a>),
+}
+
+/// All that the threads of the last pass share.
+pub(super) struct Unit<'a> {
+    pub module: &'a Module,
+    pub types: Types<'a>,
+    pub groups: AttributeGroups<'a>,
+    pub metadata: Metadata<'a>,
+    /// Longest first, so that no thread is left with a long one at the end.
+    pub jobs: Vec<Job<'a>>,
+    symbols: FxHashMap<&'a [u8], Symbol>,
+    functions: Vec<Function<'a>>,
+    used: FxHashSet<&'a [u8]>,
+}
+
+impl<'a> Unit<'a> {
+    pub fn declare(module: &'a Module, outline: Outline<'a>) -> Parsed<Self> {
+        let read_group = |mut text| FunctionAttributes::read_group(&mut text, module);
+        let count = outline.functions.len() + outline.globals.len();
+        let mut unit = Unit {
+            module,
+            types: Types::new(module, outline.widest_integer_align, &outline.named_types),
+            groups: outline.attribute_groups.into_iter().map(read_group).collect::<Parsed<_>>()?,
+            metadata: Metadata::new(outline.text, outline.metadata),
+            jobs: Vec::with_capacity(count),
+            symbols: FxHashMap::with_capacity_and_hasher(count, rustc_hash::FxBuildHasher),
+            functions: Vec::with_capacity(outline.functions.len()),
+            used: FxHashSet::default(),
+        };
+        let (lists, globals): (Vec<_>, _) =
+            outline.globals.into_iter().partition(|text| text.rest().starts_with(b"@llvm."));
+        for &text in &lists {
+            unit.note_used(text)?;
+        }
+        let mut intrinsics = Vec::new();
+        for (text, length) in outline.functions {
+            match intrinsic_name(text).filter(|_| length.is_none()) {
+                Some(name) => intrinsics.push((name, text)),
+                None => unit.declare_function(text, length)?,
+            }
+        }
+        unit.declare_globals(globals)?;
+        intrinsics.into_iter().try_for_each(|(name, text)| unit.declare_intrinsic(name, text))?;
+        lists.into_iter().try_for_each(|text| unit.declare_constructors(text))?;
+        unit.declare_assembly(&outline.assembly);
+        unit.jobs.sort_by_key(|job| Reverse(if let Job::Body { length, .. } = job { *length } else { 0 }));
+        Ok(unit)
+    }
+
+    #[inline]
+    pub fn function(&self, id: FunctionId) -> &Function<'a> {
+        &self.functions[id.word() as usize]
+    }
+
+    /// Reads `@name`.
+    #[inline]
+    pub fn read_symbol(&self, text: &mut Cursor<'a>) -> Parsed<Symbol> {
+        let start = *text;
+        let name = text.name_after(b'@')?;
+        self.symbols.get(name).copied().ok_or_else(|| undeclared(name, start))
+    }
+
+    fn note_used(&mut self, mut text: Cursor<'a>) -> Parsed<()> {
+        if matches!(text.name_after(b'@')?, b"llvm.used" | b"llvm.compiler.used") {
+            while !text.is_at_line_end() {
+                if text.eat(b'@') {
+                    self.used.insert(text.name()?);
+                } else {
+                    text.skip(1);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn bind(&mut self, linkage: &Linkage<'a>, symbol: Symbol) -> Parsed<()> {
+        match self.symbols.insert(linkage.name, symbol) {
+            None => Ok(()),
+            Some(_) => Err(linkage.start.invalid(format!("{} is declared twice", quoted(linkage.name)))),
+        }
+    }
+
+    fn declaration<'n>(&self, name: &'n str, linkage: &mut Linkage<'a>) -> Declaration<'n> {
+        if self.used.contains(linkage.name) {
+            linkage.traits.push(TraitKind::Used.into());
+        }
+        let position = linkage.start.position();
+        let declaration = Declaration::new(name).traits(self.module.traits_at(position, &linkage.traits)).at(position);
+        match (linkage.is_external, linkage.is_internal) {
+            (true, _) => declaration.external(),
+            (false, true) => declaration,
+            (false, false) => declaration.public(),
+        }
+    }
+
+    fn declare_function(&mut self, mut text: Cursor<'a>, length: Option<usize>) -> Parsed<()> {
+        let mut header = FunctionHeader::read(&mut text, length.is_some(), &mut self.types, &self.groups)?;
+        let mut name = symbol_name(header.linkage.name, header.linkage.start)?;
+        if name == "main" && header.linkage.is_internal {
+            name = "main-internal".into();
+        } else if name == "main" && length.is_some() && header.prototype != Prototype::plain(Ty::I32, []) {
+            header.linkage.traits.push(Trait::new(TraitKind::LinkName).text("main"));
+        }
+        let function = self.add_function(&name, &mut header);
+        self.jobs.extend(length.map(|length| Job::Body { function, text, length }));
+        self.bind(&header.linkage, Symbol::Function(function))
+    }
+
+    fn add_function(&mut self, name: &str, header: &mut FunctionHeader<'a>) -> FunctionId {
+        let declaration = self.declaration(name, &mut header.linkage);
+        let item = header.prototype.with_signature(self.module, &self.types, &header.promises, |signature| {
+            self.module.declare_function(declaration, &signature)
+        });
+        self.functions.push(Function {
+            item,
+            prototype: header.prototype.clone(),
+            parameter_names: std::mem::take(&mut header.parameter_names),
+            statics: Vec::new(),
+            is_internal: header.linkage.is_internal,
+        });
+        FunctionId::from_word(self.functions.len() as u32 - 1)
+    }
+
+    fn add_extern_function(&mut self, name: &str, linkage: Linkage<'a>, prototype: Prototype) -> FunctionId {
+        let mut header =
+            FunctionHeader { linkage, prototype, promises: Default::default(), parameter_names: Vec::new() };
+        header.linkage.is_external = true;
+        header.linkage.traits.push(TraitKind::NoPanic.into());
+        self.add_function(name, &mut header)
+    }
+
+    fn declare_globals(&mut self, globals: Vec<Cursor<'a>>) -> Parsed<()> {
+        let mut aliases = Vec::new();
+        for mut text in globals {
+            let (start, name) = (text, text.name_after(b'@')?);
+            text.expect(b'=')?;
+            let linkage = Linkage::read(&mut text, start, name)?;
+            if text.eat_word("alias") {
+                text.skip_item()?;
+                text.expect(b',')?;
+                if !text.eat_word("ptr") || text.peek() != b'@' {
+                    return Err(text.unsupported("an alias of anything but a whole function or global"));
+                }
+                aliases.push((linkage, text.name_after(b'@')?));
+            } else {
+                let header = GlobalHeader::read(&mut text, linkage, &mut self.types)?;
+                self.declare_global(header)?;
+            }
+        }
+        let targets: FxHashMap<_, _> = aliases.iter().map(|(linkage, target)| (linkage.name, *target)).collect();
+        for (linkage, target) in aliases {
+            let chain = std::iter::successors(Some(target), |name| targets.get(name).copied());
+            let target = chain.take(crate::limits::MAX_NESTING as usize).find(|name| !targets.contains_key(name));
+            let target = target.ok_or_else(|| linkage.start.invalid("this alias leads to no definition"))?;
+            self.declare_alias(linkage, target)?;
+        }
+        Ok(())
+    }
+
+    fn declare_global(&mut self, header: GlobalHeader<'a>) -> Parsed<()> {
+        let GlobalHeader { mut linkage, ty, align, initialiser, labels_of } = header;
+        let storage = match initialiser {
+            Some(text) => self.types.declare_storage(ty, text)?,
+            None if ty.is_aggregate() || ty.is_vector() || align < self.types.size(ty) => {
+                self.types.bytes(self.types.size(ty))
+            }
+            None => self.types.hir(ty, Sign::Signed),
+        };
+        if self.module.align_of(storage) < Some(align) {
+            linkage.traits.push(Trait::new(TraitKind::Align).integer(align));
+        }
+        let owner = labels_of.map(|name| match self.symbols.get(name) {
+            Some(&Symbol::Function(function)) if linkage.is_internal => Ok(function),
+            Some(_) => Err(linkage.start.unsupported("a `blockaddress` outside a function's own static")),
+            None => Err(undeclared(name, linkage.start)),
+        });
+        let (owner, name) = (owner.transpose()?, symbol_name(linkage.name, linkage.start)?);
+        let declaration = self.declaration(&name, &mut linkage);
+        let declaration = owner.map_or(declaration, |owner| declaration.inside(self.function(owner).item));
+        let item = self.module.declare_global(declaration, storage);
+        let initialiser = initialiser.map(|text| Initialiser { item, ty, text });
+        match owner {
+            Some(owner) => self.functions[owner.word() as usize].statics.extend(initialiser),
+            None => self.jobs.extend(initialiser.map(Job::Initialiser)),
+        }
+        self.bind(&linkage, Symbol::Global(item))
+    }
+
+    fn declare_alias(&mut self, mut linkage: Linkage<'a>, target: &'a [u8]) -> Parsed<()> {
+        let (start, raw_name) = (linkage.start, linkage.name);
+        let symbol = self.symbols.get(target).copied().ok_or_else(|| undeclared(target, start))?;
+        let name = symbol_name(raw_name, start)?;
+        linkage.traits.push(Trait::new(TraitKind::AliasOf).text(&symbol_name(target, start)?));
+        linkage.is_external = true;
+        let alias = match symbol {
+            Symbol::Function(function) if !linkage.is_internal => {
+                Symbol::Function(self.add_extern_function(&name, linkage, self.function(function).prototype.clone()))
+            }
+            Symbol::Global(global) if !linkage.is_internal => {
+                let ty: Type = self.module.item_type(global);
+                Symbol::Global(self.module.declare_global(self.declaration(&name, &mut linkage), ty))
+            }
+            _ => symbol,
+        };
+        self.symbols.insert(raw_name, alias);
+        Ok(())
+    }
+
+    fn declare_intrinsic(&mut self, name: &'a [u8], mut text: Cursor<'a>) -> Parsed<()> {
+        let mut intrinsic = Intrinsic::from_name(name);
+        if let Some((library_name, outputs)) = Intrinsic::library_function(name) {
+            let header = FunctionHeader::read(&mut text, false, &mut self.types, &self.groups)?;
+            let function = self.declare_library_function(&library_name, outputs, header);
+            intrinsic = Intrinsic::Library(function, outputs);
+        }
+        self.symbols.insert(name, Symbol::Intrinsic(intrinsic));
+        Ok(())
+    }
+
+    fn declare_library_function(&mut self, name: &str, outputs: Outputs, header: FunctionHeader<'a>) -> FunctionId {
+        let FunctionHeader { mut linkage, prototype, .. } = header;
+        let parameters = prototype.parameters.iter().map(|parameter| parameter.ty);
+        let prototype = outputs.prototype(prototype.result.ty, parameters, &self.types);
+        linkage.traits.clear();
+        match self.symbols.get(name.as_bytes()) {
+            Some(&Symbol::Function(function)) if !self.function(function).is_internal => function,
+            Some(_) => {
+                linkage.traits.push(Trait::new(TraitKind::LinkName).text(name));
+                self.add_extern_function(&format!("{name}-library"), linkage, prototype)
+            }
+            None => self.add_extern_function(name, linkage, prototype),
+        }
+    }
+
+    /// Gives each entry a function of its own, since HIR runs them in the order of their declarations.
+    fn declare_constructors(&mut self, mut text: Cursor<'a>) -> Parsed<()> {
+        let (start, kind) = match (text, text.name_after(b'@')?) {
+            (start, b"llvm.global_ctors") => (start, TraitKind::Init),
+            (start, b"llvm.global_dtors") => (start, TraitKind::Finalize),
+            _ => return Ok(()),
+        };
+        text.expect(b'=')?;
+        Linkage::read(&mut text, start, &[])?;
+        text.expect_word("global")?;
+        let count = self.types.read(&mut text).map(|ty| self.types.count(ty))?;
+        for index in 0..count {
+            text.expect(if index == 0 { b'[' } else { b',' })?;
+            self.types.read(&mut text)?;
+            text.expect(b'{')?;
+            text.expect_word("i32")?;
+            let priority = text.natural()?;
+            text.expect(b',')?;
+            text.expect_word("ptr")?;
+            let when = if priority == DEFAULT_PRIORITY { kind.into() } else { Trait::new(kind).integer(priority) };
+            self.declare_constructor(&format!("{}-{index}", kind.name()), when, &mut text)?;
+            text.expect(b',')?;
+            text.skip_item()?;
+            text.expect(b'}')?;
+        }
+        Ok(())
+    }
+
+    fn declare_constructor(&self, name: &str, when: Trait, text: &mut Cursor<'a>) -> Parsed<()> {
+        let (module, start) = (self.module, *text);
+        let callee = match self.read_symbol(text)? {
+            Symbol::Function(id) if self.function(id).prototype.parameters.is_empty() => self.function(id).item,
+            _ => return Err(start.unsupported("a constructor or destructor with parameters")),
+        };
+        let traits = module.traits_at(start.position(), &[when, TraitKind::NoPanic.into()]);
+        let declaration = Declaration::new(name).traits(traits).at(start.position());
+        let mut build = module.builder(module.declare_function(declaration, &Signature::new(&[])));
+        let callee = build.at(start.position()).item(callee);
+        let call = build.call(callee, &[]);
+        let statement = build.evaluate(call);
+        let body = build.block(&[statement]);
+        build.finish(body);
+        Ok(())
+    }
+
+    fn declare_assembly(&self, assembly: &str) {
+        if !assembly.is_empty() {
+            let traits = self.module.traits(&[Trait::new(TraitKind::FileAssembly).text(assembly)]);
+            let declaration = Declaration::new("file-assembly").traits(traits);
+            let mut build = self.module.builder(self.module.declare_constant(declaration, self.module.bool_type()));
+            let value = build.boolean(true);
+            build.finish(value);
+        }
+    }
+}
+
+/// The name that a `declare` line declares, if it is an intrinsic's. Its types may be ones that cannot be read.
+fn intrinsic_name(text: Cursor<'_>) -> Option<&[u8]> {
+    let name = text.moved_to(text.offset() + memchr::memchr(b'@', text.line())? + 1).peek_word();
+    name.starts_with(b"llvm.").then_some(name)
+}
+
+/// The name for the system linker. A leading byte of 1 only tells LLVM not to decorate it.
+fn symbol_name<'a>(name: &'a [u8], user: Cursor<'a>) -> Parsed<Cow<'a, str>> {
+    user.decode(name.strip_prefix(b"\\01").unwrap_or(name))
+}
+
+#[cold]
+fn undeclared(name: &[u8], user: Cursor<'_>) -> Fault {
+    user.invalid(format!("the symbol {} is not declared", quoted(name)))
+}

@@ -1,0 +1,163 @@
+//! Reads the instructions that do not end a basic block.
+
+use super::cursor::{Fault, Parsed, quoted};
+use super::operations::{Arithmetic, Conversion};
+use super::reader::{Notes, Reader, Source, Value};
+use super::types::Sign::{Signed, Unsigned};
+use super::types::Ty;
+use crate::diag::{Code, Diagnostic};
+use crate::hir::{Builtin, UnaryOp};
+
+impl Reader<'_, '_> {
+    /// Reads what follows `opcode`. The caller binds the result.
+    #[inline]
+    pub fn instruction(&mut self, opcode: &[u8]) -> Parsed<Option<Value>> {
+        Ok(Some(match opcode {
+            b"load" => self.load()?,
+            b"store" => return self.store().map(|()| None),
+            b"call" | b"tail" | b"notail" | b"musttail" => return self.call(opcode),
+            b"getelementptr" => {
+                let flags = self.flags();
+                self.element_address(flags)?
+            }
+            b"alloca" => self.alloca()?,
+            b"phi" => self.phi()?,
+            b"icmp" | b"fcmp" => {
+                self.flags();
+                let predicate = self.text.word();
+                let (left, right) = self.operand_pair()?;
+                self.compare(predicate, left, right)?
+            }
+            b"fence" => return self.fence().map(|()| None),
+            _ => self.computation(opcode)?,
+        }))
+    }
+
+    fn computation(&mut self, opcode: &[u8]) -> Parsed<Value> {
+        let flags = self.flags();
+        if let Some(conversion) = Conversion::from_word(opcode) {
+            return self.conversion(conversion);
+        } else if let Some(operation) = Arithmetic::from_word(opcode) {
+            let (left, right) = self.operand_pair()?;
+            return Ok(self.arithmetic(operation, flags, left, right));
+        }
+        match opcode {
+            b"select" => {
+                let (condition, then, otherwise) = (self.typed_operand()?, self.next_operand()?, self.next_operand()?);
+                Ok(self.select(condition, then, otherwise))
+            }
+            b"fneg" => {
+                let value = self.typed_operand()?;
+                let operand = self.node(value, Signed);
+                Ok(Value::of(self.build.unary(UnaryOp::Negate, operand), value.ty, Signed))
+            }
+            b"freeze" => self.typed_operand().and_then(|value| self.freeze(value)),
+            b"extractvalue" => {
+                let (aggregate, path) = (self.typed_operand()?, self.member_path()?);
+                path.into_iter().try_fold(aggregate, |aggregate, index| self.extract(aggregate, index))
+            }
+            b"insertvalue" => {
+                let (aggregate, value, path) = (self.typed_operand()?, self.next_operand()?, self.member_path()?);
+                self.insert(aggregate, value, &path)
+            }
+            b"extractelement" => self.extract_lane(),
+            b"insertelement" => self.insert_lane(),
+            b"shufflevector" => self.shuffle_vector(),
+            b"atomicrmw" => self.read_modify_write(),
+            b"cmpxchg" => self.compare_exchange(),
+            b"va_arg" => {
+                let list = self.typed_operand().map(|list| self.address(list))?;
+                self.text.expect(b',')?;
+                let ty = self.value_type()?;
+                Ok(Value::of(self.typed_builtin(Builtin::VaArg, self.types.hir(ty, Signed), &[list]), ty, Signed))
+            }
+            _ => Err(self.refusal(opcode)),
+        }
+    }
+
+    #[cold]
+    fn refusal(&self, opcode: &[u8]) -> Fault {
+        let name = quoted(opcode);
+        match opcode {
+            b"invoke" | b"landingpad" | b"resume" | b"catchswitch" | b"catchpad" | b"catchret" | b"cleanuppad"
+            | b"cleanupret" => {
+                let error = Diagnostic::error(Code::Unsupported, format!("{name} (an exception) cannot be imported"));
+                self.here().fault(error.with_remedy("compile with `-fno-exceptions`"))
+            }
+            b"callbr" => self.here().unsupported("`callbr` (an `asm goto`)"),
+            b"addrspacecast" => self.here().unsupported(&name),
+            [] => self.here().expected("an instruction"),
+            _ => self.here().invalid(format!("{name} is not an instruction that can stand here")),
+        }
+    }
+
+    /// Reads `i32 %a, %b`.
+    #[inline]
+    fn operand_pair(&mut self) -> Parsed<(Value, Value)> {
+        let left = self.typed_operand()?;
+        self.text.expect(b',')?;
+        Ok((left, self.operand(left.ty)?))
+    }
+
+    fn member_path(&mut self) -> Parsed<Vec<u64>> {
+        let mut path = Vec::new();
+        while self.has_operand() {
+            path.push(self.text.natural()?);
+        }
+        Ok(path)
+    }
+
+    fn freeze(&mut self, value: Value) -> Parsed<Value> {
+        if matches!(value.source, Source::Undefined) {
+            return Ok(Value::literal(value.ty, 0));
+        } else if !value.ty.is_aggregate() {
+            let operand = self.node(value, value.sign);
+            return Ok(Value::of(self.build.builtin(Builtin::Freeze, &[operand]), value.ty, value.sign));
+        }
+        let (value, mut members) = (self.bind(value), Vec::new());
+        for index in 0..self.types.count(value.ty) {
+            let member = self.extract(value, index)?;
+            let member = self.nested(|this| this.freeze(member))?;
+            members.push(self.node(member, Signed));
+        }
+        Ok(self.assemble(value.ty, &members))
+    }
+
+    /// Reads the index of a lane. One past the end only gives poison in LLVM, so it may have been speculated.
+    fn lane_index(&mut self, vector: Ty) -> Parsed<crate::hir::Node> {
+        let (index, last) = (self.next_operand()?, u64::from(vector.lanes.max(1) - 1));
+        if let Some(index) = index.constant() {
+            return Ok(self.small_literal((index as u64).min(last)));
+        }
+        let index = self.cast(index, Unsigned, Ty::I64, Unsigned);
+        let arguments = [self.node(index, Unsigned), self.node(Value::literal(Ty::I64, last.into()), Unsigned)];
+        Ok(self.build.builtin(Builtin::Min, &arguments))
+    }
+
+    fn extract_lane(&mut self) -> Parsed<Value> {
+        let vector = self.typed_operand()?;
+        let (base, index) = (self.node(vector, vector.sign), self.lane_index(vector.ty)?);
+        let lane = self.build.index(base, index);
+        Ok(Value::of(self.note(lane, Notes::UNCHECKED), vector.ty.lane(), vector.sign))
+    }
+
+    fn insert_lane(&mut self) -> Parsed<Value> {
+        let (vector, lane) = (self.typed_operand()?, self.next_operand()?);
+        let arguments = [self.node(vector, vector.sign), self.lane_index(vector.ty)?, self.node(lane, vector.sign)];
+        let node = self.build.builtin(Builtin::WithLane, &arguments);
+        Ok(Value::of(self.note(node, Notes::UNCHECKED), vector.ty, vector.sign))
+    }
+
+    fn shuffle_vector(&mut self) -> Parsed<Value> {
+        let (first, second) = (self.typed_operand()?, self.next_operand()?);
+        self.text.expect(b',')?;
+        let mask = self.value_type()?;
+        // An undefined lane may be any.
+        let lane = |this: &mut Self, ty| Ok(this.constant(ty)?.constant().unwrap_or(0) as u64);
+        let lanes = match self.text.peek() {
+            b'<' => self.elements(mask, lane)?,
+            _ => vec![lane(self, mask)?; mask.lanes.into()],
+        };
+        Ok(self.shuffle(first, second, &lanes))
+    }
+}

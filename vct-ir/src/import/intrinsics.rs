@@ -1,0 +1,399 @@
+//! Turns each intrinsic into a built-in, a few operations, a call of the C library, or nothing.
+
+use smallvec::SmallVec;
+
+use super::attributes::Prototype;
+use super::calls::{Argument, Arguments};
+use super::cursor::{Cursor, Parsed, quoted};
+use super::declare::FunctionId;
+use super::operations::{Arithmetic, Flags};
+use super::reader::{Notes, Reader, Source, Value};
+use super::types::Sign::{self, Signed, Unsigned};
+use super::types::{Kind, Ty, Types};
+use super::x86;
+use crate::hir::{BinaryOp, Builtin, FloatType, Node};
+
+#[derive(Clone, Copy)]
+pub(super) enum Intrinsic {
+    Unknown,
+    /// A hint or debug information.
+    Ignored,
+    /// Gives its first argument.
+    Identity,
+    Constant(i8),
+    /// A built-in of the first so many arguments.
+    Plain(Builtin, Sign, u8),
+    /// `@clz` or `@ctz`.
+    CountZeros(Builtin),
+    Overflow(Builtin, Sign),
+    /// A reduction of floats, which starts from the first argument.
+    OrderedReduce(BinaryOp),
+    Lifetime(Builtin),
+    Bulk(Builtin),
+    Library(FunctionId, Outputs),
+    Instruction(&'static x86::Instruction),
+    Expect,
+    IsConstant,
+    ObjectSize,
+    MultiplyAdd,
+    PointerMask,
+    FloatClass,
+    ThreeWayCompare(Sign),
+    SaturatingConversion(Sign),
+    LoadRelative,
+}
+
+/// How the results of a C library function make up those of the intrinsic.
+#[derive(Clone, Copy)]
+pub(super) enum Outputs {
+    Returned,
+    /// Of a pair, the first is returned and the second is written through a pointer.
+    SecondByPointer,
+    BothByPointer,
+}
+
+impl Outputs {
+    fn split(self, result: Ty, types: &Types<'_>) -> (Ty, Vec<Ty>) {
+        let mut members: Vec<_> = types.members(result).into_iter().map(|(ty, _)| ty).collect();
+        match self {
+            Outputs::SecondByPointer if !members.is_empty() => (members.remove(0), members),
+            Outputs::BothByPointer => (Ty::VOID, members),
+            _ => (result, Vec::new()),
+        }
+    }
+
+    /// The C prototype behind an intrinsic with this result and these parameters.
+    pub fn prototype(self, result: Ty, parameters: impl Iterator<Item = Ty>, types: &Types<'_>) -> Prototype {
+        let (returned, written) = self.split(result, types);
+        Prototype::plain(returned, parameters.chain(written.iter().map(|_| Ty::POINTER)))
+    }
+}
+
+/// Splits `llvm.ctpop.i32` into `ctpop` and `.i32`.
+fn stem_and_types(name: &[u8]) -> (&str, &str) {
+    let name = str::from_utf8(name).unwrap_or_default().strip_prefix("llvm.").unwrap_or_default();
+    let is_type = |part: &str| matches!(part.as_bytes(), [b'i' | b'f' | b'p' | b'v', b'0'..=b'9', ..]);
+    let start = name.match_indices('.').map(|(index, _)| index).find(|&index| is_type(&name[index + 1..]));
+    name.split_at(start.unwrap_or(name.len()))
+}
+
+impl Intrinsic {
+    pub fn from_name(name: &[u8]) -> Intrinsic {
+        use Builtin::*;
+        use Intrinsic::*;
+        match stem_and_types(name).0 {
+            "assume"
+            | "sideeffect"
+            | "donothing"
+            | "experimental.noalias.scope.decl"
+            | "var.annotation"
+            | "dbg.declare"
+            | "dbg.value"
+            | "dbg.label"
+            | "dbg.assign"
+            | "dbg.addr"
+            | "fake.use"
+            | "pseudoprobe"
+            | "clear_cache" => Ignored,
+            "threadlocal.address" | "annotation" | "ptr.annotation" | "ssa.copy" | "arithmetic.fence" => Identity,
+            "expect" | "expect.with.probability" => Expect,
+            "lifetime.start" => Lifetime(LifetimeStart),
+            "lifetime.end" => Lifetime(LifetimeEnd),
+            "memcpy" | "memcpy.inline" => Bulk(Memcpy),
+            "memmove" => Bulk(Memmove),
+            "memset" | "memset.inline" => Bulk(Memset),
+            "ctlz" => CountZeros(Clz),
+            "cttz" => CountZeros(Ctz),
+            "sadd.with.overflow" => Overflow(AddOverflow, Signed),
+            "uadd.with.overflow" => Overflow(AddOverflow, Unsigned),
+            "ssub.with.overflow" => Overflow(SubOverflow, Signed),
+            "usub.with.overflow" => Overflow(SubOverflow, Unsigned),
+            "smul.with.overflow" => Overflow(MulOverflow, Signed),
+            "umul.with.overflow" => Overflow(MulOverflow, Unsigned),
+            "vector.reduce.fadd" => OrderedReduce(BinaryOp::Add),
+            "vector.reduce.fmul" => OrderedReduce(BinaryOp::Multiply),
+            "is.constant" => IsConstant,
+            "objectsize" => ObjectSize,
+            "allow.runtime.check" | "allow.ubsan.check" => Constant(1),
+            "fmuladd" => MultiplyAdd,
+            "ptrmask" => PointerMask,
+            "is.fpclass" => FloatClass,
+            "scmp" => ThreeWayCompare(Signed),
+            "ucmp" => ThreeWayCompare(Unsigned),
+            "fptosi.sat" => SaturatingConversion(Signed),
+            "fptoui.sat" => SaturatingConversion(Unsigned),
+            "load.relative" => LoadRelative,
+            stem => plain(stem).or_else(|| x86::find(stem).map(Instruction)).unwrap_or(Unknown),
+        }
+    }
+
+    /// The function of the C library or of the compiler's run time that computes this intrinsic.
+    pub fn library_function(name: &[u8]) -> Option<(String, Outputs)> {
+        let (stem, types) = stem_and_types(name);
+        let (function, format, outputs) = match stem {
+            "tan" | "asin" | "acos" | "atan" | "atan2" | "sinh" | "cosh" | "tanh" | "exp10" | "rint" | "nearbyint" => {
+                (stem, types, Outputs::Returned)
+            }
+            "lround" | "llround" | "lrint" | "llrint" => (stem, types.strip_prefix(".i64")?, Outputs::Returned),
+            "ldexp" | "powi" => (stem, types.strip_suffix(".i32")?, Outputs::Returned),
+            "minimum" => ("fminimum", types, Outputs::Returned),
+            "maximum" => ("fmaximum", types, Outputs::Returned),
+            "frexp" => (stem, types.strip_suffix(".i32")?, Outputs::SecondByPointer),
+            "modf" => (stem, types, Outputs::SecondByPointer),
+            "sincos" => (stem, types, Outputs::BothByPointer),
+            _ => return None,
+        };
+        let (suffix, mode) = match format {
+            ".f32" => ("f", "sf"),
+            ".f64" => ("", "df"),
+            ".f80" => ("l", "xf"),
+            ".f128" => ("f128", "tf"),
+            _ => return None,
+        };
+        Some((if stem == "powi" { format!("__powi{mode}2") } else { format!("{function}{suffix}") }, outputs))
+    }
+}
+
+fn plain(stem: &str) -> Option<Intrinsic> {
+    use Builtin::*;
+    let (builtin, sign) = match stem {
+        "umin" => (Min, Unsigned),
+        "umax" => (Max, Unsigned),
+        "uadd.sat" => (AddSaturating, Unsigned),
+        "usub.sat" => (SubSaturating, Unsigned),
+        "vector.reduce.umin" => (ReduceMin, Unsigned),
+        "vector.reduce.umax" => (ReduceMax, Unsigned),
+        "smin" | "minnum" | "minimumnum" => (Min, Signed),
+        "smax" | "maxnum" | "maximumnum" => (Max, Signed),
+        "sadd.sat" => (AddSaturating, Signed),
+        "ssub.sat" => (SubSaturating, Signed),
+        "abs" | "fabs" => (Abs, Signed),
+        "ctpop" => (Popcount, Signed),
+        "bitreverse" => (BitReverse, Signed),
+        "fshl" => (FunnelLeft, Signed),
+        "fshr" => (FunnelRight, Signed),
+        "roundeven" => (RoundEven, Signed),
+        "vector.reduce.add" => (ReduceAdd, Signed),
+        "vector.reduce.mul" => (ReduceMul, Signed),
+        "vector.reduce.and" => (ReduceAnd, Signed),
+        "vector.reduce.or" => (ReduceOr, Signed),
+        "vector.reduce.xor" => (ReduceXor, Signed),
+        "vector.reduce.smin" | "vector.reduce.fmin" => (ReduceMin, Signed),
+        "vector.reduce.smax" | "vector.reduce.fmax" => (ReduceMax, Signed),
+        "stacksave" => (StackSave, Signed),
+        "stackrestore" => (StackRestore, Signed),
+        "frameaddress" => (FrameAddress, Signed),
+        "returnaddress" => (ReturnAddress, Signed),
+        "ubsantrap" => (Trap, Signed),
+        "debugtrap" => (DebugTrap, Signed),
+        "bswap" | "sqrt" | "floor" | "ceil" | "trunc" | "round" | "copysign" | "fma" | "sin" | "cos" | "exp"
+        | "exp2" | "log" | "log2" | "log10" | "pow" | "va_start" | "va_copy" | "va_end" | "prefetch" | "trap" => {
+            (Builtin::from_name(stem)?, Signed)
+        }
+        _ => return None,
+    };
+    Some(Intrinsic::Plain(builtin, sign, builtin.typing().parameters.len() as u8))
+}
+
+impl<'a> Reader<'a, '_> {
+    /// Reads the arguments of the intrinsic whose name is at `name`.
+    pub fn intrinsic(
+        &mut self,
+        intrinsic: Intrinsic,
+        mut name: Cursor<'a>,
+        ty: Ty,
+        flags: Flags,
+    ) -> Parsed<Option<Value>> {
+        let mut arguments = Arguments::new();
+        match intrinsic {
+            Intrinsic::Unknown => {
+                let start = name;
+                return Err(start.unsupported(&format!("the intrinsic {}", quoted(name.name_after(b'@')?))));
+            }
+            Intrinsic::Ignored | Intrinsic::Constant(_) => {}
+            _ => self.arguments(&mut arguments)?,
+        }
+        self.text.skip_line();
+        match (intrinsic, &arguments[..]) {
+            (Intrinsic::Ignored, _) => Ok(None),
+            (Intrinsic::Lifetime(builtin), [.., object]) => {
+                self.mark_lifetime(builtin, object.value);
+                Ok(None)
+            }
+            (Intrinsic::Library(function, outputs), _) => Ok(Some(self.library_call(function, outputs, ty, arguments))),
+            (Intrinsic::Instruction(instruction), _) => Ok(self.x86_instruction(instruction, arguments, ty)),
+            _ => {
+                let values: SmallVec<[Value; 4]> = arguments.iter().map(|argument| argument.value).collect();
+                self.expand(intrinsic, &values, ty, flags)
+            }
+        }
+    }
+
+    fn mark_lifetime(&mut self, builtin: Builtin, object: Value) {
+        if !matches!(object.source, Source::Variable(..)) {
+            self.body.has_vague_lifetime = true;
+            return;
+        }
+        let address = self.address(object);
+        let marker = self.build.builtin(builtin, &[address]);
+        self.body.lifetime_markers.push(self.body.statements.len());
+        self.evaluate(marker);
+    }
+
+    fn expand(&mut self, intrinsic: Intrinsic, values: &[Value], ty: Ty, flags: Flags) -> Parsed<Option<Value>> {
+        let is_set = |flag: Value| flag.constant().is_some_and(|flag| flag != 0);
+        Ok(Some(match (intrinsic, values) {
+            (Intrinsic::Plain(builtin, sign, count), _) if values.len() >= count.into() => {
+                return Ok(self.apply_builtin(builtin, sign, &values[..count.into()], ty, flags.float_notes()));
+            }
+            (Intrinsic::CountZeros(builtin), &[value, zero_is_poison]) => {
+                let notes = if is_set(zero_is_poison) { Notes::IN_RANGE } else { Notes::empty() };
+                return Ok(self.apply_builtin(builtin, value.sign, &[value], ty, notes));
+            }
+            (Intrinsic::Bulk(builtin), &[target, source, length, is_volatile]) => {
+                let length = if length.ty == Ty::I64 { length } else { self.cast(length, Unsigned, Ty::I64, Unsigned) };
+                let notes = if is_set(is_volatile) { Notes::VOLATILE } else { Notes::empty() };
+                return Ok(self.apply_builtin(builtin, Unsigned, &[target, source, length], ty, notes));
+            }
+            (Intrinsic::Identity, &[value, ..]) => value,
+            (Intrinsic::Constant(value), _) => Value::literal(ty, value as u128),
+            (Intrinsic::Expect, &[value, expected, ..]) => {
+                let is_sure =
+                    values.get(2).and_then(Value::constant).is_none_or(|bits| f64::from_bits(bits as u64) >= 0.99);
+                let expected = expected.constant().filter(|_| is_sure).and_then(|expected| expected.try_into().ok());
+                Value { expected, ..value }
+            }
+            (Intrinsic::IsConstant, [value]) => Value::literal(ty, value.constant().is_some().into()),
+            (Intrinsic::ObjectSize, &[_, wants_least, ..]) => {
+                Value::literal(ty, if is_set(wants_least) { 0 } else { u128::MAX })
+            }
+            (Intrinsic::Overflow(builtin, sign), &[left, right]) => self.overflow(builtin, sign, left, right, ty),
+            (Intrinsic::MultiplyAdd, &[left, right, addend]) => {
+                let product = self.arithmetic(Arithmetic(BinaryOp::Multiply, None), flags, left, right);
+                self.arithmetic(Arithmetic(BinaryOp::Add, None), flags, product, addend)
+            }
+            (Intrinsic::OrderedReduce(op), &[start, vector]) => self.ordered_reduce(op, flags, start, vector),
+            (Intrinsic::PointerMask, &[pointer, mask]) => {
+                // Moving the pointer, rather than making one from an integer, keeps what it points into known.
+                let pointer = self.bind(pointer);
+                let [address, again] = [(); 2].map(|()| self.cast(pointer, Unsigned, mask.ty, Signed));
+                let masked = self.apply(BinaryOp::BitAnd, address, mask);
+                let distance = self.apply(BinaryOp::Subtract, masked, again);
+                self.stride(pointer, distance, 1, Notes::empty())
+            }
+            (Intrinsic::FloatClass, &[value, classes]) => self.float_class(value, classes.constant().unwrap_or(0))?,
+            (Intrinsic::ThreeWayCompare(sign), &[left, right]) => {
+                let (left, right) = (self.bind(left), self.bind(right));
+                let [above, below] = [BinaryOp::Greater, BinaryOp::Less].map(|op| {
+                    let holds = self.compare_as(op, sign, left, right);
+                    self.cast(holds, Unsigned, ty, Signed)
+                });
+                self.apply(BinaryOp::Subtract, above, below)
+            }
+            (Intrinsic::SaturatingConversion(sign), &[value]) => self.cast(value, Signed, ty, sign),
+            (Intrinsic::LoadRelative, &[table, offset]) => {
+                let table = self.bind(table);
+                let entry = self.stride(table, offset, 1, Notes::empty());
+                let distance = self.load_from(entry, Ty::I32, Default::default())?;
+                // The result is in another object than the table, so it is not the table's address moved.
+                let (base, distance) =
+                    (self.cast(table, Unsigned, Ty::I64, Signed), self.cast(distance, Signed, Ty::I64, Signed));
+                let address = self.apply(BinaryOp::Add, base, distance);
+                self.cast(address, Unsigned, Ty::POINTER, Signed)
+            }
+            _ => return Err(self.here().invalid("this intrinsic has the wrong number of arguments")),
+        }))
+    }
+
+    fn apply_builtin(&mut self, builtin: Builtin, sign: Sign, values: &[Value], ty: Ty, notes: Notes) -> Option<Value> {
+        let is_logical = matches!(builtin, Builtin::ReduceAnd | Builtin::ReduceOr | Builtin::ReduceXor);
+        let operand = |&value: &Value| match is_logical || value.ty == Ty::POINTER {
+            true => self.convertible(value, sign),
+            false => self.number(value, sign),
+        };
+        let arguments: SmallVec<[Node; 4]> = values.iter().map(operand).collect();
+        let node = self.build.builtin(builtin, &arguments);
+        let node = self.note(node, notes);
+        if ty == Ty::VOID || is_logical { self.result(node, ty, sign) } else { Some(self.number_value(node, ty, sign)) }
+    }
+
+    fn overflow(&mut self, builtin: Builtin, sign: Sign, left: Value, right: Value, ty: Ty) -> Value {
+        let arguments = [self.number(left, sign), self.number(right, sign)];
+        let pair = self.build.builtin(builtin, &arguments);
+        if sign == Signed && !left.ty.is_boolean() {
+            return Value::of(pair, ty, Signed);
+        }
+        let pair_type = self.build.type_of(pair);
+        let pair = self.bind_node(pair, pair_type);
+        let [wrapped, overflowed] = [0, 1].map(|index| {
+            let pair = self.build.local(pair);
+            self.build.field(pair, index)
+        });
+        let wrapped = self.number_value(wrapped, left.ty, sign);
+        let members = [self.node(wrapped, Signed), overflowed];
+        self.assemble(ty, &members)
+    }
+
+    fn ordered_reduce(&mut self, op: BinaryOp, flags: Flags, start: Value, vector: Value) -> Value {
+        let vector = self.bind(vector);
+        (0..vector.ty.lanes).fold(start, |total, lane| {
+            let (base, index) = (self.node(vector, Signed), self.small_literal(lane.into()));
+            let lane = Value::of(self.build.index(base, index), vector.ty.lane(), Signed);
+            self.arithmetic(Arithmetic(op, None), flags, total, lane)
+        })
+    }
+
+    /// Each class is a range of magnitudes, so a set of them is a few range tests on the bits.
+    fn float_class(&mut self, value: Value, classes: i128) -> Parsed<Value> {
+        let (normal, infinity, quiet): (u128, u128, u128) = match value.ty.kind {
+            Kind::Float(FloatType::F32) => (1 << 23, 0xff << 23, 1 << 22),
+            Kind::Float(FloatType::F64) => (1 << 52, 0x7ff << 52, 1 << 51),
+            Kind::Float(FloatType::F80) => (1 << 64, 0xffff << 63, 1 << 62),
+            Kind::Float(FloatType::F128) => (1 << 112, 0x7fff << 112, 1 << 111),
+            _ => return Err(self.here().invalid("only a float has a class")),
+        };
+        let ty = value.ty.of(Ty::integer(value.ty.lane_bits() as u8));
+        let bits = self.bitcast(value, ty).map(|bits| self.bind(bits))?;
+        let sign_bit = 1 << (ty.lane_bits() - 1);
+        // Zero, subnormal, normal, infinite, signalling and quiet, with LLVM's flags for each sign.
+        let starts = [0, 1, normal, infinity, infinity + 1, infinity | quiet, sign_bit];
+        let signs = [(6, 5), (7, 4), (8, 3), (9, 2), (0, 0), (1, 1)]
+            .map(|(plus, minus)| (classes >> plus & 1, classes >> minus & 1));
+        let (mut first, mut result) = (0, None);
+        for run in signs.chunk_by(|one, next| one == next) {
+            let (low, end) = (starts[first], starts[first + run.len()]);
+            first += run.len();
+            let (subject, low_with_sign) = match run[0] {
+                (0, 0) => continue,
+                (1, 1) => (self.apply(BinaryOp::BitAnd, bits, Value::literal(ty, sign_bit - 1)), low),
+                (1, _) => (bits, low),
+                _ => (bits, low | sign_bit),
+            };
+            let distance = self.apply(BinaryOp::Subtract, subject, Value::literal(ty, low_with_sign));
+            let is_inside = self.compare_as(BinaryOp::Less, Unsigned, distance, Value::literal(ty, end - low));
+            result = Some(result.map_or(is_inside, |earlier| self.apply(BinaryOp::BitOr, earlier, is_inside)));
+        }
+        Ok(result.unwrap_or(Value::literal(ty.of(Ty::BOOL), 0)))
+    }
+
+    fn library_call(&mut self, function: FunctionId, outputs: Outputs, ty: Ty, mut arguments: Arguments) -> Value {
+        let prototype = outputs.prototype(ty, arguments.iter().map(|argument| argument.value.ty), self.types);
+        let (returned, written) = outputs.split(ty, self.types);
+        let mut variables = Vec::new();
+        for ty in written {
+            let variable = self.build.new_var("", self.types.hir(ty, Signed));
+            let declaration = self.build.declare(variable, None);
+            self.body.statements.push(declaration);
+            arguments.push(Argument::plain(Value::new(Source::Variable(variable, ty), Ty::POINTER)));
+            variables.push(variable);
+        }
+        let call = self.call_node(Value::new(Source::Function(function), Ty::POINTER), &prototype, &arguments);
+        if returned == ty {
+            return Value::of(call, ty, Signed);
+        }
+        let first = self.result(call, returned, Signed).map(|first| self.bind(first));
+        let mut members: Vec<_> = first.map(|first| self.node(first, Signed)).into_iter().collect();
+        members.extend(variables.into_iter().map(|variable| self.build.local(variable)));
+        self.assemble(ty, &members)
+    }
+}

@@ -1,0 +1,116 @@
+//! The first pass: notes where each top-level entity starts, without reading it.
+
+use memchr::memmem::Finder;
+
+use super::cursor::{Cursor, Parsed, quoted};
+use crate::diag::source::BYTE_ORDER_MARK;
+use crate::diag::{Code, Diagnostic};
+
+pub(super) struct Outline<'a> {
+    pub text: Cursor<'a>,
+    /// LLVM aligned `i128` to 8 bytes before version 18.
+    pub widest_integer_align: u64,
+    pub named_types: Vec<(&'a [u8], Cursor<'a>)>,
+    pub globals: Vec<Cursor<'a>>,
+    /// Each header after its keyword, and the length of a definition.
+    pub functions: Vec<(Cursor<'a>, Option<usize>)>,
+    pub attribute_groups: Vec<Cursor<'a>>,
+    /// The offset of each numbered metadata node, or zero.
+    pub metadata: Vec<u32>,
+    pub assembly: String,
+}
+
+impl<'a> Outline<'a> {
+    pub fn read(mut text: Cursor<'a>) -> Parsed<Self> {
+        if [b"BC\xC0\xDE", b"\xDE\xC0\x17\x0B"].iter().any(|magic| text.rest().starts_with(*magic)) {
+            let error = Diagnostic::error(Code::Unsupported, "LLVM bitcode cannot be imported");
+            return Err(text.fault(error.with_remedy("turn it into text with `llvm-dis`")));
+        }
+        if text.rest().starts_with(BYTE_ORDER_MARK) {
+            text.skip(BYTE_ORDER_MARK.len());
+        }
+        let mut outline = Outline {
+            text,
+            widest_integer_align: 16,
+            named_types: Vec::new(),
+            globals: Vec::new(),
+            functions: Vec::new(),
+            attribute_groups: Vec::new(),
+            metadata: Vec::new(),
+            assembly: String::new(),
+        };
+        let body_end = Finder::new(b"\n}");
+        loop {
+            text.skip_gaps();
+            if text.rest().is_empty() {
+                return Ok(outline);
+            }
+            outline.entity(&mut text, &body_end)?;
+            text.skip_line();
+        }
+    }
+
+    fn entity(&mut self, text: &mut Cursor<'a>, body_end: &Finder<'_>) -> Parsed<()> {
+        let start = *text;
+        match (text.peek(), text.word()) {
+            (b'@', _) => self.globals.push(start),
+            (b'%', _) => {
+                let name = text.name_after(b'%')?;
+                text.expect(b'=')?;
+                text.expect_word("type")?;
+                self.named_types.push((name, *text));
+            }
+            (b'!', _) if text.peek_ahead(1).is_ascii_digit() => self.metadata_node(text)?,
+            // Named metadata, comdats and summaries change nothing that a C program can see.
+            (b'!' | b'$' | b'^', _) | (_, b"source_filename" | b"uselistorder" | b"uselistorder_bb") => {}
+            (_, b"define") => {
+                let length = body_end.find(text.rest());
+                let length = length.ok_or_else(|| start.invalid("this function has no line with its closing brace"))?;
+                self.functions.push((*text, Some(length)));
+                text.skip(length + 2);
+            }
+            (_, b"declare") => self.functions.push((*text, None)),
+            (_, b"attributes") => self.attribute_groups.push(*text),
+            (_, b"target") => self.target(text)?,
+            (_, b"module") => {
+                text.expect_word("asm")?;
+                self.assembly += &text.text()?;
+                self.assembly.push('\n');
+            }
+            _ => return Err(start.expected("a top-level entity of LLVM IR")),
+        }
+        Ok(())
+    }
+
+    fn metadata_node(&mut self, text: &mut Cursor<'a>) -> Parsed<()> {
+        text.skip(1);
+        let start = *text;
+        let number = text.natural()? as usize;
+        // This keeps the table in proportion to the text.
+        if number > self.text.rest().len().max(1 << 16) {
+            return Err(start.invalid("this number is far above the count of metadata nodes"));
+        }
+        text.expect(b'=')?;
+        self.metadata.resize(self.metadata.len().max(number + 1), 0);
+        self.metadata[number] = text.offset() as u32;
+        Ok(())
+    }
+
+    fn target(&mut self, text: &mut Cursor<'a>) -> Parsed<()> {
+        let is_triple = text.eat_word("triple");
+        if !is_triple {
+            text.expect_word("datalayout")?;
+        }
+        text.expect(b'=')?;
+        let start = *text;
+        let value = text.string()?;
+        let has = |part: &[u8]| value.split(|&byte| byte == b'-').any(|found| found == part);
+        if !is_triple {
+            self.widest_integer_align = if has(b"i128:128") { 16 } else { 8 };
+        } else if !(has(b"x86_64") && has(b"linux")) || value.ends_with(b"x32") {
+            let error = Diagnostic::error(Code::Unsupported, format!("IR for {} cannot be imported", quoted(value)));
+            return Err(start.fault(error.with_remedy("compile it with `--target=x86_64-linux-gnu`")));
+        }
+        Ok(())
+    }
+}
