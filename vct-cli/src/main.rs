@@ -70,10 +70,16 @@ fn run(stop: &StopHandle, terminal: &mut Terminal) -> Result<(), Diagnostics> {
 fn answer(query: Query, command: &CommandLine) -> String {
     match query {
         Query::Help => help::usage(),
-        Query::Version => format!("vct {}\n", env!("CARGO_PKG_VERSION")),
+        Query::Version => versions(),
         Query::Passes => help::passes(&command.config),
         Query::Budgets => help::budgets(&command.config),
     }
+}
+
+fn versions() -> String {
+    let (library, text) = (env!("CARGO_PKG_VERSION"), vct_ir::text::FORMAT_VERSION);
+    let (major, minor) = vct_ir::traits::VOCABULARY_VERSION;
+    format!("vct {library}\ntext format {text}\ntrait vocabulary {major}.{minor}\n")
 }
 
 fn perform(job: &Job, build: &mut Build) -> Result<(Option<Executable>, Report), Diagnostics> {

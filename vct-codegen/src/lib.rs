@@ -9,4 +9,4 @@ pub mod emit;
 #[doc(hidden)]
 pub mod llvm;
 
-pub use vct_ir::{config, diag, limits};
+pub use vct_ir::{config, context, diag, hir, limits, traits};

@@ -1,6 +1,7 @@
 //! Runs the `vct` command as a user would.
 
 mod faults;
+mod modules;
 mod outputs;
 mod sandbox;
 mod system_compiler;

@@ -10,6 +10,7 @@ use std::sync::Arc;
 use vct_ir::config::Config;
 use vct_ir::diag::source::SourceText;
 use vct_ir::diag::{Code, Diagnostic, Diagnostics};
+use vct_ir::hir::Module;
 use vct_ir::timing::TimeReport;
 
 use super::executable::Executable;
@@ -56,16 +57,18 @@ impl Report {
     }
 }
 
-pub(super) enum Input {
+pub(super) enum Input<'a> {
+    Module(&'a Module),
     Source { name: String, text: SourceText },
     File(PathBuf),
     Stdin,
 }
 
-impl Input {
+impl Input<'_> {
     /// What diagnostics call the input.
     pub(super) fn name(&self) -> Cow<'_, str> {
         match self {
+            Self::Module(module) => module.name().into(),
             Self::Source { name, .. } => name.into(),
             Self::File(path) => path.to_string_lossy(),
             Self::Stdin => STANDARD_INPUT_NAME.into(),
@@ -76,7 +79,7 @@ impl Input {
         match self {
             Self::File(path) => fs::metadata(path).ok(),
             Self::Stdin => open_standard_input().and_then(|file| file.metadata()).ok(),
-            Self::Source { .. } => None,
+            Self::Module(_) | Self::Source { .. } => None,
         }
     }
 }
@@ -87,7 +90,7 @@ impl Input {
 /// order of the inputs. A fault in libVCT itself is a diagnostic and not a panic.
 pub struct Build<'a> {
     pub(super) config: &'a Config,
-    pub(super) inputs: Vec<Input>,
+    pub(super) inputs: Vec<Input<'a>>,
     pub(super) launcher: Launcher<'a>,
     pub(super) leaks_memory: bool,
 }
@@ -96,6 +99,11 @@ impl<'a> Build<'a> {
     /// A build with no inputs yet.
     pub fn new(config: &'a Config) -> Self {
         Self { config, inputs: Vec::new(), launcher: Launcher::default(), leaks_memory: false }
+    }
+
+    /// Adds a module that a front end has built or parsed.
+    pub fn module(&mut self, module: &'a Module) -> &mut Self {
+        self.add(Input::Module(module))
     }
 
     /// Adds HIR text or LLVM IR, told apart by its first token. Diagnostics and panics call it `name`.
@@ -114,7 +122,7 @@ impl<'a> Build<'a> {
         self.add(Input::Stdin)
     }
 
-    fn add(&mut self, input: Input) -> &mut Self {
+    fn add(&mut self, input: Input<'a>) -> &mut Self {
         self.inputs.push(input);
         self
     }

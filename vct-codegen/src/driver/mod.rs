@@ -1,5 +1,22 @@
 //! Turns modules and files into text, objects and executables. Only this part of libVCT touches files, processes and
 //! the environment, and even it never prints or exits.
+//!
+//! ```
+//! use vct_codegen::config::{Config, Level};
+//! use vct_codegen::driver::{Build, Product};
+//!
+//! let mut config = Config::new();
+//! config.set_level(Level::O2);
+//! let mut build = Build::new(&config);
+//! build.source("answer.vct", "vct 1; module answer; fn main() -> i32 { return 6 * 7; }");
+//!
+//! let mut c_text = Vec::new();
+//! build.write_to(Product::Text, &mut c_text)?;
+//!
+//! let (executable, _report) = build.executable()?;
+//! assert_eq!(executable.command().status()?.code(), Some(42));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 mod build;
 mod executable;

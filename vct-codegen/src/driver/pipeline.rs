@@ -1,41 +1,103 @@
-//! Reads one `.vct` or `.ll` input and refuses it, since no parser is connected to the driver.
+//! Takes one input through the parser or importer, the optimiser and a back end.
 
 use std::fs::File;
 use std::io::{self, Write};
+use std::mem;
 
+use vct_ir::config::Backend;
+use vct_ir::context::Context;
+use vct_ir::diag::source::SourceText;
 use vct_ir::diag::{Code, Diagnostic, Diagnostics};
+use vct_ir::hir::Module;
+use vct_ir::timing::Stage;
 
 use super::build::{Build, Input, Product, Report};
+use super::fault::catch_faults;
 use super::input::{self, FileKind, Format};
 
+/// Opens an output, has the given function fill it, and closes it. It is called only once the input is known to be
+/// good, so bad input never touches an output.
 pub(super) type Sink<'a> = &'a mut dyn FnMut(&dyn Fn(&mut dyn Write) -> io::Result<()>) -> io::Result<()>;
 
-pub(super) fn check(_: &Build, input: &Input, _: &mut Report) -> Result<(), Diagnostics> {
-    refuse(input)
+pub(super) fn check(build: &Build, input: &Input, report: &mut Report) -> Result<(), Diagnostics> {
+    with_module(build, input, report, |module, report| check_module(build, module, report))
 }
 
+/// Writes `input` as one of the text products. The inner result is that of the sink.
 pub(super) fn translate(
-    _: &Build,
+    build: &Build,
     input: &Input,
-    _: Product,
-    _: &mut Report,
-    _: Sink,
+    product: Product,
+    report: &mut Report,
+    sink: Sink,
 ) -> Result<io::Result<()>, Diagnostics> {
-    refuse(input)
+    let config = build.config;
+    with_module(build, input, report, |module, report| {
+        if product == Product::Hir {
+            check_module(build, module, report)?;
+            return Ok(report.times.time(Stage::Emit, || sink(&|out| vct_ir::text::print(module, out))));
+        }
+        let vct_opt::Compiled { program, warnings } = vct_opt::compile(module, config, &mut report.times)?;
+        report.warnings.extend(warnings);
+        let written = report.times.time(Stage::Emit, || {
+            sink(&|out| {
+                if product == Product::Vir {
+                    return vct_ir::vir::print(&program, out);
+                }
+                out.write_all(super::banner(config.backend()).as_bytes())?;
+                match config.backend() {
+                    Backend::C => crate::c::emit(&program, config, out),
+                    Backend::Llvm => crate::llvm::emit(&program, config, out),
+                }
+            })
+        });
+        release(build, program);
+        Ok(written)
+    })
 }
 
-fn refuse<T>(input: &Input) -> Result<T, Diagnostics> {
-    let name = &input.name();
-    let (format, text) = match input {
-        Input::Source { text, .. } => (None, text.clone()),
-        Input::Stdin => (None, input::read(name, input::open_standard_input())?),
-        Input::File(path) => {
-            let FileKind::Module(format) = FileKind::of_path(path)? else { return Err(not_a_module(name).into()) };
-            (format, input::read(name, File::open(path))?)
-        }
-    };
-    let format = format.unwrap_or_else(|| Format::of_text((*text).as_ref()));
-    Err(Diagnostic::error(Code::Unsupported, format!("`{name}`: the driver has no parser for {format:?} text")).into())
+fn check_module(build: &Build, module: &Module, report: &mut Report) -> Result<(), Diagnostics> {
+    let warnings = report.times.time(Stage::Check, || vct_opt::check(module, build.config))?;
+    report.warnings.extend(warnings);
+    Ok(())
+}
+
+fn with_module<T>(
+    build: &Build,
+    input: &Input,
+    report: &mut Report,
+    work: impl FnOnce(&Module, &mut Report) -> Result<T, Diagnostics>,
+) -> Result<T, Diagnostics> {
+    catch_faults(|| {
+        let name = &input.name();
+        let (format, text): (Option<Format>, SourceText) = match input {
+            Input::Module(module) => return work(module, report),
+            Input::Source { text, .. } => (None, text.clone()),
+            Input::Stdin => {
+                (None, report.times.time(Stage::Read, || input::read(name, input::open_standard_input()))?)
+            }
+            Input::File(path) => {
+                let FileKind::Module(format) = FileKind::of_path(path)? else { return Err(not_a_module(name).into()) };
+                (format, report.times.time(Stage::Read, || input::read(name, File::open(path)))?)
+            }
+        };
+        let context = Context::new(build.config.clone());
+        let module =
+            report.times.time(Stage::Parse, || match format.unwrap_or_else(|| Format::of_text((*text).as_ref())) {
+                Format::Hir => vct_ir::text::parse(&context, name, text),
+                Format::Llvm => vct_ir::import::import_llvm(&context, name, text),
+            })?;
+        let result = work(&module, report);
+        release(build, module);
+        release(build, context);
+        result
+    })
+}
+
+fn release<T>(build: &Build, tables: T) {
+    if build.leaks_memory {
+        mem::forget(tables);
+    }
 }
 
 fn not_a_module(name: &str) -> Diagnostic {

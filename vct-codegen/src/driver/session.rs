@@ -111,7 +111,7 @@ impl<'a> Session<'a> {
         self.record(File::open(path).map_err(|error| cannot_read("the system compiler's output", &error)))
     }
 
-    fn only_input(&mut self) -> Result<&'a Input, Failed> {
+    fn only_input(&mut self) -> Result<&'a Input<'a>, Failed> {
         let message = |count| format!("this output is made from one input, but there are {count}");
         self.record(match self.build.inputs.as_slice() {
             [input] => Ok(input),
