@@ -1,0 +1,32 @@
+//! End-to-end tests: the real `vct` builds programs, which then run and must print what is expected.
+//!
+//! The tests come from the folders of `fixtures/`, so adding a program there adds its tests. Their names can be
+//! filtered: `cargo test -p vct-cli --test programs -- cases::computed-goto`.
+
+mod cases;
+mod corpus;
+mod determinism;
+mod samples;
+mod vct;
+
+use std::path::Path;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use libtest_mimic::{Arguments, Trial};
+
+fn main() -> Result<ExitCode> {
+    // The slowest come first, so that the threads finish together.
+    let suites = [corpus::trials(), samples::trials()?, cases::trials()?];
+    Ok(libtest_mimic::run(&Arguments::from_args(), suites.into_iter().flatten().collect()).exit_code())
+}
+
+/// A test that works in an empty folder of its own.
+fn trial(name: String, test: impl FnOnce(&Path) -> Result<()> + Send + 'static) -> Trial {
+    Trial::test(name, || test(tempfile::tempdir()?.path()).map_err(|error| format!("{error:#}").into()))
+}
+
+/// The name of a fixture, without its folder and extension.
+fn name_of(fixture: &Path) -> String {
+    fixture.file_stem().unwrap_or_default().display().to_string()
+}

@@ -1,0 +1,24 @@
+//! Each HIR program of `fixtures/samples/` that has a `.out` file prints that file.
+
+use anyhow::Result;
+use libtest_mimic::Trial;
+use vct_fixtures::paths;
+use vct_fixtures::process::{Run, with_time_limit};
+
+use crate::vct::Build;
+use crate::{determinism, name_of, trial};
+
+pub fn trials() -> Result<Vec<Trial>> {
+    let mut trials = Vec::new();
+    for expected in paths::files_in(&paths::fixture("samples"), "out")? {
+        let (name, source) = (name_of(&expected), expected.with_extension("vct"));
+        for build in Build::all() {
+            let (source, expected) = (source.clone(), expected.clone());
+            trials.push(trial(format!("samples::{name}::{build}"), move |folder| {
+                with_time_limit(&build.executable(&source, &[], folder)?)?.check_output(&expected)
+            }));
+        }
+        trials.extend(determinism::trials(&name, move || Ok(source.clone())));
+    }
+    Ok(trials)
+}
