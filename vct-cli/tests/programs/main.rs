@@ -6,6 +6,7 @@
 mod cases;
 mod corpus;
 mod determinism;
+mod llvm_versions;
 mod samples;
 mod vct;
 
@@ -17,7 +18,7 @@ use libtest_mimic::{Arguments, Trial};
 
 fn main() -> Result<ExitCode> {
     // The slowest come first, so that the threads finish together.
-    let suites = [corpus::trials(), samples::trials()?, cases::trials()?];
+    let suites = [corpus::trials(), samples::trials()?, cases::trials()?, llvm_versions::trials()];
     Ok(libtest_mimic::run(&Arguments::from_args(), suites.into_iter().flatten().collect()).exit_code())
 }
 

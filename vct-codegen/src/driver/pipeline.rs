@@ -34,8 +34,9 @@ pub(super) fn translate(
     let config = build.config;
     with_module(build, input, report, |module, report| {
         if product == Product::Hir {
-            check_module(build, module, report)?;
-            return Ok(report.times.time(Stage::Emit, || sink(&|out| vct_ir::text::print(module, out))));
+            let vct_opt::Prepared { module, warnings, .. } = vct_opt::prepare(module, config, &mut report.times)?;
+            report.warnings.extend(warnings);
+            return Ok(report.times.time(Stage::Emit, || sink(&|out| vct_ir::text::print_snapshot(&module, out))));
         }
         let vct_opt::Compiled { program, warnings } = vct_opt::compile(module, config, &mut report.times)?;
         report.warnings.extend(warnings);
@@ -52,7 +53,15 @@ pub(super) fn translate(
             })
         });
         release(build, program);
-        Ok(written)
+        match written {
+            // The system's own errors are about the output, and carry a number.
+            Err(error) if error.kind() == io::ErrorKind::Unsupported && error.raw_os_error().is_none() => {
+                Err(Diagnostic::error(Code::Unsupported, error.to_string())
+                    .with_remedy("try the other back end")
+                    .into())
+            }
+            written => Ok(written),
+        }
     })
 }
 
@@ -73,9 +82,7 @@ fn with_module<T>(
         let (format, text): (Option<Format>, SourceText) = match input {
             Input::Module(module) => return work(module, report),
             Input::Source { text, .. } => (None, text.clone()),
-            Input::Stdin => {
-                (None, report.times.time(Stage::Read, || input::read(name, input::open_standard_input()))?)
-            }
+            Input::Stdin => (None, report.times.time(Stage::Read, || input::read(name, input::open_standard_input()))?),
             Input::File(path) => {
                 let FileKind::Module(format) = FileKind::of_path(path)? else { return Err(not_a_module(name).into()) };
                 (format, report.times.time(Stage::Read, || input::read(name, File::open(path)))?)
