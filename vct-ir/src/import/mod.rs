@@ -17,6 +17,8 @@ mod metadata;
 mod operations;
 mod outline;
 mod reader;
+#[cfg(test)]
+mod tests;
 mod types;
 mod x86;
 
