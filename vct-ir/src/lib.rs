@@ -15,6 +15,7 @@ pub mod parallel;
 #[doc(hidden)]
 pub mod table;
 pub mod target;
+pub mod text;
 #[doc(hidden)]
 pub mod timing;
 pub mod traits;

@@ -14,3 +14,6 @@ pub const MAX_ALIGNMENT: u64 = 1 << 28;
 
 /// The most lanes that a vector may have.
 pub const MAX_LANES: u32 = 128;
+
+/// The most characters in one number of the text format.
+pub const MAX_NUMBER_CHARACTERS: usize = 2048;

@@ -1,5 +1,7 @@
 //! The one table of built-ins: spelling, parameters and result.
 
+use super::tables::TypeId;
+
 /// What a built-in's `T` may be. Except for `Atomic`, a vector is judged by its lanes.
 #[doc(hidden)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -49,6 +51,21 @@ pub enum Parameter {
     AnyInteger,
     AnyPointer,
     AnyValue,
+}
+
+impl Parameter {
+    /// The type that the argument must convert to, if that is the same in every use.
+    #[inline]
+    pub fn fixed_type(self) -> Option<TypeId> {
+        match self {
+            Parameter::Bool => Some(TypeId::BOOL),
+            Parameter::Str => Some(TypeId::STR),
+            Parameter::U8 => Some(TypeId::U8),
+            Parameter::U64 => Some(TypeId::U64),
+            Parameter::AnyPointer => Some(TypeId::PTR),
+            _ => None,
+        }
+    }
 }
 
 /// The type of a built-in's result.

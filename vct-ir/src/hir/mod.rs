@@ -17,5 +17,6 @@ pub use builtins::Builtin;
 pub use builtins::{Class, Parameter, Typing, Yields};
 pub use declare::{Declaration, Member, Signature};
 pub use handles::{Item, Label, Local, Node, TraitSet, Type};
+pub(crate) use module::Blame;
 pub use module::Module;
 pub use operators::{BinaryOp, FloatType, ItemKind, Ordering, UnaryOp};

@@ -287,6 +287,14 @@ impl Module {
         }
     }
 
+    /// The body or the initialiser of an item, once it is finished.
+    pub(crate) fn definition(&self, item: ItemId) -> Option<Arc<Definition>> {
+        match self.state().progress.get(item.index())? {
+            Progress::Defined(definition) => Some(definition.clone()),
+            _ => None,
+        }
+    }
+
     fn finished_node(&self, node: Node) -> Outcome<(ItemId, Arc<Definition>)> {
         let state = self.state();
         if node.owner == self.owner

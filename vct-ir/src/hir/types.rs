@@ -116,7 +116,11 @@ impl Module {
 
     /// `(A, B, ..)`.
     pub fn tuple_type(&self, elements: &[Type]) -> Type {
-        self.make_type(Position::NONE, || {
+        self.tuple_type_at(Position::NONE, elements)
+    }
+
+    pub(crate) fn tuple_type_at(&self, position: Position, elements: &[Type]) -> Type {
+        self.make_type(position, || {
             let elements: SmallVec<[TypeId; 8]> =
                 elements.iter().map(|&ty| self.type_id(ty)).collect::<Outcome<_>>()?;
             self.within_limits(self.tables.types.tuple(elements))

@@ -56,12 +56,7 @@ impl Builder<'_> {
         let wanted = match (parameter, *generic) {
             (Parameter::T, Some(ty)) => Some(ty),
             (Parameter::Lane, Some(ty)) => Some(lanes_of(types, ty).0),
-            (Parameter::Bool, _) => Some(TypeId::BOOL),
-            (Parameter::Str, _) => Some(TypeId::STR),
-            (Parameter::U8, _) => Some(TypeId::U8),
-            (Parameter::U64, _) => Some(TypeId::U64),
-            (Parameter::AnyPointer, _) => Some(TypeId::PTR),
-            _ => None,
+            _ => parameter.fixed_type(),
         };
         if let Some(ty) = wanted {
             return self.take_as(argument, ty, ROLE);
@@ -155,7 +150,7 @@ impl Builder<'_> {
     }
 
     fn is_variadic(&self) -> bool {
-        let head = &self.module.tables.items[self.item];
+        let Some(head) = self.module.tables.items.get(self.item) else { return false };
         head.kind == crate::hir::ItemKind::Function
             && matches!(self.types().kind(head.ty), TypeKind::Function { is_variadic: true, .. })
     }

@@ -90,23 +90,34 @@ struct Operand {
 impl Module {
     /// Starts the body of a function, or the initialiser of a global, constant, option or enum member.
     pub fn builder(&self, item: Item) -> Builder<'_> {
-        let scratch = self.state().idle_scratch.pop();
-        let mut builder = Builder {
-            module: self,
-            owner: Owner::NOBODY,
-            key: Node::INVALID.body,
-            item: item.id,
-            result: TypeId::UNIT,
-            blame: Blame::NOWHERE,
-            location: TraitSetId::EMPTY,
-            has_failed: false,
-            scratch: ManuallyDrop::new(scratch.unwrap_or_else(|| Scratch::new(&self.tables.arena))),
-        };
+        let mut builder = self.idle_builder(item.id);
         if let Some(head) = self.attempt(Blame::NOWHERE, || self.item_head(item)) {
             builder.blame = Blame::item(item.id, head);
             builder.has_failed = self.attempt(builder.blame, || builder.start(head)).is_none();
         }
         builder
+    }
+
+    /// A builder that belongs to no item, for typing an expression without statements or labels. It cannot finish.
+    pub(crate) fn detached_builder(&self) -> Builder<'_> {
+        let mut builder = self.idle_builder(ItemId::NONE);
+        builder.owner = self.owner;
+        builder
+    }
+
+    fn idle_builder(&self, item: ItemId) -> Builder<'_> {
+        let scratch = self.state().idle_scratch.pop();
+        Builder {
+            module: self,
+            owner: Owner::NOBODY,
+            key: Node::INVALID.body,
+            item,
+            result: TypeId::UNIT,
+            blame: Blame::NOWHERE,
+            location: TraitSetId::EMPTY,
+            has_failed: false,
+            scratch: ManuallyDrop::new(scratch.unwrap_or_else(|| Scratch::new(&self.tables.arena))),
+        }
     }
 }
 
@@ -301,7 +312,7 @@ impl<'module> Builder<'module> {
 
     /// Ends the builder's claim on its item. Unless it finished, its handles go stale.
     fn release(&mut self) {
-        if std::mem::replace(&mut self.owner, Owner::NOBODY) == Owner::NOBODY {
+        if std::mem::replace(&mut self.owner, Owner::NOBODY) == Owner::NOBODY || self.item == ItemId::NONE {
             return;
         }
         let mut state = self.module.state();
