@@ -104,4 +104,8 @@ codes! {
 
     // W01xx: warnings about files and other programs.
     CompilerMessage "W0101" "compiler-message" "The system compiler succeeded, and had something to say.";
+
+    // W02xx: warnings about the module.
+    DeclinedRequest "W0201" "declined-request" "A request was not carried out.";
+    CheckAlwaysFails "W0202" "check-always-fails" "A check panics whenever it is reached.";
 }
