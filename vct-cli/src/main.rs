@@ -77,9 +77,9 @@ fn answer(query: Query, command: &CommandLine) -> String {
 }
 
 fn versions() -> String {
-    let library = env!("CARGO_PKG_VERSION");
+    let (library, text) = (env!("CARGO_PKG_VERSION"), vct_ir::text::FORMAT_VERSION);
     let (major, minor) = vct_ir::traits::VOCABULARY_VERSION;
-    format!("vct {library}\ntrait vocabulary {major}.{minor}\n")
+    format!("vct {library}\ntext format {text}\ntrait vocabulary {major}.{minor}\n")
 }
 
 fn perform(job: &Job, build: &mut Build) -> Result<(Option<Executable>, Report), Diagnostics> {

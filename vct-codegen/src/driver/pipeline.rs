@@ -34,7 +34,9 @@ pub(super) fn translate(
     let config = build.config;
     with_module(build, input, report, |module, report| {
         if product == Product::Hir {
-            return Err(no_text_format());
+            let vct_opt::Prepared { module, warnings, .. } = vct_opt::prepare(module, config, &mut report.times)?;
+            report.warnings.extend(warnings);
+            return Ok(report.times.time(Stage::Emit, || sink(&|out| vct_ir::text::print_snapshot(&module, out))));
         }
         let vct_opt::Compiled { program, warnings } = vct_opt::compile(module, config, &mut report.times)?;
         report.warnings.extend(warnings);
@@ -89,7 +91,7 @@ fn with_module<T>(
         let context = Context::new(build.config.clone());
         let module =
             report.times.time(Stage::Parse, || match format.unwrap_or_else(|| Format::of_text((*text).as_ref())) {
-                Format::Hir => Err(no_text_format()),
+                Format::Hir => vct_ir::text::parse(&context, name, text),
                 Format::Llvm => vct_ir::import::import_llvm(&context, name, text),
             })?;
         let result = work(&module, report);
@@ -97,10 +99,6 @@ fn with_module<T>(
         release(build, context);
         result
     })
-}
-
-fn no_text_format() -> Diagnostics {
-    Diagnostic::error(Code::Unsupported, "the driver cannot read or print HIR text").into()
 }
 
 fn release<T>(build: &Build, tables: T) {
