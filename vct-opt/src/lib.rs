@@ -18,6 +18,7 @@ pub mod analysis;
 pub mod comptime;
 mod constants;
 pub mod graph;
+pub mod hir;
 pub mod liveness;
 pub mod lower;
 mod passes;
@@ -45,6 +46,7 @@ pub struct Compiled {
 pub struct Prepared<'module> {
     pub module: Snapshot<'module>,
     pub warnings: Diagnostics,
+    pub requests: hir::requests::Requests,
     outline: Outline,
 }
 
@@ -90,14 +92,8 @@ pub fn prepare<'module>(
     times: &mut TimeReport,
 ) -> Result<Prepared<'module>, Diagnostics> {
     catch_exhaustion(|| {
-        let mut module = times.time(Stage::Check, || module.snapshot())?;
-        let (module, outline) = times.time(Stage::Plan, || {
-            constants::hoist_comptime(&mut module)?;
-            let outline = Outline::new(&module, config)?;
-            let mut evaluator = Evaluator::new(module, outline, config);
-            constants::resolve(&mut evaluator).map(|()| evaluator.finish())
-        })?;
-        Ok(Prepared { module, warnings: Diagnostics::new(), outline })
+        let module = times.time(Stage::Check, || module.snapshot())?;
+        times.time(Stage::Plan, || hir::run(module, config))
     })
 }
 

@@ -67,6 +67,7 @@ codes! {
     UnknownTrait "E0501" "unknown-trait" "A trait is not in the vocabulary.";
     MisplacedTrait "E0502" "misplaced-trait" "A trait does not apply to what it is on.";
     InvalidTrait "E0503" "invalid-trait" "A trait has the wrong arguments, or contradicts another.";
+    UnmetRequest "E0504" "unmet-request" "A request that is wrapped in `must` cannot be carried out.";
 
     // E06xx: evaluation at compile time.
     NotConstant "E0601" "not-constant" "An expression cannot be evaluated at compile time.";

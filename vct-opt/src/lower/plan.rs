@@ -81,12 +81,10 @@ impl Outline {
             finalizers: hooks(module, TraitKind::Finalize),
             file_assembly: module.items().filter_map(assembly).map(|text| tables.names[text].to_owned()).collect(),
         };
-        let node_counts = module.items().map(|item| module.definition(item).map_or(0, |it| it.body.node_count()));
-        let first_origins = node_counts.scan(0, |next, count| Some(std::mem::replace(next, *next + count as u32)));
         let columns = Columns {
             symbols: of_items,
             conventions,
-            first_origins: first_origins.collect(),
+            first_origins: first_origins(module),
             runtime: of_runtime,
             summaries: TraitSetId::range(tables.traits.count())
                 .map(|set| Summary::new(tables, &classes, set))
@@ -96,9 +94,19 @@ impl Outline {
         Ok(Outline { program, columns })
     }
 
+    /// Must be called after a body has gained nodes.
+    pub fn renumber_origins(&mut self, module: &Snapshot<'_>) {
+        self.columns.first_origins = first_origins(module);
+    }
+
     pub fn into_plan<'a>(self, module: &'a Snapshot<'a>, config: &'a Config) -> Plan<'a> {
         Plan { module, config, program: self.program, columns: self.columns }
     }
+}
+
+fn first_origins(module: &Snapshot<'_>) -> Vec<u32> {
+    let node_counts = module.items().map(|item| module.definition(item).map_or(0, |it| it.body.node_count()));
+    node_counts.scan(0, |next, count| Some(std::mem::replace(next, *next + count as u32))).collect()
 }
 
 fn hooks(module: &Snapshot<'_>, kind: TraitKind) -> Vec<(u16, SymbolId)> {

@@ -1,0 +1,39 @@
+//! The HIR stage: the systems that use the structure that SSA loses, in the order they run.
+//!
+//! Those that add items run before the symbols are declared. The rest run once every constant has its value, and may
+//! use the compile-time engine. A system gives its verdict on each request that it meets to [`Requests`].
+
+pub mod requests;
+
+use vct_ir::config::Config;
+use vct_ir::diag::Diagnostics;
+use vct_ir::hir::tables::Snapshot;
+use vct_ir::traits::TraitKind;
+
+use self::requests::Requests;
+use crate::comptime::Evaluator;
+use crate::lower::Outline;
+use crate::{Prepared, constants};
+
+pub(crate) fn run<'module>(mut module: Snapshot<'module>, config: &Config) -> Result<Prepared<'module>, Diagnostics> {
+    let mut requests = Requests::collect(&module);
+    let mut warnings = Diagnostics::new();
+    constants::hoist_comptime(&mut module)?;
+
+    let outline = Outline::new(&module, config)?;
+    let mut evaluator = Evaluator::new(module, outline, config);
+    constants::resolve(&mut evaluator)?;
+    for (site, _) in requests.open(TraitKind::Fold).into_iter().filter(|&(_, is_must)| is_must) {
+        requests.honour(site, TraitKind::Fold);
+    }
+
+    let (module, mut outline) = evaluator.finish();
+    outline.renumber_origins(&module);
+    for &kind in TraitKind::ALL.iter().filter(|kind| kind.is_request()) {
+        let plain = requests.open(kind).into_iter().filter(|&(_, is_must)| !is_must);
+        plain.for_each(|(site, _)| requests.decline(site, kind, "no system that runs at this level took it up"));
+    }
+    requests.enforce(&module)?;
+    warnings.extend(requests.warnings(&module));
+    Ok(Prepared { module, warnings, requests, outline })
+}
