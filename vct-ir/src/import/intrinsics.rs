@@ -25,6 +25,7 @@ pub(super) enum Intrinsic {
     Plain(Builtin, Sign, u8),
     /// `@clz` or `@ctz`.
     CountZeros(Builtin),
+    FirstSetLane,
     Overflow(Builtin, Sign),
     /// A reduction of floats, which starts from the first argument.
     OrderedReduce(BinaryOp),
@@ -104,6 +105,7 @@ impl Intrinsic {
             "memset" | "memset.inline" => Bulk(Memset),
             "ctlz" => CountZeros(Clz),
             "cttz" => CountZeros(Ctz),
+            "experimental.cttz.elts" => FirstSetLane,
             "sadd.with.overflow" => Overflow(AddOverflow, Signed),
             "uadd.with.overflow" => Overflow(AddOverflow, Unsigned),
             "ssub.with.overflow" => Overflow(SubOverflow, Signed),
@@ -254,6 +256,12 @@ impl<'a> Reader<'a, '_> {
                 let length = if length.ty == Ty::I64 { length } else { self.cast(length, Unsigned, Ty::I64, Unsigned) };
                 let notes = if is_set(is_volatile) { Notes::VOLATILE } else { Notes::empty() };
                 return Ok(self.apply_builtin(builtin, Unsigned, &[target, source, length], ty, notes));
+            }
+            (Intrinsic::FirstSetLane, &[vector, _]) => {
+                let mask = self.compare_as(BinaryOp::NotEqual, Unsigned, vector, Value::literal(vector.ty, 0));
+                let bits = self.bitcast(mask, Ty::integer(vector.ty.lanes.max(1)))?;
+                let count = self.apply_builtin(Builtin::Ctz, Unsigned, &[bits], bits.ty, Notes::empty());
+                return Ok(count.map(|count| self.cast(count, Unsigned, ty, Signed)));
             }
             (Intrinsic::Identity, &[value, ..]) => value,
             (Intrinsic::Constant(value), _) => Value::literal(ty, value as u128),
