@@ -5,6 +5,7 @@ mod plan;
 mod signals;
 mod terminal;
 
+use std::io;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Command, ExitCode};
@@ -21,23 +22,34 @@ use terminal::Terminal;
 fn main() -> ExitCode {
     let stop = StopHandle::new();
     let mut terminal = Terminal::new();
-    if let Err(errors) = catch_faults(|| run(&stop, &mut terminal)) {
+    let program_status = catch_faults(|| run(&stop, &mut terminal)).unwrap_or_else(|errors| {
         terminal.show(&errors);
-    }
+        None
+    });
     signals::yield_to_signal(&stop);
-    ExitCode::from(terminal.status() as u8)
+    ExitCode::from(program_status.unwrap_or(terminal.status() as u8))
 }
 
-fn run(stop: &StopHandle, terminal: &mut Terminal) -> Result<(), Diagnostics> {
+/// What a job leaves for the command to use.
+enum Made {
+    Nothing,
+    Executable(Executable),
+    /// The status of a program that was interpreted.
+    Status(i32),
+}
+
+/// Returns the status of the program, if one was interpreted.
+fn run(stop: &StopHandle, terminal: &mut Terminal) -> Result<Option<u8>, Diagnostics> {
     let command = arguments::from_environment()?;
     if let Some(query) = command.query {
-        return Ok(terminal::print(&answer(query, &command))?);
+        terminal::print(&answer(query, &command))?;
+        return Ok(None);
     }
     let jobs = plan::jobs(&command)?;
     signals::stop_on_signals(stop)?;
 
     let mut times = TimeReport::default();
-    let mut program = None;
+    let mut last_made = Made::Nothing;
     for job in &jobs {
         let mut build = Build::new(&command.config);
         build.stop_with(stop);
@@ -50,10 +62,10 @@ fn run(stop: &StopHandle, terminal: &mut Terminal) -> Result<(), Diagnostics> {
         let result = perform(job, &mut build);
         signals::yield_to_signal(stop);
         match result {
-            Ok((executable, report)) => {
+            Ok((made, report)) => {
                 terminal.show(report.warnings());
                 times.merge(report.times());
-                program = executable;
+                last_made = made;
             }
             Err(errors) => terminal.show(&errors),
         }
@@ -61,9 +73,12 @@ fn run(stop: &StopHandle, terminal: &mut Terminal) -> Result<(), Diagnostics> {
     if command.config.time_report() {
         terminal::show_times(&times, command.time_report_as_json);
     }
-    match &jobs[..] {
-        [job] if job.runs && terminal.status() == terminal::Status::Success => Err(start(&command, program).into()),
-        _ => Ok(()),
+    let runs = matches!(&jobs[..], [job] if job.runs) && terminal.status() == terminal::Status::Success;
+    match last_made {
+        Made::Status(status) => Ok(Some(status as u8)),
+        Made::Executable(executable) if runs => Err(start(&command, Some(executable)).into()),
+        Made::Nothing if runs => Err(start(&command, None).into()),
+        _ => Ok(None),
     }
 }
 
@@ -82,7 +97,7 @@ fn versions() -> String {
     format!("vct {library}\ntext format {text}\ntrait vocabulary {major}.{minor}\n")
 }
 
-fn perform(job: &Job, build: &mut Build) -> Result<(Option<Executable>, Report), Diagnostics> {
+fn perform(job: &Job, build: &mut Build) -> Result<(Made, Report), Diagnostics> {
     for input in job.inputs {
         if plan::is_standard_stream(input) {
             build.standard_input();
@@ -94,9 +109,15 @@ fn perform(job: &Job, build: &mut Build) -> Result<(Option<Executable>, Report),
         Outcome::Nothing => build.check()?,
         Outcome::File(product, path) => build.write_file(*product, path)?,
         Outcome::StandardOutput(product) => build.write_to(*product, &mut terminal::standard_output()?)?,
-        Outcome::UnnamedExecutable => return build.executable().map(|(executable, report)| (Some(executable), report)),
+        Outcome::UnnamedExecutable => {
+            return build.executable().map(|(executable, report)| (Made::Executable(executable), report));
+        }
+        Outcome::Interpretation(arguments) => {
+            let (status, report) = build.interpret(arguments, &mut terminal::program_output()?, &mut io::stderr())?;
+            return Ok((Made::Status(status), report));
+        }
     };
-    Ok((None, report))
+    Ok((Made::Nothing, report))
 }
 
 /// Replaces this process with the program, which so gets its signals and gives its status with nothing in between.

@@ -1,10 +1,11 @@
 //! Decides which builds a command line asks for, and where the output of each goes.
 
 use std::collections::HashMap;
+use std::ffi::OsString;
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
-use std::slice;
+use std::{iter, slice};
 
 use vct_codegen::config::command_line::{CommandLine, Mode};
 use vct_codegen::diag::{Code, Diagnostic};
@@ -23,6 +24,8 @@ pub(crate) enum Outcome {
     File(Product, PathBuf),
     StandardOutput(Product),
     UnnamedExecutable,
+    /// A run in the compile-time engine, with this `argv`.
+    Interpretation(Vec<OsString>),
 }
 
 impl Outcome {
@@ -42,6 +45,10 @@ pub(crate) fn jobs(command: &CommandLine) -> Result<Vec<Job<'_>>, Diagnostic> {
         (Mode::Hir, _) => return job_per_input(command, Product::Hir),
         (Mode::Vir, _) => return job_per_input(command, Product::Vir),
         (Mode::Check, _) => Outcome::Nothing,
+        (Mode::Interpret, _) => {
+            let name = command.inputs[0].with_extension("").into_os_string();
+            Outcome::Interpretation(iter::once(name).chain(command.program_arguments.iter().cloned()).collect())
+        }
         (Mode::Run, None) => Outcome::UnnamedExecutable,
         (Mode::Run | Mode::Executable, path) => Outcome::at(Product::Executable, path.unwrap_or(Path::new("a.out"))),
     };

@@ -122,6 +122,15 @@ pub(crate) fn standard_output() -> Result<File, Diagnostic> {
     io::stdout().as_fd().try_clone_to_owned().map(File::from).map_err(cannot_print)
 }
 
+/// Standard output, buffered as C's is: by lines on a terminal, and by blocks elsewhere.
+pub(crate) fn program_output() -> Result<Box<dyn Write>, Diagnostic> {
+    Ok(if io::stdout().is_terminal() {
+        Box::new(io::stdout())
+    } else {
+        Box::new(io::BufWriter::new(standard_output()?))
+    })
+}
+
 pub(crate) fn print(text: &str) -> Result<(), Diagnostic> {
     standard_output()?.write_all(text.as_bytes()).map_err(cannot_print)
 }

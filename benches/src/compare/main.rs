@@ -3,6 +3,7 @@
 //! Everything that may use all cores comes first: building, checking outputs and counting instructions. The timed
 //! runs follow, one process at a time.
 
+mod comptime;
 mod measure;
 mod options;
 mod sample;
@@ -15,6 +16,7 @@ use std::process::ExitCode;
 use anyhow::{Context, Result};
 use vct_fixtures::process::in_parallel;
 
+use crate::measure::Measure;
 use crate::options::Options;
 use crate::subject::Subject;
 use crate::table::Table;
@@ -33,7 +35,8 @@ fn main() -> ExitCode {
 }
 
 fn compare(options: &Options) -> Result<Table> {
-    let subjects = in_parallel(&options.programs, |program| {
+    let needs_programs = options.measures.iter().any(|&measure| measure != Measure::Comptime);
+    let subjects = in_parallel(if needs_programs { &options.programs } else { &[] }, |program| {
         let subject = Subject::new(program.build()?, options)?;
         measure::prepare(&subject, options).context(program.name)?;
         Ok(subject)
@@ -42,5 +45,6 @@ fn compare(options: &Options) -> Result<Table> {
     for subject in &subjects {
         rows.extend(measure::take(subject, options).context(subject.program().name)?);
     }
-    Ok(Table { clock: options.clock, rows })
+    let comptime = if options.wants(Measure::Comptime) { comptime::take(options)? } else { Vec::new() };
+    Ok(Table { clock: options.clock, rows, comptime })
 }

@@ -16,6 +16,8 @@ pub enum Measure {
     PeakMemory,
     RunTime,
     Instructions,
+    /// Has programs of its own.
+    Comptime,
 }
 
 /// What a measure counts.
@@ -27,7 +29,7 @@ pub enum Unit {
 }
 
 impl Measure {
-    pub const ALL: [Self; 4] = [Self::CompileTime, Self::PeakMemory, Self::RunTime, Self::Instructions];
+    pub const ALL: [Self; 5] = [Self::CompileTime, Self::PeakMemory, Self::RunTime, Self::Instructions, Self::Comptime];
 
     pub fn name(self) -> &'static str {
         match self {
@@ -35,6 +37,7 @@ impl Measure {
             Self::PeakMemory => "peak-memory",
             Self::RunTime => "run-time",
             Self::Instructions => "instructions",
+            Self::Comptime => "comptime",
         }
     }
 
@@ -44,12 +47,13 @@ impl Measure {
             Self::PeakMemory => "the largest resident size of the two optimisers",
             Self::RunTime => "the optimised programs, both through llc-22 -O2",
             Self::Instructions => "executed by the optimised programs, counted by valgrind",
+            Self::Comptime => "evaluating a constant against python3 on the same program, whole processes",
         }
     }
 
     pub fn unit(self) -> Unit {
         match self {
-            Self::CompileTime | Self::RunTime => Unit::Seconds,
+            Self::CompileTime | Self::RunTime | Self::Comptime => Unit::Seconds,
             Self::PeakMemory => Unit::Bytes,
             Self::Instructions => Unit::Instructions,
         }

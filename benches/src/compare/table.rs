@@ -55,6 +55,8 @@ pub struct Row {
 pub struct Table {
     pub clock: Clock,
     pub rows: Vec<Row>,
+    /// The programs of [`Measure::Comptime`], by name.
+    pub comptime: Vec<(&'static str, Comparison)>,
 }
 
 impl Table {

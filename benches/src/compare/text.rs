@@ -10,7 +10,8 @@ impl Display for Table {
     fn fmt(&self, out: &mut Formatter) -> fmt::Result {
         for measure in Measure::ALL {
             let groups = self.groups(measure);
-            if groups.is_empty() {
+            let own_rows = if measure == Measure::Comptime { &self.comptime[..] } else { &[] };
+            if groups.is_empty() && own_rows.is_empty() {
                 continue;
             }
             let clock = match (measure.unit(), self.clock) {
@@ -18,7 +19,11 @@ impl Display for Table {
                 _ => "",
             };
             writeln!(out, "\n{}: {}{clock}", measure.name(), measure.description())?;
-            write_cells(out, "", ["vct", "llvm", "vct/llvm", "llvm/vct", "vct/vct"])?;
+            let peer = if measure == Measure::Comptime { "python" } else { "llvm" };
+            write_cells(out, "", ["vct", peer, &format!("vct/{peer}"), &format!("{peer}/vct"), "vct/vct"])?;
+            for &(name, comparison) in own_rows {
+                write_row(out, name, comparison, measure.unit())?;
+            }
             for (group, rows) in groups {
                 for row in &rows {
                     write_row(out, row.program.name, row.comparison, measure.unit())?;
@@ -29,7 +34,7 @@ impl Display for Table {
                 }
             }
         }
-        if self.rows.iter().any(|row| row.comparison.noise.is_some()) {
+        if !self.comptime.is_empty() || self.rows.iter().any(|row| row.comparison.noise.is_some()) {
             writeln!(
                 out,
                 "\nRatios are medians over back-to-back pairs. vct/vct, a binary against itself, is the noise floor."
@@ -84,6 +89,6 @@ instructions: executed by the optimised programs, counted by valgrind
   geomean of 2 (corpus)          4.0 M       2.0 M       2.000        0.50           -
   floats                        20.0 M       2.0 M      10.000        0.10           -
 ";
-        assert_eq!(Table { clock: Clock::Elapsed, rows }.to_string(), expected);
+        assert_eq!(Table { clock: Clock::Elapsed, rows, comptime: Vec::new() }.to_string(), expected);
     }
 }

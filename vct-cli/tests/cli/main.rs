@@ -1,5 +1,6 @@
 //! Runs the `vct` command as a user would.
 
+mod comptime;
 mod faults;
 mod modules;
 mod outputs;

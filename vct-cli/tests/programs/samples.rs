@@ -18,6 +18,16 @@ pub fn trials() -> Result<Vec<Trial>> {
                 with_time_limit(&build.executable(&source, &[], folder)?)?.check_output(&expected)
             }));
         }
+        let text = std::fs::read_to_string(&source)?;
+        if !text.contains("extern ") {
+            let (source, expected) = (source.clone(), expected.clone());
+            trials.push(trial(format!("samples::{name}::interpret"), move |_| {
+                with_time_limit(env!("CARGO_BIN_EXE_vct").as_ref())?
+                    .arg("-interpret")
+                    .arg(&source)
+                    .check_output(&expected)
+            }));
+        }
         trials.extend(determinism::trials(&name, move || Ok(source.clone())));
     }
     Ok(trials)

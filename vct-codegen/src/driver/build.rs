@@ -1,6 +1,7 @@
 //! The driver's public face: a list of inputs, and what can be made of them.
 
 use std::borrow::Cow;
+use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -42,6 +43,8 @@ pub enum Product {
 pub struct Report {
     pub(super) warnings: Diagnostics,
     pub(super) times: TimeReport,
+    /// The options of the modules that have been read, if any option is overridden.
+    pub(super) options: Vec<String>,
 }
 
 impl Report {
@@ -166,6 +169,19 @@ impl<'a> Build<'a> {
     /// Links the inputs into a program that can be run, and that leaves no file behind.
     pub fn executable(&self) -> Result<(Executable, Report), Diagnostics> {
         Session::run(self, |session| session.open_binary(Product::Executable).map(|file: File| Executable(file)))
+    }
+
+    /// Runs the one input in the compile-time engine, with no system compiler, and returns the program's status.
+    ///
+    /// `arguments` are its `argv`, starting with its name. It prints to `output`, and an uncaught panic to `errors`.
+    pub fn interpret(
+        &self,
+        arguments: &[impl AsRef<OsStr>],
+        output: &mut dyn Write,
+        errors: &mut dyn Write,
+    ) -> Result<(i32, Report), Diagnostics> {
+        let arguments: Vec<_> = arguments.iter().map(|argument| argument.as_ref().as_encoded_bytes()).collect();
+        Session::run(self, |session| session.interpret(&arguments, [output, errors]))
     }
 
     fn refuse_to_overwrite_input(&self, path: &Path) -> Result<(), Diagnostic> {

@@ -9,11 +9,14 @@ use vct_ir::context::Context;
 use vct_ir::diag::source::SourceText;
 use vct_ir::diag::{Code, Diagnostic, Diagnostics};
 use vct_ir::hir::Module;
+use vct_ir::text::options;
 use vct_ir::timing::Stage;
+use vct_opt::comptime::Ending;
 
 use super::build::{Build, Input, Product, Report};
 use super::fault::catch_faults;
 use super::input::{self, FileKind, Format};
+use super::output::cannot_write;
 
 /// Opens an output, has the given function fill it, and closes it. It is called only once the input is known to be
 /// good, so bad input never touches an output.
@@ -65,10 +68,40 @@ pub(super) fn translate(
     })
 }
 
+/// The status of a program that ends in an uncaught panic.
+const PANIC_STATUS: i32 = 101;
+
+/// Runs `input` in the compile-time engine, and returns its status.
+pub(super) fn interpret(
+    build: &Build,
+    input: &Input,
+    arguments: &[&[u8]],
+    [output, errors]: [&mut dyn Write; 2],
+    report: &mut Report,
+) -> Result<i32, Diagnostics> {
+    with_module(build, input, report, |module, report| {
+        let prepared = vct_opt::prepare(module, build.config, &mut report.times)?;
+        report.warnings.extend(prepared.warnings.clone());
+        let ending = prepared.interpret(build.config, arguments, output);
+        let flushed = output.flush();
+        let status = match ending? {
+            Ending::Returned(status) => flushed.map(|()| status),
+            Ending::Panicked(line) => errors.write_all(&line).map(|()| PANIC_STATUS),
+        };
+        status.map_err(|error| cannot_write("the program's output", &error).into())
+    })
+}
+
 fn check_module(build: &Build, module: &Module, report: &mut Report) -> Result<(), Diagnostics> {
     let warnings = report.times.time(Stage::Check, || vct_opt::check(module, build.config))?;
     report.warnings.extend(warnings);
     Ok(())
+}
+
+/// At the last input, checks that each `-D` names an option of some module.
+pub(super) fn check_options(build: &Build, input: &Input, report: &Report) -> Result<(), Diagnostics> {
+    let is_last = build.inputs.last().is_some_and(|last| std::ptr::eq(last, input));
+    if is_last && !report.warnings.has_errors() { options::check_known(build.config, &report.options) } else { Ok(()) }
 }
 
 fn with_module<T>(
@@ -77,6 +110,13 @@ fn with_module<T>(
     report: &mut Report,
     work: impl FnOnce(&Module, &mut Report) -> Result<T, Diagnostics>,
 ) -> Result<T, Diagnostics> {
+    let work = |module: &Module, report: &mut Report| {
+        if build.config.options().next().is_some() {
+            report.options.extend(options::names(module.tables()));
+        }
+        check_options(build, input, report)?;
+        work(module, report)
+    };
     catch_faults(|| {
         let name = &input.name();
         let (format, text): (Option<Format>, SourceText) = match input {

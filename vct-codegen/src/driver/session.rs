@@ -69,6 +69,12 @@ impl<'a> Session<'a> {
         self.ensure_no_errors()
     }
 
+    pub(super) fn interpret(&mut self, arguments: &[&[u8]], streams: [&mut dyn Write; 2]) -> Result<i32, Failed> {
+        let input = self.only_input()?;
+        let status = pipeline::interpret(self.build, input, arguments, streams, &mut self.report);
+        self.record(status)
+    }
+
     pub(super) fn write_stream(&mut self, product: Product, what: &str, out: &mut dyn Write) -> Result<(), Failed> {
         if is_binary(product) {
             let mut binary = self.open_binary(product)?;
@@ -175,6 +181,7 @@ impl<'a> Session<'a> {
             let kind = self.record(FileKind::of_path(path))?;
             if kind == FileKind::C || (kind == FileKind::Linkable && links) {
                 self.record(path.metadata().map_err(|error| cannot_read(&input.name(), &error)))?;
+                self.record(pipeline::check_options(self.build, input, &self.report))?;
                 let path = path.clone();
                 return Ok(if kind == FileKind::C { Prepared::Source(path, None) } else { Prepared::Linkable(path) });
             }

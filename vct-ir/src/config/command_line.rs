@@ -26,6 +26,8 @@ pub enum Mode {
     Vir,
     /// `-run`.
     Run,
+    /// `-interpret`.
+    Interpret,
 }
 
 impl Mode {
@@ -111,7 +113,7 @@ impl CommandLine {
 
     fn check(&self) -> Result<(), Diagnostic> {
         let output_per_input = matches!(self.mode, Mode::Text | Mode::Object | Mode::Hir | Mode::Vir);
-        if !self.program_arguments.is_empty() && self.mode != Mode::Run {
+        if !self.program_arguments.is_empty() && !matches!(self.mode, Mode::Run | Mode::Interpret) {
             Err(usage("the arguments after `--` are for a program, but none is run", "add `-run`"))
         } else if self.inputs.is_empty() {
             Err(usage("no input files", "name a `.vct` or `.ll` file, or see `vct --help`"))
@@ -120,6 +122,8 @@ impl CommandLine {
         } else if output_per_input && self.output.is_some() && self.inputs.len() > 1 {
             let message = format!("`-o` names one output, but `{}` writes one for each input", self.mode.flag());
             Err(usage(message, "leave out `-o`, or give one input"))
+        } else if self.mode == Mode::Interpret && (self.inputs.len() > 1 || self.output.is_some()) {
+            Err(usage("`-interpret` runs one module and writes no file", "give one input, and no `-o`"))
         } else if self.mode == Mode::Run && self.output.as_ref().is_some_and(|output| output.as_os_str() == "-") {
             Err(usage("`-run` cannot start a program that is written to standard output", "leave out `-o -`"))
         } else {

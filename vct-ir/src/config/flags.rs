@@ -76,6 +76,7 @@ pub(super) const GROUPS: &[Group] = &[
         switch("-emit-hir", Effect::Mode(Mode::Hir), "Print the module as HIR text"),
         switch("-emit-vir", Effect::Mode(Mode::Vir), "Print the optimised SSA form"),
         switch("-run", Effect::Mode(Mode::Run), "Build the program and run it, with the arguments after --"),
+        switch("-interpret", Effect::Mode(Mode::Interpret), "The same, in the compile-time engine, with no system compiler"),
     ]},
     Group { title: "Back end (C by default)", flags: &[
         switch("-emit-llvm", Effect::Set(|config| config.set_backend(Backend::Llvm)),
@@ -141,6 +142,18 @@ pub(super) const GROUPS: &[Group] = &[
             help: "Search DIR for libraries",
         },
         switch("-v", Effect::Command(|command, _| command.verbose = true), "Show each command before it runs"),
+    ]},
+    Group { title: "Options", flags: &[
+        Flag {
+            name: "-D",
+            value: Value::SeparateOrJoined("NAME=VALUE"),
+            effect: Effect::SetTo(|config, definition| {
+                let parts = definition.to_str().and_then(|text| text.split_once('='));
+                let (name, value) = parts.filter(|(name, _)| !name.is_empty()).ok_or("`NAME=VALUE`, in UTF-8")?;
+                Ok(config.set_option(name, value))
+            }),
+            help: "Override the option NAME",
+        },
     ]},
     Group { title: "Threads", flags: &[
         Flag {

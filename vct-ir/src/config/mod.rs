@@ -9,6 +9,7 @@ pub mod help;
 mod tests;
 mod tuning;
 
+use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
@@ -106,6 +107,7 @@ pub struct Config {
     time_report: bool,
     system_compiler: Option<OsString>,
     compiler_arguments: Vec<CompilerArgument>,
+    options: BTreeMap<String, String>,
     /// `None` follows the level, so `-fno-inline -O2` and `-O2 -fno-inline` mean the same.
     passes: [Option<bool>; Pass::ALL.len()],
     budgets: [Option<u64>; Budget::ALL.len()],
@@ -124,6 +126,7 @@ impl Default for Config {
             time_report: false,
             system_compiler: None,
             compiler_arguments: Vec::new(),
+            options: BTreeMap::new(),
             passes: [None; Pass::ALL.len()],
             budgets: [None; Budget::ALL.len()],
         }
@@ -184,6 +187,17 @@ impl Config {
     /// Appends an argument for the system compiler.
     pub fn add_compiler_argument(&mut self, argument: CompilerArgument) -> &mut Self {
         self.compiler_arguments.push(argument);
+        self
+    }
+
+    /// The name and the text of each value that overrides an `option`, in order of name.
+    pub fn options(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.options.iter().map(|(name, value)| (name.as_str(), value.as_str()))
+    }
+
+    /// Overrides the `option` with this name, as `-DNAME=VALUE` does. The text is read by the option's type.
+    pub fn set_option(&mut self, name: impl Into<String>, value: impl Into<String>) -> &mut Self {
+        self.options.insert(name.into(), value.into());
         self
     }
 

@@ -6,6 +6,8 @@
 mod elaborate;
 mod lexer;
 mod number;
+#[doc(hidden)]
+pub mod options;
 mod parser;
 mod printer;
 mod syntax;
@@ -37,7 +39,7 @@ pub fn parse(context: &Context, name: &str, text: SourceText) -> Result<Module, 
     })?;
     let tree = parser::parse(source).map_err(|errors| errors.into_iter().map(locate).collect::<Diagnostics>())?;
     let module = context.module(tree.spelling(tree.module_name))?;
-    elaborate::elaborate(&tree, &module, module.add_source(name, text.clone())?);
+    elaborate::elaborate(&tree, &module, context.config(), module.add_source(name, text.clone())?);
     module.verify()?;
     Ok(module)
 }

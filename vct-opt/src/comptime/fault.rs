@@ -127,7 +127,7 @@ impl Misuse {
             Misuse::Dangling => "through a dangling pointer, to a variable that no longer exists".to_owned(),
             Misuse::Constant => "to a constant".to_owned(),
             Misuse::OutOfBounds { offset, size, object_size } => {
-                format!("out of bounds: a {size}-byte access at offset {offset} of a {object_size}-byte object")
+                format!("out of bounds: {size} bytes at offset {offset} of an object of {object_size}")
             }
         }
     }

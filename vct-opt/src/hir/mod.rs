@@ -16,6 +16,7 @@ use crate::lower::Outline;
 use crate::{Prepared, constants};
 
 pub(crate) fn run<'module>(mut module: Snapshot<'module>, config: &Config) -> Result<Prepared<'module>, Diagnostics> {
+    vct_ir::text::options::bind(&mut module, config)?;
     let mut requests = Requests::collect(&module);
     let mut warnings = Diagnostics::new();
     constants::hoist_comptime(&mut module)?;

@@ -10,6 +10,7 @@ use crate::diag::{Code, Diagnostic};
 use crate::hir::tables::{self, NodeId, TypeId, TypeKind, View};
 use crate::hir::{BinaryOp, Builtin, ItemKind, UnaryOp};
 use crate::table::{Id, descend};
+use crate::text::options::{Override, override_of};
 use crate::text::syntax::{ItemIndex, Syntax, SyntaxId};
 use crate::vir::{Op, Predicate, Row, Ty};
 use crate::vir::{evaluate, sign_extend};
@@ -82,6 +83,19 @@ impl Elaborator<'_> {
             return state.value.clone().ok_or(None);
         }
         self.define_value(index);
+        match override_of(self.config, self.module.tables(), self.items[index.index()].handle.id()) {
+            Some(Override::Bits(bits)) => return Ok(Value::Bits(bits)),
+            Some(Override::Member(of, name)) => {
+                let (tree, of) = (self.tree, self.indices[of.index()]);
+                let is_named =
+                    |&member: &ItemIndex| tree[member].parent == of && tree.spelling(tree[member].name) == name;
+                if let Some(member) = ItemIndex::range(tree.items.len()).find(is_named) {
+                    return self.value_of(member);
+                }
+            }
+            // A value that does not suit the option is reported when the module is compiled.
+            _ => {}
+        }
         self.items[index.index()].evaluation = Step::Started;
         let definition = self.module.definition(self.items[index.index()].handle.id()).ok_or(None);
         let value = definition.and_then(|whole| Evaluation { outer: self, body: &whole.body }.value(whole.body.root));

@@ -177,7 +177,6 @@ impl Elaborator<'_> {
         };
         self.within(index, |this| {
             let mut body = Body::new(this, module.builder(item), index);
-            // Array lengths read an option's finished definition too, so this is the one place that decides its value.
             let root = body.expression(value, Some(ty));
             body.builder.finish(root);
         });

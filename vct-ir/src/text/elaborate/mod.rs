@@ -16,6 +16,7 @@ mod types;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::syntax::{Binding, ItemIndex, Symbol, Syntax, SyntaxId, Tree};
+use crate::config::Config;
 use crate::diag::source::Position;
 use crate::diag::{Code, Diagnostic};
 use crate::hir::tables::{ItemId, TraitSetId, TypeId, TypeKind};
@@ -46,6 +47,7 @@ struct ItemState {
 struct Elaborator<'a> {
     tree: &'a Tree<'a>,
     module: &'a Module,
+    config: &'a Config,
     start: Position,
     items: Vec<ItemState>,
     /// By the module's own ids.
@@ -78,7 +80,7 @@ struct Body<'outer, 'a> {
 }
 
 /// Adds the tree's items to `module`, and records errors there. `start` is the position of the text.
-pub(super) fn elaborate(tree: &Tree<'_>, module: &Module, start: Position) {
+pub(super) fn elaborate(tree: &Tree<'_>, module: &Module, config: &Config, start: Position) {
     let waiting = Step::Waiting;
     let state = ItemState {
         handle: Item::INVALID,
@@ -90,6 +92,7 @@ pub(super) fn elaborate(tree: &Tree<'_>, module: &Module, start: Position) {
     let mut elaborator = Elaborator {
         tree,
         module,
+        config,
         start,
         items: vec![state; tree.items.len()],
         indices: Vec::with_capacity(tree.items.len()),
