@@ -8,18 +8,22 @@ use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::{env, thread};
 
 use vct_codegen::config::Config;
-use vct_codegen::config::command_line::CommandLine;
+use vct_codegen::config::command_line::{CommandLine, wants_json};
 use vct_codegen::diag::source::BYTE_ORDER_MARK;
 use vct_codegen::diag::{Code, Diagnostic};
+
+use crate::terminal::Terminal;
 
 const MAX_DEPTH: u32 = 32;
 
 /// For all the files together, since files that each name the next one twice would otherwise never end.
 const MAX_BYTES: usize = 16 << 20;
 
-pub(crate) fn from_environment() -> Result<CommandLine, Diagnostic> {
+pub(crate) fn from_environment(terminal: &mut Terminal) -> Result<CommandLine, Diagnostic> {
     let mut expansion = Expansion::default();
-    env::args_os().skip(1).try_for_each(|argument| expansion.add(argument, 0))?;
+    let expanded = env::args_os().skip(1).try_for_each(|argument| expansion.add(argument, 0));
+    terminal.set_json(wants_json(&expansion.arguments));
+    expanded?;
     let mut defaults = Config::new();
     defaults.set_jobs(thread::available_parallelism().unwrap_or(NonZeroUsize::MIN));
     CommandLine::parse(defaults, expansion.arguments)

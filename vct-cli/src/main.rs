@@ -1,6 +1,7 @@
 //! The `vct` command: arguments in, one or more builds, diagnostics and an exit status out.
 
 mod arguments;
+mod json;
 mod plan;
 mod signals;
 mod terminal;
@@ -40,7 +41,7 @@ enum Made {
 
 /// Returns the status of the program, if one was interpreted.
 fn run(stop: &StopHandle, terminal: &mut Terminal) -> Result<Option<u8>, Diagnostics> {
-    let command = arguments::from_environment()?;
+    let command = arguments::from_environment(terminal)?;
     if let Some(query) = command.query {
         terminal::print(&answer(query, &command))?;
         return Ok(None);

@@ -36,6 +36,7 @@ impl Status {
 
 pub(crate) struct Terminal {
     status: Status,
+    shows_json: bool,
     /// Where in our own source the first panic came from.
     panic_origin: Arc<OnceLock<String>>,
 }
@@ -54,7 +55,11 @@ impl Terminal {
                 default_hook(panic);
             }
         }));
-        Self { status: Status::Success, panic_origin }
+        Self { status: Status::Success, shows_json: false, panic_origin }
+    }
+
+    pub(crate) fn set_json(&mut self, shows_json: bool) {
+        self.shows_json = shows_json;
     }
 
     pub(crate) fn status(&self) -> Status {
@@ -64,7 +69,12 @@ impl Terminal {
     pub(crate) fn show(&mut self, diagnostics: &Diagnostics) {
         for diagnostic in diagnostics {
             self.status = self.status.max(Status::after(diagnostic));
-            show_diagnostic(&with_report_advice(diagnostic.clone(), self.panic_origin.get()));
+            let diagnostic = with_report_advice(diagnostic.clone(), self.panic_origin.get());
+            if self.shows_json {
+                show_line(crate::json::diagnostic(&diagnostic).to_string());
+            } else {
+                show_diagnostic(&diagnostic);
+            }
         }
     }
 }

@@ -24,6 +24,7 @@ pub mod lower;
 mod passes;
 mod pipeline;
 mod schedule;
+mod warnings;
 
 use vct_ir::arena::OutOfMemory;
 use vct_ir::config::Config;
@@ -93,7 +94,10 @@ pub fn prepare<'module>(
 ) -> Result<Prepared<'module>, Diagnostics> {
     catch_exhaustion(|| {
         let module = times.time(Stage::Check, || module.snapshot())?;
-        times.time(Stage::Plan, || hir::run(module, config))
+        let mut warnings = times.time(Stage::Check, || warnings::find(&module, config));
+        let prepared = times.time(Stage::Plan, || hir::run(module, config))?;
+        warnings.extend(prepared.warnings);
+        Ok(Prepared { warnings, ..prepared })
     })
 }
 

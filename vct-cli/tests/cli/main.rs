@@ -2,8 +2,10 @@
 
 mod comptime;
 mod faults;
+mod manual;
 mod modules;
 mod outputs;
 mod sandbox;
 mod system_compiler;
 mod usage;
+mod warnings;

@@ -53,6 +53,16 @@ impl Report {
         &self.warnings
     }
 
+    /// Takes the warnings that `config` wants, unless it makes one of them an error.
+    pub(super) fn admit(&mut self, config: &Config, warnings: Diagnostics) -> Result<(), Diagnostics> {
+        let warnings = config.screen(warnings);
+        if warnings.has_errors() {
+            return Err(warnings);
+        }
+        self.warnings.extend(warnings);
+        Ok(())
+    }
+
     /// Where the time went.
     #[doc(hidden)]
     pub fn times(&self) -> &TimeReport {

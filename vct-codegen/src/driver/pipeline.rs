@@ -42,7 +42,7 @@ pub(super) fn translate(
             return Ok(report.times.time(Stage::Emit, || sink(&|out| vct_ir::text::print_snapshot(&module, out))));
         }
         let vct_opt::Compiled { program, warnings } = vct_opt::compile(module, config, &mut report.times)?;
-        report.warnings.extend(warnings);
+        report.admit(build.config, warnings)?;
         let written = report.times.time(Stage::Emit, || {
             sink(&|out| {
                 if product == Product::Vir {
@@ -94,7 +94,7 @@ pub(super) fn interpret(
 
 fn check_module(build: &Build, module: &Module, report: &mut Report) -> Result<(), Diagnostics> {
     let warnings = report.times.time(Stage::Check, || vct_opt::check(module, build.config))?;
-    report.warnings.extend(warnings);
+    report.admit(build.config, warnings)?;
     Ok(())
 }
 

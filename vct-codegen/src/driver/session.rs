@@ -47,7 +47,7 @@ impl<'a> Session<'a> {
 
     fn record<T>(&mut self, result: Result<T, impl Into<Diagnostics>>) -> Result<T, Failed> {
         result.map_err(|errors| {
-            self.report.warnings.extend(errors.into());
+            self.report.warnings.extend(self.build.config.screen(errors.into()));
             Failed
         })
     }
@@ -204,13 +204,13 @@ impl<'a> Session<'a> {
         let compiler = self.record(search::find(config, backend, launcher))?;
         let toolchain = Toolchain { compiler, config, launcher, scratch };
         let placement = if link.is_some() { Placement::Executable } else { Placement::Anywhere };
-        self.report.warnings.extend(toolchain.compile(units, placement));
+        self.report.warnings.extend(config.screen(toolchain.compile(units, placement).into_iter().collect()));
         self.ensure_no_errors()?;
         if let Some((objects, executable)) = link {
             let message = self.record(toolchain.link(objects, executable))?;
-            self.report.warnings.extend(message);
+            self.report.warnings.extend(config.screen(message.into_iter().collect()));
         }
-        Ok(())
+        self.ensure_no_errors()
     }
 }
 

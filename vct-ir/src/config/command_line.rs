@@ -132,6 +132,13 @@ impl CommandLine {
     }
 }
 
+/// Whether the arguments ask for diagnostics as JSON.
+pub fn wants_json(arguments: &[OsString]) -> bool {
+    let flags = arguments.iter().take_while(|&argument| argument != "--");
+    let formats = flags.filter(|&flag| flag == flags::JSON_DIAGNOSTICS || flag == flags::TEXT_DIAGNOSTICS);
+    formats.last().is_some_and(|flag| flag == flags::JSON_DIAGNOSTICS)
+}
+
 /// Applies arguments that must all be settings.
 pub(super) fn apply_settings(
     mut config: Config,
@@ -161,7 +168,11 @@ fn apply_setting(
     following: &mut dyn Iterator<Item = OsString>,
 ) -> Result<Option<(Effect, OsString)>, Diagnostic> {
     let Some((flag, joined)) = find_flag(argument) else {
-        return apply_tuning(config, argument).map(|()| None);
+        return match argument.to_str().and_then(|flag| flag.strip_prefix("-W")).filter(|rest| !rest.contains(',')) {
+            Some(rest) => config.apply_category_flag(rest),
+            None => apply_tuning(config, argument),
+        }
+        .map(|()| None);
     };
     let value = match flag.value {
         Value::None => Some(OsString::new()),

@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 use std::str::FromStr;
 
 use super::command_line::{CommandLine, Mode, Query};
-use super::{Backend, CompilerArgument, Config, Level, PanicStrategy};
+use super::{Backend, CompilerArgument, Config, Level, PanicStrategy, WarningLevel};
 
 /// How a flag takes its value. The text is the value's placeholder in the help.
 #[derive(Clone, Copy)]
@@ -59,6 +59,13 @@ pub(super) const RESERVED: &[&str] = &["-out-dir", "-lib", "-lib-static", "-lib-
 /// The group whose help also covers the flags made from the tables of passes and budgets.
 pub(super) const PASSES_TITLE: &str = "Passes";
 
+/// The group whose help also covers the flags made from the table of warning categories.
+pub(super) const WARNINGS_TITLE: &str = "Warnings";
+
+/// These are read before the rest, by `wants_json`, since an error in the rest has to be shown too.
+pub(super) const JSON_DIAGNOSTICS: &str = "-fdiagnostics-format=json";
+pub(super) const TEXT_DIAGNOSTICS: &str = "-fdiagnostics-format=text";
+
 #[rustfmt::skip]
 pub(super) const GROUPS: &[Group] = &[
     Group { title: "Output", flags: &[
@@ -109,6 +116,17 @@ pub(super) const GROUPS: &[Group] = &[
     Group { title: PASSES_TITLE, flags: &[
         switch("-print-passes", Effect::Query(Query::Passes), "List the optional passes"),
         switch("-print-budgets", Effect::Query(Query::Budgets), "List the budgets and their values"),
+    ]},
+    Group { title: WARNINGS_TITLE, flags: &[
+        switch("-Wall", Effect::Set(|config| config.raise_warning_level(WarningLevel::All)),
+            "Warn about unused and unreachable code and declined requests"),
+        switch("-Wextra", Effect::Set(|config| config.raise_warning_level(WarningLevel::Extra)),
+            "Warn about unused parameters too"),
+        switch("-w", Effect::Set(|config| config.set_silent(true)), "Give no warnings"),
+        switch("-Werror", Effect::Set(|config| config.set_warnings_are_errors(true)), "Make warnings errors"),
+        switch("-Wno-error", Effect::Set(|config| config.set_warnings_are_errors(false)), "Undo -Werror"),
+        switch(JSON_DIAGNOSTICS, Effect::Command(|_, _| {}), "Print each diagnostic as one line of JSON"),
+        switch(TEXT_DIAGNOSTICS, Effect::Command(|_, _| {}), "Print diagnostics for people (the default)"),
     ]},
     Group { title: "System compiler", flags: &[
         Flag {

@@ -35,6 +35,11 @@ pub fn usage() -> String {
             text += &row("-fBUDGET=N", "Set a budget");
         }
         text.extend(group.flags.iter().map(|flag| row(&spelling(flag), flag.help)));
+        if group.title == flags::WARNINGS_TITLE {
+            text += &row("-W[no-]CATEGORY", "Switch one category on or off");
+            text += &row("-W[no-]error=CATEGORY", "Make one category an error, or not");
+            text += &format!("  Categories: {}\n", super::warnings::CATEGORIES.map(|(code, _)| code.name()).join(", "));
+        }
     }
     text + EXIT_STATUS
 }

@@ -8,6 +8,7 @@ pub mod help;
 #[cfg(test)]
 mod tests;
 mod tuning;
+mod warnings;
 
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
@@ -16,6 +17,7 @@ use std::path::PathBuf;
 
 #[doc(hidden)]
 pub use tuning::{Budget, Pass};
+pub use warnings::WarningLevel;
 
 use crate::diag::Diagnostic;
 pub use crate::target::Target;
@@ -105,6 +107,7 @@ pub struct Config {
     mangled: bool,
     verify_each: bool,
     time_report: bool,
+    warnings: warnings::Warnings,
     system_compiler: Option<OsString>,
     compiler_arguments: Vec<CompilerArgument>,
     options: BTreeMap<String, String>,
@@ -124,6 +127,7 @@ impl Default for Config {
             mangled: false,
             verify_each: false,
             time_report: false,
+            warnings: warnings::Warnings::default(),
             system_compiler: None,
             compiler_arguments: Vec::new(),
             options: BTreeMap::new(),

@@ -97,6 +97,11 @@ impl Diagnostic {
         self
     }
 
+    pub(crate) fn into_error(mut self) -> Self {
+        self.0.severity = Severity::Error;
+        self
+    }
+
     /// Whether this is an error or a warning.
     pub fn severity(&self) -> Severity {
         self.0.severity

@@ -13,7 +13,13 @@ pub(super) fn render(diagnostic: &Diagnostic, renderer: Renderer) -> String {
         Severity::Error => Level::ERROR,
         Severity::Warning => Level::WARNING,
     };
-    let title = level.primary_title(diagnostic.message()).id(diagnostic.code().id());
+    let (code, message) = (diagnostic.code(), diagnostic.message());
+    let message = match diagnostic.severity() {
+        _ if !code.id().starts_with('W') => message.to_owned(),
+        Severity::Error => format!("{message} [-Werror={}]", code.name()),
+        Severity::Warning => format!("{message} [-W{}]", code.name()),
+    };
+    let title = level.primary_title(message).id(code.id());
     let mut main = with_location(Group::with_title(title), diagnostic.location());
     let mut located_notes = Vec::new();
     for note in diagnostic.notes() {

@@ -38,6 +38,7 @@ pub(super) struct State {
     /// The labels of functions whose addresses their statics take.
     pub static_labels: Vec<(ItemId, LabelId)>,
     pub idle_scratch: Vec<Scratch>,
+    used_in_types: Vec<ItemId>,
     sources: SourceMap,
     errors: Vec<(Blame, Diagnostic)>,
 }
@@ -113,6 +114,7 @@ impl Module {
             scopes: new_map(lease.arena()),
             static_labels: Vec::new(),
             idle_scratch: Vec::new(),
+            used_in_types: Vec::new(),
             sources: SourceMap::default(),
             errors: Vec::new(),
         };
@@ -164,8 +166,13 @@ impl Module {
     pub fn snapshot(&self) -> Result<Snapshot<'_>, Diagnostics> {
         let state = self.state();
         let mut errors = state.errors.clone();
-        let mut snapshot =
-            Snapshot { name: &self.name, tables: &self.tables, sources: state.sources.clone(), items: Vec::new() };
+        let mut snapshot = Snapshot {
+            name: &self.name,
+            tables: &self.tables,
+            sources: state.sources.clone(),
+            used_in_types: state.used_in_types.clone(),
+            items: Vec::new(),
+        };
         for (item, progress) in ItemId::range(state.progress.len()).zip(&state.progress) {
             let head = self.tables.items[item];
             let definition = if let Progress::Defined(definition) = progress { Some(definition.clone()) } else { None };
@@ -210,6 +217,12 @@ impl Module {
     #[doc(hidden)]
     pub fn add_source(&self, name: &str, text: SourceText) -> Result<Position, Diagnostic> {
         self.state().sources.add(name, text)
+    }
+
+    /// Records that an array length was worked out from this item.
+    #[doc(hidden)]
+    pub fn note_use_in_type(&self, item: ItemId) {
+        self.state().used_in_types.push(item);
     }
 
     /// Records an error that a reader of text has found.

@@ -212,6 +212,8 @@ pub struct Body {
     /// A function's parameters come first.
     pub locals: Column<LocalId, LocalRow>,
     pub labels: Column<LabelId, LabelRow>,
+    /// The first statement of each stretch that control cannot reach.
+    pub unreachable: List<NodeId>,
     /// A function's block, or an initialiser's expression.
     pub root: NodeId,
 }
@@ -228,6 +230,7 @@ impl Body {
             text: List::new(arena),
             locals: Column::new(arena),
             labels: Column::new(arena),
+            unreachable: List::new(arena),
             root: NodeId::NONE,
         }
     }
@@ -242,6 +245,7 @@ impl Body {
         self.text.clear();
         self.locals.clear();
         self.labels.clear();
+        self.unreachable.clear();
         self.root = NodeId::NONE;
     }
 

@@ -14,6 +14,8 @@ pub struct Snapshot<'module> {
     pub name: &'module str,
     pub tables: &'module Tables,
     pub sources: SourceMap,
+    /// The constants that array lengths were worked out from, which no node names.
+    pub used_in_types: Vec<ItemId>,
     pub(in crate::hir) items: Vec<(ItemHead, Option<Arc<Definition>>)>,
 }
 

@@ -136,7 +136,18 @@ impl Walk<'_> {
         let jumps = &mut self.scratch.jumps;
         let outer = jumps.segment;
         jumps.open_segment(jumps.segments.next_id());
-        statements.iter().for_each(|&statement| self.visit(statement, Uses::READ));
+        let mut was_reachable = self.is_reachable;
+        for &statement in statements {
+            // A front end may end any block with a jump or with `unreachable`, needed or not.
+            if was_reachable
+                && !self.is_reachable
+                && !matches!(self.body.view(statement), View::Labeled { .. } | View::Goto(_) | View::Unreachable)
+            {
+                self.scratch.unreachable.push(statement);
+            }
+            was_reachable = self.is_reachable;
+            self.visit(statement, Uses::READ);
+        }
         self.scratch.jumps.close_segment();
         self.scratch.jumps.segment = outer;
     }

@@ -29,6 +29,7 @@ pub struct Verifier {
     in_scope: List<LocalId>,
     addressed_locals: List<LocalId>,
     addressed_labels: List<LabelId>,
+    unreachable: List<NodeId>,
     references: List<Reference>,
     reference_of: StampedMap<ItemId, u32>,
     jumps: Jumps,
@@ -62,6 +63,7 @@ impl Verifier {
             in_scope: List::new(arena),
             addressed_locals: List::new(arena),
             addressed_labels: List::new(arena),
+            unreachable: List::new(arena),
             references: List::new(arena),
             reference_of: StampedMap::new(arena),
             jumps: Jumps::new(arena),
@@ -82,6 +84,7 @@ impl Verifier {
         self.in_scope.clear();
         self.addressed_locals.clear();
         self.addressed_labels.clear();
+        self.unreachable.clear();
         self.references.clear();
         self.reference_of.clear();
         self.jumps.reset(body.labels.len());
@@ -114,6 +117,7 @@ impl Verifier {
         for label in body.labels.ids() {
             body.labels[label].is_on_statement = self.jumps.is_on_statement(label).into();
         }
+        body.unreachable.extend_from_slice(&self.unreachable);
         Ok(Definition { body: body.clone(), references: self.references.clone(), contents })
     }
 }

@@ -97,7 +97,9 @@ impl Elaborator<'_> {
             _ => {}
         }
         self.items[index.index()].evaluation = Step::Started;
-        let definition = self.module.definition(self.items[index.index()].handle.id()).ok_or(None);
+        let item = self.items[index.index()].handle.id();
+        self.module.note_use_in_type(item);
+        let definition = self.module.definition(item).ok_or(None);
         let value = definition.and_then(|whole| Evaluation { outer: self, body: &whole.body }.value(whole.body.root));
         let state = &mut self.items[index.index()];
         (state.evaluation, state.value) = (Step::Done, value.as_ref().ok().cloned());
