@@ -129,6 +129,9 @@ impl Reader<'_, '_> {
             None => (common_sign(left, right), Notes::empty()),
         };
         notes.set(Notes::UNCHECKED, matches!(op, Divide | Remainder));
+        if op == Remainder && sign == Signed {
+            notes |= Notes::NO_WRAP;
+        }
         notes.set(Notes::IN_RANGE, matches!(op, ShiftLeft | ShiftRight));
         let (left, right) = (self.number(left, sign), self.number(right, sign));
         let node = self.build.binary(op, left, right);

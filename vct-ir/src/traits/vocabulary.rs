@@ -121,7 +121,8 @@ vocabulary! {
     InRegisters "in_registers" Bare, ARGUMENT.union(Places::RESULT),
         "The value passes as it is, with no C ABI applied: a vector in a vector register, each element of a tuple or array in a register of its own, a narrow integer without extension.";
     Unchecked "unchecked" Bare, OPERATIONS, "A failed check is undefined instead of a panic.";
-    NoWrap "no_wrap" Bare, OPERATIONS, "`+`, `-`, `*` and `<<` do not overflow. Overflow is harmless until the result decides something.";
+    NoWrap "no_wrap" Bare, OPERATIONS,
+        "`+`, `-`, `*` and `<<` do not overflow. Overflow is harmless until the result decides something. An `unchecked` `%` never sees `MIN % -1`.";
     InRange "in_range" Bare, OPERATIONS,
         "A shift count is below the width, a float fits the integer it is converted to, `@clz` and `@ctz` do not see zero, and `@offset` stays inside its object. Otherwise as `no_wrap`.";
     Exact "exact" Bare, OPERATIONS, "`/` and `>>` discard nothing but zeros. Otherwise as `no_wrap`.";
