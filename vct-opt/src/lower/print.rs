@@ -55,11 +55,12 @@ impl Lowering<'_> {
         self.select(condition, then, otherwise)
     }
 
-    /// C prints a NaN's sign, so that is cleared.
+    /// C prints a NaN's sign, and a C compiler may drop an `fabs` that is only there for a NaN, so it is replaced.
     fn printable_float(&mut self, value: Value, ty: Ty) -> Value {
         let value = self.convert(Op::FResize, value, ty);
-        let (is_nan, magnitude) = (self.compare(Predicate::UNORDERED, value, value), self.apply(Op::FAbs, [value]));
-        self.select(is_nan, magnitude, value)
+        let positive_nan = self.constant(ty, if ty == Ty::F64 { 0x7ff8 << 48 } else { 0x7fff_c000 << 48 });
+        let is_nan = self.compare(Predicate::UNORDERED, value, value);
+        self.select(is_nan, positive_nan, value)
     }
 
     /// A sign, then three chunks, each after its least number of digits. A zero with no digits prints as nothing.

@@ -112,7 +112,7 @@ impl Lowering<'_> {
             View::If { condition, then, otherwise } => {
                 let kinds = self.plan.kinds(traits);
                 let hint = promise(kinds, TraitKind::Likely, Flags::LIKELY)
-                    ^ promise(kinds, TraitKind::Unlikely, Flags::UNLIKELY);
+                    | promise(kinds, TraitKind::Unlikely, Flags::UNLIKELY);
                 let hint = if hint == Flags::LIKELY | Flags::UNLIKELY { Flags::empty() } else { hint };
                 self.nested(|this| this.if_else(condition, hint, then, otherwise));
             }
