@@ -3,11 +3,13 @@
 //! The tests come from the folders of `fixtures/`, so adding a program there adds its tests. Their names can be
 //! filtered: `cargo test -p vct-cli --test programs -- cases::computed-goto`.
 
+mod abi;
 mod cases;
 mod corpus;
 mod determinism;
 mod llvm_versions;
 mod samples;
+mod uncaught;
 mod vct;
 
 use std::path::Path;
@@ -18,7 +20,14 @@ use libtest_mimic::{Arguments, Trial};
 
 fn main() -> Result<ExitCode> {
     // The slowest come first, so that the threads finish together.
-    let suites = [corpus::trials(), samples::trials()?, cases::trials()?, llvm_versions::trials()];
+    let suites = [
+        corpus::trials(),
+        samples::trials()?,
+        cases::trials()?,
+        abi::trials(),
+        uncaught::trials(),
+        llvm_versions::trials(),
+    ];
     Ok(libtest_mimic::run(&Arguments::from_args(), suites.into_iter().flatten().collect()).exit_code())
 }
 
