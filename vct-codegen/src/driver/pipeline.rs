@@ -38,7 +38,7 @@ pub(super) fn translate(
     with_module(build, input, report, |module, report| {
         if product == Product::Hir {
             let vct_opt::Prepared { module, warnings, .. } = vct_opt::prepare(module, config, &mut report.times)?;
-            report.warnings.extend(warnings);
+            report.admit(config, warnings)?;
             return Ok(report.times.time(Stage::Emit, || sink(&|out| vct_ir::text::print_snapshot(&module, out))));
         }
         let vct_opt::Compiled { program, warnings } = vct_opt::compile(module, config, &mut report.times)?;
@@ -81,7 +81,7 @@ pub(super) fn interpret(
 ) -> Result<i32, Diagnostics> {
     with_module(build, input, report, |module, report| {
         let prepared = vct_opt::prepare(module, build.config, &mut report.times)?;
-        report.warnings.extend(prepared.warnings.clone());
+        report.admit(build.config, prepared.warnings.clone())?;
         let ending = prepared.interpret(build.config, arguments, output);
         let flushed = output.flush();
         let status = match ending? {

@@ -17,6 +17,10 @@ impl Reader<'_, '_> {
             (b'0'..=b'9' | b'-' | b'+', Ty { kind: Kind::Float(format), lanes: 0 }) => {
                 Value::literal(ty, self.float_bits(format)?)
             }
+            (b'0'..=b'9' | b'-', _) if self.types.is_wide_integer(ty) => {
+                let limbs = self.wide_literal(ty, Sign::Signed)?;
+                self.assemble(ty, &limbs)
+            }
             (b'@', _) => match self.unit.read_symbol(&mut self.text)? {
                 Symbol::Function(function) => Value::new(Source::Function(function), Ty::POINTER),
                 Symbol::Global(item) => Value::new(Source::Global(item), Ty::POINTER),
@@ -156,6 +160,8 @@ impl Reader<'_, '_> {
             let lane = self.typed_constant()?;
             self.text.expect(b')')?;
             (0..ty.lanes).map(|_| self.node(lane, Sign::Unsigned)).collect()
+        } else if self.types.is_wide_integer(ty) {
+            self.wide_literal(ty, Sign::Unsigned)?
         } else {
             self.elements(ty, Self::initialiser)?
         };

@@ -38,7 +38,12 @@ impl Reader<'_, '_> {
         if let Some(conversion) = Conversion::from_word(opcode) {
             return self.conversion(conversion);
         } else if let Some(operation) = Arithmetic::from_word(opcode) {
-            let (left, right) = self.operand_pair()?;
+            let left = self.typed_operand()?;
+            self.text.expect(b',')?;
+            if self.types.is_wide_integer(left.ty) {
+                return self.wide_arithmetic(operation, left);
+            }
+            let right = self.operand(left.ty)?;
             return Ok(self.arithmetic(operation, flags, left, right));
         }
         match opcode {

@@ -20,6 +20,7 @@ mod reader;
 #[cfg(test)]
 mod tests;
 mod types;
+mod wide;
 mod x86;
 
 use std::path::Path;

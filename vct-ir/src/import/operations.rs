@@ -178,6 +178,9 @@ impl Reader<'_, '_> {
             _ => (common_sign(left, right), predicate),
         };
         let op = self.relation(relation)?;
+        if self.types.is_wide_integer(left.ty) {
+            return self.wide_comparison(op, sign, left, right);
+        }
         if left.ty.kind == Kind::Pointer && (predicate.starts_with(b"s") || left.ty.is_vector()) {
             [left, right] = [left, right].map(|pointer| self.cast(pointer, Unsigned, pointer.ty.of(Ty::I64), sign));
         }
@@ -260,6 +263,9 @@ impl Reader<'_, '_> {
         let value = self.typed_operand()?;
         self.text.expect_word("to")?;
         let ty = self.value_type()?;
+        if self.types.is_wide_integer(value.ty) || self.types.is_wide_integer(ty) {
+            return self.wide_conversion(conversion, value, ty);
+        }
         let converted = match conversion {
             Conversion::From(sign) => self.cast(value, sign, ty, Signed),
             Conversion::Truncate => self.cast(value, value.sign, ty, Signed),

@@ -153,7 +153,7 @@ pub(super) struct Reader<'a, 'w> {
     pub types: &'w mut Types<'a>,
     pub caches: &'w mut Caches,
     pub body: &'w mut Body<'a>,
-    has_statements: bool,
+    pub has_statements: bool,
     depth: u32,
 }
 

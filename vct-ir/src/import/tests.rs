@@ -82,7 +82,7 @@ fn refuses_unsupported_instructions_by_name() {
         ("invoke void %p() to label %a unwind label %b", "`invoke`"),
         ("%x = landingpad { ptr, i32 } cleanup", "`landingpad`"),
         (r#"callbr void asm "", "!i"() to label %a [label %b]"#, "`callbr`"),
-        ("%x = load i256, ptr %p", "`i256`"),
+        ("%x = mul i256 2, 3", "more than 128 bits"),
         ("%x = load half, ptr %p", "`half`"),
         ("%x = load i8, ptr addrspace(256) null", "`addrspace`"),
         ("%x = load i8, i8* %p", "typed pointers"),

@@ -101,7 +101,15 @@ impl Ty {
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) enum Shape {
     Array { element: Ty, length: u64 },
-    Struct { fields: Arc<[Ty]>, is_packed: bool },
+    Struct { fields: Arc<[Ty]>, packing: Packing },
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Packing {
+    Natural,
+    Packed,
+    /// The fields are the limbs of an integer of more than 128 bits.
+    WideInteger,
 }
 
 #[derive(Clone)]
@@ -189,6 +197,7 @@ impl<'a> Types<'a> {
         let ty = match text.peek() {
             b'%' => self.resolve(text.name_after(b'%')?, start, depth)?,
             b'[' | b'{' | b'<' => start.nested(depth, || self.read_bracketed(text, depth + 1))?,
+            b'i' if text.peek_ahead(1).is_ascii_digit() => self.read_integer(text)?,
             _ => read_scalar(text)?,
         };
         if text.peek() == b'*' {
@@ -196,6 +205,25 @@ impl<'a> Types<'a> {
             return Err(start.fault(error.with_remedy("use clang 15 or later, which writes `ptr`")));
         }
         Ok(ty)
+    }
+
+    fn read_integer(&mut self, text: &mut Cursor<'a>) -> Parsed<Ty> {
+        let start = *text;
+        let word = text.word();
+        match start.moved_to(start.offset() + 1).natural()? {
+            0 => Err(start.expected("a type")),
+            bits @ ..=128 => Ok(Ty::integer(bits as u8)),
+            bits if bits < 64 * (MOST_PARTS_IN_A_VALUE - 1) => {
+                let fields = (0..bits).step_by(64).map(|lowest| Ty::integer((bits - lowest).min(64) as u8)).collect();
+                self.intern(Shape::Struct { fields, packing: Packing::WideInteger }, start)
+            }
+            _ => Err(start.unsupported(&format!("an integer as wide as {}", quoted(word)))),
+        }
+    }
+
+    #[inline]
+    pub fn is_wide_integer(&self, ty: Ty) -> bool {
+        matches!(self.aggregate(ty), Some(Aggregate { shape: Shape::Struct { packing: Packing::WideInteger, .. }, .. }))
     }
 
     fn resolve(&mut self, name: &'a [u8], user: Cursor<'a>, depth: u32) -> Parsed<Ty> {
@@ -223,7 +251,8 @@ impl<'a> Types<'a> {
             if is_angled {
                 text.expect(b'>')?;
             }
-            return self.intern(Shape::Struct { fields: fields.into(), is_packed: is_angled }, start);
+            let packing = if is_angled { Packing::Packed } else { Packing::Natural };
+            return self.intern(Shape::Struct { fields: fields.into(), packing }, start);
         }
         text.skip(usize::from(!is_angled));
         let length = text.natural()?;
@@ -242,7 +271,7 @@ impl<'a> Types<'a> {
     }
 
     pub fn struct_of(&mut self, fields: &[Ty], user: Cursor<'a>) -> Parsed<Ty> {
-        self.intern(Shape::Struct { fields: fields.into(), is_packed: false }, user)
+        self.intern(Shape::Struct { fields: fields.into(), packing: Packing::Natural }, user)
     }
 
     fn intern(&mut self, shape: Shape, user: Cursor<'a>) -> Parsed<Ty> {
@@ -272,14 +301,14 @@ impl<'a> Types<'a> {
     }
 
     fn lay_out(&self, shape: Shape) -> Aggregate {
-        let (members, copies, is_packed) = match &shape {
-            Shape::Array { element, length } => (std::slice::from_ref(element), *length, false),
-            Shape::Struct { fields, is_packed } => (&**fields, 1, *is_packed),
+        let (members, copies, packing) = match &shape {
+            Shape::Array { element, length } => (std::slice::from_ref(element), *length, Packing::Natural),
+            Shape::Struct { fields, packing } => (&**fields, 1, *packing),
         };
         let (mut size, mut align, mut depth, mut parts) = (0_u64, 1, 1, 0_u64);
         let mut offsets = Vec::with_capacity(members.len());
         for &member in members {
-            let member_align = if is_packed { 1 } else { self.align(member) };
+            let member_align = if packing == Packing::Packed { 1 } else { self.align(member) };
             size = size.next_multiple_of(member_align);
             offsets.push(size);
             size += self.size(member);
@@ -287,6 +316,9 @@ impl<'a> Types<'a> {
             let inner = self.aggregate(member);
             depth = depth.max(inner.map_or(1, |inner| inner.depth));
             parts = parts.saturating_add(inner.map_or(1, |inner| inner.parts));
+        }
+        if packing == Packing::WideInteger {
+            align = self.widest_integer_align;
         }
         Aggregate {
             size: size.next_multiple_of(align).saturating_mul(copies),
@@ -458,10 +490,6 @@ fn read_scalar(text: &mut Cursor<'_>) -> Parsed<Ty> {
         b"double" => Kind::Float(FloatType::F64),
         b"x86_fp80" => Kind::Float(FloatType::F80),
         b"fp128" => Kind::Float(FloatType::F128),
-        word @ [b'i', b'1'..=b'9', ..] => match start.moved_to(start.offset() + 1).natural()? {
-            bits @ ..=128 => Kind::Integer(bits as u8),
-            _ => return Err(start.unsupported(&format!("{}, an integer of more than 128 bits,", quoted(word)))),
-        },
         word @ (b"half" | b"bfloat" | b"ppc_fp128" | b"x86_mmx" | b"x86_amx" | b"token" | b"metadata" | b"target") => {
             return Err(start.unsupported(&format!("the type {}", quoted(word))));
         }
