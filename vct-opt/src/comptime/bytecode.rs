@@ -20,6 +20,9 @@ impl Register {
     }
 }
 
+/// Every frame has this many constants, so that most calls copy them without a loop.
+pub const MIN_CONSTANTS: usize = 4;
+
 /// How many registers one lane of `ty` takes.
 pub fn lane_words(ty: Ty) -> u32 {
     ty.bits().div_ceil(64)

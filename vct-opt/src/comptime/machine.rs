@@ -9,7 +9,7 @@ use hashbrown::HashMap;
 use vct_ir::table::{Id, Span};
 use vct_ir::vir::{Predicate, Program, SymbolId};
 
-use super::bytecode::{Binary, Code, CodeId, Instruction, Register, Target, Test};
+use super::bytecode::{Binary, Code, CodeId, Instruction, MIN_CONSTANTS, Register, Target, Test};
 use super::fault::{Direction, Fault, Stop, Trace};
 use super::memory::{Memory, Placement, Role};
 use super::operations;
@@ -122,8 +122,11 @@ impl Machine {
                     (code, frame.code, frame.next) = (target, id, Target::new(0));
                 }
                 Exit::Return(results) => {
-                    for (index, result) in code.lists[results.range()].iter().enumerate() {
-                        registers[frame.results + index] = registers[frame.base + result.index()];
+                    match &code.lists[results.range()] {
+                        [only] => registers[frame.results] = registers[frame.base + only.index()],
+                        results => (results.iter().enumerate()).for_each(|(index, result)| {
+                            registers[frame.results + index] = registers[frame.base + result.index()];
+                        }),
                     }
                     memory.cut_stack(frame.stack_height);
                     if frames.len() == allowance.floor {
@@ -154,7 +157,10 @@ impl Machine {
 fn fill_frame(new: &mut [u64], own: &[u64], arguments: &[Register], constants: &[u64]) {
     let (parameters, rest) = new.split_at_mut(arguments.len());
     parameters.iter_mut().zip(arguments).for_each(|(parameter, argument)| *parameter = own[argument.index()]);
-    rest[..constants.len()].copy_from_slice(constants);
+    rest[..MIN_CONSTANTS].copy_from_slice(&constants[..MIN_CONSTANTS]);
+    if constants.len() > MIN_CONSTANTS {
+        rest[..constants.len()].copy_from_slice(constants);
+    }
 }
 
 #[inline(always)]

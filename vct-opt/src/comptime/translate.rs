@@ -7,7 +7,7 @@ use vct_ir::table::{Id, Span};
 use vct_ir::traits::TraitKind;
 use vct_ir::vir::{Block, Body, Case, Link, Mode, Op, Predicate, Referent, Row, SignatureId, SymbolKind, Ty, Value};
 
-use super::bytecode::{Binary, Code, Instruction, Operation, Register, Target, Test, lane_words, words};
+use super::bytecode::{Binary, Code, Instruction, MIN_CONSTANTS, Operation, Register, Target, Test, lane_words, words};
 use super::fault::Stop;
 use super::memory::Memory;
 use crate::lower::Plan;
@@ -62,6 +62,7 @@ pub fn translate(
         body.rows_of(block).for_each(|value| translator.row(block, value));
     }
     translator.resolve_targets();
+    translator.skip_jumps();
     Ok(translator.code)
 }
 
@@ -98,6 +99,10 @@ impl Translator<'_> {
             let (bits, count) = (self.constant(memory, value)?, words(body.ty(value)));
             self.registers[value.index()] = self.reserve(count);
             self.code.constants.extend((0..count).map(|word| bits.unbounded_shr(64 * word) as u64));
+        }
+        while self.code.constants.len() < MIN_CONSTANTS {
+            self.code.constants.push(0);
+            self.reserve(1);
         }
         for (value, row) in body.values().map(|value| (value, body.row(value))) {
             match row.op() {
@@ -152,13 +157,41 @@ impl Translator<'_> {
                 self.emit(Instruction::Return(results));
             }
             _ if self.keeps_bits(row) => self.registers[value.index()] = self.register(row.operand(0)),
-            _ => match self.specialised(value, Register::new(self.code.frame_words)) {
-                Some(instruction) => {
-                    self.registers[value.index()] = self.reserve(words(row.ty()));
-                    self.emit(instruction);
-                }
-                None => self.general(value),
-            },
+            _ => {
+                let phi = self.phi_register(block, value);
+                let Some(instruction) = self.specialised(value, phi.unwrap_or(Register::new(self.code.frame_words)))
+                else {
+                    return self.general(value);
+                };
+                self.registers[value.index()] = phi.unwrap_or_else(|| self.reserve(words(row.ty())));
+                self.emit(instruction);
+            }
+        }
+    }
+
+    /// The register of the phi that alone uses a block's last value, if nothing else on that edge reads it.
+    fn phi_register(&self, block: Block, value: Value) -> Option<Register> {
+        let body = self.body;
+        if self.uses[value.index()] != 1 || body.op(Value::new(value.index() + 1)) != Op::Jump {
+            return None;
+        }
+        let edge = body.successors(block)[0];
+        let source = |phi| body.operands(phi)[edge.index as usize];
+        let register = self.register(body.phis(edge.block).find(|&phi| source(phi) == value)?);
+        body.phis(edge.block).all(|phi| self.register(source(phi)) != register).then_some(register)
+    }
+
+    /// Replaces each jump to an instruction that only transfers control with a copy of that instruction.
+    fn skip_jumps(&mut self) {
+        use Instruction::{Branch, BranchEqual, BranchLess, BranchSignedLess, Jump, Return};
+        let Code { instructions, nodes, .. } = &mut self.code;
+        for index in (0..instructions.len()).rev() {
+            if let Jump(target) = instructions[index]
+                && let copy @ (Branch { .. } | BranchEqual(_) | BranchLess(_) | BranchSignedLess { .. } | Return(_)) =
+                    instructions[target.index()]
+            {
+                (instructions[index], nodes[index]) = (copy, nodes[target.index()]);
+            }
         }
     }
 
