@@ -149,26 +149,30 @@ pub(super) struct Piece {
     pub(super) offset: u32,
 }
 
-/// Visits the scalars that a value is made of. Vectors are taken apart unless `keeps_vectors`.
-fn for_each_scalar(types: &Types, ty: TypeId, offset: u64, keeps_vectors: bool, visit: &mut dyn FnMut(Piece)) {
+/// Visits the fields or elements of an aggregate or a vector, each with its offset, apart from those that are empty.
+fn for_each_member(types: &Types, ty: TypeId, offset: u64, visit: &mut dyn FnMut(TypeId, u64)) {
     if types.layout(ty).size == 0 {
         return;
     }
     descend(|| match types.kind(ty) {
-        TypeKind::Vector { .. } if keeps_vectors => visit(Piece { ty: value_type(types, ty), offset: offset as u32 }),
         TypeKind::Array { element, length } | TypeKind::Vector { element, lanes: length } => {
             let stride = types.layout(element).size;
-            for index in 0..u64::from(length) {
-                for_each_scalar(types, element, offset + index * stride, keeps_vectors, visit);
-            }
+            (0..u64::from(length)).for_each(|index| visit(element, offset + index * stride));
         }
-        TypeKind::Tuple(_) | TypeKind::Record { .. } => {
-            for (field, inner) in types.fields(ty).iter().zip(types.offsets(ty)) {
-                for_each_scalar(types, field.ty, offset + inner, keeps_vectors, visit);
-            }
+        _ => {
+            let fields = types.fields(ty).iter().zip(types.offsets(ty));
+            let occupied = fields.filter(|(field, _)| types.layout(field.ty).size > 0);
+            occupied.for_each(|(field, inner)| visit(field.ty, offset + inner));
         }
-        _ => visit(Piece { ty: value_type(types, ty), offset: offset as u32 }),
     });
+}
+
+/// Visits the scalars and vectors that a value is made of.
+fn for_each_piece(types: &Types, ty: TypeId, offset: u64, visit: &mut dyn FnMut(Piece)) {
+    match value_type(types, ty) {
+        Ty::VOID => for_each_member(types, ty, offset, &mut |member, at| for_each_piece(types, member, at, visit)),
+        ty => visit(Piece { ty, offset: offset as u32 }),
+    }
 }
 
 /// The registers that a target has left for one list of arguments or results.
@@ -213,7 +217,7 @@ impl Router<'_> {
         } else if let Some(layout) = stated_layout(TraitKind::StructResult).filter(|_| ty == Ty::PTR) {
             self.result_address(layout)
         } else if is_raw && ty == Ty::VOID {
-            for_each_scalar(types, member.ty, 0, true, &mut |piece| {
+            for_each_piece(types, member.ty, 0, &mut |piece| {
                 self.push(list, Passing::new(piece.ty, Mode::Plain), piece.offset);
             });
             return Form::Pieces;

@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 use vct_ir::hir::tables::{Layout, TypeId, Types};
 use vct_ir::vir::{Flags, Op, Predicate, Ty, Value};
 
-use super::{Piece, for_each_scalar, storage_type};
+use super::{Piece, for_each_member, storage_type, value_type};
 use crate::graph::Unset;
 use crate::lower::function::Lowering;
 use crate::lower::places::{Memory, Sharing};
@@ -39,6 +39,18 @@ struct Eightbyte {
     /// How many of its leading bytes hold anything.
     used: u32,
     has_pointer: bool,
+}
+
+impl Eightbyte {
+    const PADDING: Eightbyte = Eightbyte { class: Class::Padding, used: 0, has_pointer: false };
+
+    fn merge(self, other: Eightbyte) -> Eightbyte {
+        Eightbyte {
+            class: self.class.merge(other.class),
+            used: self.used.max(other.used),
+            has_pointer: self.has_pointer || other.has_pointer,
+        }
+    }
 }
 
 /// How many registers of each class are free.
@@ -94,28 +106,45 @@ fn classify(types: &Types, ty: TypeId) -> Option<SmallVec<[Piece; 2]>> {
     if types.layout(ty).size > 16 {
         return None;
     }
-    let mut eightbytes = [Eightbyte { class: Class::Padding, used: 0, has_pointer: false }; 2];
-    for_each_scalar(types, ty, 0, false, &mut |Piece { ty, offset }| {
-        let size = storage_type(ty).store_size().next_power_of_two();
-        let class = if offset.is_multiple_of(size) { class_of(ty) } else { Class::Memory };
-        let upper = match class {
-            Class::Sse => Class::SseUp,
-            Class::X87 => Class::X87Up,
-            same => same,
-        };
-        let covered = eightbytes[offset as usize / 8..].iter_mut().take(size.div_ceil(8) as usize);
-        for (eightbyte, class) in covered.zip([class, upper]) {
-            eightbyte.class = eightbyte.class.merge(class);
-            eightbyte.used = eightbyte.used.max(offset % 8 + size).min(8);
-            eightbyte.has_pointer |= ty == Ty::PTR;
-        }
-    });
+    let eightbytes = classify_part(types, ty, 0);
     let whole = |ty| Some([Piece { ty, offset: 0 }].into_iter().collect());
     match eightbytes.map(|eightbyte| eightbyte.class) {
         [Class::Sse, Class::SseUp] => whole(Ty::F128),
         [Class::X87, Class::X87Up] => whole(Ty::F80),
-        [Class::Memory | Class::X87, _] | [_, Class::Memory | Class::X87Up] => None,
+        [Class::Memory, _] | [_, Class::Memory] => None,
         _ => Some([0, 8].into_iter().zip(eightbytes).filter_map(piece_for).collect()),
+    }
+}
+
+/// What the part at `offset` makes of the two eightbytes of the whole value.
+///
+/// Merging is not associative where an `f80` shares a union, so each member is settled before it meets its siblings.
+fn classify_part(types: &Types, ty: TypeId, offset: u64) -> [Eightbyte; 2] {
+    let scalar = value_type(types, ty);
+    if scalar != Ty::VOID && !scalar.is_vector() {
+        return classify_scalar(scalar, offset as u32);
+    }
+    let [mut low, mut high] = [Eightbyte::PADDING; 2];
+    for_each_member(types, ty, offset, &mut |member, at| {
+        let [member_low, member_high] = classify_part(types, member, at);
+        (low, high) = (low.merge(member_low), high.merge(member_high));
+    });
+    if (low.class == Class::X87) != (high.class == Class::X87Up) {
+        low.class = Class::Memory;
+    }
+    [low, high]
+}
+
+fn classify_scalar(ty: Ty, offset: u32) -> [Eightbyte; 2] {
+    let size = storage_type(ty).store_size().next_power_of_two();
+    let class = if offset.is_multiple_of(size) { class_of(ty) } else { Class::Memory };
+    let first = Eightbyte { class, used: (offset % 8 + size).min(8), has_pointer: ty == Ty::PTR };
+    match (size, class) {
+        (16, Class::Sse) => [first, Eightbyte { class: Class::SseUp, ..first }],
+        (16, Class::X87) => [first, Eightbyte { class: Class::X87Up, ..first }],
+        (16, _) => [first, first],
+        _ if offset < 8 => [first, Eightbyte::PADDING],
+        _ => [Eightbyte::PADDING, first],
     }
 }
 
