@@ -115,6 +115,7 @@ fn modifiers(row: Row) -> String {
         Op::Add | Op::Sub | Op::Mul | Op::Shl => &[(Flags::NO_SIGNED_WRAP, " nsw"), (Flags::NO_UNSIGNED_WRAP, " nuw")],
         Op::UDiv | Op::SDiv | Op::LShr | Op::AShr => &[(Flags::EXACT, " exact")],
         Op::Load | Op::Store | Op::Copy | Op::Move | Op::Fill | Op::Asm => &[(Flags::VOLATILE, " volatile")],
+        Op::Call => &[(Flags::CALL_TAIL, " tail")],
         Op::Branch => &[(Flags::LIKELY, " likely"), (Flags::UNLIKELY, " unlikely")],
         _ => &[],
     };
