@@ -8,7 +8,9 @@ mod cases;
 mod corpus;
 mod determinism;
 mod llvm_versions;
+mod passes;
 mod samples;
+mod signatures;
 mod uncaught;
 mod vct;
 
@@ -22,8 +24,10 @@ fn main() -> Result<ExitCode> {
     // The slowest come first, so that the threads finish together.
     let suites = [
         corpus::trials(),
+        signatures::trials(),
         samples::trials()?,
         cases::trials()?,
+        passes::trials()?,
         abi::trials(),
         uncaught::trials(),
         llvm_versions::trials(),

@@ -1,0 +1,32 @@
+//! The signatures on which a system compiler departs from the psABI, and so is no witness.
+
+use super::generate::Signature;
+use super::types::{Kind, Scalar, Type};
+use crate::vct::Level;
+
+pub fn gcc_departs(signature: &Signature, level: Level) -> bool {
+    signature.values().any(|value| has_unaligned_element(&value.ty))
+        || level == Level::O2 && signature.variadic.iter().any(|value| has_long_double_in_union(&value.ty))
+}
+
+/// An unaligned field sends a value to memory, but gcc looks for one only in the first element of an array.
+fn has_unaligned_element(ty: &Type) -> bool {
+    let is_unaligned =
+        |offset: u32, part: &Type| matches!(part, Type::Scalar(_)) && !offset.is_multiple_of(part.size());
+    let hides_one = |offset, part: &Type| {
+        matches!(part, Type::Aggregate(array)
+            if array.kind == Kind::Array && !array.members[0].has_part(offset, &is_unaligned))
+            && part.has_part(offset, &is_unaligned)
+    };
+    ty.size() <= 16 && ty.has_part(0, &hides_one)
+}
+
+/// Such a union can travel in two integer registers. gcc 12 then optimises `va_arg` into an aligned 16-byte load from
+/// where they were saved, which is only 8-byte aligned, and crashes even when gcc compiled the caller too.
+fn has_long_double_in_union(ty: &Type) -> bool {
+    let is_long_double = |_, part: &Type| matches!(part, Type::Scalar(Scalar::Float { bits: 80 }));
+    let is_such_a_union = |_, part: &Type| {
+        matches!(part, Type::Aggregate(union) if union.kind == Kind::Union) && part.has_part(0, &is_long_double)
+    };
+    ty.size() == 16 && ty.has_part(0, &is_such_a_union)
+}

@@ -1,0 +1,208 @@
+//! Draws signatures, and a value for every field that they pass, from a seed.
+//!
+//! Only a value of up to 16 bytes has a classification to get wrong, so most aggregates are drawn until they fit that.
+
+use std::rc::Rc;
+
+use fastrand::Rng;
+
+use super::types::{Aggregate, Kind, Scalar, Type};
+
+pub enum Literal {
+    /// An integer, a `bool` or an address. An unsigned one is stored by its bits.
+    Integer(i128),
+    /// In hexadecimal, which C and HIR write alike.
+    Float(String),
+}
+
+/// A scalar within a value.
+pub struct Field {
+    /// The member to take at each level.
+    pub path: Vec<(Kind, usize)>,
+    pub scalar: Scalar,
+    pub literal: Literal,
+}
+
+pub struct Value {
+    pub ty: Type,
+    pub fields: Vec<Field>,
+}
+
+pub struct Signature {
+    pub result: Value,
+    pub fixed: Vec<Value>,
+    /// What the call passes for `...`. A function without any is not variadic.
+    pub variadic: Vec<Value>,
+}
+
+impl Signature {
+    /// The result, and then the arguments.
+    pub fn values(&self) -> impl Iterator<Item = &Value> {
+        [&self.result].into_iter().chain(&self.fixed).chain(&self.variadic)
+    }
+}
+
+pub struct Suite {
+    /// Each comes after those that it holds.
+    pub aggregates: Vec<Rc<Aggregate>>,
+    pub signatures: Vec<Signature>,
+}
+
+pub fn generate(seed: u64, count: usize) -> Suite {
+    let mut generator = Generator { random: Rng::with_seed(seed), aggregates: Vec::new() };
+    let mut signatures: Vec<_> = generator.rare_types().into_iter().map(|ty| generator.signature_around(ty)).collect();
+    signatures.extend((0..count).map(|_| generator.signature()));
+    Suite { aggregates: generator.aggregates, signatures }
+}
+
+struct Generator {
+    random: Rng,
+    aggregates: Vec<Rc<Aggregate>>,
+}
+
+impl Generator {
+    fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
+        choices[self.random.usize(..choices.len())]
+    }
+
+    /// The corners of the classification that chance seldom finds.
+    fn rare_types(&mut self) -> Vec<Type> {
+        let [i8, i16, i64, i128] = [8, 16, 64, 128].map(|bits| Type::Scalar(Scalar::signed(bits)));
+        let [f32, f64, f80, f128] = [32, 64, 80, 128].map(|bits| Type::Scalar(Scalar::Float { bits }));
+        let mut make = |kind, members: &[&Type]| self.declare(kind, members.iter().copied().cloned().collect());
+        let half_x87 = make(Kind::Union, &[&f80, &i64]);
+        let (mixed, integers) = (make(Kind::Struct, &[&f32, &i8, &i64]), make(Kind::Struct, &[&i64, &i64]));
+        let (three_bytes, empty) = (make(Kind::Packed, &[&i16, &i8]), make(Kind::Aligned(8), &[]));
+        vec![
+            make(Kind::Union, &[&half_x87, &i128]),
+            make(Kind::Union, &[&f80, &mixed]),
+            make(Kind::Union, &[&f80, &integers]),
+            make(Kind::Union, &[&f80, &f64, &i128]),
+            make(Kind::Union, &[&f128, &i64]),
+            make(Kind::Union, &[&f128, &f64]),
+            make(Kind::Struct, &[&f80]),
+            make(Kind::Struct, &[&f128]),
+            make(Kind::Struct, &[&f32, &empty, &f32]),
+            make(Kind::Aligned(16), &[&f32]),
+            make(Kind::Aligned(16), &[&i8]),
+            make(Kind::Packed, &[&i128]),
+            make(Kind::Packed, &[&f128]),
+            make(Kind::Packed, &[&f80]),
+            make(Kind::Array, &[&three_bytes, &three_bytes]),
+            half_x87,
+            empty,
+        ]
+    }
+
+    /// Passes `ty` in every position, with scalars after it that show how many registers it took.
+    fn signature_around(&mut self, ty: Type) -> Signature {
+        let mut list = || [ty.clone(), Type::Scalar(Scalar::F64), Type::Scalar(Scalar::I32)].map(|ty| self.value(ty));
+        Signature { fixed: list().into(), variadic: list().into(), result: self.value(ty) }
+    }
+
+    fn signature(&mut self) -> Signature {
+        let mut fixed = Vec::new();
+        // Plain scalars first bring each kind of register to its last few, or past them.
+        for (scalar, counts) in [(Scalar::signed(64), 3..=7), (Scalar::F64, 6..=9)] {
+            if self.random.u32(..3) == 0 {
+                fixed.extend((0..self.random.u32(counts)).map(|_| self.value(Type::Scalar(scalar))));
+            }
+        }
+        fixed.extend((0..self.random.u32(1..=5)).map(|_| self.any_value()));
+        let extra = if self.random.u32(..3) == 0 { self.random.u32(1..=8) } else { 0 };
+        Signature { fixed, variadic: (0..extra).map(|_| self.any_value()).collect(), result: self.any_value() }
+    }
+
+    fn any_value(&mut self) -> Value {
+        let ty = match self.random.u32(..10) {
+            0..3 => Type::Scalar(self.scalar()),
+            3 => self.aggregate_within(96),
+            _ => self.aggregate_within(16),
+        };
+        self.value(ty)
+    }
+
+    fn aggregate_within(&mut self, size: u32) -> Type {
+        let declared = self.aggregates.len();
+        loop {
+            let ty = self.aggregate(2);
+            if ty.size() <= size {
+                return ty;
+            }
+            self.aggregates.truncate(declared);
+        }
+    }
+
+    fn scalar(&mut self) -> Scalar {
+        let is_signed = self.random.bool();
+        match self.random.u32(..16) {
+            0 => Scalar::Bool,
+            1 => Scalar::Pointer,
+            2..4 => Scalar::Integer { bits: self.pick(&[1, 3, 12, 17, 24, 33, 48, 65, 100]), is_signed },
+            4..9 => Scalar::Integer { bits: self.pick(&[8, 8, 16, 16, 32, 32, 64, 128]), is_signed },
+            _ => Scalar::Float { bits: self.pick(&[32, 32, 32, 32, 64, 64, 80, 128]) },
+        }
+    }
+
+    fn member(&mut self, depth: u32) -> Type {
+        if depth > 0 && self.random.u32(..3) == 0 { self.aggregate(depth - 1) } else { Type::Scalar(self.scalar()) }
+    }
+
+    fn aggregate(&mut self, depth: u32) -> Type {
+        use Kind::{Aligned, Array, Packed, Struct, Tuple, Union, Vector};
+        let aligned = Aligned(self.pick(&[4, 8, 16, 16, 32, 64]));
+        let kind = self.pick(&[Struct, Struct, Struct, Packed, aligned, Union, Union, Tuple, Array, Vector]);
+        let count = self.pick(&[1, 2, 2, 2, 3, 3, 4]);
+        let members = match kind {
+            Array => vec![self.member(depth); count],
+            Vector => {
+                let integer = Scalar::signed(self.pick(&[8, 16, 32, 64]));
+                vec![Type::Scalar(self.pick(&[integer, Scalar::Float { bits: 32 }, Scalar::F64])); count.max(2)]
+            }
+            Struct | Aligned(_) if self.random.u32(..20) == 0 => Vec::new(),
+            _ => (0..count).map(|_| self.member(depth)).collect(),
+        };
+        self.declare(kind, members)
+    }
+
+    fn declare(&mut self, kind: Kind, members: Vec<Type>) -> Type {
+        let aggregate = Rc::new(Aggregate { name: format!("T{}", self.aggregates.len()), kind, members });
+        self.aggregates.push(aggregate.clone());
+        Type::Aggregate(aggregate)
+    }
+
+    fn value(&mut self, ty: Type) -> Value {
+        Value { fields: self.fields(&ty, &[]), ty }
+    }
+
+    fn fields(&mut self, ty: &Type, path: &[(Kind, usize)]) -> Vec<Field> {
+        let Aggregate { kind, members, .. } = match *ty {
+            Type::Scalar(scalar) => return vec![Field { path: path.to_vec(), scalar, literal: self.literal(scalar) }],
+            Type::Aggregate(ref aggregate) => &**aggregate,
+        };
+        let active = (*kind == Kind::Union).then(|| self.random.usize(..members.len()));
+        let present = (0..members.len()).filter(|&index| active.is_none_or(|active| active == index));
+        present.flat_map(|index| self.fields(&members[index], &[path, &[(*kind, index)]].concat())).collect()
+    }
+
+    /// A value that uses all the bits of its type.
+    fn literal(&mut self, scalar: Scalar) -> Literal {
+        let noise = self.random.u128(..);
+        match scalar {
+            Scalar::Bool => Literal::Integer((noise & 1) as i128),
+            Scalar::Pointer => Literal::Integer((noise >> 64) as i128),
+            Scalar::Integer { bits, is_signed: true } => Literal::Integer(noise as i128 >> (128 - bits)),
+            Scalar::Integer { bits, is_signed: false } => Literal::Integer((noise >> (128 - bits)) as i128),
+            Scalar::Float { bits } => {
+                let digits = match bits {
+                    32 => 5,
+                    64 => 13,
+                    80 => 15,
+                    _ => 28,
+                };
+                let (sign, exponent) = (self.pick(&["", "-"]), self.random.i32(-20..20));
+                Literal::Float(format!("{sign}0x1.{:0digits$x}p{exponent}", noise >> (128 - 4 * digits)))
+            }
+        }
+    }
+}
