@@ -41,6 +41,7 @@ use crate::lower::{Outline, Plan};
 pub struct Compiled {
     pub program: Program,
     pub warnings: Diagnostics,
+    pub findings: hir::Findings,
 }
 
 /// A module after the HIR stage: its constants have their values, and it can be lowered.
@@ -71,19 +72,16 @@ impl Prepared<'_> {
 /// Lowers and optimises a module.
 pub fn compile(module: &Module, config: &Config, times: &mut TimeReport) -> Result<Compiled, Diagnostics> {
     catch_exhaustion(|| {
-        let (program, warnings) = prepare(module, config, times)?.with_plan(config, |plan| {
+        let prepared = prepare(module, config, times)?;
+        let findings = times.time(Stage::Analyse, || hir::Findings::new(module, &prepared));
+        let (program, warnings) = prepared.with_plan(config, |plan| {
             let built = schedule::build_bodies(&plan, times)?;
             let mut program = Program { bodies: built.bodies, ..plan.program };
             times.time(Stage::Analyse, || liveness::find_live(&mut program));
             Ok::<_, Diagnostics>(program)
         });
-        Ok(Compiled { program: program?, warnings })
+        Ok(Compiled { program: program?, warnings, findings })
     })
-}
-
-/// Finds a module's errors without lowering it, and gives its warnings.
-pub fn check(module: &Module, config: &Config) -> Result<Diagnostics, Diagnostics> {
-    Ok(prepare(module, config, &mut TimeReport::default())?.warnings)
 }
 
 /// Verifies a module and runs the HIR stage on a snapshot of it.

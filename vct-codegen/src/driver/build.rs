@@ -43,6 +43,8 @@ pub enum Product {
 pub struct Report {
     pub(super) warnings: Diagnostics,
     pub(super) times: TimeReport,
+    /// By module, in the order of the inputs.
+    pub(super) findings: Vec<vct_opt::hir::Findings>,
     /// The options of the modules that have been read, if any option is overridden.
     pub(super) options: Vec<String>,
 }

@@ -25,6 +25,7 @@ mod input;
 mod output;
 mod pipeline;
 mod process;
+mod queries;
 mod search;
 mod session;
 mod stop;
@@ -35,6 +36,8 @@ pub use executable::Executable;
 #[doc(hidden)]
 pub use fault::catch_faults;
 pub use stop::StopHandle;
+#[doc(inline)]
+pub use vct_opt::hir::Outcome;
 
 use vct_ir::config::Backend;
 

@@ -23,7 +23,7 @@ use super::output::cannot_write;
 pub(super) type Sink<'a> = &'a mut dyn FnMut(&dyn Fn(&mut dyn Write) -> io::Result<()>) -> io::Result<()>;
 
 pub(super) fn check(build: &Build, input: &Input, report: &mut Report) -> Result<(), Diagnostics> {
-    with_module(build, input, report, |module, report| check_module(build, module, report))
+    with_module(build, input, report, |module, report| prepare(build, module, report).map(drop))
 }
 
 /// Writes `input` as one of the text products. The inner result is that of the sink.
@@ -37,11 +37,11 @@ pub(super) fn translate(
     let config = build.config;
     with_module(build, input, report, |module, report| {
         if product == Product::Hir {
-            let vct_opt::Prepared { module, warnings, .. } = vct_opt::prepare(module, config, &mut report.times)?;
-            report.admit(config, warnings)?;
+            let module = prepare(build, module, report)?.module;
             return Ok(report.times.time(Stage::Emit, || sink(&|out| vct_ir::text::print_snapshot(&module, out))));
         }
-        let vct_opt::Compiled { program, warnings } = vct_opt::compile(module, config, &mut report.times)?;
+        let vct_opt::Compiled { program, warnings, findings } = vct_opt::compile(module, config, &mut report.times)?;
+        report.findings.push(findings);
         report.admit(build.config, warnings)?;
         let written = report.times.time(Stage::Emit, || {
             sink(&|out| {
@@ -80,8 +80,7 @@ pub(super) fn interpret(
     report: &mut Report,
 ) -> Result<i32, Diagnostics> {
     with_module(build, input, report, |module, report| {
-        let prepared = vct_opt::prepare(module, build.config, &mut report.times)?;
-        report.admit(build.config, prepared.warnings.clone())?;
+        let prepared = prepare(build, module, report)?;
         let ending = prepared.interpret(build.config, arguments, output);
         let flushed = output.flush();
         let status = match ending? {
@@ -92,10 +91,15 @@ pub(super) fn interpret(
     })
 }
 
-fn check_module(build: &Build, module: &Module, report: &mut Report) -> Result<(), Diagnostics> {
-    let warnings = report.times.time(Stage::Check, || vct_opt::check(module, build.config))?;
-    report.admit(build.config, warnings)?;
-    Ok(())
+fn prepare<'module>(
+    build: &Build,
+    module: &'module Module,
+    report: &mut Report,
+) -> Result<vct_opt::Prepared<'module>, Diagnostics> {
+    let prepared = vct_opt::prepare(module, build.config, &mut report.times)?;
+    report.admit(build.config, prepared.warnings.clone())?;
+    report.findings.push(vct_opt::hir::Findings::new(module, &prepared));
+    Ok(prepared)
 }
 
 /// At the last input, checks that each `-D` names an option of some module.

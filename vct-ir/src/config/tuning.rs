@@ -64,6 +64,7 @@ macro_rules! budgets {
 }
 
 passes! {
+    Specialize "specialize" [O1 O2 O3 Ofast Oz] "Clone a callee for its constant arguments, where that is requested";
     SplitAggregates "sroa" [O1 O2 O3 Ofast Oz] "Split stack objects into scalars and keep them in registers";
     Inline "inline" [O1 O2 O3 Ofast Oz] "Replace calls with the bodies of their callees";
     Simplify "simplify" [O1 O2 O3 Ofast Oz] "Fold constants, reuse equal values and forward loads";
@@ -89,7 +90,11 @@ budgets! {
     InlineOnlyCall "inline-only-call" {O0 | O1 => 0, Oz | O2 | O3 | Ofast => 1000}
         "How much larger an internal function may be and still be inlined into its only caller";
     InlineGrowth "inline-growth" {O0 | O1 | Oz | O2 | O3 | Ofast => 30_000}
-        "How many instructions unrequested inlining may add to one function in one round";
+        "How many instructions inlining without `must` may add to one function in one round";
+    MustInlineGrowth "must-inline-growth" {_ => 1_000_000}
+        "How many HIR nodes `must(inline)` may add to one function";
+    SpecializeGrowth "specialize-growth" {_ => 1_000_000}
+        "How many HIR nodes the clones made for `specialize` may hold, and those for `must(specialize)` again";
     SplitPieces "sroa-pieces" {Oz => 4, O0 | O1 | O2 | O3 | Ofast => 24}
         "The most loads and stores that one copy of a stack object is split into";
     ThreadSize "thread-size" {Oz => 1, O0 | O1 | O2 | O3 | Ofast => 6}

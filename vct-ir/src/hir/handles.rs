@@ -29,7 +29,7 @@ impl Owner {
 }
 
 /// A [`BodyKey`] as plain data.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[repr(transparent)]
 pub(crate) struct BodyBits(u64);
 

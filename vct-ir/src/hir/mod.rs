@@ -3,6 +3,7 @@
 mod builder;
 mod builtins;
 mod declare;
+mod directory;
 mod handles;
 mod module;
 mod operators;
@@ -16,6 +17,8 @@ pub use builtins::Builtin;
 #[doc(hidden)]
 pub use builtins::{Class, Parameter, Typing, Yields};
 pub use declare::{Declaration, Member, Signature};
+#[doc(hidden)]
+pub use directory::Directory;
 pub use handles::{Item, Label, Local, Node, TraitSet, Type};
 pub(crate) use module::Blame;
 pub use module::Module;

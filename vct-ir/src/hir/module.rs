@@ -12,7 +12,7 @@ use crate::arena::OutOfMemory;
 use crate::context::ArenaLease;
 use crate::diag::source::{Position, SourceMap, SourceText};
 use crate::diag::{Code, Diagnostic, Diagnostics};
-use crate::table::{Id, Map, new_map};
+use crate::table::{Epoch, Id, Map, new_map};
 use crate::target::Target;
 use crate::traits::{Places, Trait, TraitKind, check};
 
@@ -170,8 +170,9 @@ impl Module {
             name: &self.name,
             tables: &self.tables,
             sources: state.sources.clone(),
-            used_in_types: state.used_in_types.clone(),
             items: Vec::new(),
+            used_in_types: state.used_in_types.clone(),
+            epoch: Epoch::default(),
         };
         for (item, progress) in ItemId::range(state.progress.len()).zip(&state.progress) {
             let head = self.tables.items[item];

@@ -3,13 +3,21 @@
 //! Those that add items run before the symbols are declared. The rest run once every constant has its value, and may
 //! use the compile-time engine. A system gives its verdict on each request that it meets to [`Requests`].
 
+mod calls;
+mod findings;
+mod infer;
+mod inline;
 pub mod requests;
+mod specialize;
+mod tail_calls;
 
 use vct_ir::config::Config;
 use vct_ir::diag::Diagnostics;
 use vct_ir::hir::tables::Snapshot;
 use vct_ir::traits::TraitKind;
 
+pub use self::findings::{Findings, Outcome};
+pub(crate) use self::inline::inlined_callees;
 use self::requests::Requests;
 use crate::comptime::Evaluator;
 use crate::lower::Outline;
@@ -20,6 +28,11 @@ pub(crate) fn run<'module>(mut module: Snapshot<'module>, config: &Config) -> Re
     let mut requests = Requests::collect(&module);
     let mut warnings = Diagnostics::new();
     constants::hoist_comptime(&mut module)?;
+    tail_calls::loop_tail_calls(&mut module, &mut requests);
+    inline::decide_inlining(&mut module, config, &mut requests);
+    specialize::specialize_calls(&mut module, config, &mut requests);
+    // A recursion that did not become a loop would otherwise be reported as too deep.
+    requests.enforce(&module)?;
 
     let outline = Outline::new(&module, config)?;
     let mut evaluator = Evaluator::new(module, outline, config);

@@ -54,6 +54,8 @@ pub struct Requests {
     entries: BTreeMap<(Site, TraitKind), Entry>,
     /// From a copy to what the front end wrote.
     originals: BTreeMap<Site, Site>,
+    /// From a function to the one that has taken over its body.
+    holders: BTreeMap<ItemId, ItemId>,
 }
 
 impl Requests {
@@ -89,6 +91,20 @@ impl Requests {
         self.originals.insert(copy, self.original(original));
     }
 
+    /// Notes that `clone` has a copy of the body of `original`, with the same node ids.
+    pub fn cloned(&mut self, original: ItemId, clone: ItemId) {
+        let (first, last) = (Site::item(original), Site::node(original, NodeId::NONE));
+        let written = self.entries.range((first, TraitKind::ALL[0])..(last, TraitKind::ALL[0])).map(|(key, _)| key.0);
+        let sites: Vec<_> = written.chain(self.originals.range(first..last).map(|(&copy, _)| copy)).collect();
+        sites.into_iter().for_each(|site| self.copied(site, Site { item: clone, ..site }));
+    }
+
+    /// Notes that the body of `original` now belongs to `holder`.
+    pub fn moved(&mut self, original: ItemId, holder: ItemId) {
+        self.cloned(original, holder);
+        self.holders.insert(original, holder);
+    }
+
     fn original(&self, site: Site) -> Site {
         self.originals.get(&site).copied().unwrap_or(site)
     }
@@ -111,10 +127,12 @@ impl Requests {
         }
     }
 
-    /// The requests of one kind that have no verdict yet, and whether each is a `must`.
+    /// The requests of one kind that have no verdict yet, where they now are, and whether each is a `must`.
     pub fn open(&self, kind: TraitKind) -> Vec<(Site, bool)> {
         let open = self.iter().filter(|&(_, each, entry)| each == kind && entry.verdict == Verdict::Open);
-        open.map(|(site, _, entry)| (site, entry.is_must)).collect()
+        let current =
+            |site: Site| Site { item: *site.node.and(self.holders.get(&site.item)).unwrap_or(&site.item), ..site };
+        open.map(|(site, _, entry)| (current(site), entry.is_must)).collect()
     }
 
     /// Declines the requests of one kind that have no verdict yet.

@@ -48,7 +48,8 @@ fn kinds_of(module: &Snapshot<'_>, item: ItemId) -> KindSet {
     module.tables.traits.kinds(module.head(item).traits)
 }
 
-fn find_panicking(module: &Snapshot<'_>) -> Vec<bool> {
+/// By item.
+pub(crate) fn find_panicking(module: &Snapshot<'_>) -> Vec<bool> {
     const ALWAYS_RETURNS: KindSet = KindSet::of(&[TraitKind::Pure, TraitKind::ReadOnly]);
     let (mut pending, mut calls) = (Vec::new(), Vec::new());
     for item in module.items().filter(|&item| module.head(item).kind == ItemKind::Function) {

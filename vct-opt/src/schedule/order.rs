@@ -43,6 +43,8 @@ impl Order {
         let mut graph = CallGraph { plan, order, numbers: vec![0; count], open: Vec::new(), visited: 0 };
         functions.iter().for_each(|&function| _ = graph.find_components(function));
         functions.iter().for_each(|&function| _ = graph.height(function));
+        let mut is_settled = vec![false; count];
+        functions.iter().for_each(|&function| _ = graph.rise_above_inlined(function, &mut is_settled));
         functions
             .sort_by_cached_key(|&function| (graph.order.heights[function.index()], Reverse(graph.size(function))));
         Order { functions, ..graph.order }
@@ -116,6 +118,20 @@ impl<'a> CallGraph<'a> {
             self.open.drain(first_open..).for_each(|member| self.numbers[member.index()] = u32::MAX - number);
         }
         lowest
+    }
+
+    /// Undoes each cut of a call that has to be inlined. Those calls form no cycle.
+    fn rise_above_inlined(&mut self, function: SymbolId, is_settled: &mut [bool]) -> u32 {
+        if !std::mem::replace(&mut is_settled[function.index()], true)
+            && let Some(item) = self.plan.item(function)
+        {
+            for callee in crate::hir::inlined_callees(self.plan.module, item) {
+                let below = descend(|| self.rise_above_inlined(self.plan.symbol(callee), is_settled));
+                let height = &mut self.order.heights[function.index()];
+                *height = (*height).max(below + 1);
+            }
+        }
+        self.order.heights[function.index()]
     }
 
     /// A function that is still being measured counts as height zero, which cuts what cycles remain.

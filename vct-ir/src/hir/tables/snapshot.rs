@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::{Definition, ItemHead, ItemId, Tables, TraitSetId};
 use crate::diag::Location;
 use crate::diag::source::{Position, SourceMap};
-use crate::table::Id;
+use crate::table::{Epoch, Id};
 
 /// The items of a verified module. A compilation replaces definitions and adds items here, and leaves the module
 /// as it was, so that it can be compiled again with other settings.
@@ -17,9 +17,15 @@ pub struct Snapshot<'module> {
     /// The constants that array lengths were worked out from, which no node names.
     pub used_in_types: Vec<ItemId>,
     pub(in crate::hir) items: Vec<(ItemHead, Option<Arc<Definition>>)>,
+    pub(in crate::hir) epoch: Epoch,
 }
 
 impl Snapshot<'_> {
+    /// It moves whenever an item may have changed.
+    pub fn epoch(&self) -> Epoch {
+        self.epoch
+    }
+
     pub fn items(&self) -> impl DoubleEndedIterator<Item = ItemId> + ExactSizeIterator + Clone + use<> {
         ItemId::range(self.items.len())
     }
@@ -30,6 +36,7 @@ impl Snapshot<'_> {
     }
 
     pub fn head_mut(&mut self, item: ItemId) -> &mut ItemHead {
+        self.epoch.bump();
         &mut self.items[item.index()].0
     }
 
@@ -41,10 +48,12 @@ impl Snapshot<'_> {
 
     /// Copies the definition if it is still the module's own.
     pub fn definition_mut(&mut self, item: ItemId) -> Option<&mut Definition> {
+        self.epoch.bump();
         self.items[item.index()].1.as_mut().map(Arc::make_mut)
     }
 
     pub fn add(&mut self, head: ItemHead, definition: Option<Definition>) -> ItemId {
+        self.epoch.bump();
         self.items.push((head, definition.map(Arc::new)));
         ItemId::new(self.items.len() - 1)
     }

@@ -29,7 +29,7 @@ scratch! {
 /// Which calls to inline.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Scope {
-    /// Only those that `must(inline)` demands.
+    /// Only those that the HIR stage has promised to inline.
     Required,
     Profitable,
 }
@@ -55,7 +55,7 @@ pub fn inline_calls(function: &mut Function<'_>, scratch: &mut Scratch, scope: S
     while let Some(call) = calls.pop() {
         let Some(callee) = world.exact_callee(graph, call).filter(|_| judged.insert(call)) else { continue };
         let Some(summary) = world.summary(callee).filter(|summary| summary.can_be_inlined) else { continue };
-        let is_required = world.program.symbol(callee).facts.contains(Facts::MUST_INLINE);
+        let is_required = graph.heads[call].flags.contains(Flags::CALL_INLINE);
         let allowance = match scope {
             _ if is_required => u32::MAX,
             Scope::Profitable if graph.row_count() <= most_rows && has_features_for(world, callee) => {
@@ -77,12 +77,12 @@ pub fn inline_calls(function: &mut Function<'_>, scratch: &mut Scratch, scope: S
 fn allowance(graph: &Graph, world: &World<'_>, call: Value, callee: SymbolId) -> u32 {
     let (flags, facts) = (graph.heads[call].flags, world.program.symbol(callee).facts);
     let budget = |budget| world.config.budget(budget).min(1 << 24) as u32;
-    if flags.contains(Flags::CALL_NO_INLINE) || facts.contains(Facts::NO_INLINE) && !flags.contains(Flags::CALL_INLINE)
-    {
+    if flags.contains(Flags::CALL_NO_INLINE) || facts.contains(Facts::NO_INLINE) {
         return 0;
     }
-    if flags.contains(Flags::CALL_INLINE) || facts.contains(Facts::INLINE) {
-        return u32::MAX;
+    // The HIR stage has not promised this call: it was indirect then, or the request was declined.
+    if facts.contains(Facts::INLINE) {
+        return budget(Budget::InlineThreshold) + budget(Budget::InlineOnlyCall);
     }
     let is_cold =
         flags.contains(Flags::CALL_COLD) || facts.contains(Facts::COLD) || is_cold_block(graph, graph.block_of(call));

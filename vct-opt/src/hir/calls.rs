@@ -1,0 +1,226 @@
+//! What the systems that change calls share: finding calls, their cycles, and editing a definition.
+
+use vct_ir::hir::tables::{
+    Body, Contents, Definition, ItemHead, ItemId, LocalId, LocalKind, LocalRow, Member, NodeId, Reference, Snapshot,
+    TraitSetId, TypeKind, Uses, View,
+};
+use vct_ir::hir::{Builtin, ItemKind};
+use vct_ir::table::{Id, descend};
+use vct_ir::traits::TraitKind;
+
+/// The nodes that can be reached from the root, parents first and in the order written.
+pub(crate) fn nodes(body: &Body) -> impl Iterator<Item = NodeId> {
+    let mut pending = vec![body.root];
+    std::iter::from_fn(move || {
+        let node = pending.pop()?;
+        let first_child = pending.len();
+        body.view(node).for_each_child(|child| pending.push(child));
+        pending[first_child..].reverse();
+        Some(node)
+    })
+}
+
+/// The function that a node calls by name.
+pub(crate) fn direct_callee(module: &Snapshot<'_>, body: &Body, node: NodeId) -> Option<ItemId> {
+    let View::Call { callee, .. } = body.view(node) else { return None };
+    let View::Item(item) = body.view(callee) else { return None };
+    (module.head(item).kind == ItemKind::Function).then_some(item)
+}
+
+pub(super) fn function_definition<'a>(module: &'a Snapshot<'_>, item: ItemId) -> Option<&'a Definition> {
+    module.definition(item).filter(|_| module.head(item).kind == ItemKind::Function)
+}
+
+/// Whether `traits` hold the request and, if so, whether as a `must`.
+pub(super) fn request(module: &Snapshot<'_>, traits: TraitSetId, kind: TraitKind) -> Option<bool> {
+    module.tables.traits.find(traits, kind).map(|row| row.is_must())
+}
+
+/// The calls in a function that have a request of this kind, or whose callee has.
+pub(super) fn requested_calls(module: &Snapshot<'_>, function: ItemId, kinds: &[TraitKind]) -> Vec<NodeId> {
+    let Some(Definition { body, references, contents }) = function_definition(module, function) else {
+        return Vec::new();
+    };
+    let asks = |traits| kinds.iter().any(|&kind| request(module, traits, kind).is_some());
+    let callee_asks = |item| asks(module.head(item).traits);
+    if !contents.contains(Contents::REQUEST) && !references.iter().any(|reference| callee_asks(reference.item)) {
+        return Vec::new();
+    }
+    nodes(body)
+        .filter(|&node| matches!(body.view(node), View::Call { .. }))
+        .filter(|&call| asks(body.traits_of(call)) || direct_callee(module, body, call).is_some_and(callee_asks))
+        .collect()
+}
+
+pub(super) fn name_of<'a>(module: &'a Snapshot<'_>, item: ItemId) -> &'a str {
+    &module.tables.names[module.head(item).name]
+}
+
+/// Why the body of a function cannot stand in for a call of it.
+pub(super) fn why_opaque(module: &Snapshot<'_>, function: ItemId) -> Option<String> {
+    let (head, name) = (module.head(function), name_of(module, function));
+    let kinds = module.tables.traits.kinds(head.traits);
+    let fault = if module.definition(function).is_none() {
+        "has no body in this module"
+    } else if kinds.has(TraitKind::Weak) {
+        "is `weak`, so another definition may replace it"
+    } else if kinds.has(TraitKind::ReturnsTwice) {
+        "returns twice"
+    } else if matches!(module.tables.types.kind(head.ty), TypeKind::Function { is_variadic: true, .. }) {
+        "is variadic"
+    } else {
+        return None;
+    };
+    Some(format!("`{name}` {fault}"))
+}
+
+/// Why a body means something else in any frame but its own.
+pub(super) fn why_tied_to_frame(module: &Snapshot<'_>, function: ItemId) -> Option<String> {
+    let Definition { body, contents, .. } = module.definition(function)?;
+    let returns_twice = |traits| module.tables.traits.find(traits, TraitKind::ReturnsTwice).is_some();
+    let fault_of = |node| match body.view(node) {
+        View::Builtin(Builtin::FrameAddress | Builtin::ReturnAddress | Builtin::VaStart, _) => {
+            Some("looks at its own frame")
+        }
+        View::Call { .. } => (returns_twice(body.traits_of(node))
+            || direct_callee(module, body, node).is_some_and(|callee| returns_twice(module.head(callee).traits)))
+        .then_some("calls a function that returns twice"),
+        _ => None,
+    };
+    let has_label_addresses =
+        contents.contains(Contents::GOTO_INDIRECT) || body.labels.ids().any(|it| body.labels[it].address_uses > 0);
+    let fault = if has_label_addresses { "uses the addresses of labels" } else { nodes(body).find_map(fault_of)? };
+    Some(format!("`{}` {fault}", name_of(module, function)))
+}
+
+/// The strongly connected component of each item. A component's number is above those of all that it reaches.
+pub(super) fn components(count: usize, edges: impl Iterator<Item = (ItemId, ItemId)>) -> Vec<u32> {
+    let mut edges: Vec<_> = edges.collect();
+    edges.sort_unstable();
+    let mut search = Search { edges: &edges, numbers: vec![0; count], open: Vec::new(), visited: 0, completed: 0 };
+    ItemId::range(count).for_each(|item| _ = search.visit(item));
+    search.numbers.into_iter().map(|number| u32::MAX - number).collect()
+}
+
+/// The components of the graph of direct calls.
+pub(super) fn call_cycles(module: &Snapshot<'_>) -> Vec<u32> {
+    let edges = module.items().flat_map(|caller| {
+        let references = function_definition(module, caller).map_or(&[][..], |it| &it.references);
+        references.iter().filter(|it| it.uses.contains(Uses::CALLED)).map(move |it| (caller, it.item))
+    });
+    components(module.items().len(), edges)
+}
+
+/// Tarjan's algorithm.
+struct Search<'a> {
+    edges: &'a [(ItemId, ItemId)],
+    /// The order of the visit, from one, or `u32::MAX` less the component once that is complete.
+    numbers: Vec<u32>,
+    open: Vec<ItemId>,
+    visited: u32,
+    completed: u32,
+}
+
+impl Search<'_> {
+    fn visit(&mut self, item: ItemId) -> u32 {
+        if self.numbers[item.index()] != 0 {
+            return self.numbers[item.index()];
+        }
+        self.visited += 1;
+        let (number, first_open) = (self.visited, self.open.len());
+        self.numbers[item.index()] = number;
+        self.open.push(item);
+        let edges = &self.edges[self.edges.partition_point(|&(from, _)| from < item)..];
+        let targets = edges.iter().take_while(|&&(from, _)| from == item);
+        let lowest = descend(|| targets.map(|&(_, to)| self.visit(to)).fold(number, u32::min));
+        if lowest == number {
+            self.open.drain(first_open..).for_each(|member| self.numbers[member.index()] = u32::MAX - self.completed);
+            self.completed += 1;
+        }
+        lowest
+    }
+}
+
+/// Makes `parameters` the first locals and the only parameters. Those that were parameters become `let`s.
+pub(super) fn set_parameters(body: &mut Body, parameters: &[LocalId]) {
+    let mut new_ids = vec![LocalId::NONE; body.locals.len()];
+    let old_rows: Vec<LocalRow> = body.locals.ids().map(|local| body.locals[local]).collect();
+    body.locals.clear();
+    for local in parameters {
+        let row = old_rows[local.index()];
+        new_ids[local.index()] = body.locals.push(LocalRow::new(row.name, row.ty, LocalKind::Parameter));
+    }
+    for (id, row) in new_ids.iter_mut().zip(old_rows).filter(|(id, _)| **id == LocalId::NONE) {
+        let was_parameter = row.kind() == LocalKind::Parameter;
+        *id = body.locals.push(if was_parameter { LocalRow::new(row.name, row.ty, LocalKind::Let) } else { row });
+    }
+    let new = |local: LocalId| new_ids[local.index()];
+    for node in NodeId::range(body.node_count()) {
+        let view = match body.view(node) {
+            View::Local(local) => View::Local(new(local)),
+            View::Declare { local, value } => View::Declare { local: new(local), value },
+            View::For { counter, low, high, body } => View::For { counter: new(counter), low, high, body },
+            View::Try { body, message, handler } => View::Try { body, message: new(message), handler },
+            _ => continue,
+        };
+        body.replace(node, view);
+    }
+}
+
+/// The head of an internal function that is made from `original`, with the traits that decide what its code means.
+/// `members` are its result and parameters.
+pub(super) fn derived_head(module: &Snapshot<'_>, original: ItemId, role: &str, members: &[Member]) -> ItemHead {
+    use TraitKind::*;
+    let (tables, head) = (module.tables, module.head(original));
+    let traits = tables.traits.filter(head.traits, |kind| {
+        matches!(
+            kind,
+            Unchecked
+                | NoWrap
+                | InRange
+                | Exact
+                | FastMath
+                | TargetFeatures
+                | NoBuiltin
+                | NoPanic
+                | Cold
+                | Loc
+                | NoChecks
+        )
+    });
+    let unnamed = |member: &Member| Member {
+        traits: tables.traits.filter(member.traits, TraitKind::shapes_calls),
+        ..Member::unnamed(member.ty)
+    };
+    let unnamed = tables.types.intern_members(&members.iter().map(unnamed).collect::<Vec<_>>());
+    let no_panic = tables.traits.find(traits, NoPanic).is_some();
+    ItemHead {
+        name: tables.names.intern(&format!("{}.{role}{}", name_of(module, original), module.items().len())),
+        parent: ItemId::NONE,
+        ty: tables.types.intern(TypeKind::Function { members: unnamed, is_variadic: false, no_panic }),
+        signature: tables.types.intern_members(members),
+        traits,
+        is_pub: false,
+        is_extern: false,
+        ..*head
+    }
+}
+
+/// Brings the references up to date after mentions of items have come and gone. `added` says how the new ones are used.
+pub(super) fn recount_references(definition: &mut Definition, added: impl IntoIterator<Item = (ItemId, Uses)>) {
+    let Definition { body, references, .. } = definition;
+    let mut mentions = std::collections::BTreeMap::<ItemId, Reference>::new();
+    for (item, uses) in references.iter().map(|it| (it.item, it.uses)).chain(added) {
+        mentions.entry(item).or_insert(Reference { item, uses, count: 0 }).uses |= uses;
+    }
+    let mut in_order = Vec::new();
+    for node in nodes(body) {
+        if let View::Item(item) = body.view(node) {
+            let reference = mentions.get_mut(&item).expect("an old mention or an added one");
+            in_order.extend((reference.count == 0).then_some(item));
+            reference.count += 1;
+        }
+    }
+    references.clear();
+    references.extend(in_order.iter().map(|item| mentions[item]));
+}

@@ -1,0 +1,172 @@
+//! Decides the `inline` and `no_inline` requests.
+//!
+//! Afterwards a call has the trait `inline` exactly if it will be inlined, which the VIR inliner then does at every
+//! level. Those calls form no cycle. The `must`s are judged first and alone, so their verdict is the same at every level.
+
+use std::collections::BTreeMap;
+
+use vct_ir::config::{Budget, Config, Pass};
+use vct_ir::hir::tables::{Contents, ItemId, NodeId, Snapshot};
+use vct_ir::table::Id;
+use vct_ir::traits::TraitKind::{self, Inline, NoInline};
+
+use super::calls::{
+    components, direct_callee, name_of, nodes, request, requested_calls, why_opaque, why_tied_to_frame,
+};
+use super::requests::{Requests, Site};
+
+const PASS_IS_OFF: &str = "inlining is off; `-O1` or `-finline` turns it on";
+
+/// A call that is asked to be inlined.
+#[derive(Clone, Copy)]
+struct Edge {
+    caller: ItemId,
+    call: NodeId,
+    callee: ItemId,
+    is_must: bool,
+}
+
+struct Judge<'a> {
+    module: &'a Snapshot<'a>,
+    config: &'a Config,
+    requests: &'a mut Requests,
+    obstacles: BTreeMap<ItemId, Option<String>>,
+}
+
+pub(super) fn decide_inlining(module: &mut Snapshot<'_>, config: &Config, requests: &mut Requests) {
+    let (on_inline, on_no_inline) = (requests.open(Inline), requests.open(NoInline));
+    if on_inline.is_empty() {
+        return on_no_inline.into_iter().for_each(|(site, _)| requests.honour(site, NoInline));
+    }
+    let mut judge = Judge { module, config, requests, obstacles: BTreeMap::new() };
+    on_inline.iter().filter(|(site, _)| site.node.is_none()).for_each(|&(site, is_must)| judge.function(site, is_must));
+    let calls_in = |caller| requested_calls(module, caller, &[Inline]).into_iter().map(move |call| (caller, call));
+    let calls: Vec<_> = module.items().flat_map(calls_in).collect();
+    let (musts, plain): (Vec<_>, Vec<_>) =
+        calls.iter().filter_map(|&(caller, call)| judge.call(caller, call)).partition(|edge| edge.is_must);
+    let mut edges = judge.keep_feasible(musts, true);
+    edges.extend(plain);
+    let edges = judge.keep_feasible(edges, false);
+    // That covers a call that is made at compile time too, which leaves no code.
+    on_inline.into_iter().for_each(|(site, _)| requests.honour(site, Inline));
+    on_no_inline.into_iter().for_each(|(site, _)| requests.honour(site, NoInline));
+    mark(module, &calls, &edges);
+}
+
+/// The functions that have to be inlined into `caller`.
+pub(crate) fn inlined_callees(module: &Snapshot<'_>, caller: ItemId) -> Vec<ItemId> {
+    let Some(definition) = module.definition(caller).filter(|it| it.contents.contains(Contents::REQUEST)) else {
+        return Vec::new();
+    };
+    let body = &definition.body;
+    let marked = nodes(body).filter(|&node| request(module, body.traits_of(node), Inline).is_some());
+    marked.filter_map(|call| direct_callee(module, body, call)).collect()
+}
+
+fn mark(module: &mut Snapshot<'_>, calls: &[(ItemId, NodeId)], inlined: &[Edge]) {
+    let (sets, names) = (&module.tables.traits, &module.tables.names);
+    for &(caller, call) in calls {
+        let body = &mut module.definition_mut(caller).expect("it holds a call").body;
+        body.traits.set(call, sets.filter(body.traits_of(call), |kind| kind != Inline));
+    }
+    let inline = sets.encode(names, &[Inline.into()]);
+    for edge in inlined {
+        let definition = module.definition_mut(edge.caller).expect("it holds a call");
+        let others = sets.filter(definition.body.traits_of(edge.call), |kind| kind != NoInline);
+        definition.body.traits.set(edge.call, sets.merge(others, inline));
+        definition.contents |= Contents::REQUEST;
+    }
+}
+
+impl Judge<'_> {
+    fn obstacle(&mut self, function: ItemId) -> Option<String> {
+        let find = || why_opaque(self.module, function).or_else(|| why_tied_to_frame(self.module, function));
+        self.obstacles.entry(function).or_insert_with(find).clone()
+    }
+
+    fn function(&mut self, site: Site, is_must: bool) {
+        let is_off = !is_must && !self.config.runs(Pass::Inline);
+        if let Some(reason) = self.obstacle(site.item).or_else(|| is_off.then(|| PASS_IS_OFF.to_owned())) {
+            self.requests.decline(site, Inline, reason);
+        }
+    }
+
+    /// Judges what does not depend on other calls.
+    fn call(&mut self, caller: ItemId, call: NodeId) -> Option<Edge> {
+        let (module, site) = (self.module, Site::node(caller, call));
+        let body = &module.definition(caller)?.body;
+        let Some(callee) = direct_callee(module, body, call) else {
+            self.requests.decline(site, Inline, "the call is indirect");
+            return None;
+        };
+        // A `must` outranks a plain request, and then the call's request outranks the function's.
+        let rank = |kind| {
+            let on_call = request(module, body.traits_of(call), kind).map(|is_must| (is_must, true));
+            on_call.max(request(module, module.head(callee).traits, kind).map(|is_must| (is_must, false)))
+        };
+        let edge = Edge { caller, call, callee, is_must: rank(Inline)?.0 };
+        let name = name_of(module, callee);
+        let reason = if rank(NoInline) >= rank(Inline) {
+            Some(format!("`no_inline` forbids it for a call of `{name}` in `{}`", name_of(module, caller)))
+        } else if !edge.is_must && !self.config.runs(Pass::Inline) {
+            Some(PASS_IS_OFF.to_owned())
+        } else if !self.has_features_for(edge) {
+            Some(format!("`{name}` may use processor features that `{}` may not", name_of(module, caller)))
+        } else {
+            self.obstacle(callee)
+        };
+        reason.map_or(Some(edge), |reason| {
+            self.decline(edge, Inline, &reason);
+            None
+        })
+    }
+
+    fn has_features_for(&self, edge: Edge) -> bool {
+        let tables = self.module.tables;
+        let features = |function| {
+            let text = tables.traits.text(self.module.head(function).traits, TraitKind::TargetFeatures);
+            text.map_or("", |text| &tables.names[text]).split_terminator(',')
+        };
+        features(edge.callee).all(|needed| features(edge.caller).any(|present| present == needed))
+    }
+
+    fn decline(&mut self, edge: Edge, kind: TraitKind, reason: &str) {
+        self.requests.decline(Site::node(edge.caller, edge.call), kind, reason);
+        self.requests.decline(Site::item(edge.callee), kind, reason);
+    }
+
+    /// Declines the edges that close a cycle or pass the budget. It judges either the `must`s or the others.
+    fn keep_feasible(&mut self, mut edges: Vec<Edge>, judges_musts: bool) -> Vec<Edge> {
+        let module = self.module;
+        let components_of =
+            |edges: &[Edge]| components(module.items().len(), edges.iter().map(|edge| (edge.caller, edge.callee)));
+        let cycles = components_of(&edges);
+        edges.retain(|&edge| {
+            let recurs = edge.is_must == judges_musts && cycles[edge.caller.index()] == cycles[edge.callee.index()];
+            if recurs {
+                let reason = format!("`{}` is recursive, so inlining it would never end", name_of(module, edge.callee));
+                self.decline(edge, Inline, &reason);
+            }
+            !recurs
+        });
+        let callees_first = components_of(&edges);
+        edges.sort_by_key(|edge| callees_first[edge.caller.index()]);
+        let budget = if judges_musts { Budget::MustInlineGrowth } else { Budget::InlineGrowth };
+        let (limit, mut growth) = (self.config.budget(budget), vec![0u64; module.items().len()]);
+        edges.retain(|&edge| {
+            let own_size = module.definition(edge.callee).map_or(0, |it| it.body.node_count() as u64);
+            let grown =
+                growth[edge.caller.index()].saturating_add(growth[edge.callee.index()]).saturating_add(own_size);
+            if edge.is_must == judges_musts && grown > limit {
+                let (caller, flag) = (name_of(module, edge.caller), budget.name());
+                self.decline(edge, Inline, &format!("`{caller}` would grow past the budget `-f{flag}={limit}`"));
+                return false;
+            }
+            growth[edge.caller.index()] = grown;
+            let (caller, callee) = (name_of(module, edge.caller), name_of(module, edge.callee));
+            self.decline(edge, NoInline, &format!("`inline` overrides it for a call of `{callee}` in `{caller}`"));
+            true
+        });
+        edges
+    }
+}
