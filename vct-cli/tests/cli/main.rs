@@ -5,6 +5,7 @@ mod faults;
 mod manual;
 mod modules;
 mod outputs;
+mod requests;
 mod sandbox;
 mod system_compiler;
 mod usage;
