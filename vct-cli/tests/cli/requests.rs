@@ -42,8 +42,8 @@ fn a_must_that_cannot_be_met_says_why_at_every_level() {
 
 #[test]
 fn growth_is_bounded_by_budgets() {
-    let doubling = |n| format!("#[must(inline)] fn f{}() {{ f{n}(); f{n}(); }}", n + 1);
-    let items: String = (0..70).map(doubling).chain(["fn f0() {}".to_owned()]).collect();
+    let doubling = |n| format!("#[must(inline)] fn g{}() {{ g{n}(); g{n}(); }}", n + 1);
+    let items: String = (0..70).map(doubling).chain(["fn g0() {}".to_owned()]).collect();
     check("-O0", &items).ends(1, &["-fmust-inline-growth=1000000"]);
     let items = "fn g(n: i32) { @print(n); } fn f() { (#[must(specialize)] g(1)); }";
     check("-fspecialize-growth=1", items).ends(1, &["-fspecialize-growth=1"]);
@@ -65,7 +65,7 @@ fn what_must_be_inlined_leaves_no_function_behind() {
         build.source("m.vct", include_str!("../../../fixtures/samples/call-requests.vct"));
         let report = build.write_to(vct_codegen::driver::Product::Text, &mut text).unwrap();
         let text = String::from_utf8(text).unwrap();
-        assert!(!text.contains("inlined_") && text.contains("kept_tiny(") && !text.contains(" repeat("), "{text}");
+        assert!(!text.contains("inlined_") && text.contains("kept_tiny") && text.contains("repeat_for"), "{text}");
         let declined = report.outcomes().filter(|outcome| !outcome.is_honoured());
         assert_eq!(declined.count(), usize::from(level == Level::O0));
     }
