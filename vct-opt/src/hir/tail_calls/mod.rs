@@ -6,6 +6,7 @@
 mod positions;
 mod rewrite;
 
+use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 
 use vct_ir::hir::tables::{ItemId, NodeId, Snapshot};
@@ -34,11 +35,11 @@ pub(super) fn loop_tail_calls(module: &mut Snapshot<'_>, requests: &mut Requests
         let group = groups.entry(*first_with_result.entry((finder.cycles[start.index()], result)).or_insert(start));
         let group = group.or_default();
         while let Some(function) = pending.pop() {
-            if !group.contains_key(&function) {
+            if let Entry::Vacant(place) = group.entry(function) {
                 let (jumps, is_asked) = finder.jumps(function, requests);
                 if function != start || is_asked {
                     pending.extend(jumps.iter().map(|&(_, callee)| callee));
-                    group.insert(function, jumps);
+                    place.insert(jumps);
                 }
             }
         }
