@@ -31,8 +31,9 @@ pub(super) struct AssemblerName<'a>(pub &'a str);
 impl Print for AssemblerName<'_> {
     fn print(self, out: &mut Buffer) {
         let name = self.0.as_bytes();
-        let is_plain = name.iter().all(|&byte| byte.is_ascii_alphanumeric() || b"_.$@".contains(&byte))
-            && name.first().is_some_and(|&first| first.is_ascii_alphabetic() || first == b'_');
+        let is_letter = |byte: &u8| byte.is_ascii_alphabetic() || *byte == b'_' || !byte.is_ascii();
+        let is_plain = name.first().is_some_and(is_letter)
+            && name.iter().all(|byte| is_letter(byte) || byte.is_ascii_digit() || b".$@".contains(byte));
         if is_plain { out.put(Quoted(name)) } else { put!(out, "QUOTED(", Quoted(name), ")") }
     }
 }
