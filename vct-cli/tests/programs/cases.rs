@@ -29,7 +29,7 @@ pub fn trials() -> Result<Vec<Trial>> {
 }
 
 /// The level matters even with LLVM's passes off: only above `-O0` does clang write lifetimes and alias metadata.
-fn unoptimised_ir(clang: Tool, level: Level, source: &Path, folder: &Path) -> Result<PathBuf> {
+pub fn unoptimised_ir(clang: Tool, level: Level, source: &Path, folder: &Path) -> Result<PathBuf> {
     let output = folder.join("input.ll");
     let flags = ["-std=gnu11", level.flag(), "-Xclang", "-disable-llvm-passes", "-S", "-emit-llvm"];
     clang.command()?.args(flags).arg(source).arg("-o").arg(&output).read()?;

@@ -7,7 +7,9 @@ mod abi;
 mod cases;
 mod corpus;
 mod determinism;
+mod generated_c;
 mod llvm_versions;
+mod operations;
 mod passes;
 mod samples;
 mod signatures;
@@ -31,6 +33,8 @@ fn main() -> Result<ExitCode> {
         abi::trials(),
         uncaught::trials(),
         llvm_versions::trials(),
+        operations::trials(),
+        generated_c::trials()?,
     ];
     Ok(libtest_mimic::run(&Arguments::from_args(), suites.into_iter().flatten().collect()).exit_code())
 }
