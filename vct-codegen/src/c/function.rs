@@ -3,7 +3,7 @@
 //! Value `N` is the variable `vN`, slot `N` is `mN`, parameter `N` is `aN` and block `N` is the label `bN`. An edge
 //! leaves each phi's operand in the phi's own `pN`, which the block then copies, so that the copies act together.
 
-use std::io;
+use std::{io, iter};
 
 use vct_ir::vir::{
     Block, Body, Facts, Flags, Link, Linkage, Op, ParameterFacts, Properties, Signature, SymbolId, SymbolKind, Ty,
@@ -16,6 +16,9 @@ use super::types::{Held, Returned, parameter_list};
 use super::{Module, library, unsupported};
 use crate::emit::{Buffer, Short};
 use crate::put;
+
+/// How many steps of address arithmetic are followed back to a slot.
+const LONGEST_ADDRESS_CHAIN: usize = 16;
 
 /// What a thread reuses from one function to the next.
 #[derive(Default)]
@@ -65,6 +68,7 @@ pub(super) fn define(
     module.define_statics(symbol, function.labels, function.out);
     function.declare_variables();
     function.receive_parameters();
+    function.pin_slots();
     for block in body.blocks.ids() {
         function.block(block).map_err(|what| unsupported(module.program, symbol, &what))?;
     }
@@ -140,6 +144,28 @@ impl Function<'_> {
         });
         // A vector is filled a lane at a time, and may have lanes to spare.
         put!(variables[position].1, comma_and_name, ty.is_vector().then_some("={0}"));
+    }
+
+    /// gcc keeps a variable whose address does not escape in a register, even if its accesses are volatile. So this
+    /// lets the slots with such accesses escape, and all of them where a `longjmp` may come back to read them.
+    fn pin_slots(&mut self) {
+        let body = self.body;
+        let mut pinned: Vec<_> = if self.calls_returning_twice {
+            body.floating().collect()
+        } else {
+            let is_volatile =
+                |&value: &Value| matches!(body.op(value), Op::Load | Op::Store) && body.row(value).is_volatile();
+            let base =
+                |&address: &Value| matches!(body.op(address), Op::Offset | Op::Index).then(|| body.operand(address, 0));
+            let bases = |access| iter::successors(Some(body.operand(access, 0)), base).take(LONGEST_ADDRESS_CHAIN);
+            body.values().filter(is_volatile).flat_map(bases).collect()
+        };
+        pinned.retain(|&value| body.op(value) == Op::Slot);
+        pinned.sort_unstable();
+        pinned.dedup();
+        for slot in pinned {
+            put!(self.out, "EXPOSE(&m", self.scratch.slots.home(slot).word(), ");\n");
+        }
     }
 
     fn block(&mut self, block: Block) -> Result<(), String> {
