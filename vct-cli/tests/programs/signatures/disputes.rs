@@ -1,6 +1,6 @@
 //! The signatures on which a system compiler departs from the psABI, and so is no witness.
 
-use super::generate::Signature;
+use super::generate::{Signature, Value};
 use super::types::{Kind, Scalar, Type};
 use crate::vct::Level;
 
@@ -29,4 +29,14 @@ fn has_long_double_in_union(ty: &Type) -> bool {
         matches!(part, Type::Aggregate(union) if union.kind == Kind::Union) && part.has_part(0, &is_long_double)
     };
     ty.size() == 16 && ty.has_part(0, &is_such_a_union)
+}
+
+/// When a union lays smaller floats over both halves of an `f128`, each half is of class SSE. clang 22 passes the
+/// lower one in an integer register.
+pub fn clang_departs(signature: &Signature) -> bool {
+    let is_quad = |_, part: &Type| matches!(part, Type::Scalar(Scalar::Float { bits: 128 }));
+    let is_upper_float = |offset, part: &Type| offset >= 8 && matches!(part, Type::Scalar(Scalar::Float { .. }));
+    signature
+        .values()
+        .any(|Value { ty, .. }| ty.size() == 16 && ty.has_part(0, &is_quad) && ty.has_part(0, &is_upper_float))
 }

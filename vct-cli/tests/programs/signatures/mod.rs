@@ -49,7 +49,8 @@ impl Compiler {
     fn departs_on(self, signature: &Signature) -> bool {
         match self {
             Self::System(Tool::Gcc, level) => disputes::gcc_departs(signature, level),
-            Self::System(..) | Self::Vct(_) => false,
+            Self::System(..) => disputes::clang_departs(signature),
+            Self::Vct(_) => false,
         }
     }
 
