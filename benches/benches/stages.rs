@@ -11,7 +11,7 @@ use std::{fs, io};
 
 use anyhow::Result;
 use criterion::{Criterion, SamplingMode};
-use vct_codegen::config::{Backend, Config, Level, Pass};
+use vct_codegen::config::{Backend, Config, Level};
 use vct_codegen::driver::{Build, Product};
 use vct_fixtures::corpus;
 use vct_ir::timing::Stage;
@@ -40,9 +40,14 @@ impl Source {
     }
 }
 
-fn measure(criterion: &mut Criterion, [group, name]: [&str; 2], source: &Source, stage: Stage, backend: Backend) {
+fn config_for(backend: Backend) -> Config {
     let mut config = Config::new();
     config.set_level(Level::O2).set_backend(backend).set_jobs(NonZeroUsize::MIN).set_time_report(true);
+    config
+}
+
+fn measure(criterion: &mut Criterion, [group, name]: [&str; 2], source: &Source, stage: Stage, backend: Backend) {
+    let config = config_for(backend);
     criterion.benchmark_group(group).sampling_mode(SamplingMode::Flat).bench_function(name, |bencher| {
         bencher.iter_custom(|iterations| (0..iterations).map(|_| source.time_in(stage, &config)).sum());
     });
@@ -61,9 +66,11 @@ fn main() -> Result<()> {
     for stage in [Stage::Check, Stage::Plan, Stage::Lower, Stage::Analyse] {
         measure(criterion, ["stage", stage.name()], &llvm, stage, Backend::C);
     }
-    // Inferring effects has no time of its own: it is part of `stage/analyse`.
-    for &pass in Pass::ALL.iter().filter(|&&pass| pass != Pass::InferEffects) {
-        measure(criterion, ["pass", pass.name()], &llvm, Stage::Pass(pass), Backend::C);
+    // The passes that a report does not list are part of `stage/plan` or `stage/analyse`.
+    for (stage, _) in llvm.build(&config_for(Backend::C)).write_to(Product::Text, &mut io::sink())?.times().iter() {
+        if let Stage::Pass(pass) = stage {
+            measure(criterion, ["pass", pass.name()], &llvm, stage, Backend::C);
+        }
     }
     measure(criterion, ["emit", "c"], &llvm, Stage::Emit, Backend::C);
     measure(criterion, ["emit", "llvm"], &llvm, Stage::Emit, Backend::Llvm);
