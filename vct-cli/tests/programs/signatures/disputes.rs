@@ -1,6 +1,6 @@
 //! The signatures on which a system compiler departs from the psABI, and so is no witness.
 
-use super::generate::{Signature, Value};
+use super::generate::Signature;
 use super::types::{Kind, Scalar, Type};
 use crate::vct::Level;
 
@@ -9,14 +9,16 @@ pub fn gcc_departs(signature: &Signature, level: Level) -> bool {
         || level == Level::O2 && signature.variadic.iter().any(|value| has_long_double_in_union(&value.ty))
 }
 
+pub fn clang_departs(signature: &Signature) -> bool {
+    signature.values().any(|value| has_split_quad(&value.ty) || has_only_unaligned_records(&value.ty))
+}
+
 /// An unaligned field sends a value to memory, but gcc looks for one only in the first element of an array.
 fn has_unaligned_element(ty: &Type) -> bool {
-    let is_unaligned =
-        |offset: u32, part: &Type| matches!(part, Type::Scalar(_)) && !offset.is_multiple_of(part.size());
     let hides_one = |offset, part: &Type| {
         matches!(part, Type::Aggregate(array)
-            if array.kind == Kind::Array && !array.members[0].has_part(offset, &is_unaligned))
-            && part.has_part(offset, &is_unaligned)
+            if array.kind == Kind::Array && !array.members[0].has_part(offset, &is_unaligned_scalar))
+            && part.has_part(offset, &is_unaligned_scalar)
     };
     ty.size() <= 16 && ty.has_part(0, &hides_one)
 }
@@ -33,10 +35,19 @@ fn has_long_double_in_union(ty: &Type) -> bool {
 
 /// When a union lays smaller floats over both halves of an `f128`, each half is of class SSE. clang 22 passes the
 /// lower one in an integer register.
-pub fn clang_departs(signature: &Signature) -> bool {
+fn has_split_quad(ty: &Type) -> bool {
     let is_quad = |_, part: &Type| matches!(part, Type::Scalar(Scalar::Float { bits: 128 }));
     let is_upper_float = |offset, part: &Type| offset >= 8 && matches!(part, Type::Scalar(Scalar::Float { .. }));
-    signature
-        .values()
-        .any(|Value { ty, .. }| ty.size() == 16 && ty.has_part(0, &is_quad) && ty.has_part(0, &is_upper_float))
+    ty.size() == 16 && ty.has_part(0, &is_quad) && ty.has_part(0, &is_upper_float)
+}
+
+/// The psABI does not say whether a record that is packed below its own alignment is an "unaligned field" when all its
+/// scalars are aligned. clang says that it is, and libVCT sides with gcc.
+fn has_only_unaligned_records(ty: &Type) -> bool {
+    let is_unaligned = |offset: u32, part: &Type| !offset.is_multiple_of(part.align());
+    ty.size() <= 16 && ty.has_part(0, &is_unaligned) && !ty.has_part(0, &is_unaligned_scalar)
+}
+
+fn is_unaligned_scalar(offset: u32, part: &Type) -> bool {
+    matches!(part, Type::Scalar(_)) && !offset.is_multiple_of(part.size())
 }
