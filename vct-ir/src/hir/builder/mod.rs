@@ -245,7 +245,7 @@ impl<'module> Builder<'module> {
     pub fn new_label(&mut self, name: &str) -> Label {
         let id = self.attempt(|this| {
             let name = this.scratch.body.text.extend_from_slice(name.as_bytes());
-            Ok(this.scratch.body.labels.push(LabelRow { name, address_uses: 0, is_on_statement: 0 }))
+            Ok(this.scratch.body.labels.push(LabelRow { name, address_uses: 0, is_addressable: 0 }))
         });
         id.map_or(Label::INVALID, |id| Label { owner: self.owner, id, body: self.key })
     }

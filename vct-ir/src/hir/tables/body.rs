@@ -64,8 +64,8 @@ pub struct LabelRow {
     pub name: Span,
     /// How often its address is taken, in this body or in a static of this function.
     pub address_uses: u32,
-    /// One if `goto` can reach it, zero if it names a block expression or nothing.
-    pub is_on_statement: u32,
+    /// One if it is on a statement outside any block expression, and otherwise zero.
+    pub is_addressable: u32,
 }
 
 /// The value of one field in a record literal.

@@ -15,10 +15,10 @@ pub(in crate::hir) fn finish_module(
     let mut errors = Vec::new();
     for &(function, label) in static_labels {
         let labels = module.definition_mut(function).map(|definition| &mut definition.body.labels);
-        match labels.filter(|labels| labels.get(label).is_some_and(|row| row.is_on_statement != 0)) {
+        match labels.filter(|labels| labels.get(label).is_some_and(|row| row.is_addressable != 0)) {
             Some(labels) => labels[label].address_uses += 1,
             None => {
-                let message = "a static of this function takes the address of a label that no statement has";
+                let message = "a static of this function takes the address of a label that no statement outside a block expression has";
                 errors.push((
                     Blame::item(function, module.head(function)),
                     Diagnostic::error(Code::InvalidJump, message),

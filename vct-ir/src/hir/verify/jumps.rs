@@ -61,6 +61,9 @@ pub(super) struct Jumps {
     segment: SegmentId,
     segment_of: Column<LabelId, SegmentId>,
     placed: IdSet<LabelId>,
+    /// The labels of statements that are in no block expression. `goto *` could not resume a half-done expression.
+    addressable: IdSet<LabelId>,
+    is_in_expression: bool,
     targets: Column<TargetId, Target>,
     /// What a label names for `break`, while the walk is inside it.
     target_of: Column<LabelId, TargetId>,
@@ -80,6 +83,8 @@ impl Jumps {
             segment: SegmentId::NONE,
             segment_of: Column::new(arena),
             placed: IdSet::new(arena),
+            addressable: IdSet::new(arena),
+            is_in_expression: false,
             targets: Column::new(arena),
             target_of: Column::new(arena),
             nearest_loop: TargetId::NONE,
@@ -96,6 +101,8 @@ impl Jumps {
         self.segments.clear();
         self.segment_of.reset(labels, SegmentId::NONE);
         self.placed.clear();
+        self.addressable.clear();
+        self.is_in_expression = false;
         self.targets.clear();
         self.target_of.reset(labels, TargetId::NONE);
         self.broken.clear();
@@ -103,8 +110,8 @@ impl Jumps {
         self.addresses.clear();
     }
 
-    pub(super) fn is_on_statement(&self, label: LabelId) -> bool {
-        self.segment_of[label] != SegmentId::NONE
+    pub(super) fn is_addressable(&self, label: LabelId) -> bool {
+        self.addressable.contains(label)
     }
 
     fn tick(&mut self) -> u32 {
@@ -216,6 +223,9 @@ impl Walk<'_> {
         while let View::Labeled { label, statement } = self.body.view(node) {
             self.place(node, label);
             self.scratch.jumps.segment_of[label] = self.scratch.jumps.segment;
+            if !self.scratch.jumps.is_in_expression {
+                self.scratch.jumps.addressable.insert(label);
+            }
             labels.push(label);
             node = statement;
         }
@@ -259,7 +269,9 @@ impl Walk<'_> {
         self.scratch.jumps.target_of[label] = self.scratch.jumps.add_target(self.body.types[node]);
         let outer_labels = std::mem::take(&mut self.loop_labels);
         let before = std::mem::replace(&mut self.is_reachable, true);
+        let was_in_expression = std::mem::replace(&mut self.scratch.jumps.is_in_expression, true);
         self.nested(block);
+        self.scratch.jumps.is_in_expression = was_in_expression;
         if std::mem::replace(&mut self.is_reachable, before) {
             let error = Diagnostic::error(Code::MissingReturn, "this block expression can reach its closing brace");
             self.error(node, error.with_remedy(format!("end it with `break {} VALUE;`", self.label_name(label))));
@@ -342,8 +354,13 @@ impl Walk<'_> {
             }
         }
         while let Some((node, label)) = self.scratch.jumps.addresses.pop() {
-            if !self.scratch.jumps.is_on_statement(label) {
+            if self.scratch.jumps.segment_of[label] == SegmentId::NONE {
                 self.missing_label(node, label);
+            } else if !self.scratch.jumps.is_addressable(label) {
+                self.bad_jump(
+                    node,
+                    format!("`{}` is inside a block expression, so it has no address", self.label_name(label)),
+                );
             }
         }
         if let Some(node) = self.scratch.jumps.indirect_goto.some()

@@ -115,7 +115,7 @@ impl Verifier {
         self.addressed_locals.iter().for_each(|&local| body.locals[local].address_uses += 1);
         self.addressed_labels.iter().for_each(|&label| body.labels[label].address_uses += 1);
         for label in body.labels.ids() {
-            body.labels[label].is_on_statement = self.jumps.is_on_statement(label).into();
+            body.labels[label].is_addressable = self.jumps.is_addressable(label).into();
         }
         body.unreachable.extend_from_slice(&self.unreachable);
         Ok(Definition { body: body.clone(), references: self.references.clone(), contents })
