@@ -82,7 +82,7 @@ impl Dominators {
         self.nodes[block].parent
     }
 
-    /// The index of a reachable block in [`Dominators::preorder`].
+    /// The index of a block in [`Dominators::preorder`], or `u32::MAX` if it cannot be reached.
     #[inline]
     pub fn number(&self, block: Block) -> u32 {
         self.nodes[block].number

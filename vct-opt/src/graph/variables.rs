@@ -4,7 +4,7 @@
 //! [`Variables::resolve`] settles those one variable at a time. Phis can only be needed on the iterated dominance
 //! frontier of the writes, and are made only where a read demands one, so the result is pruned without a liveness
 //! analysis. The nearest write or phi above a block is found by binary search in dominator-tree order, so the cost
-//! does not depend on how many blocks lie between.
+//! does not depend on how many blocks lie between, and the frontier is not followed past the last read.
 
 use bytemuck::{Pod, Zeroable};
 use vct_ir::arena::Arena;
@@ -69,6 +69,8 @@ pub struct Variables {
     mentions: Column<MentionId, Mention>,
     frontier_of: Column<Block, FrontierId>,
     frontiers: Column<FrontierId, FrontierEntry>,
+    /// By preorder number: no block with a higher number than this leads back to that one.
+    horizons: List<u32>,
     sites: Column<SiteId, Site>,
     site_of: StampedMap<Block, SiteId>,
     sorted_sites: List<(u32, SiteId)>,
@@ -87,6 +89,7 @@ impl Variables {
             mentions: Column::new(arena),
             frontier_of: Column::new(arena),
             frontiers: Column::new(arena),
+            horizons: List::new(arena),
             sites: Column::new(arena),
             site_of: StampedMap::new(arena),
             sorted_sites: List::new(arena),
@@ -179,13 +182,17 @@ impl Variables {
         if self.frontier_of.is_empty() {
             self.find_frontiers(graph, dominators);
         }
+        let reads = std::iter::successors(self.mentions.get(state.last_read), |read| self.mentions.get(read.earlier));
+        let last_read =
+            reads.filter(|read| dominators.is_reachable(read.block)).map(|read| dominators.number(read.block)).max();
+        let horizon = self.horizons[last_read.unwrap_or(0) as usize];
         self.ty_in_hand = state.ty;
         self.sites.clear();
         self.site_of.clear();
         let mut cursor = state.last_write;
         while let Some(&Mention { block, value, earlier }) = self.mentions.get(cursor) {
             cursor = earlier;
-            if dominators.is_reachable(block) && !self.site_of.contains(block) {
+            if dominators.number(block) <= horizon && !self.site_of.contains(block) {
                 self.site_of
                     .insert(block, self.sites.push(Site { block, written: value, is_join: 0, phi: Value::NONE }));
             }
@@ -198,6 +205,7 @@ impl Variables {
                 cursor = next;
                 match self.site_of.get(block) {
                     Some(join) => self.sites[join].is_join = 1,
+                    None if dominators.number(block) > horizon => {}
                     None => {
                         let join = self.sites.push(Site { block, written: Value::NONE, is_join: 1, phi: Value::NONE });
                         self.site_of.insert(block, join);
@@ -224,8 +232,12 @@ impl Variables {
     fn find_frontiers(&mut self, graph: &Graph, dominators: &Dominators) {
         self.frontier_of.reset(graph.block_count(), FrontierId::NONE);
         self.frontiers.clear();
+        self.horizons.clear();
+        self.horizons.extend(0..dominators.preorder().len() as u32);
         for &join in dominators.preorder().iter().filter(|&&block| graph.predecessors(block).len() > 1) {
             for edge in graph.predecessors(join) {
+                let horizon = &mut self.horizons[dominators.number(join) as usize];
+                *horizon = dominators.number(edge.block).max(*horizon);
                 let mut runner = edge.block;
                 while runner != dominators.parent(join)
                     && self.frontiers.get(self.frontier_of[runner]).is_none_or(|entry| entry.block != join)
@@ -235,6 +247,17 @@ impl Variables {
                     runner = dominators.parent(runner);
                 }
             }
+        }
+        // Cycles that overlap in this order count as one.
+        let mut start = 0;
+        while start < self.horizons.len() {
+            let (mut end, mut next) = (self.horizons[start], start);
+            while next <= end as usize {
+                end = end.max(self.horizons[next]);
+                next += 1;
+            }
+            self.horizons[start..next].fill(end);
+            start = next;
         }
     }
 
