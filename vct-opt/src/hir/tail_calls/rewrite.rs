@@ -236,9 +236,9 @@ impl<'a> Writer<'a> {
         self.new_local(name, ty, kind)
     }
 
-    fn label(&mut self, is_on_statement: bool) -> LabelId {
+    fn label(&mut self, is_addressable: bool) -> LabelId {
         let name = self.body.text.extend_from_slice(&[]);
-        self.body.labels.push(LabelRow { name, address_uses: 0, is_on_statement: is_on_statement.into() })
+        self.body.labels.push(LabelRow { name, address_uses: 0, is_addressable: is_addressable.into() })
     }
 
     fn endless_loop(&mut self, statements: &[NodeId]) -> NodeId {
