@@ -80,9 +80,10 @@ fn allowance(graph: &Graph, world: &World<'_>, call: Value, callee: SymbolId) ->
     if flags.contains(Flags::CALL_NO_INLINE) || facts.contains(Facts::NO_INLINE) {
         return 0;
     }
-    // The HIR stage has not promised this call: it was indirect then, or the request was declined.
+    // The HIR stage has not promised this call: it was indirect then, or the request was declined, perhaps for a
+    // size that constant arguments take most of away.
     if facts.contains(Facts::INLINE) {
-        return budget(Budget::InlineThreshold) + budget(Budget::InlineOnlyCall);
+        return budget(Budget::InlineGrowth);
     }
     let is_cold =
         flags.contains(Flags::CALL_COLD) || facts.contains(Facts::COLD) || is_cold_block(graph, graph.block_of(call));
