@@ -196,11 +196,13 @@ impl<'module> Builder<'module> {
         ty.map_or(Type::INVALID, |ty| self.module.type_handle(ty))
     }
 
-    /// Adds traits to a node, and returns the node.
+    /// Adds traits to a node, and returns the node. On a statement that only makes a call, or returns its result,
+    /// a trait such as `inline` goes to the call.
     #[inline]
     pub fn annotate(&mut self, node: Node, traits: TraitSet) -> Node {
         self.make(|this| {
             let id = this.node_id(node)?;
+            let traits = this.pass_down_call_traits(id, traits)?;
             let body = &this.scratch.body;
             let (place, subject) = match body.view(id) {
                 View::Call { .. } => (Places::CALL, body.types[id]),
@@ -218,6 +220,22 @@ impl<'module> Builder<'module> {
             this.add_traits(id, traits);
             Ok(id)
         })
+    }
+
+    /// On a statement that is just a call, the traits that only suit a call go to it. Returns the rest.
+    #[inline]
+    fn pass_down_call_traits(&mut self, node: NodeId, traits: TraitSet) -> Outcome<TraitSet> {
+        let (View::Evaluate(call) | View::Return(Some(call))) = self.body().view(node) else { return Ok(traits) };
+        if !matches!(self.body().view(call), View::Call { .. }) {
+            return Ok(traits);
+        }
+        let (sets, set) = (&self.module.tables.traits, self.module.trait_set_id(traits)?);
+        let is_for_call =
+            |kind: TraitKind| kind.places().intersection(Places::CALL | Places::STATEMENT) == Places::CALL;
+        let for_call = sets.filter(set, is_for_call);
+        self.module.traits_suit_type(for_call, self.body().types[call])?;
+        self.add_traits(call, for_call);
+        Ok(TraitSet { id: sets.filter(set, |kind| !is_for_call(kind)), ..traits })
     }
 
     /// The function's parameter with this index.
