@@ -4,7 +4,7 @@
 //! the optimiser made unused is gone too.
 
 use vct_ir::table::Id;
-use vct_ir::vir::{Body, BytesId, Facts, Linkage, Op, Program, Referent, Symbol, SymbolId, SymbolKind};
+use vct_ir::vir::{Body, BytesId, Facts, Linkage, Op, Program, Referent, Symbol, SymbolId, SymbolKind, Visibility};
 
 /// The symbols that are needed whatever the bodies say. `is_defined` tells which functions have a body.
 pub fn roots(program: &Program, is_defined: impl Fn(SymbolId) -> bool) -> Vec<SymbolId> {
@@ -16,9 +16,11 @@ pub fn roots(program: &Program, is_defined: impl Fn(SymbolId) -> bool) -> Vec<Sy
             SymbolKind::Alias(_) => true,
             SymbolKind::Absent => false,
         };
+        // Any other object that needs such a symbol has its own copy.
+        let is_spare_copy = symbol.linkage == Linkage::Shared && symbol.visibility == Visibility::Hidden;
         is_definition
             && !symbol.facts.contains(Facts::INLINE_ONLY)
-            && (symbol.linkage != Linkage::Internal || symbol.facts.contains(Facts::USED))
+            && (symbol.linkage != Linkage::Internal && !is_spare_copy || symbol.facts.contains(Facts::USED))
     };
     let hooks = program.initializers.iter().chain(&program.finalizers).map(|&(_, function)| function);
     SymbolId::range(program.symbols.len()).filter(is_root).chain(hooks).collect()
