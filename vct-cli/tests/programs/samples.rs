@@ -4,18 +4,27 @@ use anyhow::Result;
 use libtest_mimic::Trial;
 use vct_fixtures::paths;
 use vct_fixtures::process::{Run, with_time_limit};
+use vct_fixtures::tool::Tool;
 
-use crate::vct::Build;
+use crate::vct::{Build, Level};
 use crate::{determinism, name_of, trial};
 
 pub fn trials() -> Result<Vec<Trial>> {
     let mut trials = Vec::new();
     for expected in paths::files_in(&paths::fixture("samples"), "out")? {
         let (name, source) = (name_of(&expected), expected.with_extension("vct"));
-        for build in Build::all() {
+        for build in Build::at_every_level() {
             let (source, expected) = (source.clone(), expected.clone());
             trials.push(trial(format!("samples::{name}::{build}"), move |folder| {
                 with_time_limit(&build.executable(&source, &[], folder)?)?.check_output(&expected)
+            }));
+        }
+        for [_, build] in [Level::O0, Level::O2].map(Build::at) {
+            let (source, expected, clang) = (source.clone(), expected.clone(), Tool::OldestClang);
+            trials.push(trial(format!("samples::{name}::{build}::{}", clang.name()), move |folder| {
+                clang.command()?;
+                let compiler = format!("-cc={}", clang.name());
+                with_time_limit(&build.executable(&source, &[&compiler], folder)?)?.check_output(&expected)
             }));
         }
         let text = std::fs::read_to_string(&source)?;

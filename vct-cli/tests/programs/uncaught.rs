@@ -90,7 +90,7 @@ pub fn trials() -> Vec<Trial> {
     let test = |case: &'static Case, build| {
         trial(format!("uncaught::{}::{build}", case.name), move |folder| check(case, build, folder))
     };
-    CASES.iter().flat_map(|case| Build::all().map(move |build| test(case, build))).collect()
+    CASES.iter().flat_map(|case| Build::at_every_level().map(move |build| test(case, build))).collect()
 }
 
 fn check(case: &Case, build: Build, folder: &Path) -> Result<()> {

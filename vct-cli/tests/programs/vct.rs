@@ -10,7 +10,10 @@ use vct_fixtures::process::{Run, with_time_limit};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Level {
     O0,
+    O1,
     O2,
+    O3,
+    Oz,
 }
 
 impl Level {
@@ -18,7 +21,10 @@ impl Level {
     pub fn flag(self) -> &'static str {
         match self {
             Self::O0 => "-O0",
+            Self::O1 => "-O1",
             Self::O2 => "-O2",
+            Self::O3 => "-O3",
+            Self::Oz => "-Oz",
         }
     }
 }
@@ -42,7 +48,12 @@ impl Build {
         [BackEnd::C, BackEnd::Llvm].map(|back_end| Self { level, back_end })
     }
 
-    /// Both back ends at every level.
+    /// Both back ends at every level that keeps a program's meaning.
+    pub fn at_every_level() -> impl Iterator<Item = Self> {
+        [Level::O0, Level::O1, Level::O2, Level::O3, Level::Oz].into_iter().flat_map(Self::at)
+    }
+
+    /// Both back ends, with and without optimisation.
     pub fn all() -> impl Iterator<Item = Self> {
         [Level::O0, Level::O2].into_iter().flat_map(Self::at)
     }
@@ -58,9 +69,9 @@ impl Build {
     }
 
     /// Builds `input` into an executable in `folder`, with the verifier run after each pass.
-    pub fn executable(self, input: &Path, libraries: &[&str], folder: &Path) -> Result<PathBuf> {
+    pub fn executable(self, input: &Path, flags: &[&str], folder: &Path) -> Result<PathBuf> {
         let executable = folder.join("program");
-        self.command(input)?.arg("-fverify-each").arg("-o").arg(&executable).args(libraries).read()?;
+        self.command(input)?.arg("-fverify-each").arg("-o").arg(&executable).args(flags).read()?;
         Ok(executable)
     }
 }
