@@ -105,7 +105,9 @@ impl Run<'_> {
             Pass::RotateLoops => rotate::rotate_loops(function),
             Pass::Hoist => hoist::hoist_invariants(function, &mut scratch.hoist),
             Pass::WidenCounters => widen::widen_counters(function, &mut scratch.widen),
-            Pass::Specialize => unreachable!("it works on HIR"),
+            Pass::Specialize | Pass::DeadChecks | Pass::Unroll | Pass::FoldCalls | Pass::PruneBranches => {
+                unreachable!("it works on HIR")
+            }
             Pass::InferEffects => unreachable!("it reads the finished body"),
         };
         self.verify();

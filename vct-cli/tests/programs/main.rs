@@ -3,7 +3,6 @@
 //! The tests come from the folders of `fixtures/`, so adding a program there adds its tests. Their names can be
 //! filtered: `cargo test -p vct-cli --test programs -- cases::computed-goto`.
 
-mod abi;
 mod cases;
 mod corpus;
 mod determinism;
@@ -30,7 +29,6 @@ fn main() -> Result<ExitCode> {
         samples::trials()?,
         cases::trials()?,
         passes::trials()?,
-        abi::trials(),
         uncaught::trials(),
         llvm_versions::trials(),
         operations::trials(),

@@ -65,6 +65,10 @@ macro_rules! budgets {
 
 passes! {
     Specialize "specialize" [O1 O2 O3 Ofast Oz] "Clone a callee for its constant arguments, where that is requested";
+    DeadChecks "dead-checks" [O1 O2 O3 Ofast Oz] "Remove the checks that are proved never to fail";
+    Unroll "unroll" [O1 O2 O3 Ofast Oz] "Unroll the loops that ask for it";
+    FoldCalls "fold-calls" [O1 O2 O3 Ofast Oz] "Evaluate calls that have constant arguments and no effect";
+    PruneBranches "prune-branches" [O1 O2 O3 Ofast Oz] "Keep only the side that a branch on a constant takes";
     SplitAggregates "sroa" [O1 O2 O3 Ofast Oz] "Split stack objects into scalars and keep them in registers";
     Inline "inline" [O1 O2 O3 Ofast Oz] "Replace calls with the bodies of their callees";
     Simplify "simplify" [O1 O2 O3 Ofast Oz] "Fold constants, reuse equal values and forward loads";
@@ -85,6 +89,11 @@ budgets! {
     ComptimeSteps "comptime-steps" {_ => 500_000_000} "The most steps that evaluating one constant may take";
     ComptimeMemory "comptime-memory" {_ => 1 << 30} "The most bytes that the variables of one evaluation may fill";
     ComptimeDepth "comptime-depth" {_ => 100_000} "The deepest nesting of calls in one evaluation";
+    ProofFacts "proof-facts" {_ => 64} "The most facts of one kind that the proof of checks holds at a time";
+    ProofWalks "proof-walks" {_ => 32} "How often the proof of checks may walk a function to find what its loops keep true";
+    UnrollGrowth "unroll-growth" {_ => 100_000} "How many nodes unrolling may add to one function";
+    FoldSteps "fold-steps" {_ => 20_000} "The most steps that evaluating a call may take without a request";
+    FoldRequestSteps "fold-request-steps" {_ => 10_000_000} "The most steps that a `fold` request may take";
     InlineThreshold "inline-threshold" {O0 => 0, Oz => 5, O1 => 20, O2 => 50, O3 | Ofast => 80}
         "The largest callee, in instructions, that is inlined without a request";
     InlineOnlyCall "inline-only-call" {O0 | O1 => 0, Oz | O2 | O3 | Ofast => 1000}

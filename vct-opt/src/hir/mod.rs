@@ -4,16 +4,23 @@
 //! use the compile-time engine. A system gives its verdict on each request that it meets to [`Requests`].
 
 mod calls;
+mod checks;
+pub(crate) mod copy;
 mod findings;
+mod fold;
 mod infer;
 mod inline;
+mod interval;
+mod known;
+mod prune;
 pub mod requests;
 mod specialize;
 mod tail_calls;
+mod unroll;
 
-use vct_ir::config::Config;
+use vct_ir::config::{Config, Pass};
 use vct_ir::diag::Diagnostics;
-use vct_ir::hir::tables::Snapshot;
+use vct_ir::hir::tables::{Body, NodeId, Snapshot, Tables};
 use vct_ir::traits::TraitKind;
 
 pub use self::findings::{Findings, Outcome};
@@ -41,8 +48,7 @@ pub(crate) fn run<'module>(mut module: Snapshot<'module>, config: &Config) -> Re
         requests.honour(site, TraitKind::Fold);
     }
 
-    let (module, mut outline) = evaluator.finish();
-    outline.renumber_origins(&module);
+    let (module, outline) = simplify(evaluator, config, &mut requests, &mut warnings)?;
     for &kind in TraitKind::ALL.iter().filter(|kind| kind.is_request()) {
         let plain = requests.open(kind).into_iter().filter(|&(_, is_must)| !is_must);
         plain.for_each(|(site, _)| requests.decline(site, kind, "no system that runs at this level took it up"));
@@ -50,4 +56,35 @@ pub(crate) fn run<'module>(mut module: Snapshot<'module>, config: &Config) -> Re
     requests.enforce(&module)?;
     warnings.extend(requests.warnings(&module));
     Ok(Prepared { module, warnings, requests, outline })
+}
+
+/// Runs the systems that need the values of constants. Those that answer a `must` go before those that depend on the
+/// level.
+fn simplify<'module>(
+    evaluator: Evaluator<'_, 'module>,
+    config: &Config,
+    requests: &mut Requests,
+    warnings: &mut Diagnostics,
+) -> Result<(Snapshot<'module>, Outline), Diagnostics> {
+    let (mut module, mut outline) = evaluator.finish();
+    if checks::remove_dead_checks(&mut module, config, requests, warnings)
+        | unroll::unroll_loops(&mut module, config, requests)
+    {
+        outline.refresh(&module, config)?;
+    }
+    let mut evaluator = Evaluator::new(module, outline, config);
+    let folded = fold::evaluate_calls(&mut evaluator, config, requests);
+    let (mut module, mut outline) = evaluator.finish();
+    if folded.apply(&mut module) | (config.runs(Pass::PruneBranches) && prune::prune_branches(&mut module)) {
+        outline.refresh(&module, config)?;
+    }
+    outline.renumber_origins(&module);
+    Ok((module, outline))
+}
+
+/// Drops the traits that no longer apply to a node that has become something else.
+fn keep_traits(tables: &Tables, body: &mut Body, node: NodeId, is_kept: impl Fn(TraitKind) -> bool) {
+    if let Some(traits) = body.traits.get(node) {
+        body.traits.set(node, tables.traits.filter(traits, is_kept));
+    }
 }

@@ -5,7 +5,7 @@ use vct_ir::diag::{Diagnostics, Location};
 use vct_ir::hir::tables::{ArgumentsId, ItemId, KindSet, NodeId, Snapshot, Tables, TraitSetId};
 use vct_ir::table::{Id, Map, new_map};
 use vct_ir::traits::TraitKind;
-use vct_ir::vir::{AliasClass, AliasClasses, Origin, Pools, Program, SymbolId};
+use vct_ir::vir::{AliasClass, AliasClasses, Origin, Pools, Program, SymbolId, SymbolKind};
 
 use super::abi::Convention;
 use super::runtime::Runtime;
@@ -97,6 +97,22 @@ impl Outline {
     /// Must be called after a body has gained nodes.
     pub fn renumber_origins(&mut self, module: &Snapshot<'_>) {
         self.columns.first_origins = first_origins(module);
+    }
+
+    /// Takes in new nodes and traits, and that fewer functions may panic. Variables keep their data.
+    pub fn refresh(&mut self, module: &Snapshot<'_>, config: &Config) -> Result<(), Diagnostics> {
+        let (tables, columns) = (module.tables, &mut self.columns);
+        let conventions = super::panics::conventions(module, config);
+        if conventions != columns.conventions {
+            let declared = symbols::declare(module, &self.program.pools, &conventions)?.symbols;
+            let pairs = self.program.symbols.iter_mut().zip(declared);
+            pairs.filter(|(_, new)| matches!(new.kind, SymbolKind::Function { .. })).for_each(|(old, new)| *old = new);
+            columns.conventions = conventions;
+        }
+        let new_sets = TraitSetId::range(tables.traits.count()).skip(columns.summaries.len());
+        columns.summaries.extend(new_sets.map(|set| Summary::new(tables, &columns.classes, set)));
+        self.renumber_origins(module);
+        Ok(())
     }
 
     pub fn into_plan<'a>(self, module: &'a Snapshot<'a>, config: &'a Config) -> Plan<'a> {

@@ -299,6 +299,15 @@ impl Body {
         (self.heads[node], self.operands[node]) = self.encode(view);
     }
 
+    /// Makes `node` the same as `other`, children and all.
+    pub fn overwrite(&mut self, node: NodeId, other: NodeId) {
+        (self.heads[node], self.operands[node]) = (self.heads[other], self.operands[other]);
+        (self.types[node], self.positions[node]) = (self.types[other], self.positions[other]);
+        if let Some(traits) = self.traits.get(other).or(self.traits.get(node).map(|_| TraitSetId::EMPTY)) {
+            self.traits.set(node, traits);
+        }
+    }
+
     #[inline(always)]
     fn encode(&mut self, view: View<'_>) -> (NodeHead, [u32; 2]) {
         let node = |node: Option<NodeId>| node.unwrap_or(NodeId::NONE).0;

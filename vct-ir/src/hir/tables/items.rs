@@ -67,6 +67,10 @@ bitflags::bitflags! {
         const LOOP = 1 << 7;
         /// A `case` value that is not a literal.
         const COMPUTED_CASE = 1 << 8;
+        /// A branch whose condition may be a constant.
+        const CONSTANT_CONDITION = 1 << 14;
+        /// A direct call with a result, whose arguments may all be constants.
+        const CONSTANT_CALL = 1 << 15;
     }
 }
 

@@ -241,6 +241,9 @@ impl Walk<'_> {
 
     fn while_loop(&mut self, condition: NodeId, body: NodeId, step: Option<NodeId>) {
         let labels = std::mem::take(&mut self.loop_labels);
+        if !matches!(self.body.view(condition), View::Literal(1)) {
+            self.note_condition(condition);
+        }
         self.visit(condition, Uses::READ);
         self.loop_labels = labels;
         let is_broken = self.in_loop(|this| {

@@ -214,10 +214,14 @@ impl Walk<'_> {
                 if divides && types.lane_kind(body.types[node]).is_integer() && !self.is_safe_divisor(right) {
                     self.note_check(node);
                 }
+                if matches!(op, BinaryOp::And | BinaryOp::Or) {
+                    self.note_condition(left);
+                }
                 self.visit(left, Uses::READ);
                 self.possibly(|this| this.nested(right));
             }
             View::Conditional { condition, then, otherwise } => {
+                self.note_condition(condition);
                 self.nested(condition);
                 self.possibly(|this| this.nested(then));
                 self.possibly(|this| this.visit(otherwise, Uses::READ));
@@ -272,6 +276,9 @@ impl Walk<'_> {
             View::Item(item) if self.tables.items[item].kind == ItemKind::Function => {
                 ends |= never_returns(self.tables.items[item].traits);
                 self.use_item(item, Uses::CALLED);
+                if self.body.types[node] != TypeId::UNIT && arguments.iter().all(|&it| self.may_be_constant(it)) {
+                    self.contents |= Contents::CONSTANT_CALL;
+                }
             }
             _ => {
                 self.contents |= Contents::INDIRECT_CALL;
@@ -301,6 +308,7 @@ impl Walk<'_> {
     }
 
     fn if_else(&mut self, condition: NodeId, then: NodeId, otherwise: Option<NodeId>) {
+        self.note_condition(condition);
         self.visit(condition, Uses::READ);
         let after_then = self.possibly(|this| this.nested(then));
         match otherwise {
@@ -312,6 +320,7 @@ impl Walk<'_> {
     }
 
     fn switch(&mut self, value: NodeId, patterns: &[super::tables::CasePattern], default: Option<NodeId>) {
+        self.note_condition(value);
         self.visit(value, Uses::READ);
         let mut all_literal = true;
         for bound in patterns.iter().flat_map(|pattern| [pattern.low].into_iter().chain(pattern.high.some())) {
@@ -409,6 +418,29 @@ impl Walk<'_> {
         if !self.tables.traits.kinds(self.body.traits_of(node)).has(TraitKind::Unchecked) {
             self.contents |= Contents::PANIC_SOURCE;
         }
+    }
+
+    fn note_condition(&mut self, condition: NodeId) {
+        if self.may_be_constant(condition) {
+            self.contents |= Contents::CONSTANT_CONDITION;
+        }
+    }
+
+    /// A guess from the leftmost operand alone, made in a few steps.
+    fn may_be_constant(&self, mut node: NodeId) -> bool {
+        for _ in 0..8 {
+            node = match self.body.view(node) {
+                View::Literal(_) | View::Text(_) | View::Builtin(Builtin::SizeOf, _) => return true,
+                View::Item(item) => {
+                    return !matches!(self.tables.items[item].kind, ItemKind::Global | ItemKind::Function);
+                }
+                View::Call { arguments: &[first, ..], .. } => first,
+                View::Call { .. } => return true,
+                View::Unary(_, first) | View::Binary(_, first, _) | View::Cast(first) => first,
+                _ => return false,
+            };
+        }
+        false
     }
 
     fn is_safe_divisor(&self, node: NodeId) -> bool {
