@@ -119,7 +119,7 @@ pub(super) const GROUPS: &[Group] = &[
     ]},
     Group { title: WARNINGS_TITLE, flags: &[
         switch("-Wall", Effect::Set(|config| config.raise_warning_level(WarningLevel::All)),
-            "Warn about unused and unreachable code and declined requests"),
+            "Warn about unused and unreachable code, failing checks and declined requests"),
         switch("-Wextra", Effect::Set(|config| config.raise_warning_level(WarningLevel::Extra)),
             "Warn about unused parameters too"),
         switch("-w", Effect::Set(|config| config.set_silent(true)), "Give no warnings"),

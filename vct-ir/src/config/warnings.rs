@@ -9,7 +9,7 @@ use crate::diag::{Code, Diagnostic, Diagnostics, Severity};
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
 pub enum WarningLevel {
-    /// Those that nearly always show a fault.
+    /// Only what the system compiler says.
     #[default]
     Usual,
     /// Also those of `-Wall`.
@@ -22,7 +22,7 @@ pub enum WarningLevel {
 pub(super) const CATEGORIES: [(Code, WarningLevel); 8] = [
     (Code::CompilerMessage, WarningLevel::Usual),
     (Code::DeclinedRequest, WarningLevel::All),
-    (Code::CheckAlwaysFails, WarningLevel::Usual),
+    (Code::CheckAlwaysFails, WarningLevel::All),
     (Code::UnusedItem, WarningLevel::All),
     (Code::UnusedVariable, WarningLevel::All),
     (Code::UnusedParameter, WarningLevel::Extra),

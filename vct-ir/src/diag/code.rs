@@ -108,7 +108,7 @@ codes! {
 
     // W02xx: warnings about the module.
     DeclinedRequest "W0201" "declined-request" "A request was not carried out.";
-    CheckAlwaysFails "W0202" "check-always-fails" "A check panics whenever it is reached.";
+    CheckAlwaysFails "W0202" "check-always-fails" "A check outside any `try` panics whenever it is reached.";
     UnusedItem "W0203" "unused-item" "Nothing that is used refers to a private function, global, constant or type.";
     UnusedVariable "W0204" "unused-variable" "A variable is never read.";
     UnusedParameter "W0205" "unused-parameter" "A parameter is never read.";

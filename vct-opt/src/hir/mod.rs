@@ -50,8 +50,7 @@ pub(crate) fn run<'module>(mut module: Snapshot<'module>, config: &Config) -> Re
 
     let (module, outline) = simplify(evaluator, config, &mut requests, &mut warnings)?;
     for &kind in TraitKind::ALL.iter().filter(|kind| kind.is_request()) {
-        let plain = requests.open(kind).into_iter().filter(|&(_, is_must)| !is_must);
-        plain.for_each(|(site, _)| requests.decline(site, kind, "no system that runs at this level took it up"));
+        requests.decline_open(kind, "no system that runs at this level took it up");
     }
     requests.enforce(&module)?;
     warnings.extend(requests.warnings(&module));

@@ -122,7 +122,14 @@ impl Review<'_> {
         let located_by = if kinds.has(TraitKind::Loc) { traits } else { located_by };
         let is_wanted = is_wanted || kinds.has(TraitKind::NoChecks);
         let mut doubt = None;
-        view.for_each_child(|child| doubt = doubt.or(descend(|| self.node(child, located_by, is_wanted))));
+        view.for_each_child(|child| {
+            let failing_before = self.failing.len();
+            doubt = doubt.or(descend(|| self.node(child, located_by, is_wanted)));
+            // A failure that is caught may well be meant.
+            if matches!(view, View::Try { body, .. } if body == child) {
+                self.failing.truncate(failing_before);
+            }
+        });
         match self.findings.get(&node).copied() {
             None => self.may_panic |= matches!(view, View::Panic(_)),
             Some(Finding::Dead) if is_wanted => self.dead.push(node),
