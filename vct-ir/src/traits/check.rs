@@ -80,7 +80,7 @@ fn describe(place: Places) -> &'static str {
         Places::IF => "an `if`",
         Places::LOOP => "a loop",
         Places::STATEMENT => "a plain statement",
-        Places::CALL => "a call",
+        _ if place.contains(Places::CALL) => "a call",
         _ => "an expression",
     }
 }

@@ -76,11 +76,15 @@ impl Body<'_, '_> {
     /// Builds the subject of `row`, which may have traits, with errors pointing to any `loc` among them.
     pub(super) fn annotated(&mut self, row: SyntaxId, build: impl FnOnce(&mut Self, SyntaxId) -> Node) -> Node {
         let Syntax::Annotated { traits, subject } = self.tree[row].syntax else { return build(self, row) };
+        let is_call = |value| matches!(self.tree[self.tree.bare(value)].syntax, Syntax::Call { .. });
         let place = match self.tree[self.tree.bare(subject)].syntax {
             Syntax::Call { .. } => Places::CALL,
             Syntax::Declare { .. } => Places::VARIABLE,
             Syntax::If { .. } => Places::IF,
             Syntax::While { .. } | Syntax::For { .. } => Places::LOOP,
+            Syntax::Evaluate(value) | Syntax::Return(value) if value.some().is_some_and(is_call) => {
+                Places::STATEMENT | Places::CALL
+            }
             syntax if syntax.is_statement() => Places::STATEMENT,
             _ => Places::EXPRESSION,
         };
