@@ -3,6 +3,7 @@
 //! Everything that may use all cores comes first: building, checking outputs and counting instructions. The timed
 //! runs follow, one process at a time.
 
+mod checked_loops;
 mod comptime;
 mod measure;
 mod options;
@@ -35,7 +36,7 @@ fn main() -> ExitCode {
 }
 
 fn compare(options: &Options) -> Result<Table> {
-    let needs_programs = options.measures.iter().any(|&measure| measure != Measure::Comptime);
+    let needs_programs = options.measures.iter().any(|measure| !measure.has_own_programs());
     let subjects = in_parallel(if needs_programs { &options.programs } else { &[] }, |program| {
         let subject = Subject::new(program.build()?, options)?;
         measure::prepare(&subject, options).context(program.name)?;
@@ -46,5 +47,6 @@ fn compare(options: &Options) -> Result<Table> {
         rows.extend(measure::take(subject, options).context(subject.program().name)?);
     }
     let comptime = if options.wants(Measure::Comptime) { comptime::take(options)? } else { Vec::new() };
-    Ok(Table { clock: options.clock, rows, comptime })
+    let checked_loops = if options.wants(Measure::CheckedLoops) { checked_loops::take(options)? } else { Vec::new() };
+    Ok(Table { clock: options.clock, rows, comptime, checked_loops })
 }

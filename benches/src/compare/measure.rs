@@ -16,8 +16,8 @@ pub enum Measure {
     PeakMemory,
     RunTime,
     Instructions,
-    /// Has programs of its own.
     Comptime,
+    CheckedLoops,
 }
 
 /// What a measure counts.
@@ -29,7 +29,8 @@ pub enum Unit {
 }
 
 impl Measure {
-    pub const ALL: [Self; 5] = [Self::CompileTime, Self::PeakMemory, Self::RunTime, Self::Instructions, Self::Comptime];
+    pub const ALL: [Self; 6] =
+        [Self::CompileTime, Self::PeakMemory, Self::RunTime, Self::Instructions, Self::Comptime, Self::CheckedLoops];
 
     pub fn name(self) -> &'static str {
         match self {
@@ -38,6 +39,7 @@ impl Measure {
             Self::RunTime => "run-time",
             Self::Instructions => "instructions",
             Self::Comptime => "comptime",
+            Self::CheckedLoops => "checked-loops",
         }
     }
 
@@ -48,12 +50,18 @@ impl Measure {
             Self::RunTime => "the optimised programs, both through llc-22 -O2",
             Self::Instructions => "executed by the optimised programs, counted by valgrind",
             Self::Comptime => "evaluating a constant against python3 on the same program, whole processes",
+            Self::CheckedLoops => "HIR with checks on against unchecked C, both through gcc -O2",
         }
+    }
+
+    /// Whether it has programs of its own in place of the chosen ones.
+    pub fn has_own_programs(self) -> bool {
+        matches!(self, Self::Comptime | Self::CheckedLoops)
     }
 
     pub fn unit(self) -> Unit {
         match self {
-            Self::CompileTime | Self::RunTime | Self::Comptime => Unit::Seconds,
+            Self::CompileTime | Self::RunTime | Self::Comptime | Self::CheckedLoops => Unit::Seconds,
             Self::PeakMemory => Unit::Bytes,
             Self::Instructions => Unit::Instructions,
         }

@@ -30,7 +30,8 @@ impl Options {
         let flags = xflags::parse_or_exit! {
             /// Programs, or groups of them: corpus (the default), held-out, vectorised, all.
             repeated programs: String
-            /// One of compile-time, peak-memory, run-time, instructions, comptime; may be repeated. The default is all.
+            /// One of compile-time, peak-memory, run-time, instructions, comptime, checked-loops; may be repeated.
+            /// The default is all.
             repeated -m, --measure name: Measure
             /// How many back-to-back pairs to take the median of. The default is 5 to compile and 9 to run.
             optional -p, --pairs count: NonZeroUsize

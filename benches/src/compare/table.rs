@@ -57,6 +57,8 @@ pub struct Table {
     pub rows: Vec<Row>,
     /// The programs of [`Measure::Comptime`], by name.
     pub comptime: Vec<(&'static str, Comparison)>,
+    /// The programs of [`Measure::CheckedLoops`], by name.
+    pub checked_loops: Vec<(&'static str, Comparison)>,
 }
 
 impl Table {

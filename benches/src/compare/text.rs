@@ -10,7 +10,11 @@ impl Display for Table {
     fn fmt(&self, out: &mut Formatter) -> fmt::Result {
         for measure in Measure::ALL {
             let groups = self.groups(measure);
-            let own_rows = if measure == Measure::Comptime { &self.comptime[..] } else { &[] };
+            let (peer, own_rows) = match measure {
+                Measure::Comptime => ("python", &self.comptime[..]),
+                Measure::CheckedLoops => ("c", &self.checked_loops[..]),
+                _ => ("llvm", &[][..]),
+            };
             if groups.is_empty() && own_rows.is_empty() {
                 continue;
             }
@@ -19,7 +23,6 @@ impl Display for Table {
                 _ => "",
             };
             writeln!(out, "\n{}: {}{clock}", measure.name(), measure.description())?;
-            let peer = if measure == Measure::Comptime { "python" } else { "llvm" };
             write_cells(out, "", ["vct", peer, &format!("vct/{peer}"), &format!("{peer}/vct"), "vct/vct"])?;
             for &(name, comparison) in own_rows {
                 write_row(out, name, comparison, measure.unit())?;
@@ -34,7 +37,8 @@ impl Display for Table {
                 }
             }
         }
-        if !self.comptime.is_empty() || self.rows.iter().any(|row| row.comparison.noise.is_some()) {
+        let has_own_rows = !self.comptime.is_empty() || !self.checked_loops.is_empty();
+        if has_own_rows || self.rows.iter().any(|row| row.comparison.noise.is_some()) {
             writeln!(
                 out,
                 "\nRatios are medians over back-to-back pairs. vct/vct, a binary against itself, is the noise floor."
@@ -89,6 +93,7 @@ instructions: executed by the optimised programs, counted by valgrind
   geomean of 2 (corpus)          4.0 M       2.0 M       2.000        0.50           -
   floats                        20.0 M       2.0 M      10.000        0.10           -
 ";
-        assert_eq!(Table { clock: Clock::Elapsed, rows, comptime: Vec::new() }.to_string(), expected);
+        let table = Table { clock: Clock::Elapsed, rows, comptime: Vec::new(), checked_loops: Vec::new() };
+        assert_eq!(table.to_string(), expected);
     }
 }

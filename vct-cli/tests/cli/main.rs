@@ -8,5 +8,6 @@ mod outputs;
 mod requests;
 mod sandbox;
 mod system_compiler;
+mod systems;
 mod usage;
 mod warnings;

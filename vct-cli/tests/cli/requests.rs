@@ -9,11 +9,15 @@ use vct_codegen::traits::TraitKind::{self, Inline, NoPanic, NoReturn, Pure, Read
 
 use crate::sandbox::{Ran, Sandbox};
 
-/// Checks a module whose `items` start on line 2 of `m.vct`.
-fn check(flags: &str, items: &str) -> Ran {
+pub fn check(flags: &str, items: &str) -> Ran {
+    run(&format!("-fsyntax-only {flags}"), items)
+}
+
+/// Runs `vct` on a module whose `items` start on line 2 of `m.vct`.
+pub fn run(flags: &str, items: &str) -> Ran {
     let sandbox = Sandbox::new();
     sandbox.write("m.vct", &format!("vct 1; module m;\n{items}\n"));
-    sandbox.run(&format!("m.vct -fsyntax-only {flags}"))
+    sandbox.run(&format!("m.vct {flags}"))
 }
 
 #[test]

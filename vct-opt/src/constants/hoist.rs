@@ -5,12 +5,13 @@
 use vct_ir::diag::{Code, Diagnostic, Diagnostics};
 use vct_ir::hir::ItemKind;
 use vct_ir::hir::tables::{
-    Body, CasePattern, Contents, Definition, FieldValue, ItemHead, ItemId, LabelId, LocalId, MembersId, NodeId,
-    Reference, Snapshot, Tables, TraitSetId, Uses, View,
+    Body, Contents, Definition, ItemHead, ItemId, LabelId, LocalId, MembersId, NodeId, Reference, Snapshot, Tables,
+    TraitSetId, Uses, View,
 };
 use vct_ir::table::{List, Map, descend, new_map};
 use vct_ir::traits::TraitKind;
 
+use crate::hir::copy::{Lists, renamed, with_children};
 use crate::lower::locate_node;
 
 pub fn hoist_comptime(module: &mut Snapshot<'_>) -> Result<(), Diagnostics> {
@@ -141,87 +142,16 @@ impl<'a> Copier<'a> {
     fn node(&mut self, node: NodeId) -> NodeId {
         let mut children = Vec::new();
         self.source.view(node).for_each_child(|child| children.push(descend(|| self.node(child))));
-        let (mut fields, mut patterns) = (Vec::new(), Vec::new());
-        let view = self.rebuild(self.source.view(node), &children, &mut fields, &mut patterns);
+        let (original, mut lists) = (self.source.view(node), Lists::default());
+        self.has_label_address |= matches!(original, View::LabelAddress(_));
+        let view = match with_children(original, &children, &mut lists).unwrap_or(original) {
+            View::Item(item) => View::Item(self.item(item)),
+            view => renamed(view, self, Self::local, Self::label),
+        };
         let copy = self.copy.body.push(view, self.source.types[node], self.source.positions[node]);
         if let Some(traits) = self.source.traits.get(node) {
             self.copy.body.traits.set(copy, without_fold(self.tables, traits));
         }
         copy
     }
-
-    /// The same view with new children, which are in the order of [`View::for_each_child`].
-    fn rebuild<'v>(
-        &mut self,
-        view: View<'v>,
-        children: &'v [NodeId],
-        fields: &'v mut Vec<FieldValue>,
-        patterns: &'v mut Vec<CasePattern>,
-    ) -> View<'v> {
-        let (child, optional) = (|index: usize| children[index], |index: usize| children.get(index).copied());
-        match view {
-            View::Literal(_) | View::Text(_) | View::TypeArgument | View::Ordering(_) | View::Unreachable => view,
-            View::LabelAddress(_) => {
-                self.has_label_address = true;
-                view
-            }
-            View::Local(local) => View::Local(self.local(local)),
-            View::Item(item) => View::Item(self.item(item)),
-            View::Unary(op, _) => View::Unary(op, child(0)),
-            View::Binary(op, ..) => View::Binary(op, child(0), child(1)),
-            View::Conditional { .. } => View::Conditional { condition: child(0), then: child(1), otherwise: child(2) },
-            View::Cast(_) => View::Cast(child(0)),
-            View::Field { field, .. } => View::Field { base: child(0), field },
-            View::Index { .. } => View::Index { base: child(0), index: child(1) },
-            View::Call { .. } => View::Call { callee: child(0), arguments: &children[1..] },
-            View::Elements(_) => View::Elements(children),
-            View::Record(old) => {
-                fields.extend(old.iter().zip(children).map(|(old, &value)| FieldValue { value, ..*old }));
-                View::Record(fields)
-            }
-            View::Builtin(builtin, _) => View::Builtin(builtin, children),
-            View::BlockValue { label, .. } => View::BlockValue { label: self.label(label), body: child(0) },
-            View::Declare { local, .. } => View::Declare { local: self.local(local), value: optional(0) },
-            View::Evaluate(_) => View::Evaluate(child(0)),
-            View::Assign { .. } => View::Assign { place: child(0), value: child(1) },
-            View::Block(_) => View::Block(children),
-            View::Labeled { label, .. } => View::Labeled { label: self.label(label), statement: child(0) },
-            View::If { .. } => View::If { condition: child(0), then: child(1), otherwise: optional(2) },
-            View::While { .. } => View::While { condition: child(0), body: child(1), step: optional(2) },
-            View::For { counter, .. } => {
-                View::For { counter: self.local(counter), low: child(0), high: child(1), body: child(2) }
-            }
-            View::Switch { patterns: old, .. } => {
-                let default = rebuild_patterns(old, &children[1..], patterns);
-                View::Switch { value: child(0), patterns, default }
-            }
-            View::Break { label, .. } => View::Break { label: label.map(|it| self.label(it)), value: optional(0) },
-            View::Continue(label) => View::Continue(label.map(|it| self.label(it))),
-            View::Goto(label) => View::Goto(self.label(label)),
-            View::GotoIndirect(_) => View::GotoIndirect(child(0)),
-            View::Return(_) => View::Return(optional(0)),
-            View::Defer(_) => View::Defer(child(0)),
-            View::Try { message, .. } => View::Try { body: child(0), message: self.local(message), handler: child(1) },
-            View::Panic(_) => View::Panic(child(0)),
-        }
-    }
-}
-
-/// Returns the child that is left over, which is the default.
-fn rebuild_patterns(old: &[CasePattern], children: &[NodeId], new: &mut Vec<CasePattern>) -> Option<NodeId> {
-    let mut children = children.iter().copied();
-    let mut next = || children.next().unwrap_or(NodeId::NONE);
-    for case in old.chunk_by(|one, following| one.body == following.body) {
-        let first = new.len();
-        for pattern in case {
-            new.push(CasePattern {
-                low: next(),
-                high: pattern.high.some().map_or(NodeId::NONE, |_| next()),
-                ..*pattern
-            });
-        }
-        let body = next();
-        new[first..].iter_mut().for_each(|pattern| pattern.body = body);
-    }
-    next().some()
 }

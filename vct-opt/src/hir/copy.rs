@@ -50,8 +50,9 @@ impl Copy {
         if let Some(&label) = self.exits.get(&node) {
             body.replace(copy, View::Break { label: Some(label), value: None });
         } else if let Some(view) = with_children(body.view(node), &children, &mut lists) {
-            let local = |local| self.locals.get(&local).copied().unwrap_or(local);
-            body.replace(copy, renamed(view, local, |label| self.labels.get(&label).copied().unwrap_or(label)));
+            let local = |this: &mut Self, local| this.locals.get(&local).copied().unwrap_or(local);
+            let label = |this: &mut Self, label| this.labels.get(&label).copied().unwrap_or(label);
+            body.replace(copy, renamed(view, self, local, label));
         }
         self.with_traits.extend(body.traits.get(node).map(|_| (node, copy)));
         copy
@@ -116,21 +117,22 @@ pub(crate) fn with_children<'v>(view: View<'_>, children: &'v [NodeId], lists: &
 }
 
 /// The same view with other locals and labels. The address of a label stays as it is.
-pub(crate) fn renamed(
-    mut view: View<'_>,
-    new_local: impl FnOnce(LocalId) -> LocalId,
-    new_label: impl FnOnce(LabelId) -> LabelId,
-) -> View<'_> {
+pub(crate) fn renamed<'v, Names>(
+    mut view: View<'v>,
+    names: &mut Names,
+    new_local: impl FnOnce(&mut Names, LocalId) -> LocalId,
+    new_label: impl FnOnce(&mut Names, LabelId) -> LabelId,
+) -> View<'v> {
     match &mut view {
         View::Local(local)
         | View::Declare { local, .. }
         | View::For { counter: local, .. }
-        | View::Try { message: local, .. } => *local = new_local(*local),
+        | View::Try { message: local, .. } => *local = new_local(names, *local),
         View::BlockValue { label, .. }
         | View::Labeled { label, .. }
         | View::Break { label: Some(label), .. }
         | View::Continue(Some(label))
-        | View::Goto(label) => *label = new_label(*label),
+        | View::Goto(label) => *label = new_label(names, *label),
         _ => {}
     }
     view

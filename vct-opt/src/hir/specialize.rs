@@ -33,6 +33,7 @@ struct Specializer<'a, 'module> {
     requests: &'a mut Requests,
     clones: BTreeMap<(ItemId, Arguments), ItemId>,
     obstacles: BTreeMap<ItemId, Option<String>>,
+    pins: BTreeMap<ItemId, Option<String>>,
     budget: u64,
     spent: u64,
 }
@@ -43,8 +44,8 @@ pub(super) fn specialize_calls(module: &mut Snapshot<'_>, config: &Config, reque
         return;
     }
     let (budget, is_on) = (config.budget(Budget::SpecializeGrowth), config.runs(Pass::Specialize));
-    let mut specializer =
-        Specializer { module, requests, clones: BTreeMap::new(), obstacles: BTreeMap::new(), budget, spent: 0 };
+    let (clones, obstacles, pins) = Default::default();
+    let mut specializer = Specializer { module, requests, clones, obstacles, pins, budget, spent: 0 };
     for &(site, is_must) in &open {
         let obstacle = site.node.is_none().then(|| specializer.obstacle(site.item)).flatten();
         let off = "specialisation is off; `-O1` or `-fspecialize` turns it on";
@@ -100,7 +101,8 @@ impl Specializer<'_, '_> {
         if arguments.iter().all(Option::is_none) {
             return decline_call("no argument is a literal, a constant or the name of a function");
         }
-        match self.clone_for(callee, &arguments) {
+        let pinned = if serves_musts { None } else { self.why_pinned(caller).or_else(|| self.why_pinned(callee)) };
+        match pinned.map_or_else(|| self.clone_for(callee, &arguments), Err) {
             Ok(clone) => {
                 self.redirect(caller, call, clone, &arguments);
                 Some(clone)
@@ -118,6 +120,24 @@ impl Specializer<'_, '_> {
     fn obstacle(&mut self, function: ItemId) -> Option<String> {
         let find = || why_opaque(self.module, function).or_else(|| why_tied_to_frame(self.module, function));
         self.obstacles.entry(function).or_insert_with(find).clone()
+    }
+
+    /// The proof of checks and the unroller come later, and must find the same code at every level.
+    fn why_pinned(&mut self, function: ItemId) -> Option<String> {
+        let module = &*self.module;
+        let find = || {
+            let within = module.definition(function)?.body.traits.values();
+            let is_demanded = |&kind: &TraitKind| {
+                let mut sets = within.iter().copied().chain([module.head(function).traits]);
+                sets.any(|traits| request(module, traits, kind) == Some(true))
+            };
+            let kind = [TraitKind::NoChecks, TraitKind::Unroll].into_iter().find(is_demanded)?.name();
+            Some(format!(
+                "`{}` has a `must({kind})`, so only `must(specialize)` may change it",
+                name_of(module, function)
+            ))
+        };
+        self.pins.entry(function).or_insert_with(find).clone()
     }
 
     fn clone_for(&mut self, callee: ItemId, arguments: &Arguments) -> Result<ItemId, String> {
