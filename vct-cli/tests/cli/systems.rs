@@ -101,7 +101,7 @@ fn a_loop_that_cannot_be_unrolled_says_why() {
         ("var i: i32; #[must(unroll)] while (i < 4) { i = i + s; }", NOT_CONSTANT),
         ("var i: i32; let q = &i; #[must(unroll)] while (i < 4) { *q = 0; i = i + 1; }", NOT_CONSTANT),
         ("#[must(unroll)] for (i: i64 in 0..1_000_000_000_000) {}", "exceed `-funroll-growth`"),
-        ("#[must(unroll(1_000_000_000))] for (i: i32 in 0..s) {}", "exceed `-funroll-growth`"),
+        ("#[must(unroll(65_535))] for (i: i32 in 0..s) { a[i] = 1; }", "exceed `-funroll-growth`"),
         ("#[must(unroll(2))] while (s < 4) {} step { continue; }", "its `step` has a `continue`"),
         ("#[must(unroll)] for (i: i32 in 0..2) { goto *&'on; 'on: a[i] = 1; }", "the address of a label"),
     ] {

@@ -132,7 +132,7 @@ fn limits_nesting_and_size() {
 
 #[test]
 fn reports_the_same_errors_on_any_number_of_threads() {
-    let function = |n| format!("define void @f{n}() {{\n  %x = load i{}, ptr null\n  ret void\n}}\n", 100 + n);
+    let function = |n| format!("define void @f{n}() {{\n  %x = load i32, ptr %missing{n}\n  ret void\n}}\n");
     let text: String = (0..100).map(function).collect();
     assert_eq!(import_on(1, &text).unwrap_err().to_string(), import_on(8, &text).unwrap_err().to_string());
 }

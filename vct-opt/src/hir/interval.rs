@@ -120,7 +120,8 @@ impl Interval {
                 masks.map(|mask| mask.high).min().map(|high| Interval::new(0, high))
             }
             (BinaryOp::BitOr | BinaryOp::BitXor, _) if are_natural => {
-                Some(Interval::new(0, UNBOUNDED >> (left.high.max(right.high).leading_zeros() - 1)))
+                let low = if op == BinaryOp::BitOr { left.low.max(right.low) } else { 0 };
+                Some(Interval::new(low, UNBOUNDED >> (left.high.max(right.high).leading_zeros() - 1)))
             }
             _ => None,
         }
