@@ -42,7 +42,12 @@ impl Source {
 
 fn config_for(backend: Backend) -> Config {
     let mut config = Config::new();
-    config.set_level(Level::O2).set_backend(backend).set_jobs(NonZeroUsize::MIN).set_time_report(true);
+    config
+        .set_level(Level::O2)
+        .set_backend(backend)
+        .set_jobs(NonZeroUsize::MIN)
+        .apply_flags(["-ftime-report"])
+        .unwrap();
     config
 }
 

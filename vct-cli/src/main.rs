@@ -93,7 +93,7 @@ fn answer(query: Query, command: &CommandLine) -> String {
 }
 
 fn versions() -> String {
-    let (library, text) = (env!("CARGO_PKG_VERSION"), vct_ir::text::FORMAT_VERSION);
+    let (library, text) = (env!("CARGO_PKG_VERSION"), vct_codegen::hir::FORMAT_VERSION);
     let (major, minor) = vct_ir::traits::VOCABULARY_VERSION;
     format!("vct {library}\ntext format {text}\ntrait vocabulary {major}.{minor}\n")
 }

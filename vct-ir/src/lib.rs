@@ -1,6 +1,8 @@
 //! The tables of libVCT, and everything that fills them. Front ends depend on `vct-codegen`, which re-exports
 //! the public parts.
 
+#![deny(missing_docs)]
+
 #[doc(hidden)]
 pub mod arena;
 pub mod config;
@@ -9,12 +11,15 @@ pub mod diag;
 pub mod hir;
 #[doc(hidden)]
 pub mod import;
+#[doc(hidden)]
 pub mod limits;
 #[doc(hidden)]
 pub mod parallel;
 #[doc(hidden)]
 pub mod table;
+#[doc(hidden)]
 pub mod target;
+#[doc(hidden)]
 pub mod text;
 #[doc(hidden)]
 pub mod timing;

@@ -10,12 +10,13 @@ use anyhow::Result;
 use vct_fixtures::corpus::{self, Group};
 use vct_fixtures::process::{Run, in_parallel};
 use vct_fixtures::tool::Tool;
-use vct_fixtures::{FULL_TESTS_VARIABLE, paths};
+use vct_fixtures::{FULL_TESTS_VARIABLE, UPDATE_HEADER_VARIABLE, paths};
 
 const USAGE: &str = "\
 usage: cargo xtask TASK
 
   test [--full]      Check formatting, run clippy and run every test. --full adds the corpus at -O0.
+  header             Rewrite vct-ffi/include/vctc.h from the C API's source.
   corpus [NAME...]   Build real C programs as LLVM IR under target/corpus. A name is a program, a group
                      (corpus, the default; held-out; vectorised) or all.
   bench [OPTION...]  Compare vct with LLVM on those programs. See `cargo xtask bench --help`.
@@ -33,6 +34,7 @@ fn main() -> ExitCode {
     let outcome = match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         ["test"] => test(Suite::Usual),
         ["test", "--full"] => test(Suite::Full),
+        ["header"] => header(),
         ["corpus", ..] => build_corpus(&arguments[1..]),
         ["bench", ..] => bench(&arguments[1..]),
         ["help" | "--help" | "-h"] => {
@@ -71,6 +73,11 @@ fn test(suite: Suite) -> Result<()> {
         tests.env(FULL_TESTS_VARIABLE, "1");
     }
     tests.run()
+}
+
+/// The test that finds the header stale is also what rewrites it, so the two cannot disagree.
+fn header() -> Result<()> {
+    cargo(&["test", "--quiet", "--workspace", "--test", "header"]).env(UPDATE_HEADER_VARIABLE, "1").run()
 }
 
 fn build_corpus(names: &[String]) -> Result<()> {

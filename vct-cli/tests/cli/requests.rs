@@ -126,7 +126,7 @@ fn attributes_are_inferred_from_bodies() {
     let text: String = ["vct 1; module m;"].into_iter().chain(cases.iter().map(|case| case.0)).collect();
     let config = Config::new();
     let context = Context::new(config.clone());
-    let module = vct_ir::text::parse(&context, "m.vct", std::sync::Arc::new(text)).unwrap();
+    let module = context.parse("m.vct", text).unwrap();
     let report = Build::new(&config).module(&module).check().unwrap();
     for (source, expected) in cases {
         let function = module.find(None, &source[3..4]).unwrap();

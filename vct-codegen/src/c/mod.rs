@@ -21,13 +21,16 @@ mod vectors;
 
 use std::io::{self, Write};
 
-use vct_ir::config::{Config, Level};
+use vct_ir::config::{Backend, Config, Level};
+use vct_ir::diag::Diagnostics;
+use vct_ir::hir;
 use vct_ir::table::Id;
 use vct_ir::vir::{Program, SymbolId, SymbolKind};
 
 use self::data::Placements;
 use self::library::LibraryFunction;
 use self::literals::Quoted;
+use crate::driver::{self, Report};
 use crate::emit::{Buffer, Names, in_order};
 use crate::put;
 
@@ -35,8 +38,17 @@ use crate::put;
 const NO_CONTRACTION: &str = "#ifdef __clang__\n#pragma STDC FP_CONTRACT OFF\n#else\n\
     #pragma GCC optimize(\"fp-contract=off\")\n#endif\n\n";
 
+/// Compiles `module` and writes it as one C file, whichever back end `config` names.
+///
+/// # Errors
+///
+/// The module's errors, in which case nothing is written, or that of `out`.
+pub fn emit(module: &hir::Module, config: &Config, out: &mut dyn Write) -> Result<Report, Diagnostics> {
+    driver::emit(module, config, Backend::C, out)
+}
+
 /// Writes `program` as one C file. What C cannot express is an error of kind `Unsupported`.
-pub fn emit(program: &Program, config: &Config, out: &mut dyn Write) -> io::Result<()> {
+pub(crate) fn emit_program(program: &Program, config: &Config, out: &mut dyn Write) -> io::Result<()> {
     let module = Module::new(program, config)?;
     let live = &program.live;
 

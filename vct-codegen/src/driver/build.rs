@@ -4,11 +4,13 @@ use std::borrow::Cow;
 use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io::Write;
+use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::Arc;
 
 use vct_ir::config::Config;
+use vct_ir::context::Context;
 use vct_ir::diag::source::SourceText;
 use vct_ir::diag::{Code, Diagnostic, Diagnostics};
 use vct_ir::hir::Module;
@@ -107,13 +109,14 @@ pub struct Build<'a> {
     pub(super) config: &'a Config,
     pub(super) inputs: Vec<Input<'a>>,
     pub(super) launcher: Launcher<'a>,
+    pub(super) arenas: Option<&'a Context>,
     pub(super) leaks_memory: bool,
 }
 
 impl<'a> Build<'a> {
     /// A build with no inputs yet.
     pub fn new(config: &'a Config) -> Self {
-        Self { config, inputs: Vec::new(), launcher: Launcher::default(), leaks_memory: false }
+        Self { config, inputs: Vec::new(), launcher: Launcher::default(), arenas: None, leaks_memory: false }
     }
 
     /// Adds a module that a front end has built or parsed.
@@ -139,6 +142,12 @@ impl<'a> Build<'a> {
 
     fn add(&mut self, input: Input<'a>) -> &mut Self {
         self.inputs.push(input);
+        self
+    }
+
+    /// Reads sources and files into the arenas of `context`, whose settings play no part, instead of fresh ones.
+    pub fn allocate_in(&mut self, context: &'a Context) -> &mut Self {
+        self.arenas = Some(context);
         self
     }
 
@@ -181,6 +190,16 @@ impl<'a> Build<'a> {
     /// Links the inputs into a program that can be run, and that leaves no file behind.
     pub fn executable(&self) -> Result<(Executable, Report), Diagnostics> {
         Session::run(self, |session| session.open_binary(Product::Executable).map(|file: File| Executable(file)))
+    }
+
+    /// Links the inputs and runs the program with this process's standard streams. `arguments` follow its name.
+    ///
+    /// Returns its status, or 128 plus the signal that ended it.
+    pub fn run(&self, arguments: &[impl AsRef<OsStr>]) -> Result<(i32, Report), Diagnostics> {
+        let (executable, report) = self.executable()?;
+        let cannot_run = |error| Diagnostic::error(Code::CannotRun, format!("cannot start the program: {error}"));
+        let status = executable.command().args(arguments).status().map_err(cannot_run)?;
+        Ok((status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or(0)), report))
     }
 
     /// Runs the one input in the compile-time engine, with no system compiler, and returns the program's status.

@@ -50,8 +50,8 @@ pub(super) fn translate(
                 }
                 out.write_all(super::banner(config.backend()).as_bytes())?;
                 match config.backend() {
-                    Backend::C => crate::c::emit(&program, config, out),
-                    Backend::Llvm => crate::llvm::emit(&program, config, out),
+                    Backend::Llvm => crate::llvm::emit_program(&program, config, out),
+                    _ => crate::c::emit_program(&program, config, out),
                 }
             })
         });
@@ -132,7 +132,11 @@ fn with_module<T>(
                 (format, report.times.time(Stage::Read, || input::read(name, File::open(path)))?)
             }
         };
-        let context = Context::new(build.config.clone());
+        let config = build.config.clone();
+        let context = match build.arenas {
+            Some(arenas) => arenas.reconfigured(config),
+            None => Context::new(config),
+        };
         let module =
             report.times.time(Stage::Parse, || match format.unwrap_or_else(|| Format::of_text((*text).as_ref())) {
                 Format::Hir => vct_ir::text::parse(&context, name, text),

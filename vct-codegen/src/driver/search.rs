@@ -113,11 +113,11 @@ pub(super) fn find(config: &Config, backend: Backend, launcher: &Launcher) -> Re
         None => {
             let variable = env::var_os("CC").filter(|command| !command.as_bytes().trim_ascii().is_empty());
             match (variable.map(|command| search.named(&command, "CC")).transpose()?, backend) {
-                (Some(compiler), Backend::C) => compiler,
                 // `CC` names the C compiler of a whole build, so it may well be one that cannot read LLVM IR.
                 (Some(compiler), Backend::Llvm) if compiler.reads_llvm() => compiler,
                 (_, Backend::Llvm) => search.newest_clang().ok_or_else(|| needs_clang("there is none on PATH"))?,
-                (None, Backend::C) => search.any().ok_or_else(no_c_compiler)?,
+                (Some(compiler), _) => compiler,
+                (None, _) => search.any().ok_or_else(no_c_compiler)?,
             }
         }
     };

@@ -71,10 +71,7 @@ impl Toolchain<'_> {
         });
         if let Some(backend) = unit.backend {
             command.arg(joined(&["-ffile-prefix-map=".as_ref(), self.scratch.as_ref(), "=.".as_ref()]));
-            command.arg(match backend {
-                Backend::C => "-std=gnu11",
-                Backend::Llvm => "-Wno-override-module",
-            });
+            command.arg(if backend == Backend::Llvm { "-Wno-override-module" } else { "-std=gnu11" });
         }
         command.args(self.config.compiler_arguments().iter().filter_map(|argument| match argument {
             CompilerArgument::Verbatim(argument) => Some(argument),
@@ -103,11 +100,7 @@ impl Toolchain<'_> {
     pub(super) fn link(&self, objects: &[PathBuf], executable: &Path) -> StepResult {
         let mut command = self.command();
         command.args(objects.iter().map(|object| as_operand(object)));
-        command.args(self.config.compiler_arguments().iter().map(|argument| match argument {
-            CompilerArgument::Verbatim(argument) => argument.clone(),
-            CompilerArgument::Library(name) => joined(&["-l".as_ref(), name]),
-            CompilerArgument::LibraryFolder(folder) => joined(&["-L".as_ref(), folder.as_ref()]),
-        }));
+        command.args(self.config.compiler_arguments().iter().map(CompilerArgument::spelling));
         command.args(MATHS_LIBRARY);
         self.run(command, executable, "linking")
     }

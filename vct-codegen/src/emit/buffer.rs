@@ -3,13 +3,12 @@
 use std::ops::Deref;
 
 /// Appends each of its other arguments, which are [`Print`], to a `Buffer` or a `&mut Buffer`.
-#[macro_export]
-#[doc(hidden)]
 macro_rules! put {
     ($buffer:expr $(, $part:expr)+ $(,)?) => {{
         $($buffer.put($part);)+
     }};
 }
+pub(crate) use put;
 
 #[derive(Clone, Default)]
 pub struct Buffer(Vec<u8>);

@@ -4,6 +4,7 @@ mod buffer;
 mod names;
 mod stream;
 
+pub(crate) use buffer::put;
 pub use buffer::{Buffer, Hex, Print, Short};
 pub use names::Names;
 pub use stream::in_order;

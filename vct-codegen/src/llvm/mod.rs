@@ -2,9 +2,9 @@
 //!
 //! The text often goes straight to LLVM's code generator, with no pass to tidy it, so each operation is printed in
 //! the shape that LLVM's own optimiser would leave.
-//!
-//! A symbol's text depends on nothing else that is printed. What it needs from the rest of its file, apart from other
-//! symbols, it records in [`Needs`], which is printed last.
+
+// A symbol's text depends on nothing else that is printed. What it needs from the rest of its file, apart from other
+// symbols, it records in `Needs`, which is printed last.
 
 mod calls;
 mod data;
@@ -22,12 +22,15 @@ mod vectors;
 use std::io::{self, Write};
 use std::sync::OnceLock;
 
-use vct_ir::config::{Config, Level};
+use vct_ir::config::{Backend, Config, Level};
+use vct_ir::diag::Diagnostics;
+use vct_ir::hir;
 use vct_ir::vir::{Link, Program, SymbolId, SymbolKind};
 
 use self::function::Worker;
 use self::needs::Needs;
 use self::syntax::Quoted;
+use crate::driver::{self, Report};
 use crate::emit::{self, Buffer, Names};
 use crate::put;
 
@@ -43,8 +46,17 @@ struct Module<'a> {
     labels: Vec<OnceLock<Vec<Link>>>,
 }
 
+/// Compiles `module` and writes it as one LLVM module, whichever back end `config` names.
+///
+/// # Errors
+///
+/// The module's errors, in which case nothing is written, or that of `out`.
+pub fn emit(module: &hir::Module, config: &Config, out: &mut dyn Write) -> Result<Report, Diagnostics> {
+    driver::emit(module, config, Backend::Llvm, out)
+}
+
 /// Writes `program` as one LLVM module.
-pub fn emit(program: &Program, config: &Config, out: &mut dyn Write) -> io::Result<()> {
+pub(crate) fn emit_program(program: &Program, config: &Config, out: &mut dyn Write) -> io::Result<()> {
     let labels = vec![OnceLock::new(); program.symbols.len()];
     let module = Module { program, names: Names::new(program, config), level: config.level(), labels };
     let mut text = Buffer::new();

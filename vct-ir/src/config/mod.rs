@@ -20,10 +20,12 @@ pub use tuning::{Budget, Pass};
 pub use warnings::WarningLevel;
 
 use crate::diag::Diagnostic;
+#[doc(inline)]
 pub use crate::target::Target;
 
 /// How hard to optimise, and for what.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Level {
     /// No optimisation.
     #[default]
@@ -56,6 +58,7 @@ impl Level {
 
 /// The language that libVCT writes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Backend {
     /// GNU C11, for gcc or clang.
     #[default]
@@ -66,6 +69,7 @@ pub enum Backend {
 
 impl Backend {
     /// The extension of a file of the back end's text, without the dot.
+    #[doc(hidden)]
     pub fn extension(self) -> &'static str {
         match self {
             Self::C => "c",
@@ -87,6 +91,7 @@ pub enum PanicStrategy {
 
 /// Something to hand to the system compiler.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum CompilerArgument {
     /// An argument for every run, whether it compiles or links, as `-Xcc` gives.
     Verbatim(OsString),
@@ -94,6 +99,18 @@ pub enum CompilerArgument {
     Library(OsString),
     /// A folder to search for libraries, as `-L` gives.
     LibraryFolder(PathBuf),
+}
+
+impl CompilerArgument {
+    /// The argument as the system compiler takes it.
+    #[doc(hidden)]
+    pub fn spelling(&self) -> OsString {
+        match self {
+            Self::Verbatim(argument) => argument.clone(),
+            Self::Library(name) => ["-l".as_ref(), name.as_os_str()].into_iter().collect(),
+            Self::LibraryFolder(folder) => ["-L".as_ref(), folder.as_os_str()].into_iter().collect(),
+        }
+    }
 }
 
 /// The settings of a compilation. The default is `-O0`, the C back end and one thread.
@@ -169,7 +186,17 @@ impl Config {
         jobs, set_jobs: NonZeroUsize, "the most threads to use, which never changes the output";
         mangled, set_mangled: bool, "whether internal symbols and locals get short generated names";
         verify_each, set_verify_each: bool, "whether the optimiser checks its own work after every pass";
-        time_report, set_time_report: bool, "whether the time of each stage is reported";
+    }
+
+    /// Whether the time of each stage is reported.
+    #[doc(hidden)]
+    pub fn time_report(&self) -> bool {
+        self.time_report
+    }
+
+    pub(crate) fn set_time_report(&mut self, time_report: bool) -> &mut Self {
+        self.time_report = time_report;
+        self
     }
 
     /// The system compiler that was asked for. Without one, the driver tries `CC` and then searches `PATH`.
@@ -184,6 +211,7 @@ impl Config {
     }
 
     /// The extra arguments for the system compiler, in order.
+    #[doc(hidden)]
     pub fn compiler_arguments(&self) -> &[CompilerArgument] {
         &self.compiler_arguments
     }
@@ -195,6 +223,7 @@ impl Config {
     }
 
     /// The name and the text of each value that overrides an `option`, in order of name.
+    #[doc(hidden)]
     pub fn options(&self) -> impl Iterator<Item = (&str, &str)> {
         self.options.iter().map(|(name, value)| (name.as_str(), value.as_str()))
     }

@@ -80,6 +80,7 @@ codes! {
     // E07xx: misuse of the builder.
     NodeReused "E0701" "node-reused" "A node is given a second parent.";
     InvalidHandle "E0702" "invalid-handle" "A handle is stale, or belongs to another module.";
+    InvalidArgument "E0703" "invalid-argument" "A function of the C API is given a null pointer, an unknown enum value or a name that is not UTF-8.";
 
     // E08xx: imported LLVM IR.
     InvalidLlvm "E0801" "invalid-llvm" "The input is not valid LLVM IR.";

@@ -37,12 +37,14 @@ impl Excerpt {
 
 impl Location {
     /// A location whose `line` and `column` count from 1. The column counts characters, not bytes.
+    #[doc(hidden)]
     pub fn new(file: &str, line: u32, column: u32) -> Self {
         Self { file: file.into(), line, column, excerpt: None }
     }
 
     /// Attaches the whole text of the line, for diagnostics to show.
     #[must_use]
+    #[doc(hidden)]
     pub fn with_source_line(self, source_line: &str) -> Self {
         let text = source_line.lines().next().unwrap_or_default();
         let skipped = self.column.saturating_sub(1) as usize;

@@ -62,12 +62,14 @@ struct Details {
 impl Diagnostic {
     /// An error with no location yet.
     #[cold]
+    #[doc(hidden)]
     pub fn error(code: Code, message: impl Into<String>) -> Self {
         Self::new(Severity::Error, code, message.into())
     }
 
     /// A warning with no location yet.
     #[cold]
+    #[doc(hidden)]
     pub fn warning(code: Code, message: impl Into<String>) -> Self {
         Self::new(Severity::Warning, code, message.into())
     }
@@ -78,6 +80,7 @@ impl Diagnostic {
 
     /// Sets the location.
     #[must_use]
+    #[doc(hidden)]
     pub fn at(mut self, location: impl Into<Option<Location>>) -> Self {
         self.0.location = location.into();
         self
@@ -85,6 +88,7 @@ impl Diagnostic {
 
     /// Sets what the user can do about it.
     #[must_use]
+    #[doc(hidden)]
     pub fn with_remedy(mut self, remedy: impl Into<String>) -> Self {
         self.0.remedy = Some(remedy.into());
         self
@@ -92,6 +96,7 @@ impl Diagnostic {
 
     /// Adds a note.
     #[must_use]
+    #[doc(hidden)]
     pub fn with_note(mut self, message: impl Into<String>, location: Option<Location>) -> Self {
         self.0.notes.push(Note { message: message.into(), location });
         self
@@ -152,11 +157,13 @@ pub struct Diagnostics(Vec<Diagnostic>);
 
 impl Diagnostics {
     /// An empty list.
+    #[doc(hidden)]
     pub fn new() -> Self {
         Self::default()
     }
 
     /// Appends one diagnostic.
+    #[doc(hidden)]
     pub fn push(&mut self, diagnostic: Diagnostic) {
         self.0.push(diagnostic);
     }

@@ -9,6 +9,7 @@ use super::{Item, Module, Node};
 use crate::table::Id;
 
 /// The items and finished bodies that a module had at one time.
+#[doc(hidden)]
 #[derive(Clone, Debug)]
 pub struct Directory {
     owner: Owner,
@@ -17,6 +18,7 @@ pub struct Directory {
     items: BTreeMap<BodyBits, ItemId>,
 }
 
+#[doc(hidden)]
 impl Directory {
     pub fn of(module: &Module) -> Directory {
         let state = module.state();

@@ -47,7 +47,6 @@ macro_rules! handles {
     ($($(#[$doc:meta])* $name:ident($id:ident $(, $body:ident)?);)+) => {$(
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-        #[repr(C)]
         pub struct $name {
             pub(crate) owner: Owner,
             pub(crate) id: $id,
@@ -68,6 +67,28 @@ macro_rules! handles {
             #[inline]
             pub fn id(self) -> $id {
                 self.id
+            }
+
+            /// The owner and the row, for the C API.
+            #[doc(hidden)]
+            #[inline]
+            pub fn bits(self) -> u64 {
+                u64::from(self.owner.0) << 32 | u64::from(self.id.word())
+            }
+
+            $(
+                #[doc(hidden)]
+                #[inline]
+                pub fn $body(self) -> u64 {
+                    self.$body.0
+                }
+            )?
+
+            /// Any bits will do, since every use of a handle checks it.
+            #[doc(hidden)]
+            #[inline]
+            pub fn from_bits(bits: u64 $(, $body: u64)?) -> $name {
+                $name { owner: Owner((bits >> 32) as u32), id: $id::from_word(bits as u32), $($body: BodyBits($body),)? }
             }
         }
     )+};

@@ -23,3 +23,6 @@ pub use handles::{Item, Label, Local, Node, TraitSet, Type};
 pub(crate) use module::Blame;
 pub use module::Module;
 pub use operators::{BinaryOp, FloatType, ItemKind, Ordering, UnaryOp};
+
+#[doc(inline)]
+pub use crate::text::FORMAT_VERSION;

@@ -41,6 +41,8 @@ pub(super) struct State {
     used_in_types: Vec<ItemId>,
     sources: SourceMap,
     errors: Vec<(Blame, Diagnostic)>,
+    /// If no error explains it, the invalid handle came from somewhere else.
+    pub was_given_invalid: bool,
 }
 
 #[derive(Clone)]
@@ -117,6 +119,7 @@ impl Module {
             used_in_types: Vec::new(),
             sources: SourceMap::default(),
             errors: Vec::new(),
+            was_given_invalid: false,
         };
         Ok(Module { owner: Owner::fresh(), name: name.to_owned(), tables, state: Mutex::new(state), _lease: lease })
     }
@@ -138,6 +141,12 @@ impl Module {
             Ok(self.tables.traits.encode(&self.tables.names, traits))
         });
         set.map_or(TraitSet::INVALID, |id| TraitSet { owner: self.owner, id })
+    }
+
+    /// The traits of both sets. Where both have one, that of `second` counts.
+    pub fn join_traits(&self, first: TraitSet, second: TraitSet) -> TraitSet {
+        let join = || Ok(self.tables.traits.merge(self.trait_set_id(first)?, self.trait_set_id(second)?));
+        self.attempt(Blame::NOWHERE, join).map_or(TraitSet::INVALID, |id| TraitSet { owner: self.owner, id })
     }
 
     /// The traits that an item was declared with.
@@ -166,6 +175,10 @@ impl Module {
     pub fn snapshot(&self) -> Result<Snapshot<'_>, Diagnostics> {
         let state = self.state();
         let mut errors = state.errors.clone();
+        if errors.is_empty() && state.was_given_invalid {
+            let message = "a call was given an invalid handle that no call on this module returned";
+            return Err(Diagnostic::error(Code::InvalidHandle, message).into());
+        }
         let mut snapshot = Snapshot {
             name: &self.name,
             tables: &self.tables,
@@ -232,6 +245,18 @@ impl Module {
         self.report(Blame { position, ..Blame::NOWHERE }, error);
     }
 
+    /// Records a misuse of the C API.
+    #[doc(hidden)]
+    pub fn add_error(&self, error: Diagnostic) {
+        self.report(Blame::NOWHERE, error);
+    }
+
+    /// The code of the first call that failed, if one has. [`Module::verify`] gives all the errors in full.
+    pub fn first_error(&self) -> Option<Code> {
+        let state = self.state();
+        state.errors.first().map(|(_, error)| error.code()).or(state.was_given_invalid.then_some(Code::InvalidHandle))
+    }
+
     #[doc(hidden)]
     pub fn has_errors(&self) -> bool {
         !self.state().errors.is_empty()
@@ -251,7 +276,7 @@ impl Module {
     pub(super) fn attempt<T>(&self, blame: Blame, call: impl FnOnce() -> Outcome<T>) -> Option<T> {
         match OutOfMemory::catch(call) {
             Ok(Ok(value)) => return Some(value),
-            Ok(Err(Failure::Inherited)) => {}
+            Ok(Err(Failure::Inherited)) => self.state().was_given_invalid = true,
             Ok(Err(Failure::New(error))) => self.report(blame, *error),
             Err(exhausted) => self.report(blame, exhausted.into()),
         }

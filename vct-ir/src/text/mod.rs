@@ -6,7 +6,6 @@
 mod elaborate;
 mod lexer;
 mod number;
-#[doc(hidden)]
 pub mod options;
 mod parser;
 mod printer;
@@ -15,6 +14,7 @@ mod token;
 
 use std::io;
 
+use crate::arena::OutOfMemory;
 use crate::context::Context;
 use crate::diag::source::{SourceMap, SourceText};
 use crate::diag::{Code, Diagnostic, Diagnostics};
@@ -44,18 +44,21 @@ pub fn parse(context: &Context, name: &str, text: SourceText) -> Result<Module, 
     Ok(module)
 }
 
-/// Writes a module as text. Parsing that text and printing the result gives the same bytes.
-///
-/// # Errors
-///
-/// Those of `out`, and [`io::ErrorKind::InvalidInput`] holding the [`Diagnostics`] of a module that does not verify.
-pub fn print(module: &Module, out: &mut dyn io::Write) -> io::Result<()> {
-    let snapshot = module.snapshot().map_err(|errors| io::Error::new(io::ErrorKind::InvalidInput, errors))?;
-    print_snapshot(&snapshot, out)
+impl Module {
+    /// Writes the module as text. Parsing that text and printing the result gives the same bytes.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`Module::verify`], or that of `out`.
+    pub fn print(&self, out: &mut dyn io::Write) -> Result<(), Diagnostics> {
+        let cannot_write = |error| Diagnostic::error(Code::CannotWrite, format!("cannot write the module: {error}"));
+        let snapshot = self.snapshot()?;
+        let printed = OutOfMemory::catch(|| print_snapshot(&snapshot, out)).map_err(Diagnostic::from)?;
+        Ok(printed.map_err(cannot_write)?)
+    }
 }
 
 /// Writes a module as one compilation has changed it.
-#[doc(hidden)]
 pub fn print_snapshot(module: &Snapshot<'_>, out: &mut dyn io::Write) -> io::Result<()> {
     printer::print(module, out)
 }

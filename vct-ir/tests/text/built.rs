@@ -65,6 +65,6 @@ fn a_module_with_errors_is_not_printed() {
     let module = context().module("broken").unwrap();
     module.declare_function("promised", &Signature::new(&[]));
     let mut out = Vec::new();
-    assert!(vct_ir::text::print(&module, &mut out).unwrap_err().to_string().contains("never defined"));
+    assert!(module.print(&mut out).unwrap_err().to_string().contains("never defined"));
     assert!(out.is_empty());
 }

@@ -8,14 +8,12 @@ mod reference;
 mod round_trip;
 
 use std::path::Path;
-use std::sync::Arc;
 use std::{env, fs};
 
 use vct_ir::config::Config;
 use vct_ir::context::Context;
 use vct_ir::diag::Diagnostics;
 use vct_ir::hir::Module;
-use vct_ir::text;
 
 /// Setting it makes the tests rewrite the files of expected text, for a person to review.
 const UPDATE_VARIABLE: &str = "UPDATE_EXPECT";
@@ -27,7 +25,7 @@ fn context() -> Context {
 }
 
 fn parse(source: impl Into<Vec<u8>>) -> Result<Module, Diagnostics> {
-    text::parse(&context(), "test.vct", Arc::new(source.into()))
+    context().parse("test.vct", source.into())
 }
 
 #[track_caller]
@@ -37,7 +35,7 @@ fn parse_valid(source: impl Into<Vec<u8>>) -> Module {
 
 fn print(module: &Module) -> String {
     let mut out = Vec::new();
-    text::print(module, &mut out).unwrap();
+    module.print(&mut out).unwrap();
     String::from_utf8(out).unwrap()
 }
 

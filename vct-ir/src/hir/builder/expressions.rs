@@ -209,13 +209,30 @@ impl Builder<'_> {
     pub fn field(&mut self, base: Node, index: u32) -> Node {
         self.make(|this| {
             let base = this.take(base)?;
-            let holder = match this.types().kind(base.ty) {
-                TypeKind::Pointer { to, .. } => this.module.complete(to)?,
-                _ => base.ty,
-            };
-            let ty = this.field_type(holder, index)?;
+            let ty = this.field_type(this.holder_of_fields(base.ty)?, index)?;
             this.push(View::Field { base: base.node, field: index }, ty)
         })
+    }
+
+    /// The field with this name of a record, or of one that `base` points to. It searches the fields in order.
+    pub fn field_named(&mut self, base: Node, name: &str) -> Node {
+        let index = self.attempt(|this| {
+            let holder = this.holder_of_fields(this.body().types[this.node_id(base)?])?;
+            let wanted = this.module.tables.names.find(name).filter(|_| !name.is_empty());
+            match this.types().fields(holder).iter().position(|field| Some(field.name) == wanted) {
+                Some(index) => Ok(index as u32),
+                None => fail(Code::UnknownField, format!("`{}` has no field `{name}`", this.describe(holder))),
+            }
+        });
+        index.map_or(Node::INVALID, |index| self.field(base, index))
+    }
+
+    #[inline]
+    fn holder_of_fields(&self, base: TypeId) -> Outcome<TypeId> {
+        match self.types().kind(base) {
+            TypeKind::Pointer { to, .. } => self.module.complete(to),
+            _ => Ok(base),
+        }
     }
 
     /// `base[index]`, of an array, a vector or a `*T`.

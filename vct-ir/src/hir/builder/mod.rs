@@ -179,7 +179,8 @@ impl<'module> Builder<'module> {
     /// Records an error at the current position.
     #[doc(hidden)]
     pub fn report(&mut self, error: Diagnostic) -> Node {
-        self.make(|_| Err(error.into()))
+        self.record_failure(error.into());
+        Node::INVALID
     }
 
     /// The nodes made so far.
@@ -323,8 +324,9 @@ impl<'module> Builder<'module> {
     #[cold]
     fn record_failure(&mut self, failure: Failure) {
         self.has_failed = true;
-        if let Failure::New(error) = failure {
-            self.module.report(self.blame, *error);
+        match failure {
+            Failure::New(error) => self.module.report(self.blame, *error),
+            Failure::Inherited => self.module.state().was_given_invalid = true,
         }
     }
 
