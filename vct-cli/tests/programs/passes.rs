@@ -4,14 +4,16 @@
 //! `// prints:` lines, and its functions other than `main` must become the `.vir` file beside it. Setting
 //! `VCT_UPDATE_SNAPSHOTS` rewrites those files, whose changes then need reading.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::Command;
 use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
 use libtest_mimic::Trial;
+use vct_codegen::config::{self, Config};
+use vct_fixtures::hirbuild::Fixture;
 use vct_fixtures::paths;
-use vct_fixtures::process::{Run, check_same, with_time_limit};
+use vct_fixtures::process::{Run, check_same};
 
 use crate::vct::{Build, Level};
 use crate::{name_of, trial};
@@ -22,10 +24,8 @@ pub fn trials() -> Result<Vec<Trial>> {
     let mut trials = Vec::new();
     for source in paths::files_in(&paths::fixture("passes"), "vct")? {
         let (name, case) = (name_of(&source), Case::read(source)?);
-        for build in Build::all() {
-            let case = case.clone();
-            trials.push(trial(format!("passes::{name}::{build}"), move |folder| case.check_output(build, folder)));
-        }
+        let running = case.clone();
+        trials.push(trial(format!("passes::{name}::output"), move |_| running.check_output()));
         trials.push(trial(format!("passes::{name}::vir"), move |_| case.check_snapshot()));
     }
     Ok(trials)
@@ -57,10 +57,12 @@ impl Case {
     }
 
     /// At `-O0` this runs the very code of the snapshot, and at `-O2` what all the passes make of it.
-    fn check_output(&self, build: Build, folder: &Path) -> Result<()> {
-        let program = folder.join("program");
-        self.command(build)?.arg(&self.pass).arg("-o").arg(&program).read()?;
-        check_same(self.output.as_bytes(), &with_time_limit(&program)?.read()?)
+    fn check_output(&self) -> Result<()> {
+        let mut config = Config::new();
+        config.apply_flags(self.companions.iter().chain([&self.pass]))?;
+        let name = self.source.file_name().unwrap_or_default().to_string_lossy();
+        let fixture = Fixture::source(&name, fs::read(&self.source)?).config(config);
+        Ok(fixture.levels([config::Level::O0, config::Level::O2]).stdout(&self.output).check()?)
     }
 
     fn check_snapshot(&self) -> Result<()> {

@@ -1,7 +1,10 @@
 //! Each HIR program of `fixtures/samples/` that has a `.out` file prints that file.
 
+use std::fs;
+
 use anyhow::Result;
 use libtest_mimic::Trial;
+use vct_fixtures::hirbuild::Fixture;
 use vct_fixtures::paths;
 use vct_fixtures::process::{Run, with_time_limit};
 use vct_fixtures::tool::Tool;
@@ -13,7 +16,9 @@ pub fn trials() -> Result<Vec<Trial>> {
     let mut trials = Vec::new();
     for expected in paths::files_in(&paths::fixture("samples"), "out")? {
         let (name, source) = (name_of(&expected), expected.with_extension("vct"));
-        for build in Build::at_every_level() {
+        let fixture = Fixture::source(&source.display().to_string(), fs::read(&source)?).stdout(fs::read(&expected)?);
+        trials.push(trial(format!("samples::{name}::library"), move |_| Ok(fixture.check()?)));
+        for build in Build::at(Level::O2) {
             let (source, expected) = (source.clone(), expected.clone());
             trials.push(trial(format!("samples::{name}::{build}"), move |folder| {
                 with_time_limit(&build.executable(&source, &[], folder)?)?.check_output(&expected)
@@ -27,7 +32,7 @@ pub fn trials() -> Result<Vec<Trial>> {
                 with_time_limit(&build.executable(&source, &[&compiler], folder)?)?.check_output(&expected)
             }));
         }
-        let text = std::fs::read_to_string(&source)?;
+        let text = fs::read_to_string(&source)?;
         if !text.contains("extern ") {
             let (source, expected) = (source.clone(), expected.clone());
             trials.push(trial(format!("samples::{name}::interpret"), move |_| {

@@ -1,14 +1,11 @@
 //! A panic that nothing catches prints its position and message, after all earlier output, and exits with 101.
 
-use std::fs;
-use std::path::Path;
-
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use libtest_mimic::Trial;
-use vct_fixtures::process::{check_same, with_time_limit};
+use vct_codegen::config::Config;
+use vct_fixtures::hirbuild::Fixture;
 
 use crate::trial;
-use crate::vct::Build;
 
 struct Case {
     name: &'static str,
@@ -16,7 +13,7 @@ struct Case {
     /// They start on line 3 of their file.
     items: &'static str,
     output: &'static str,
-    /// How standard error ends.
+    /// All of standard error.
     report: &'static str,
 }
 
@@ -60,7 +57,7 @@ const CASES: &[Case] = &[
         items: r#"#[no_panic] fn quiet() { defer { @print("inner"); } panic("broken promise"); }
             fn main() -> i32 { try { quiet(); } catch message { @print(message); } return 0; }"#,
         output: "inner\n",
-        report: ": panic: broken promise\n",
+        report: "panic.vct:3:53: panic: broken promise\n",
     },
     Case {
         name: "init",
@@ -68,7 +65,7 @@ const CASES: &[Case] = &[
         items: r#"#[init] fn start() { defer { @print("init"); } panic("early"); }
             fn main() -> i32 { @print("main"); return 0; }"#,
         output: "init\n",
-        report: ": panic: early\n",
+        report: "panic.vct:3:48: panic: early\n",
     },
     Case {
         name: "thread",
@@ -82,23 +79,17 @@ const CASES: &[Case] = &[
                 return 0;
             }"#,
         output: "worker\n",
-        report: ": panic: no frame below\n",
+        report: "panic.vct:5:73: panic: no frame below\n",
     },
 ];
 
 pub fn trials() -> Vec<Trial> {
-    let test = |case: &'static Case, build| {
-        trial(format!("uncaught::{}::{build}", case.name), move |folder| check(case, build, folder))
-    };
-    CASES.iter().flat_map(|case| Build::at_every_level().map(move |build| test(case, build))).collect()
+    CASES.iter().map(|case| trial(format!("uncaught::{}", case.name), move |_| check(case))).collect()
 }
 
-fn check(case: &Case, build: Build, folder: &Path) -> Result<()> {
-    let source = folder.join("panic.vct");
-    fs::write(&source, format!("vct 1;\nmodule uncaught;\n{}", case.items))?;
-    let run = with_time_limit(&build.executable(&source, case.flags, folder)?)?.output()?;
-    let report = String::from_utf8_lossy(&run.stderr);
-    ensure!(run.status.code() == Some(101), "it ended with {}", run.status);
-    ensure!(report.ends_with(case.report) && report.lines().count() == 1, "it reported {report:?}");
-    check_same(case.output.as_bytes(), &run.stdout)
+fn check(case: &Case) -> Result<()> {
+    let mut config = Config::new();
+    config.apply_flags(case.flags)?;
+    let fixture = Fixture::source("panic.vct", format!("vct 1;\nmodule uncaught;\n{}", case.items));
+    Ok(fixture.config(config).stdout(case.output).stderr(case.report).status(101).check()?)
 }

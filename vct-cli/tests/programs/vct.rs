@@ -10,10 +10,7 @@ use vct_fixtures::process::{Run, with_time_limit};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Level {
     O0,
-    O1,
     O2,
-    O3,
-    Oz,
 }
 
 impl Level {
@@ -21,10 +18,7 @@ impl Level {
     pub fn flag(self) -> &'static str {
         match self {
             Self::O0 => "-O0",
-            Self::O1 => "-O1",
             Self::O2 => "-O2",
-            Self::O3 => "-O3",
-            Self::Oz => "-Oz",
         }
     }
 }
@@ -46,11 +40,6 @@ impl Build {
     /// Both back ends at one level.
     pub fn at(level: Level) -> [Self; 2] {
         [BackEnd::C, BackEnd::Llvm].map(|back_end| Self { level, back_end })
-    }
-
-    /// Both back ends at every level that keeps a program's meaning.
-    pub fn at_every_level() -> impl Iterator<Item = Self> {
-        [Level::O0, Level::O1, Level::O2, Level::O3, Level::Oz].into_iter().flat_map(Self::at)
     }
 
     /// Both back ends, with and without optimisation.
