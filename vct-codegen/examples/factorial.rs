@@ -3,7 +3,7 @@
 use vct_codegen::config::{Config, Level};
 use vct_codegen::context::Context;
 use vct_codegen::diag::Diagnostics;
-use vct_codegen::driver::Build;
+use vct_codegen::driver::{Build, Executable};
 use vct_codegen::hir::{BinaryOp, Builtin, Item, Member, Module, Signature};
 
 /// `fn factorial(n: u64) -> u64 { var product: u64 = 1; for (i: u64 in 1..n + 1) { product = product * i; } .. }`
@@ -41,7 +41,7 @@ fn entry_point(module: &Module, factorial: Item) {
     builder.finish(body);
 }
 
-fn main() -> Result<(), Diagnostics> {
+fn compile() -> Result<Executable, Diagnostics> {
     let mut config = Config::new();
     config.set_level(Level::O2);
     let context = Context::new(config);
@@ -49,6 +49,16 @@ fn main() -> Result<(), Diagnostics> {
     entry_point(&module, factorial(&module));
 
     // Any mistake above comes out here.
-    let (status, _report) = Build::new(context.config()).module(&module).run(&[""; 0])?;
-    std::process::exit(status)
+    let (executable, _report) = Build::new(context.config()).module(&module).executable()?;
+    Ok(executable)
+}
+
+fn main() -> Result<(), Box<dyn std::error::Error>> {
+    compile()?.command().status()?;
+    Ok(())
+}
+
+#[test]
+fn prints_twenty_factorial() {
+    assert_eq!(compile().unwrap().command().output().unwrap().stdout, b"2432902008176640000\n");
 }

@@ -1,5 +1,6 @@
 //! The project's development tasks, run as `cargo xtask TASK`.
 
+mod dist;
 mod install;
 
 use std::env;
@@ -16,6 +17,7 @@ const USAGE: &str = "\
 usage: cargo xtask TASK
 
   test [--full]      Check formatting, run clippy and run every test. --full adds the corpus at -O0.
+  dist               Write the command, the C libraries and their header to target/dist, and a tarball beside it.
   header             Rewrite vct-ffi/include/vctc.h from the C API's source.
   corpus [NAME...]   Build real C programs as LLVM IR under target/corpus. A name is a program, a group
                      (corpus, the default; held-out; vectorised) or all.
@@ -34,6 +36,7 @@ fn main() -> ExitCode {
     let outcome = match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         ["test"] => test(Suite::Usual),
         ["test", "--full"] => test(Suite::Full),
+        ["dist"] => dist::build(),
         ["header"] => header(),
         ["corpus", ..] => build_corpus(&arguments[1..]),
         ["bench", ..] => bench(&arguments[1..]),
@@ -62,10 +65,11 @@ fn cargo(arguments: &[&str]) -> Command {
 }
 
 fn test(suite: Suite) -> Result<()> {
-    install::missing(&[Tool::FOR_CORPUS, Tool::FOR_TESTS].concat())?;
+    install::missing(&[Tool::FOR_CORPUS, Tool::FOR_DIST, Tool::FOR_TESTS].concat())?;
     env::set_current_dir(paths::workspace())?;
     cargo(&["fmt", "--all", "--check"]).run()?;
     cargo(&["clippy", "--locked", "--workspace", "--all-targets", "--", "-D", "warnings"]).run()?;
+    lint_python()?;
     // The tests would build the corpus themselves, but with all their threads waiting for one program at a time.
     in_parallel(&Group::Corpus.programs().collect::<Vec<_>>(), |program| program.build())?;
     let mut tests = cargo(&["test", "--locked", "--workspace", "--no-fail-fast"]);
@@ -73,6 +77,12 @@ fn test(suite: Suite) -> Result<()> {
         tests.env(FULL_TESTS_VARIABLE, "1");
     }
     tests.run()
+}
+
+fn lint_python() -> Result<()> {
+    let scripts = paths::files_in(&paths::fixture("embedding"), "py")?;
+    Tool::Flake8.command()?.arg("--max-line-length=120").args(&scripts).run()?;
+    Tool::Mypy.command()?.args(["--strict", "--cache-dir"]).arg(paths::target("mypy")).args(&scripts).run()
 }
 
 /// The test that finds the header stale is also what rewrites it, so the two cannot disagree.

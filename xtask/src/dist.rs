@@ -1,0 +1,46 @@
+//! Builds what ships into `target/dist`, and a tarball of it.
+
+use std::{env, fs};
+
+use anyhow::{Result, ensure};
+use vct_fixtures::dist::{Dist, Linkage, VERSION};
+use vct_fixtures::paths;
+use vct_fixtures::process::Run;
+use vct_fixtures::tool::Tool;
+
+use crate::{cargo, install};
+
+const MOST_SHARED_LIBRARY_BYTES: u64 = 4_000_000;
+
+pub fn build() -> Result<()> {
+    install::missing(Tool::FOR_DIST)?;
+    env::set_current_dir(paths::workspace())?;
+    cargo(&["build", "--locked", "--release", "--package", "vct-cli"]).run()?;
+    // Cargo leaves out link-time optimisation unless every kind of library that it is asked for can have it.
+    cargo(&["rustc", "--locked", "--release", "--package", "vct-ffi", "--crate-type", "staticlib"]).run()?;
+
+    // An older distribution stays whole until the new one is.
+    let (staged, finished) = (Dist(paths::target("dist.partial")), paths::target("dist"));
+    if staged.0.exists() {
+        fs::remove_dir_all(&staged.0)?;
+    }
+    staged.write_libraries(&paths::target("release/libvct.a"))?;
+    fs::create_dir(staged.0.join("bin"))?;
+    let mut strip = Tool::Objcopy.command()?;
+    strip.arg("--strip-all").arg(paths::target("release/vct")).arg(staged.0.join("bin/vct")).run()?;
+    let size = fs::metadata(staged.library(Linkage::Shared))?.len();
+    ensure!(size < MOST_SHARED_LIBRARY_BYTES, "libvct.so has {size} bytes, which is past {MOST_SHARED_LIBRARY_BYTES}");
+    if finished.exists() {
+        fs::remove_dir_all(&finished)?;
+    }
+    fs::rename(&staged.0, &finished)?;
+
+    let name = format!("libvct-{VERSION}-{}-linux", env::consts::ARCH);
+    let tarball = paths::target(&format!("{name}.tar.gz"));
+    let mut tar = Tool::Tar.command()?;
+    tar.args(["--create", "--gzip", "--sort=name", "--owner=0", "--group=0", "--numeric-owner"]);
+    tar.arg(format!("--transform=s,^dist,{name},")).arg("--file").arg(&tarball);
+    tar.arg("--directory").arg(paths::target("")).arg("dist").run()?;
+    println!("{}\n{}", finished.display(), tarball.display());
+    Ok(())
+}
