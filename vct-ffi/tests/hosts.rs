@@ -1,47 +1,20 @@
-//! Hosts in C and C++ that use, and misuse, the libraries.
+//! Hosts in C and C++ that use, and misuse, the libraries as they ship.
 
 use std::ffi::OsString;
 use std::fmt::Write;
-use std::path::PathBuf;
 use std::process::Command;
 use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
 use tempfile::TempDir;
 use vct_fixtures::FULL_TESTS_VARIABLE;
-use vct_fixtures::paths::{fixture, workspace};
+use vct_fixtures::dist::{self, Linkage};
+use vct_fixtures::paths::fixture;
 use vct_fixtures::process::{Run, check_same};
 use vct_fixtures::tool::Tool;
 
 const C99: &[&str] = &["-std=c99"];
 const CXX11: &[&str] = &["-std=c++11", "-xc++"];
-
-enum Linkage {
-    Static,
-    Shared,
-}
-
-/// The folder in which cargo left the libraries, beside this test.
-struct Libraries(PathBuf);
-
-impl Libraries {
-    fn find() -> Result<Self> {
-        Ok(Self(env::current_exe()?.parent().context("the test is in no folder")?.into()))
-    }
-
-    fn include(&self) -> PathBuf {
-        workspace().join("vct-ffi/include")
-    }
-
-    fn link(&self, linkage: Linkage) -> Vec<OsString> {
-        let library = self.0.join(match linkage {
-            Linkage::Static => "libvct.a",
-            Linkage::Shared => "libvct.so",
-        });
-        let search = format!("-Wl,-S,-rpath,{}", self.0.display());
-        vec!["-I".into(), self.include().into(), library.into(), "-lm".into(), search.into()]
-    }
-}
 
 /// Compiles a host to `host` in the folder.
 fn compile(folder: &TempDir, source: &str, language: &[&str], link: Vec<OsString>) -> Result<()> {
@@ -64,14 +37,13 @@ fn run_quietly(folder: &TempDir, argument: impl Into<OsString>) -> Result<()> {
 
 #[test]
 fn c_and_cxx_agree_on_both_libraries_under_valgrind() -> Result<()> {
-    let (dist, folder) = (Libraries::find()?, TempDir::new()?);
+    let (dist, folder) = (dist::for_tests()?, TempDir::new()?);
     let mut first = None;
     for language in [C99, CXX11] {
         for linkage in [Linkage::Static, Linkage::Shared] {
             compile(&folder, "tour.c", language, dist.link(linkage))?;
             let mut valgrind = Tool::Valgrind.command()?;
             valgrind.args(["-q", "--error-exitcode=9", "--leak-check=full", "--child-silent-after-fork=yes"]);
-            valgrind.arg(format!("--suppressions={}", fixture("embedding/hosts/valgrind.supp").display()));
             valgrind.args(["--errors-for-leak-kinds=definite,indirect,possible", "./host"]);
             let output = run(&folder, &mut valgrind)?;
             check_same(first.get_or_insert_with(|| output.clone()), &output)?;
@@ -83,15 +55,15 @@ fn c_and_cxx_agree_on_both_libraries_under_valgrind() -> Result<()> {
 #[test]
 fn allocators_threads_and_resident_memory() -> Result<()> {
     let folder = TempDir::new()?;
-    compile(&folder, "memory.c", C99, Libraries::find()?.link(Linkage::Shared))?;
+    compile(&folder, "memory.c", C99, dist::for_tests()?.link(Linkage::Shared))?;
     run_quietly(&folder, if env::var_os(FULL_TESTS_VARIABLE).is_some() { "100000" } else { "10000" })
 }
 
 #[test]
 fn the_shared_library_can_be_unloaded() -> Result<()> {
-    let (dist, folder) = (Libraries::find()?, TempDir::new()?);
+    let (dist, folder) = (dist::for_tests()?, TempDir::new()?);
     compile(&folder, "unload.c", C99, vec!["-I".into(), dist.include().into()])?;
-    run_quietly(&folder, dist.0.join("libvct.so"))
+    run_quietly(&folder, dist.library_folder().join("libvct.so"))
 }
 
 #[test]
@@ -100,7 +72,7 @@ fn clang_accepts_the_header() -> Result<()> {
         let mut clang = Tool::Clang.command()?;
         clang
             .args(["-fsyntax-only", "-Wall", "-Wextra", "-Werror", "-pedantic", "-I"])
-            .arg(Libraries::find()?.include());
+            .arg(dist::for_tests()?.include());
         clang.args(language).arg(fixture("embedding/hosts/tour.c")).read()?;
     }
     Ok(())
@@ -223,7 +195,7 @@ fn bad_calls(header: &str) -> Result<String> {
 
 #[test]
 fn every_function_refuses_every_bad_argument() -> Result<()> {
-    let (dist, folder) = (Libraries::find()?, TempDir::new()?);
+    let (dist, folder) = (dist::for_tests()?, TempDir::new()?);
     fs::write(folder.path().join("calls.h"), bad_calls(&fs::read_to_string(dist.include().join("vctc.h"))?)?)?;
     compile(&folder, "misuse.c", C99, dist.link(Linkage::Shared))?;
     run_quietly(&folder, "")
