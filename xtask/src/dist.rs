@@ -3,7 +3,7 @@
 use std::{env, fs};
 
 use anyhow::{Result, ensure};
-use vct_fixtures::dist::{Dist, Linkage, VERSION};
+use vct_fixtures::dist::{self, Dist, Linkage, VERSION};
 use vct_fixtures::paths;
 use vct_fixtures::process::Run;
 use vct_fixtures::tool::Tool;
@@ -16,15 +16,14 @@ pub fn build() -> Result<()> {
     install::missing(Tool::FOR_DIST)?;
     env::set_current_dir(paths::workspace())?;
     cargo(&["build", "--locked", "--release", "--package", "vct-cli"]).run()?;
-    // Cargo leaves out link-time optimisation unless every kind of library that it is asked for can have it.
-    cargo(&["rustc", "--locked", "--release", "--package", "vct-ffi", "--crate-type", "staticlib"]).run()?;
+    let staticlib = dist::build_release_staticlib()?;
 
     // An older distribution stays whole until the new one is.
     let (staged, finished) = (Dist(paths::target("dist.partial")), paths::target("dist"));
     if staged.0.exists() {
         fs::remove_dir_all(&staged.0)?;
     }
-    staged.write_libraries(&paths::target("release/libvct.a"))?;
+    staged.write_libraries(&staticlib)?;
     fs::create_dir(staged.0.join("bin"))?;
     let mut strip = Tool::Objcopy.command()?;
     strip.arg("--strip-all").arg(paths::target("release/vct")).arg(staged.0.join("bin/vct")).run()?;

@@ -100,7 +100,7 @@ fn build_corpus(names: &[String]) -> Result<()> {
 }
 
 fn bench(options: &[String]) -> Result<()> {
-    install::missing(&[Tool::FOR_CORPUS, Tool::FOR_BENCHMARKS].concat())?;
+    install::missing(&[Tool::FOR_CORPUS, Tool::FOR_DIST, Tool::FOR_BENCHMARKS].concat())?;
     // The comparison explains its own failures, so it takes this process's place.
     Err(cargo(&["run", "--quiet", "--package", "vct-benches", "--bin", "compare", "--"]).args(options).exec().into())
 }

@@ -11,14 +11,14 @@ use vct_fixtures::tool::Tool;
 use crate::options::Options;
 use crate::sample::Pairs;
 use crate::subject::Side;
-use crate::table::Comparison;
+use crate::table::{Comparison, OwnRows};
 
 /// Each is in `fixtures/checked-loops`, as `NAME.vct` and `NAME.c`.
 const PROGRAMS: [&str; 3] = ["sieve", "matrix", "sort"];
 
 /// Times each program, after checking that both versions give the same answer.
-pub fn take(options: &Options) -> Result<Vec<(&'static str, Comparison)>> {
-    PROGRAMS.into_iter().map(|name| Ok((name, compare(name, options).context(name)?))).collect()
+pub fn take(options: &Options) -> Result<OwnRows> {
+    PROGRAMS.into_iter().map(|name| Ok((name.into(), compare(name, options).context(name)?))).collect()
 }
 
 fn compare(name: &str, options: &Options) -> Result<Comparison> {

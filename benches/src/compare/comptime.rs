@@ -10,7 +10,7 @@ use vct_fixtures::tool::Tool;
 use crate::options::Options;
 use crate::sample::Pairs;
 use crate::subject::Side;
-use crate::table::Comparison;
+use crate::table::OwnRows;
 
 /// The name of each program in `fixtures/comptime`, and the same in Python. The work is in functions, whose locals
 /// CPython reaches faster than globals.
@@ -55,7 +55,7 @@ print(checksum())
 ";
 
 /// Times each program, after checking that both versions give the same answer.
-pub fn take(options: &Options) -> Result<Vec<(&'static str, Comparison)>> {
+pub fn take(options: &Options) -> Result<OwnRows> {
     let compare = |(name, python): (&'static str, &str)| {
         eprintln!("{name}: timing evaluation");
         let vct = |mode: &str| {
@@ -71,7 +71,7 @@ pub fn take(options: &Options) -> Result<Vec<(&'static str, Comparison)>> {
             }),
         };
         check_same(&command(Side::Peer)?.read()?, &vct("-interpret").read()?).context(name)?;
-        Ok((name, Pairs::run(options.compile_pairs, command)?.compare(|usage| usage.seconds(options.clock))))
+        Ok((name.into(), Pairs::run(options.compile_pairs, command)?.compare(|usage| usage.seconds(options.clock))))
     };
     PROGRAMS.into_iter().map(compare).collect()
 }

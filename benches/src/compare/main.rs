@@ -5,6 +5,7 @@
 
 mod checked_loops;
 mod comptime;
+mod embedding;
 mod measure;
 mod options;
 mod sample;
@@ -36,7 +37,7 @@ fn main() -> ExitCode {
 }
 
 fn compare(options: &Options) -> Result<Table> {
-    let needs_programs = options.measures.iter().any(|measure| !measure.has_own_programs());
+    let needs_programs = options.measures.iter().any(|measure| measure.own().is_none());
     let subjects = in_parallel(if needs_programs { &options.programs } else { &[] }, |program| {
         let subject = Subject::new(program.build()?, options)?;
         measure::prepare(&subject, options).context(program.name)?;
@@ -46,7 +47,6 @@ fn compare(options: &Options) -> Result<Table> {
     for subject in &subjects {
         rows.extend(measure::take(subject, options).context(subject.program().name)?);
     }
-    let comptime = if options.wants(Measure::Comptime) { comptime::take(options)? } else { Vec::new() };
-    let checked_loops = if options.wants(Measure::CheckedLoops) { checked_loops::take(options)? } else { Vec::new() };
-    Ok(Table { clock: options.clock, rows, comptime, checked_loops })
+    let take_own = |&measure: &Measure| measure.own().map(|take| Ok((measure, take(options)?)));
+    Ok(Table { clock: options.clock, rows, own: options.measures.iter().filter_map(take_own).collect::<Result<_>>()? })
 }

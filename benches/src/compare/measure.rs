@@ -7,18 +7,8 @@ use anyhow::Result;
 use crate::options::Options;
 use crate::sample::Pairs;
 use crate::subject::{Side, Subject};
-use crate::table::{Comparison, Row};
-
-/// Something that is measured for each program. Less is better in all of them.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Measure {
-    CompileTime,
-    PeakMemory,
-    RunTime,
-    Instructions,
-    Comptime,
-    CheckedLoops,
-}
+use crate::table::{Comparison, OwnRows, Row};
+use crate::{checked_loops, comptime, embedding};
 
 /// What a measure counts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -28,54 +18,63 @@ pub enum Unit {
     Instructions,
 }
 
-impl Measure {
-    pub const ALL: [Self; 6] =
-        [Self::CompileTime, Self::PeakMemory, Self::RunTime, Self::Instructions, Self::Comptime, Self::CheckedLoops];
+/// Takes a measure that has programs of its own in place of the chosen ones.
+type Take = fn(&Options) -> Result<OwnRows>;
 
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::CompileTime => "compile-time",
-            Self::PeakMemory => "peak-memory",
-            Self::RunTime => "run-time",
-            Self::Instructions => "instructions",
-            Self::Comptime => "comptime",
-            Self::CheckedLoops => "checked-loops",
+macro_rules! measures {
+    ($($variant:ident $name:literal, $unit:ident against $peer:literal, $own:expr, $description:literal;)+) => {
+        /// Something that is measured. Less is better in all of them.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum Measure { $($variant,)+ }
+
+        impl Measure {
+            pub const ALL: &[Self] = &[$(Self::$variant),+];
+
+            pub fn name(self) -> &'static str {
+                match self { $(Self::$variant => $name,)+ }
+            }
+
+            pub fn unit(self) -> Unit {
+                match self { $(Self::$variant => Unit::$unit,)+ }
+            }
+
+            pub fn peer(self) -> &'static str {
+                match self { $(Self::$variant => $peer,)+ }
+            }
+
+            pub fn own(self) -> Option<Take> {
+                match self { $(Self::$variant => $own,)+ }
+            }
+
+            pub fn description(self) -> &'static str {
+                match self { $(Self::$variant => $description,)+ }
+            }
         }
-    }
+    };
+}
 
-    pub fn description(self) -> &'static str {
-        match self {
-            Self::CompileTime => "vct -O2 -j1 -S -emit-llvm against opt-22 -O2 -S, whole processes",
-            Self::PeakMemory => "the largest resident size of the two optimisers",
-            Self::RunTime => "the optimised programs, both through llc-22 -O2",
-            Self::Instructions => "executed by the optimised programs, counted by valgrind",
-            Self::Comptime => "evaluating a constant against python3 on the same program, whole processes",
-            Self::CheckedLoops => "HIR with checks on against unchecked C, both through gcc -O2",
-        }
-    }
-
-    /// Whether it has programs of its own in place of the chosen ones.
-    pub fn has_own_programs(self) -> bool {
-        matches!(self, Self::Comptime | Self::CheckedLoops)
-    }
-
-    pub fn unit(self) -> Unit {
-        match self {
-            Self::CompileTime | Self::RunTime | Self::Comptime | Self::CheckedLoops => Unit::Seconds,
-            Self::PeakMemory => Unit::Bytes,
-            Self::Instructions => Unit::Instructions,
-        }
-    }
+measures! {
+    CompileTime "compile-time", Seconds against "llvm", None,
+        "vct -O2 -j1 -S -emit-llvm against opt-22 -O2 -S, whole processes";
+    PeakMemory "peak-memory", Bytes against "llvm", None, "the largest resident size of the two optimisers";
+    RunTime "run-time", Seconds against "llvm", None, "the optimised programs, both through llc-22 -O2";
+    Instructions "instructions", Instructions against "llvm", None,
+        "executed by the optimised programs, counted by valgrind";
+    Comptime "comptime", Seconds against "python", Some(comptime::take),
+        "evaluating a constant against python3 on the same program, whole processes";
+    CheckedLoops "checked-loops", Seconds against "c", Some(checked_loops::take),
+        "HIR with checks on against unchecked C, both through gcc -O2";
+    Embedding "embedding", Seconds against "llvm", Some(embedding::take),
+        "builder calls to optimised C text, against LLVM's C API and default<O2>, warm and in process";
 }
 
 impl FromStr for Measure {
     type Err = String;
 
     fn from_str(name: &str) -> Result<Self, String> {
-        let found = Self::ALL.into_iter().find(|measure| measure.name() == name);
-        found.ok_or_else(|| {
-            format!("no measure is called `{name}`; choose from {}", Self::ALL.map(Self::name).join(", "))
-        })
+        let found = Self::ALL.iter().copied().find(|measure| measure.name() == name);
+        let names: Vec<_> = Self::ALL.iter().map(|measure| measure.name()).collect();
+        found.ok_or_else(|| format!("no measure is called `{name}`; choose from {}", names.join(", ")))
     }
 }
 

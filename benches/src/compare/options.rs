@@ -30,8 +30,7 @@ impl Options {
         let flags = xflags::parse_or_exit! {
             /// Programs, or groups of them: corpus (the default), held-out, vectorised, all.
             repeated programs: String
-            /// One of compile-time, peak-memory, run-time, instructions, comptime, checked-loops; may be repeated.
-            /// The default is all.
+            /// A measure, such as compile-time; may be repeated. The default is all, and a wrong name lists them.
             repeated -m, --measure name: Measure
             /// How many back-to-back pairs to take the median of. The default is 5 to compile and 9 to run.
             optional -p, --pairs count: NonZeroUsize

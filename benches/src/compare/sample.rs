@@ -9,7 +9,7 @@ use std::process::{Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 use std::{io, mem};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
 use crate::subject::Side;
 use crate::table::Comparison;
@@ -89,6 +89,19 @@ impl Pairs {
             })
         };
         (0..count).map(round).collect::<Result<_>>().map(Self)
+    }
+
+    /// Compares the seconds that a program has measured itself. Each line is a round: the peer, ours, and ours again.
+    pub fn compare_reported(lines: &str) -> Result<Comparison> {
+        let usage = |seconds: &str| {
+            let elapsed = Duration::try_from_secs_f64(seconds.parse()?)?;
+            Ok(Usage { elapsed, processor: elapsed, peak_bytes: 0 })
+        };
+        let round = |line: &str| match line.split(' ').map(usage).collect::<Result<Vec<_>>>()?[..] {
+            [peer, ours, ours_again] => Ok(Round { peer, ours, ours_again }),
+            _ => bail!("`{line}` is not three times"),
+        };
+        Ok(Self(lines.lines().map(round).collect::<Result<_>>()?).compare(|usage| usage.seconds(Clock::Elapsed)))
     }
 
     /// Compares one figure of the runs.

@@ -50,15 +50,15 @@ pub struct Row {
     pub comparison: Comparison,
 }
 
+/// The results of a measure that has programs of its own, by name.
+pub type OwnRows = Vec<(String, Comparison)>;
+
 /// Everything that one run measured.
 #[derive(Debug)]
 pub struct Table {
     pub clock: Clock,
     pub rows: Vec<Row>,
-    /// The programs of [`Measure::Comptime`], by name.
-    pub comptime: Vec<(&'static str, Comparison)>,
-    /// The programs of [`Measure::CheckedLoops`], by name.
-    pub checked_loops: Vec<(&'static str, Comparison)>,
+    pub own: Vec<(Measure, OwnRows)>,
 }
 
 impl Table {

@@ -8,13 +8,10 @@ use crate::table::{Comparison, Table};
 
 impl Display for Table {
     fn fmt(&self, out: &mut Formatter) -> fmt::Result {
-        for measure in Measure::ALL {
+        for &measure in Measure::ALL {
             let groups = self.groups(measure);
-            let (peer, own_rows) = match measure {
-                Measure::Comptime => ("python", &self.comptime[..]),
-                Measure::CheckedLoops => ("c", &self.checked_loops[..]),
-                _ => ("llvm", &[][..]),
-            };
+            let own_rows = self.own.iter().find(|(own, _)| *own == measure).map_or(&[][..], |(_, rows)| rows);
+            let peer = measure.peer();
             if groups.is_empty() && own_rows.is_empty() {
                 continue;
             }
@@ -24,8 +21,8 @@ impl Display for Table {
             };
             writeln!(out, "\n{}: {}{clock}", measure.name(), measure.description())?;
             write_cells(out, "", ["vct", peer, &format!("vct/{peer}"), &format!("{peer}/vct"), "vct/vct"])?;
-            for &(name, comparison) in own_rows {
-                write_row(out, name, comparison, measure.unit())?;
+            for (name, comparison) in own_rows {
+                write_row(out, name, *comparison, measure.unit())?;
             }
             for (group, rows) in groups {
                 for row in &rows {
@@ -37,8 +34,7 @@ impl Display for Table {
                 }
             }
         }
-        let has_own_rows = !self.comptime.is_empty() || !self.checked_loops.is_empty();
-        if has_own_rows || self.rows.iter().any(|row| row.comparison.noise.is_some()) {
+        if !self.own.is_empty() || self.rows.iter().any(|row| row.comparison.noise.is_some()) {
             writeln!(
                 out,
                 "\nRatios are medians over back-to-back pairs. vct/vct, a binary against itself, is the noise floor."
@@ -66,6 +62,8 @@ fn write_cells(out: &mut Formatter, label: &str, cells: [impl Display; 5]) -> fm
 
 fn quantity(value: f64, unit: Unit) -> String {
     match unit {
+        Unit::Seconds if value < 1e-5 => format!("{:.2} ns", value * 1e9),
+        Unit::Seconds if value < 0.1 => format!("{:.3} ms", value * 1e3),
         Unit::Seconds => format!("{value:.3} s"),
         Unit::Bytes => format!("{:.1} MiB", value / f64::from(1 << 20)),
         Unit::Instructions => format!("{:.1} M", value / 1e6),
@@ -93,7 +91,7 @@ instructions: executed by the optimised programs, counted by valgrind
   geomean of 2 (corpus)          4.0 M       2.0 M       2.000        0.50           -
   floats                        20.0 M       2.0 M      10.000        0.10           -
 ";
-        let table = Table { clock: Clock::Elapsed, rows, comptime: Vec::new(), checked_loops: Vec::new() };
+        let table = Table { clock: Clock::Elapsed, rows, own: Vec::new() };
         assert_eq!(table.to_string(), expected);
     }
 }
