@@ -22,6 +22,7 @@ usage: cargo xtask TASK
   corpus [NAME...]   Build real C programs as LLVM IR under target/corpus. A name is a program, a group
                      (corpus, the default; held-out; vectorised) or all.
   bench [OPTION...]  Compare vct with LLVM on those programs. See `cargo xtask bench --help`.
+  fuzz [MODE...]     Look for faults with generated inputs. See `cargo xtask fuzz --help`.
 
 Each task first installs the Debian packages that it lacks, or prints the command that does.";
 
@@ -40,6 +41,7 @@ fn main() -> ExitCode {
         ["header"] => header(),
         ["corpus", ..] => build_corpus(&arguments[1..]),
         ["bench", ..] => bench(&arguments[1..]),
+        ["fuzz", ..] => fuzz(&arguments[1..]),
         ["help" | "--help" | "-h"] => {
             println!("{USAGE}");
             Ok(())
@@ -103,4 +105,10 @@ fn bench(options: &[String]) -> Result<()> {
     install::missing(&[Tool::FOR_CORPUS, Tool::FOR_DIST, Tool::FOR_BENCHMARKS].concat())?;
     // The comparison explains its own failures, so it takes this process's place.
     Err(cargo(&["run", "--quiet", "--package", "vct-benches", "--bin", "compare", "--"]).args(options).exec().into())
+}
+
+fn fuzz(options: &[String]) -> Result<()> {
+    install::missing(&[Tool::FOR_CORPUS, Tool::FOR_TESTS].concat())?;
+    env::set_current_dir(paths::workspace())?;
+    Err(cargo(&["run", "--quiet", "--bin", "vct-fuzz", "--"]).args(options).exec().into())
 }
