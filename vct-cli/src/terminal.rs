@@ -11,8 +11,9 @@ use std::{env, iter, panic};
 use vct_codegen::diag::{Code, Diagnostic, Diagnostics, Severity};
 use vct_ir::timing::TimeReport;
 
-const HOW_TO_REPORT: &str = "this is a fault in vct: please report it to the libVCT project with the input, the command \
-    line and the output of `vct --version`. `-fverify-each` finds the first pass at fault, and `-O0` may avoid it";
+const HOW_TO_REPORT: &str = "this is a fault in vct: please report it by sending libVCT's maintainers this message, \
+    the input, the command line and the output of `vct --version`. `-fverify-each` finds the first pass at \
+    fault, and `-O0` may avoid it";
 
 /// The exit status. Of several, the last in this list wins.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -292,6 +292,8 @@ enum vct_code
     VCT_CODE_UNUSED_LABEL = 10206,
     // Control cannot reach a statement.
     VCT_CODE_UNREACHABLE_CODE = 10207,
+    // `-fpass-limit` is set, and this is the last run of a pass that it allows.
+    VCT_CODE_PASS_LIMIT = 10301,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L

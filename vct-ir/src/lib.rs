@@ -8,6 +8,8 @@ pub mod arena;
 pub mod config;
 pub mod context;
 pub mod diag;
+#[doc(hidden)]
+pub mod fault;
 pub mod hir;
 #[doc(hidden)]
 pub mod import;

@@ -18,6 +18,8 @@ pub enum Stage {
     Check,
     /// Declaring symbols and evaluating constants.
     Plan,
+    /// Running a program in the compile-time engine, which no report includes.
+    Interpret,
     /// Lowering HIR to VIR.
     Lower,
     /// Building the call graph, and other analyses that no single pass owns.
@@ -40,6 +42,7 @@ impl Stage {
             Self::Parse => "parse",
             Self::Check => "check",
             Self::Plan => "plan",
+            Self::Interpret => "interpret",
             Self::Lower => "lower",
             Self::Analyse => "analyse",
             Self::Pass(pass) => pass.name(),
@@ -66,10 +69,10 @@ impl TimeReport {
         }
     }
 
-    /// Runs `work` and charges its time to `stage`.
+    /// Runs `work` and charges its time, and any panic, to `stage`.
     pub fn time<T>(&mut self, stage: Stage, work: impl FnOnce() -> T) -> T {
         let start = Instant::now();
-        let result = work();
+        let result = crate::fault::during(stage, work);
         self.add(stage, start.elapsed());
         result
     }

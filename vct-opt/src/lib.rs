@@ -21,6 +21,7 @@ pub mod graph;
 pub mod hir;
 pub mod liveness;
 pub mod lower;
+mod pass_limit;
 mod passes;
 mod pipeline;
 mod schedule;
@@ -29,6 +30,7 @@ mod warnings;
 use vct_ir::arena::OutOfMemory;
 use vct_ir::config::Config;
 use vct_ir::diag::{Diagnostic, Diagnostics};
+use vct_ir::fault;
 use vct_ir::hir::Module;
 use vct_ir::hir::tables::Snapshot;
 use vct_ir::timing::{Stage, TimeReport};
@@ -36,6 +38,7 @@ use vct_ir::vir::Program;
 
 use crate::comptime::{Ending, Evaluator};
 use crate::lower::{Outline, Plan};
+use crate::pass_limit::PassLimit;
 
 /// A module that is ready for a back end.
 pub struct Compiled {
@@ -60,7 +63,11 @@ impl Prepared<'_> {
         arguments: &[&[u8]],
         output: &mut dyn std::io::Write,
     ) -> Result<Ending, Diagnostics> {
-        catch_exhaustion(|| Evaluator::new(self.module, self.outline, config).interpret(arguments, output))
+        catch_exhaustion(|| {
+            fault::during(Stage::Interpret, || {
+                Evaluator::new(self.module, self.outline, config).interpret(arguments, output)
+            })
+        })
     }
 
     /// Runs `work` on the plan for lowering the module, and gives what it gives and the warnings so far.
@@ -72,14 +79,16 @@ impl Prepared<'_> {
 /// Lowers and optimises a module.
 pub fn compile(module: &Module, config: &Config, times: &mut TimeReport) -> Result<Compiled, Diagnostics> {
     catch_exhaustion(|| {
-        let prepared = prepare(module, config, times)?;
+        let limit = PassLimit::new(config);
+        let prepared = prepare_within(module, config, &limit, times)?;
         let findings = times.time(Stage::Analyse, || hir::Findings::new(module, &prepared));
-        let (program, warnings) = prepared.with_plan(config, |plan| {
-            let built = schedule::build_bodies(&plan, times)?;
+        let (program, mut warnings) = prepared.with_plan(config, |plan| {
+            let built = schedule::build_bodies(&plan, &limit, times)?;
             let mut program = Program { bodies: built.bodies, ..plan.program };
             times.time(Stage::Analyse, || liveness::find_live(&mut program));
             Ok::<_, Diagnostics>(program)
         });
+        warnings.extend(limit.report());
         Ok(Compiled { program: program?, warnings, findings })
     })
 }
@@ -90,10 +99,22 @@ pub fn prepare<'module>(
     config: &Config,
     times: &mut TimeReport,
 ) -> Result<Prepared<'module>, Diagnostics> {
+    let limit = PassLimit::new(config);
+    let mut prepared = prepare_within(module, config, &limit, times)?;
+    prepared.warnings.extend(limit.report());
+    Ok(prepared)
+}
+
+fn prepare_within<'module>(
+    module: &'module Module,
+    config: &Config,
+    limit: &PassLimit,
+    times: &mut TimeReport,
+) -> Result<Prepared<'module>, Diagnostics> {
     catch_exhaustion(|| {
         let module = times.time(Stage::Check, || module.snapshot())?;
         let mut warnings = times.time(Stage::Check, || warnings::find(&module, config));
-        let prepared = times.time(Stage::Plan, || hir::run(module, config))?;
+        let prepared = times.time(Stage::Plan, || hir::run(module, config, limit))?;
         warnings.extend(prepared.warnings);
         Ok(Prepared { warnings, ..prepared })
     })

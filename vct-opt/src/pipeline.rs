@@ -5,6 +5,7 @@ use std::time::Instant;
 use vct_ir::arena::Arena;
 use vct_ir::config::Pass;
 use vct_ir::diag::Diagnostic;
+use vct_ir::fault::{self, Fault};
 use vct_ir::timing::{Stage, TimeReport};
 use vct_ir::vir::{Op, SymbolId};
 
@@ -17,7 +18,7 @@ use crate::passes::{
     Changed, Duplicator, Function, World, clean_cfg, dead_code, dead_stores, inline, simplify, speculate, split_slots,
     tail_calls, thread_jumps,
 };
-use crate::schedule::{Schedule, Summary, internal_error};
+use crate::schedule::{Schedule, Summary};
 
 /// How often inlining runs again because it has turned an indirect call into a direct one.
 const INLINE_ROUNDS: u32 = 4;
@@ -79,11 +80,12 @@ impl Run<'_> {
     /// Runs a pass, if it is on.
     fn pass(&mut self, pass: Pass) -> Changed {
         let (function, scratch) = (&mut self.function, &mut *self.scratch);
-        let is_on = function.world.config.runs(pass);
+        let is_on = function.world.schedule.limit.admits(function.world.config, pass, Some(self.name));
         if !is_on && pass != Pass::Inline || self.error.is_some() {
             return Changed::No;
         }
         self.clock.enter(Stage::Pass(pass));
+        fault::inject(function.world.config, Stage::Pass(pass), self.name);
         if !matches!(pass, Pass::Simplify | Pass::SplitAggregates) {
             function.graph.resolve_all();
         }
@@ -127,6 +129,7 @@ impl Run<'_> {
 /// One function on its way through the passes.
 struct Run<'a> {
     function: Function<'a>,
+    name: &'a str,
     scratch: &'a mut PassScratch,
     clock: &'a mut Clock,
     /// The stage after which the verifier found a fault.
@@ -205,18 +208,22 @@ impl Worker {
     pub fn build(&mut self, plan: &Plan<'_>, schedule: &Schedule, symbol: SymbolId) -> Result<Summary, Diagnostic> {
         let Workbench { graph, analyses, variables, escapes, duplicator, lowerer, freezer, passes } = &mut *self.bench;
         let world = &World { program: &plan.program, config: plan.config, schedule, function: symbol };
+        let name = &plan.program.symbol(symbol).name;
         self.clock.enter(Stage::Lower);
+        fault::inject(plan.config, Stage::Lower, name);
         lowerer.lower_function(plan, symbol, graph, variables, analyses);
         let function = Function { graph, analyses, variables, escapes, duplicator, world };
-        let mut run = Run { function, scratch: passes, clock: &mut self.clock, error: None };
+        let mut run = Run { function, name, scratch: passes, clock: &mut self.clock, error: None };
         run.verify();
         run.optimise();
         if let Some((stage, fault)) = run.error {
-            return Err(internal_error(plan, symbol, stage, &fault));
+            return Err(Fault::new(stage, name, fault).into());
         }
         self.clock.enter(Stage::Analyse);
         let body = freezer.freeze(graph, analyses).clone();
-        let summary = if plan.config.runs(Pass::InferEffects) {
+        let summary = if schedule.limit.admits(plan.config, Pass::InferEffects, Some(name)) {
+            self.clock.enter(Stage::Pass(Pass::InferEffects));
+            fault::inject(plan.config, self.clock.stage, name);
             escapes.follow(graph, analyses.dominators(graph), world, Op::Parameter);
             Summary::inferred(body, graph, escapes, world)
         } else {

@@ -2,9 +2,11 @@
 
 mod comptime;
 mod faults;
+mod internal_errors;
 mod manual;
 mod modules;
 mod outputs;
+mod pass_limit;
 mod requests;
 mod sandbox;
 mod system_compiler;

@@ -31,7 +31,7 @@ use self::data::Placements;
 use self::library::LibraryFunction;
 use self::literals::Quoted;
 use crate::driver::{self, Report};
-use crate::emit::{Buffer, Names, in_order};
+use crate::emit::{Buffer, Names, in_order, on_symbol};
 use crate::put;
 
 /// gcc ignores the standard pragma.
@@ -63,7 +63,9 @@ pub(crate) fn emit_program(program: &Program, config: &Config, out: &mut dyn Wri
     module.list_functions(".fini_array", &program.finalizers, &mut text);
     out.write_all(&text)?;
 
-    let define = |scratch: &mut _, index: usize, out: &mut Buffer| module.define(live[index], scratch, out);
+    let define = |scratch: &mut _, index: usize, out: &mut Buffer| {
+        on_symbol(program, config, live[index], || module.define(live[index], scratch, out))
+    };
     in_order(config.jobs(), live.len(), |index| module.weight(live[index]), Default::default, define, out).map(drop)
 }
 

@@ -5,17 +5,17 @@ use std::panic::{self, AssertUnwindSafe};
 
 use vct_ir::arena::OutOfMemory;
 use vct_ir::diag::{Code, Diagnostic, Diagnostics};
+use vct_ir::fault::Fault;
 
 /// Runs `work`, reporting an exhausted arena as `Code::OutOfMemory` and any other panic as `Code::Internal`.
 pub fn catch_faults<T>(work: impl FnOnce() -> Result<T, Diagnostics>) -> Result<T, Diagnostics> {
-    panic::catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|payload| Err(describe(&*payload).into()))
+    panic::catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|payload| Err(describe(payload).into()))
 }
 
-fn describe(payload: &(dyn Any + Send)) -> Diagnostic {
+fn describe(payload: Box<dyn Any + Send>) -> Diagnostic {
     if payload.is::<OutOfMemory>() {
         return Diagnostic::error(Code::OutOfMemory, "out of memory")
             .with_remedy("allow more memory, use fewer threads, or split the module");
     }
-    let text = payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref::<&str>().copied());
-    Diagnostic::error(Code::Internal, format!("internal error: {}", text.unwrap_or("a panic with no message")))
+    Fault::of_panic(payload).into()
 }

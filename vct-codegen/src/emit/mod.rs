@@ -5,6 +5,18 @@ mod names;
 mod stream;
 
 pub(crate) use buffer::put;
+use vct_ir::config::Config;
+use vct_ir::fault;
+use vct_ir::timing::Stage;
+use vct_ir::vir::{Program, SymbolId};
+
 pub use buffer::{Buffer, Hex, Print, Short};
 pub use names::Names;
 pub use stream::in_order;
+
+/// Runs `print`, and blames a panic in it on `symbol`, if that is a function.
+#[inline]
+pub fn on_symbol<T>(program: &Program, config: &Config, symbol: SymbolId, print: impl FnOnce() -> T) -> T {
+    let function = program.body(symbol).map(|_| program.symbol(symbol).name.as_str());
+    fault::on_function(config, Stage::Emit, function, print)
+}

@@ -64,7 +64,8 @@ pub(crate) fn emit_program(program: &Program, config: &Config, out: &mut dyn Wri
     out.write_all(&text)?;
 
     let print = |worker: &mut Worker, index: usize, text: &mut Buffer| {
-        module.symbol(program.live[index], worker, text);
+        let symbol = program.live[index];
+        emit::on_symbol(program, config, symbol, || module.symbol(symbol, worker, text));
         Ok(())
     };
     let weight = |index: usize| module.weight(program.live[index]);

@@ -226,6 +226,8 @@ fn apply_tuning(config: &mut Config, argument: &OsStr) -> Result<(), Diagnostic>
         config.set_budget(budget, amount);
     } else if let (Some(&pass), None) = (Pass::ALL.iter().find(|pass| pass.name() == pass_name), value) {
         config.set_pass(pass, runs);
+    } else if cfg!(debug_assertions) && name == "inject-fault" {
+        config.injected_fault = value.and_then(OsStr::to_str).map(str::to_owned);
     } else {
         return Err(unknown_flag(argument));
     }

@@ -191,6 +191,14 @@ pub(super) const GROUPS: &[Group] = &[
         }), "The same, as one JSON object"),
         switch("-fverify-each", Effect::Set(|config| config.set_verify_each(true)),
             "Check the optimiser's work after every pass"),
+        Flag {
+            name: "-fpass-limit",
+            value: Value::AfterEquals("N"),
+            effect: Effect::SetTo(|config, limit| {
+                Ok(config.set_pass_limit(number(limit).ok_or("a whole number below 2^64")?))
+            }),
+            help: "Allow only the first N runs of optional passes, and name the last",
+        },
     ]},
     Group { title: "About", flags: &[
         switch("--help", Effect::Query(Query::Help), "Show this help"),

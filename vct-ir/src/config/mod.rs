@@ -124,6 +124,8 @@ pub struct Config {
     mangled: bool,
     verify_each: bool,
     time_report: bool,
+    pass_limit: Option<u64>,
+    injected_fault: Option<String>,
     warnings: warnings::Warnings,
     system_compiler: Option<OsString>,
     compiler_arguments: Vec<CompilerArgument>,
@@ -144,6 +146,8 @@ impl Default for Config {
             mangled: false,
             verify_each: false,
             time_report: false,
+            pass_limit: None,
+            injected_fault: None,
             warnings: warnings::Warnings::default(),
             system_compiler: None,
             compiler_arguments: Vec::new(),
@@ -197,6 +201,22 @@ impl Config {
     pub(crate) fn set_time_report(&mut self, time_report: bool) -> &mut Self {
         self.time_report = time_report;
         self
+    }
+
+    /// How many runs of optional passes each module may have.
+    #[doc(hidden)]
+    pub fn pass_limit(&self) -> Option<u64> {
+        self.pass_limit
+    }
+
+    fn set_pass_limit(&mut self, limit: u64) -> &mut Self {
+        self.pass_limit = Some(limit);
+        self
+    }
+
+    /// The stage and the function in which a test wants a panic.
+    pub(crate) fn injected_fault(&self) -> Option<(&str, &str)> {
+        self.injected_fault.as_ref()?.split_once(':')
     }
 
     /// The system compiler that was asked for. Without one, the driver tries `CC` and then searches `PATH`.

@@ -115,4 +115,7 @@ codes! {
     UnusedParameter "W0205" "unused-parameter" "A parameter is never read.";
     UnusedLabel "W0206" "unused-label" "Nothing jumps to a label.";
     UnreachableCode "W0207" "unreachable-code" "Control cannot reach a statement.";
+
+    // W03xx: what a tuning flag has to say.
+    PassLimit "W0301" "pass-limit" "`-fpass-limit` is set, and this is the last run of a pass that it allows.";
 }

@@ -51,7 +51,7 @@ pub fn import_llvm(context: &Context, name: &str, text: SourceText) -> Result<Mo
     let outline = Outline::read(Cursor::new((*text).as_ref(), start));
     match outline.and_then(|outline| Unit::declare(&module, outline)) {
         Ok(unit) if !module.has_errors() => {
-            let define = |worker: &mut _, index| Worker::define(worker, &unit.jobs[index]);
+            let define = |worker: &mut _, index| Worker::define(worker, &unit.jobs[index], context.config());
             parallel::for_each(context.config().jobs(), unit.jobs.len(), || Worker::new(&unit), define);
         }
         Ok(_) => {}

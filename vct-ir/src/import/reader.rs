@@ -12,7 +12,9 @@ use super::function::Body;
 use super::memory::Access;
 use super::metadata::AliasTypes;
 use super::types::{Kind, Sign, Ty, Types};
+use crate::config::Config;
 use crate::hir::{BinaryOp, Builder, Builtin, Item, Local, Node, TraitSet, Type, UnaryOp};
+use crate::timing::Stage;
 use crate::traits::{Trait, TraitKind};
 
 #[derive(Clone, Copy)]
@@ -110,9 +112,13 @@ impl<'a> Worker<'a> {
         Worker { unit, types: unit.types.clone(), caches, body: Body::default() }
     }
 
-    pub fn define(&mut self, job: &Job<'a>) {
+    pub fn define(&mut self, job: &Job<'a>, config: &Config) {
         let outcome = match *job {
-            Job::Body { function, text, length } => self.define_function(function, text, length),
+            Job::Body { function, text, length } => {
+                let tables = self.unit.module.tables();
+                let name = &tables.names[tables.items[self.unit.function(function).item.id()].name];
+                crate::fault::on_function(config, Stage::Parse, name, || self.define_function(function, text, length))
+            }
             Job::Initialiser(ref initialiser) => {
                 self.body.reset(None, 0);
                 self.define_global(initialiser)

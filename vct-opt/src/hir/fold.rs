@@ -7,15 +7,18 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use vct_ir::config::{Budget, Config, Pass};
+use vct_ir::fault;
 use vct_ir::hir::ItemKind;
 use vct_ir::hir::tables::{Body, Contents, ItemId, KindSet, NodeId, Snapshot, TypeKind, View};
 use vct_ir::table::{Id, descend};
+use vct_ir::timing::Stage;
 use vct_ir::traits::TraitKind;
 
 use super::interval::Interval;
 use super::known::Known;
 use super::requests::{Requests, Site};
 use crate::comptime::Evaluator;
+use crate::pass_limit::{self, PassLimit};
 
 /// How many calls of one function may fail before the rest are left alone.
 const MOST_FAILURES: u32 = 4;
@@ -40,7 +43,12 @@ struct Folder<'a, 'config, 'module> {
     folded: Folded,
 }
 
-pub(super) fn evaluate_calls(evaluator: &mut Evaluator<'_, '_>, config: &Config, requests: &mut Requests) -> Folded {
+pub(super) fn evaluate_calls(
+    evaluator: &mut Evaluator<'_, '_>,
+    config: &Config,
+    limit: &PassLimit,
+    requests: &mut Requests,
+) -> Folded {
     if !config.runs(Pass::FoldCalls) {
         requests.decline_open(TraitKind::Fold, "`-ffold-calls` is off");
         return Folded::default();
@@ -54,8 +62,19 @@ pub(super) fn evaluate_calls(evaluator: &mut Evaluator<'_, '_>, config: &Config,
         let Some(definition) = module.definition(item) else { continue };
         let has_calls = definition.contents.contains(Contents::CONSTANT_CALL)
             && definition.references.iter().any(|reference| folder.is_worth_trying(reference.item));
-        if module.head(item).kind == ItemKind::Function && (has_calls || asking.contains(&item)) {
-            folder.node(item, definition.body.root, &mut Known::new(&tables.types, definition.contents));
+        let name = &tables.names[module.head(item).name];
+        if module.head(item).kind == ItemKind::Function
+            && (has_calls || asking.contains(&item))
+            && limit.admits(config, Pass::FoldCalls, Some(name))
+        {
+            let (root, mut known) = (definition.body.root, Known::new(&tables.types, definition.contents));
+            fault::on_function(config, Stage::Pass(Pass::FoldCalls), name, || folder.node(item, root, &mut known));
+        }
+    }
+    if limit.has_refused() {
+        let open = folder.requests.open(TraitKind::Fold).into_iter().map(|(site, _)| site);
+        for site in open.filter(|site| site.node.is_none_or(|node| !folder.folded.0.contains_key(&(site.item, node)))) {
+            folder.requests.decline(site, TraitKind::Fold, pass_limit::REACHED);
         }
     }
     // What is still open is part of a constant, or of an expression that has been evaluated whole.

@@ -14,6 +14,7 @@ use super::calls::{
     components, direct_callee, name_of, nodes, request, requested_calls, why_opaque, why_tied_to_frame,
 };
 use super::requests::{Requests, Site};
+use crate::pass_limit::{self, PassLimit};
 
 const PASS_IS_OFF: &str = "inlining is off; `-O1` or `-finline` turns it on";
 
@@ -29,16 +30,20 @@ struct Edge {
 struct Judge<'a> {
     module: &'a Snapshot<'a>,
     config: &'a Config,
+    /// Why only a `must` is served, if so.
+    refusal: Option<&'static str>,
     requests: &'a mut Requests,
     obstacles: BTreeMap<ItemId, Option<String>>,
 }
 
-pub(super) fn decide_inlining(module: &mut Snapshot<'_>, config: &Config, requests: &mut Requests) {
+pub(super) fn decide_inlining(module: &mut Snapshot<'_>, config: &Config, limit: &PassLimit, requests: &mut Requests) {
     let (on_inline, on_no_inline) = (requests.open(Inline), requests.open(NoInline));
     if on_inline.is_empty() {
         return on_no_inline.into_iter().for_each(|(site, _)| requests.honour(site, NoInline));
     }
-    let mut judge = Judge { module, config, requests, obstacles: BTreeMap::new() };
+    let reason = if config.runs(Pass::Inline) { pass_limit::REACHED } else { PASS_IS_OFF };
+    let refusal = (!limit.admits(config, Pass::Inline, None)).then_some(reason);
+    let mut judge = Judge { module, config, refusal, requests, obstacles: BTreeMap::new() };
     on_inline.iter().filter(|(site, _)| site.node.is_none()).for_each(|&(site, is_must)| judge.function(site, is_must));
     let calls_in = |caller| requested_calls(module, caller, &[Inline]).into_iter().map(move |call| (caller, call));
     let calls: Vec<_> = module.items().flat_map(calls_in).collect();
@@ -85,8 +90,8 @@ impl Judge<'_> {
     }
 
     fn function(&mut self, site: Site, is_must: bool) {
-        let is_off = !is_must && !self.config.runs(Pass::Inline);
-        if let Some(reason) = self.obstacle(site.item).or_else(|| is_off.then(|| PASS_IS_OFF.to_owned())) {
+        let refusal = self.refusal.filter(|_| !is_must);
+        if let Some(reason) = self.obstacle(site.item).or_else(|| refusal.map(str::to_owned)) {
             self.requests.decline(site, Inline, reason);
         }
     }
@@ -108,8 +113,8 @@ impl Judge<'_> {
         let name = name_of(module, callee);
         let reason = if rank(NoInline) >= rank(Inline) {
             Some(format!("`no_inline` forbids it for a call of `{name}` in `{}`", name_of(module, caller)))
-        } else if !edge.is_must && !self.config.runs(Pass::Inline) {
-            Some(PASS_IS_OFF.to_owned())
+        } else if let Some(refusal) = self.refusal.filter(|_| !edge.is_must) {
+            Some(refusal.to_owned())
         } else if !self.has_features_for(edge) {
             Some(format!("`{name}` may use processor features that `{}` may not", name_of(module, caller)))
         } else {

@@ -20,7 +20,9 @@ mod unroll;
 
 use vct_ir::config::{Config, Pass};
 use vct_ir::diag::Diagnostics;
+use vct_ir::fault;
 use vct_ir::hir::tables::{Body, NodeId, Snapshot, Tables};
+use vct_ir::timing::Stage;
 use vct_ir::traits::TraitKind;
 
 pub use self::findings::{Findings, Outcome};
@@ -28,16 +30,23 @@ pub(crate) use self::inline::inlined_callees;
 use self::requests::Requests;
 use crate::comptime::Evaluator;
 use crate::lower::Outline;
+use crate::pass_limit::PassLimit;
 use crate::{Prepared, constants};
 
-pub(crate) fn run<'module>(mut module: Snapshot<'module>, config: &Config) -> Result<Prepared<'module>, Diagnostics> {
+pub(crate) fn run<'module>(
+    mut module: Snapshot<'module>,
+    config: &Config,
+    limit: &PassLimit,
+) -> Result<Prepared<'module>, Diagnostics> {
     vct_ir::text::options::bind(&mut module, config)?;
     let mut requests = Requests::collect(&module);
     let mut warnings = Diagnostics::new();
     constants::hoist_comptime(&mut module)?;
     tail_calls::loop_tail_calls(&mut module, &mut requests);
-    inline::decide_inlining(&mut module, config, &mut requests);
-    specialize::specialize_calls(&mut module, config, &mut requests);
+    fault::during(Stage::Pass(Pass::Inline), || inline::decide_inlining(&mut module, config, limit, &mut requests));
+    fault::during(Stage::Pass(Pass::Specialize), || {
+        specialize::specialize_calls(&mut module, config, limit, &mut requests)
+    });
     // A recursion that did not become a loop would otherwise be reported as too deep.
     requests.enforce(&module)?;
 
@@ -48,7 +57,7 @@ pub(crate) fn run<'module>(mut module: Snapshot<'module>, config: &Config) -> Re
         requests.honour(site, TraitKind::Fold);
     }
 
-    let (module, outline) = simplify(evaluator, config, &mut requests, &mut warnings)?;
+    let (module, outline) = simplify(evaluator, config, limit, &mut requests, &mut warnings)?;
     for &kind in TraitKind::ALL.iter().filter(|kind| kind.is_request()) {
         requests.decline_open(kind, "no system that runs at this level took it up");
     }
@@ -62,19 +71,22 @@ pub(crate) fn run<'module>(mut module: Snapshot<'module>, config: &Config) -> Re
 fn simplify<'module>(
     evaluator: Evaluator<'_, 'module>,
     config: &Config,
+    limit: &PassLimit,
     requests: &mut Requests,
     warnings: &mut Diagnostics,
 ) -> Result<(Snapshot<'module>, Outline), Diagnostics> {
     let (mut module, mut outline) = evaluator.finish();
-    if checks::remove_dead_checks(&mut module, config, requests, warnings)
-        | unroll::unroll_loops(&mut module, config, requests)
+    if checks::remove_dead_checks(&mut module, config, limit, requests, warnings)
+        | unroll::unroll_loops(&mut module, config, limit, requests)
     {
         outline.refresh(&module, config)?;
     }
     let mut evaluator = Evaluator::new(module, outline, config);
-    let folded = fold::evaluate_calls(&mut evaluator, config, requests);
+    let folded = fold::evaluate_calls(&mut evaluator, config, limit, requests);
     let (mut module, mut outline) = evaluator.finish();
-    if folded.apply(&mut module) | (config.runs(Pass::PruneBranches) && prune::prune_branches(&mut module)) {
+    if folded.apply(&mut module)
+        | (config.runs(Pass::PruneBranches) && prune::prune_branches(&mut module, config, limit))
+    {
         outline.refresh(&module, config)?;
     }
     outline.renumber_origins(&module);

@@ -2,23 +2,31 @@
 //!
 //! No `goto` enters a block from outside, so a side is dead unless the address of one of its labels is taken.
 
+use vct_ir::config::{Config, Pass};
+use vct_ir::fault;
 use vct_ir::hir::tables::{Body, CasePattern, Contents, NodeId, Snapshot, Tables, View};
 use vct_ir::hir::{BinaryOp, ItemKind};
 use vct_ir::table::descend;
+use vct_ir::timing::Stage;
 use vct_ir::traits::TraitKind;
 
 use super::known::Known;
+use crate::pass_limit::PassLimit;
 
 /// Returns whether anything changed.
-pub(super) fn prune_branches(module: &mut Snapshot<'_>) -> bool {
+pub(super) fn prune_branches(module: &mut Snapshot<'_>, config: &Config, limit: &PassLimit) -> bool {
     let (tables, mut has_changed) = (module.tables, false);
     for item in module.items() {
         let has_work = module.head(item).kind == ItemKind::Function
             && module.definition(item).is_some_and(|it| it.contents.contains(Contents::CONSTANT_CONDITION));
-        if has_work && let Some(definition) = module.definition_mut(item) {
+        let name = &tables.names[module.head(item).name];
+        if has_work
+            && limit.admits(config, Pass::PruneBranches, Some(name))
+            && let Some(definition) = module.definition_mut(item)
+        {
             let (root, known) = (definition.body.root, Known::new(&tables.types, definition.contents));
             let mut pruner = Pruner { tables, body: &mut definition.body, known, has_changed: false };
-            pruner.node(root);
+            fault::on_function(config, Stage::Pass(Pass::PruneBranches), name, || pruner.node(root));
             has_changed |= pruner.has_changed;
         }
     }

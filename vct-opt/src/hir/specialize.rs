@@ -17,6 +17,7 @@ use super::calls::{
     why_tied_to_frame,
 };
 use super::requests::{Requests, Site};
+use crate::pass_limit::{self, PassLimit};
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 enum Constant {
@@ -38,17 +39,18 @@ struct Specializer<'a, 'module> {
     spent: u64,
 }
 
-pub(super) fn specialize_calls(module: &mut Snapshot<'_>, config: &Config, requests: &mut Requests) {
+pub(super) fn specialize_calls(module: &mut Snapshot<'_>, config: &Config, limit: &PassLimit, requests: &mut Requests) {
     let open = requests.open(Specialize);
     if open.is_empty() {
         return;
     }
-    let (budget, is_on) = (config.budget(Budget::SpecializeGrowth), config.runs(Pass::Specialize));
+    let (budget, is_on) = (config.budget(Budget::SpecializeGrowth), limit.admits(config, Pass::Specialize, None));
     let (clones, obstacles, pins) = Default::default();
     let mut specializer = Specializer { module, requests, clones, obstacles, pins, budget, spent: 0 };
     for &(site, is_must) in &open {
         let obstacle = site.node.is_none().then(|| specializer.obstacle(site.item)).flatten();
         let off = "specialisation is off; `-O1` or `-fspecialize` turns it on";
+        let off = if config.runs(Pass::Specialize) { pass_limit::REACHED } else { off };
         if let Some(reason) = obstacle.or_else(|| (!is_must && !is_on).then(|| off.to_owned())) {
             specializer.requests.decline(site, Specialize, reason);
         }

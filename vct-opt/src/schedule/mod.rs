@@ -7,12 +7,14 @@
 mod order;
 mod summary;
 
+use std::num::NonZeroUsize;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::OnceLock;
 
 pub use summary::Summary;
 use vct_ir::arena::OutOfMemory;
-use vct_ir::diag::{Code, Diagnostic, Diagnostics};
+use vct_ir::diag::{Diagnostic, Diagnostics};
+use vct_ir::fault::Fault;
 use vct_ir::parallel;
 use vct_ir::table::Id;
 use vct_ir::timing::{Stage, TimeReport};
@@ -20,6 +22,7 @@ use vct_ir::vir::{Body, Linkage, SymbolId};
 
 use crate::liveness;
 use crate::lower::Plan;
+use crate::pass_limit::PassLimit;
 use crate::passes::LibraryFunction;
 use crate::pipeline::Worker;
 
@@ -31,6 +34,7 @@ pub struct Built {
 pub struct Schedule {
     /// By symbol.
     entries: Vec<Entry>,
+    pub limit: PassLimit,
 }
 
 struct Entry {
@@ -75,23 +79,14 @@ impl Schedule {
             let stage = worker.take().map_or(Stage::Lower, |worker| worker.stage());
             Err(match panic.downcast::<OutOfMemory>() {
                 Ok(exhausted) => Diagnostic::from(*exhausted),
-                Err(panic) => {
-                    let cause =
-                        panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
-                    internal_error(plan, function, stage, cause.unwrap_or("a panic"))
-                }
+                Err(panic) => Fault::of_panic(panic).within(stage, Some(&plan.program.symbol(function).name)).into(),
             })
         });
         self.entries[function.index()].result.get_or_init(|| result.map_err(Box::new));
     }
 }
 
-pub(crate) fn internal_error(plan: &Plan<'_>, function: SymbolId, stage: Stage, cause: &str) -> Diagnostic {
-    let name = &plan.program.symbol(function).name;
-    Diagnostic::error(Code::Internal, format!("internal error in `{}` on function `{name}`: {cause}", stage.name()))
-}
-
-pub fn build_bodies(plan: &Plan<'_>, times: &mut TimeReport) -> Result<Built, Diagnostics> {
+pub fn build_bodies(plan: &Plan<'_>, limit: &PassLimit, times: &mut TimeReport) -> Result<Built, Diagnostics> {
     let program = &plan.program;
     let order = times.time(Stage::Analyse, || order::Order::new(plan));
     let entry = |symbol: SymbolId| Entry {
@@ -101,9 +96,12 @@ pub fn build_bodies(plan: &Plan<'_>, times: &mut TimeReport) -> Result<Built, Di
         library_function: LibraryFunction::recognise(program, symbol).filter(|_| !plan.has_body(symbol)),
         result: OnceLock::new(),
     };
-    let schedule = Schedule { entries: SymbolId::range(program.symbols.len()).map(entry).collect() };
+    let schedule =
+        Schedule { entries: SymbolId::range(program.symbols.len()).map(entry).collect(), limit: limit.clone() };
+    // Runs are numbered in the order that one thread takes them.
+    let threads = if plan.config.pass_limit().is_some() { NonZeroUsize::MIN } else { plan.config.jobs() };
     let mut workers = parallel::for_each(
-        plan.config.jobs(),
+        threads,
         order.functions.len(),
         || None,
         |worker, index| {

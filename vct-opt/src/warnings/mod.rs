@@ -7,7 +7,9 @@ mod items;
 
 use vct_ir::config::Config;
 use vct_ir::diag::{Code, Diagnostic, Diagnostics};
+use vct_ir::fault;
 use vct_ir::hir::tables::Snapshot;
+use vct_ir::timing::Stage;
 
 pub(crate) fn find(module: &Snapshot<'_>, config: &Config) -> Diagnostics {
     let mut warnings = Diagnostics::new();
@@ -16,7 +18,8 @@ pub(crate) fn find(module: &Snapshot<'_>, config: &Config) -> Diagnostics {
     for item in module.items().filter(|_| used.is_some() || reads_bodies) {
         warnings.extend(used.as_ref().and_then(|used| items::warn_if_unused(module, used, item)));
         if reads_bodies {
-            warnings.extend(bodies::find(module, item));
+            let name = &module.tables.names[module.head(item).name];
+            warnings.extend(fault::on_function(config, Stage::Check, name, || bodies::find(module, item)));
         }
     }
     warnings

@@ -8,6 +8,7 @@ use crate::hir::tables::{TraitSetId, TypeKind};
 use crate::hir::{Declaration, Item, ItemKind, Member, Type};
 use crate::table::{Id, descend};
 use crate::text::syntax::{ItemIndex, Slot, Syntax};
+use crate::timing::Stage;
 use crate::traits::Places;
 
 impl Elaborator<'_> {
@@ -189,7 +190,7 @@ impl Elaborator<'_> {
         let Some(item) = self.start_definition(index) else { return };
         let types = &module.tables().types;
         let members = types.members(module.tables().items[item.id()].signature);
-        self.within(index, |this| {
+        let define = |this: &mut Self| {
             let mut body = Body::new(this, module.builder(item), index);
             body.result = Some(module.type_handle(members[0].ty));
             for number in 0..members.len() - 1 {
@@ -204,7 +205,8 @@ impl Elaborator<'_> {
                 }
             }
             body.builder.finish(root);
-        });
+        };
+        crate::fault::on_function(self.config, Stage::Parse, tree.spelling(row.name), || self.within(index, define));
     }
 }
 

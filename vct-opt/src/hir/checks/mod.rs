@@ -11,12 +11,15 @@ use std::collections::BTreeMap;
 
 use vct_ir::config::{Config, Pass};
 use vct_ir::diag::{Code, Diagnostic, Diagnostics, Location};
+use vct_ir::fault;
 use vct_ir::hir::ItemKind;
 use vct_ir::hir::tables::{Body, Contents, ItemId, NodeId, Snapshot, TraitSetId, View};
 use vct_ir::table::descend;
+use vct_ir::timing::Stage;
 use vct_ir::traits::{Trait, TraitKind};
 
 use super::requests::{Requests, Site};
+use crate::pass_limit::PassLimit;
 
 #[derive(Clone, Copy)]
 enum Failure {
@@ -61,6 +64,7 @@ type Doubt = (Failure, NodeId, TraitSetId);
 pub(super) fn remove_dead_checks(
     module: &mut Snapshot<'_>,
     config: &Config,
+    limit: &PassLimit,
     requests: &mut Requests,
     warnings: &mut Diagnostics,
 ) -> bool {
@@ -72,11 +76,13 @@ pub(super) fn remove_dead_checks(
         if !definition.contents.contains(Contents::PANIC_SOURCE) {
             continue;
         }
-        let (body, findings) = (&definition.body, statements::prove(module, item, definition, config));
-        let is_wanted = config.runs(Pass::DeadChecks) || tables.traits.kinds(head.traits).has(TraitKind::NoChecks);
+        let (body, name, stage) = (&definition.body, &tables.names[head.name], Stage::Pass(Pass::DeadChecks));
+        let findings = fault::on_function(config, stage, name, || statements::prove(module, item, definition, config));
+        let is_wanted = limit.admits(config, Pass::DeadChecks, Some(name))
+            || tables.traits.kinds(head.traits).has(TraitKind::NoChecks);
         let (dead, failing) = Default::default();
         let mut review = Review { module, item, body, findings, requests, dead, failing, may_panic: false };
-        let doubt = review.node(body.root, head.traits, is_wanted);
+        let doubt = fault::on_function(config, stage, name, || review.node(body.root, head.traits, is_wanted));
         review.answer(Site::item(item), doubt);
         let Review { dead, failing, may_panic, .. } = review;
         for (failure, node, located_by) in failing {

@@ -7,16 +7,24 @@ mod rewrite;
 mod shape;
 
 use vct_ir::config::{Budget, Config, Pass};
+use vct_ir::fault;
 use vct_ir::hir::ItemKind;
 use vct_ir::hir::tables::{Body, Contents, ItemId, LabelId, NodeId, Snapshot, Tables, View};
 use vct_ir::table::descend;
+use vct_ir::timing::Stage;
 use vct_ir::traits::TraitKind;
 
 use super::known::Known;
 use super::requests::{Requests, Site};
+use crate::pass_limit::{self, PassLimit};
 
 /// Returns whether anything changed.
-pub(super) fn unroll_loops(module: &mut Snapshot<'_>, config: &Config, requests: &mut Requests) -> bool {
+pub(super) fn unroll_loops(
+    module: &mut Snapshot<'_>,
+    config: &Config,
+    limit: &PassLimit,
+    requests: &mut Requests,
+) -> bool {
     let (tables, mut has_changed) = (module.tables, false);
     let asks = |&traits: &_| tables.traits.find(traits, TraitKind::Unroll).is_some();
     for item in module.items() {
@@ -25,6 +33,7 @@ pub(super) fn unroll_loops(module: &mut Snapshot<'_>, config: &Config, requests:
                 definition.contents.contains(Contents::REQUEST | Contents::LOOP)
                     && definition.body.traits.values().iter().any(asks)
             });
+        let name = &tables.names[module.head(item).name];
         let Some(definition) = has_work.then(|| module.definition_mut(item)).flatten() else { continue };
         let mut unroller = Unroller {
             tables,
@@ -36,17 +45,21 @@ pub(super) fn unroll_loops(module: &mut Snapshot<'_>, config: &Config, requests:
             room: config.budget(Budget::UnrollGrowth).into(),
             is_must: true,
         };
-        unroller.node(unroller.body.root, &[], &[]);
-        if config.runs(Pass::Unroll) {
-            unroller.is_must = false;
+        fault::on_function(config, Stage::Pass(Pass::Unroll), name, || {
             unroller.node(unroller.body.root, &[], &[]);
-        }
+            if limit.admits(config, Pass::Unroll, Some(name)) {
+                unroller.is_must = false;
+                unroller.node(unroller.body.root, &[], &[]);
+            }
+        });
         definition.contents |= Contents::CONSTANT_CONDITION | Contents::CONSTANT_CALL;
         has_changed = true;
     }
     // What is still open is a plain request that is switched off, or is in code that runs at compile time.
     for (site, is_must) in requests.open(TraitKind::Unroll) {
-        if is_must || config.runs(Pass::Unroll) {
+        if !is_must && config.runs(Pass::Unroll) && limit.has_refused() {
+            requests.decline(site, TraitKind::Unroll, pass_limit::REACHED);
+        } else if is_must || config.runs(Pass::Unroll) {
             requests.honour(site, TraitKind::Unroll);
         } else {
             requests.decline(site, TraitKind::Unroll, "`-funroll` is off");
