@@ -110,5 +110,7 @@ fn bench(options: &[String]) -> Result<()> {
 fn fuzz(options: &[String]) -> Result<()> {
     install::missing(&[Tool::FOR_CORPUS, Tool::FOR_TESTS].concat())?;
     env::set_current_dir(paths::workspace())?;
-    Err(cargo(&["run", "--quiet", "--bin", "vct-fuzz", "--"]).args(options).exec().into())
+    // Naming a test makes this share its build with the tests, and with the `vct` that the fuzzer builds.
+    cargo(&["build", "--quiet", "--workspace", "--bin", "vct-fuzz", "--test", "fuzz"]).run()?;
+    Err(Command::new(paths::target("debug/vct-fuzz")).args(options).exec().into())
 }
