@@ -9,6 +9,7 @@ mod embedding;
 mod measure;
 mod options;
 mod sample;
+mod scaling;
 mod subject;
 mod table;
 mod text;

@@ -8,7 +8,7 @@ use crate::options::Options;
 use crate::sample::Pairs;
 use crate::subject::{Side, Subject};
 use crate::table::{Comparison, OwnRows, Row};
-use crate::{checked_loops, comptime, embedding};
+use crate::{checked_loops, comptime, embedding, scaling};
 
 /// What a measure counts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -66,6 +66,9 @@ measures! {
         "HIR with checks on against unchecked C, both through gcc -O2";
     Embedding "embedding", Seconds against "llvm", Some(embedding::take),
         "builder calls to optimised C text, against LLVM's C API and default<O2>, warm and in process";
+    ScalingTime "scaling-time", Seconds against "tenth", Some(scaling::time),
+        "vct -O2 -S on 100,000 statements against 10,000, on a 2 MiB stack";
+    ScalingMemory "scaling-memory", Bytes against "tenth", Some(scaling::memory), "the peak memory of the same";
 }
 
 impl FromStr for Measure {
