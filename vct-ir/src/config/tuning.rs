@@ -100,6 +100,8 @@ budgets! {
         "How much larger an internal function may be and still be inlined into its only caller";
     InlineGrowth "inline-growth" {O0 | O1 | Oz | O2 | O3 | Ofast => 30_000}
         "How many instructions inlining without `must` may add to one function in one round";
+    InlineModuleGrowth "inline-module-growth" {_ => 8_000_000}
+        "How many HIR nodes `inline` requests without `must` may add to one module";
     MustInlineGrowth "must-inline-growth" {_ => 1_000_000}
         "How many HIR nodes `must(inline)` may add to one function";
     SpecializeGrowth "specialize-growth" {_ => 1_000_000}

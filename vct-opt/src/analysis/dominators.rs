@@ -207,11 +207,9 @@ mod tests {
     #[test]
     fn agrees_with_the_definition_on_random_graphs() {
         let arena = Arena::default();
-        let (mut graph, mut dominators, mut state) = (Graph::new(&arena), Dominators::new(&arena), 1u64);
-        let mut below = |limit: usize| {
-            state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
-            (state >> 33) as usize % limit
-        };
+        let (mut graph, mut dominators, mut random) =
+            (Graph::new(&arena), Dominators::new(&arena), fastrand::Rng::with_seed(1));
+        let mut below = |limit| random.usize(..limit);
         for _ in 0..500 {
             graph.reset();
             let count = 2 + below(12);

@@ -7,6 +7,7 @@
 
 mod edges;
 mod freeze;
+mod frontiers;
 mod variables;
 mod verify;
 

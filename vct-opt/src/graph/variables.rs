@@ -12,12 +12,12 @@ use vct_ir::table::{Column, Id, List, StampedMap};
 use vct_ir::vir::{Block, Op, Pools, Row, Ty, Value};
 
 use super::Graph;
+use super::frontiers::Frontiers;
 use crate::analysis::{Analyses, Dominators};
 
 vct_ir::id! {
     pub struct Variable;
     struct MentionId;
-    struct FrontierId;
     struct SiteId;
 }
 
@@ -47,13 +47,6 @@ struct Mention {
     earlier: MentionId,
 }
 
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
-struct FrontierEntry {
-    block: Block,
-    next: FrontierId,
-}
-
 /// A block that writes the variable, may need a phi for it, or both.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
@@ -67,10 +60,7 @@ struct Site {
 pub struct Variables {
     states: Column<Variable, State>,
     mentions: Column<MentionId, Mention>,
-    frontier_of: Column<Block, FrontierId>,
-    frontiers: Column<FrontierId, FrontierEntry>,
-    /// By preorder number: no block with a higher number than this leads back to that one.
-    horizons: List<u32>,
+    frontiers: Frontiers,
     sites: Column<SiteId, Site>,
     site_of: StampedMap<Block, SiteId>,
     sorted_sites: List<(u32, SiteId)>,
@@ -87,9 +77,7 @@ impl Variables {
         Variables {
             states: Column::new(arena),
             mentions: Column::new(arena),
-            frontier_of: Column::new(arena),
-            frontiers: Column::new(arena),
-            horizons: List::new(arena),
+            frontiers: Frontiers::new(arena),
             sites: Column::new(arena),
             site_of: StampedMap::new(arena),
             sorted_sites: List::new(arena),
@@ -139,7 +127,7 @@ impl Variables {
     /// Removes unreachable blocks, forwards every placeholder to its value, and forgets the variables.
     pub fn resolve(&mut self, graph: &mut Graph, analyses: &mut Analyses, pools: &Pools) {
         let dominators = analyses.prune(graph);
-        self.frontier_of.clear();
+        let mut has_frontiers = false;
         for variable in self.states.ids() {
             let state = self.states[variable];
             let only_write =
@@ -154,7 +142,10 @@ impl Variables {
                     }
                     _ => {
                         if !std::mem::replace(&mut has_sites, true) {
-                            self.find_sites(graph, dominators, state);
+                            if !std::mem::replace(&mut has_frontiers, true) {
+                                self.frontiers.compute(graph, dominators);
+                            }
+                            self.find_sites(dominators, state);
                         }
                         self.on_entry(graph, dominators, read.block).unwrap_or_else(|| unset(graph, pools, state))
                     }
@@ -178,14 +169,11 @@ impl Variables {
         self.mentions.clear();
     }
 
-    fn find_sites(&mut self, graph: &Graph, dominators: &Dominators, state: State) {
-        if self.frontier_of.is_empty() {
-            self.find_frontiers(graph, dominators);
-        }
+    fn find_sites(&mut self, dominators: &Dominators, state: State) {
         let reads = std::iter::successors(self.mentions.get(state.last_read), |read| self.mentions.get(read.earlier));
         let last_read =
             reads.filter(|read| dominators.is_reachable(read.block)).map(|read| dominators.number(read.block)).max();
-        let horizon = self.horizons[last_read.unwrap_or(0) as usize];
+        let horizon = self.frontiers.horizon(last_read.unwrap_or(0));
         self.ty_in_hand = state.ty;
         self.sites.clear();
         self.site_of.clear();
@@ -200,19 +188,16 @@ impl Variables {
         self.sorted_sites.clear();
         while let Some(&site) = self.sites.get(SiteId::new(self.sorted_sites.len())) {
             self.sorted_sites.push((dominators.number(site.block), SiteId::new(self.sorted_sites.len())));
-            let mut cursor = self.frontier_of[site.block];
-            while let Some(&FrontierEntry { block, next }) = self.frontiers.get(cursor) {
-                cursor = next;
-                match self.site_of.get(block) {
-                    Some(join) => self.sites[join].is_join = 1,
-                    None if dominators.number(block) > horizon => {}
-                    None => {
-                        let join = self.sites.push(Site { block, written: Value::NONE, is_join: 1, phi: Value::NONE });
-                        self.site_of.insert(block, join);
-                    }
+            self.frontiers.take(dominators, site.block, |block| match self.site_of.get(block) {
+                Some(join) => self.sites[join].is_join = 1,
+                None if dominators.number(block) > horizon => {}
+                None => {
+                    let join = self.sites.push(Site { block, written: Value::NONE, is_join: 1, phi: Value::NONE });
+                    self.site_of.insert(block, join);
                 }
-            }
+            });
         }
+        self.frontiers.restore();
         self.sorted_sites.sort_unstable_by_key(|&(number, _)| number);
         self.sorted_sites.push((u32::MAX, SiteId::NONE));
         self.steps.reset(1, (0, SiteId::NONE));
@@ -226,38 +211,6 @@ impl Variables {
             }
             self.open_sites.push(site);
             self.steps.push((number, site));
-        }
-    }
-
-    fn find_frontiers(&mut self, graph: &Graph, dominators: &Dominators) {
-        self.frontier_of.reset(graph.block_count(), FrontierId::NONE);
-        self.frontiers.clear();
-        self.horizons.clear();
-        self.horizons.extend(0..dominators.preorder().len() as u32);
-        for &join in dominators.preorder().iter().filter(|&&block| graph.predecessors(block).len() > 1) {
-            for edge in graph.predecessors(join) {
-                let horizon = &mut self.horizons[dominators.number(join) as usize];
-                *horizon = dominators.number(edge.block).max(*horizon);
-                let mut runner = edge.block;
-                while runner != dominators.parent(join)
-                    && self.frontiers.get(self.frontier_of[runner]).is_none_or(|entry| entry.block != join)
-                {
-                    self.frontier_of[runner] =
-                        self.frontiers.push(FrontierEntry { block: join, next: self.frontier_of[runner] });
-                    runner = dominators.parent(runner);
-                }
-            }
-        }
-        // Cycles that overlap in this order count as one.
-        let mut start = 0;
-        while start < self.horizons.len() {
-            let (mut end, mut next) = (self.horizons[start], start);
-            while next <= end as usize {
-                end = end.max(self.horizons[next]);
-                next += 1;
-            }
-            self.horizons[start..next].fill(end);
-            start = next;
         }
     }
 

@@ -18,6 +18,9 @@ use crate::pass_limit::{self, PassLimit};
 
 const PASS_IS_OFF: &str = "inlining is off; `-O1` or `-finline` turns it on";
 
+/// A callee of up to this many nodes grows a module by a small factor at most, so the module's budget leaves it out.
+const SMALL_CALLEE: u64 = 100;
+
 /// A call that is asked to be inlined.
 #[derive(Clone, Copy)]
 struct Edge {
@@ -34,6 +37,8 @@ struct Judge<'a> {
     refusal: Option<&'static str>,
     requests: &'a mut Requests,
     obstacles: BTreeMap<ItemId, Option<String>>,
+    /// The calls past the module's budget, which the VIR inliner must not take up again.
+    barred: Vec<Edge>,
 }
 
 pub(super) fn decide_inlining(module: &mut Snapshot<'_>, config: &Config, limit: &PassLimit, requests: &mut Requests) {
@@ -43,7 +48,7 @@ pub(super) fn decide_inlining(module: &mut Snapshot<'_>, config: &Config, limit:
     }
     let reason = if config.runs(Pass::Inline) { pass_limit::REACHED } else { PASS_IS_OFF };
     let refusal = (!limit.admits(config, Pass::Inline, None)).then_some(reason);
-    let mut judge = Judge { module, config, refusal, requests, obstacles: BTreeMap::new() };
+    let mut judge = Judge { module, config, refusal, requests, obstacles: BTreeMap::new(), barred: Vec::new() };
     on_inline.iter().filter(|(site, _)| site.node.is_none()).for_each(|&(site, is_must)| judge.function(site, is_must));
     let calls_in = |caller| requested_calls(module, caller, &[Inline]).into_iter().map(move |call| (caller, call));
     let calls: Vec<_> = module.items().flat_map(calls_in).collect();
@@ -52,10 +57,11 @@ pub(super) fn decide_inlining(module: &mut Snapshot<'_>, config: &Config, limit:
     let mut edges = judge.keep_feasible(musts, true);
     edges.extend(plain);
     let edges = judge.keep_feasible(edges, false);
+    let barred = judge.barred;
     // That covers a call that is made at compile time too, which leaves no code.
     on_inline.into_iter().for_each(|(site, _)| requests.honour(site, Inline));
     on_no_inline.into_iter().for_each(|(site, _)| requests.honour(site, NoInline));
-    mark(module, &calls, &edges);
+    mark(module, &calls, &edges, &barred);
 }
 
 /// The functions that have to be inlined into `caller`.
@@ -68,18 +74,20 @@ pub(crate) fn inlined_callees(module: &Snapshot<'_>, caller: ItemId) -> Vec<Item
     marked.filter_map(|call| direct_callee(module, body, call)).collect()
 }
 
-fn mark(module: &mut Snapshot<'_>, calls: &[(ItemId, NodeId)], inlined: &[Edge]) {
+fn mark(module: &mut Snapshot<'_>, calls: &[(ItemId, NodeId)], inlined: &[Edge], barred: &[Edge]) {
     let (sets, names) = (&module.tables.traits, &module.tables.names);
     for &(caller, call) in calls {
         let body = &mut module.definition_mut(caller).expect("it holds a call").body;
         body.traits.set(call, sets.filter(body.traits_of(call), |kind| kind != Inline));
     }
-    let inline = sets.encode(names, &[Inline.into()]);
-    for edge in inlined {
-        let definition = module.definition_mut(edge.caller).expect("it holds a call");
-        let others = sets.filter(definition.body.traits_of(edge.call), |kind| kind != NoInline);
-        definition.body.traits.set(edge.call, sets.merge(others, inline));
-        definition.contents |= Contents::REQUEST;
+    for (edges, verdict) in [(inlined, Inline), (barred, NoInline)] {
+        let verdict = sets.encode(names, &[verdict.into()]);
+        for edge in edges {
+            let definition = module.definition_mut(edge.caller).expect("it holds a call");
+            let others = sets.filter(definition.body.traits_of(edge.call), |kind| kind != NoInline);
+            definition.body.traits.set(edge.call, sets.merge(others, verdict));
+            definition.contents |= Contents::REQUEST;
+        }
     }
 }
 
@@ -156,6 +164,9 @@ impl Judge<'_> {
         });
         let callees_first = components_of(&edges);
         edges.sort_by_key(|edge| callees_first[edge.caller.index()]);
+        if !judges_musts {
+            self.keep_within_module_budget(&mut edges);
+        }
         let budget = if judges_musts { Budget::MustInlineGrowth } else { Budget::InlineGrowth };
         let (limit, mut growth) = (self.config.budget(budget), vec![0u64; module.items().len()]);
         edges.retain(|&edge| {
@@ -173,5 +184,29 @@ impl Judge<'_> {
             true
         });
         edges
+    }
+
+    /// `edges` come callees first. One that its caller's budget will decline counts too, since the VIR inliner may
+    /// still find that it fits.
+    fn keep_within_module_budget(&mut self, edges: &mut Vec<Edge>) {
+        let module = self.module;
+        let own_size = |item| module.definition(item).map_or(0, |it| it.body.node_count() as u64);
+        let (limit, largest) =
+            (self.config.budget(Budget::InlineModuleGrowth), self.config.budget(Budget::InlineGrowth));
+        let (mut sizes, mut total): (Vec<_>, u64) = (module.items().map(own_size).collect(), 0);
+        edges.retain(|&edge| {
+            let added = sizes[edge.callee.index()].min(largest);
+            if !edge.is_must && added > SMALL_CALLEE {
+                total = total.saturating_add(added);
+                if total > limit {
+                    let flag = Budget::InlineModuleGrowth.name();
+                    self.decline(edge, Inline, &format!("the module would grow past the budget `-f{flag}={limit}`"));
+                    self.barred.push(edge);
+                    return false;
+                }
+            }
+            sizes[edge.caller.index()] = sizes[edge.caller.index()].saturating_add(added);
+            true
+        });
     }
 }
