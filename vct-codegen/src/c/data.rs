@@ -12,6 +12,7 @@ use vct_ir::vir::{
     BytesId, Content, Data, Facts, Link, Linkage, Piece, Program, Referent, SymbolId, SymbolKind, Visibility,
 };
 
+use super::linker_names::in_quotes;
 use super::literals::{Plus, Quoted};
 use super::{Module, unsupported};
 use crate::emit::Buffer;
@@ -207,7 +208,7 @@ impl Module<'_> {
     }
 
     fn quoted_name(&self, symbol: SymbolId) -> String {
-        format!("\"{}\"", escape_for_assembler(self.names.assembler_name(symbol)))
+        in_quotes(self.names.assembler_name(symbol))
     }
 
     fn assemble(&self, id: SymbolId, size: u64, data: &Data, out: &mut Buffer) {
@@ -217,7 +218,7 @@ impl Module<'_> {
         };
         let symbol = self.program.symbol(id);
         let section = match &symbol.section {
-            Some(section) => &format!("\"{}\",\"aw\"", escape_for_assembler(section)),
+            Some(section) => &format!("{},\"aw\"", in_quotes(section)),
             None if symbol.facts.contains(Facts::THREAD_LOCAL) => ".tdata,\"awT\"",
             None if symbol.facts.contains(Facts::CONSTANT) => ".data.rel.ro,\"aw\"",
             None => ".data",
@@ -241,7 +242,7 @@ impl Module<'_> {
         put!(out, ".size ", self.quoted_name(id).as_str(), ", ", size, "\n.popsection\n");
     }
 
-    fn linkage_directives(&self, id: SymbolId, out: &mut Buffer) {
+    pub(super) fn linkage_directives(&self, id: SymbolId, out: &mut Buffer) {
         let symbol = self.program.symbol(id);
         let binding = match symbol.linkage {
             Linkage::Internal => return,
@@ -257,8 +258,4 @@ impl Module<'_> {
             put!(out, directive, self.quoted_name(id).as_str(), "\n");
         }
     }
-}
-
-fn escape_for_assembler(name: &str) -> String {
-    name.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n")
 }

@@ -7,7 +7,8 @@ use vct_ir::vir::{BytesId, Facts, Linkage, Signature, SymbolId, SymbolKind, Visi
 
 use super::Module;
 use super::data::Placement;
-use super::literals::{AssemblerName, Quoted};
+use super::linker_names::{AssemblerName, SectionName};
+use super::literals::Quoted;
 use super::types::{Returned, parameter_list};
 use crate::emit::{Buffer, Names};
 use crate::put;
@@ -147,7 +148,7 @@ impl Module<'_> {
             put!(out, " __attribute__((aligned(", symbol.align, ")))");
         }
         if let Some(section) = &symbol.section {
-            put!(out, " __attribute__((section(", Quoted(section.as_bytes()), ")))");
+            put!(out, " __attribute__((section(", SectionName(section), ")))");
         }
         if symbol.facts.contains(Facts::USED) || self.placements.assembly_needs(id) {
             out.put(" __attribute__((used))");

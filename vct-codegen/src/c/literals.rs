@@ -1,4 +1,4 @@
-//! Spells numbers, bytes and assembler names exactly.
+//! Spells numbers and bytes exactly.
 
 use vct_ir::hir::FloatType;
 use vct_ir::vir::Ty;
@@ -22,19 +22,6 @@ impl Print for Quoted<'_> {
             }
         }
         out.byte(b'"');
-    }
-}
-
-/// The string for an `__asm__` label. gcc hands it to the assembler as it is, whereas clang quotes it if need be.
-pub(super) struct AssemblerName<'a>(pub &'a str);
-
-impl Print for AssemblerName<'_> {
-    fn print(self, out: &mut Buffer) {
-        let name = self.0.as_bytes();
-        let is_letter = |byte: &u8| byte.is_ascii_alphabetic() || *byte == b'_' || !byte.is_ascii();
-        let is_plain = name.first().is_some_and(is_letter)
-            && name.iter().all(|byte| is_letter(byte) || byte.is_ascii_digit() || b".$@".contains(byte));
-        if is_plain { out.put(Quoted(name)) } else { put!(out, "QUOTED(", Quoted(name), ")") }
     }
 }
 

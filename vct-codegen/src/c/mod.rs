@@ -11,6 +11,7 @@ mod data;
 mod declarations;
 mod function;
 mod library;
+mod linker_names;
 mod literals;
 mod memory;
 mod poison;
@@ -58,6 +59,7 @@ pub(crate) fn emit_program(program: &Program, config: &Config, out: &mut dyn Wri
         put!(text, "__asm__(", Quoted(assembly.as_bytes()), ");\n");
     }
     types::define_needed(program, live, &mut text);
+    module.tie_stand_ins(live, &mut text)?;
     module.declare(live, &program.texts, &mut text);
     module.list_functions(".init_array", &program.initializers, &mut text);
     module.list_functions(".fini_array", &program.finalizers, &mut text);
@@ -112,6 +114,6 @@ impl<'a> Module<'a> {
 }
 
 fn unsupported(program: &Program, symbol: SymbolId, what: &str) -> io::Error {
-    let name = &program.symbol(symbol).name;
+    let name = program.symbol(symbol).name.escape_debug();
     io::Error::new(io::ErrorKind::Unsupported, format!("the C back end cannot express {what}, in `{name}`"))
 }

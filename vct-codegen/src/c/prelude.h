@@ -118,12 +118,12 @@ struct nothing {};
 struct single { f32 value; };
 
 #ifdef __clang__
-#define QUOTED(name) name
+#define SPELLED(for_clang, for_gcc) for_clang
 #define NO_BUILTINS __attribute__((no_builtin))
 void *stack_save(void) __asm__("llvm.stacksave");
 void stack_restore(void *) __asm__("llvm.stackrestore");
 #else
-#define QUOTED(name) "\"" name "\""
+#define SPELLED(for_clang, for_gcc) for_gcc
 #define NO_BUILTINS __attribute__((optimize("no-tree-loop-distribute-patterns")))
 #define stack_save __builtin_stack_save
 #define stack_restore __builtin_stack_restore

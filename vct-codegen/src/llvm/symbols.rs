@@ -50,6 +50,9 @@ impl Print for Global<'_> {
         };
         if !Names::is_exact(module.program.symbol(id)) || is_plain() {
             put!(out, "@", name);
+        } else if name.starts_with(b"llvm.") || name.starts_with(b"\x01") {
+            // LLVM gives both a meaning, but takes what follows a byte of 1 as it is.
+            put!(out, "@", Quoted(&[b"\x01", name].concat()));
         } else {
             put!(out, "@", Quoted(name));
         }

@@ -13,6 +13,7 @@ pub(crate) fn check_arguments(one: &Trait) -> Result<(), Diagnostic> {
     }
     let is_alignment = |value: &i128| u64::try_from(*value).is_ok_and(|n| n.is_power_of_two() && n <= MAX_ALIGNMENT);
     let fits_u32 = |value: &i128| u32::try_from(*value).is_ok();
+    let is_for_the_linker = matches!(one.kind(), TraitKind::LinkName | TraitKind::Section);
     let is_valid = match (one.kind().shape(), one.arguments()) {
         (Shape::Bare | Shape::OptionalInteger, []) => true,
         (Shape::OptionalInteger, [Integer(value)]) => (0..=65_535).contains(value),
@@ -21,7 +22,7 @@ pub(crate) fn check_arguments(one: &Trait) -> Result<(), Diagnostic> {
             (0..=MAX_OBJECT_BYTES.into()).contains(size) && is_alignment(align)
         }
         (Shape::Range, [Integer(low), Integer(high)]) => low <= high,
-        (Shape::Text, [Text(text)]) => !text.contains('\0'),
+        (Shape::Text, [Text(text)]) => !(text.contains('\0') || is_for_the_linker && text.is_empty()),
         (Shape::TwoTexts, [Text(_), Text(_)]) => true,
         (Shape::Path, path @ [_, ..]) => path.iter().all(|step| matches!(step, Name(_))),
         (Shape::Location, [Text(_), Integer(line), Integer(column)]) => fits_u32(line) && fits_u32(column),
@@ -38,6 +39,7 @@ pub(crate) fn check_arguments(one: &Trait) -> Result<(), Diagnostic> {
         Shape::Alignment => alignment,
         Shape::SizeAndAlignment => format!("a size up to the limit of {MAX_OBJECT_BYTES} bytes, and {alignment}"),
         Shape::Range => "two integers, the lower one first".to_owned(),
+        Shape::Text if is_for_the_linker => "one string that is not empty and has no NUL in it".to_owned(),
         Shape::Text => "one string with no NUL in it".to_owned(),
         Shape::TwoTexts => "two strings".to_owned(),
         Shape::Path => "one or more names".to_owned(),
