@@ -5,6 +5,7 @@ use std::fs::File;
 use std::io::Read;
 use std::num::NonZeroUsize;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::path::Path;
 use std::{env, thread};
 
 use vct_codegen::config::Config;
@@ -12,6 +13,7 @@ use vct_codegen::config::command_line::{CommandLine, wants_json};
 use vct_codegen::diag::source::BYTE_ORDER_MARK;
 use vct_codegen::diag::{Code, Diagnostic};
 
+use crate::plan::InputFiles;
 use crate::terminal::Terminal;
 
 const MAX_DEPTH: u32 = 32;
@@ -26,7 +28,9 @@ pub(crate) fn from_environment(terminal: &mut Terminal) -> Result<CommandLine, D
     expanded?;
     let mut defaults = Config::new();
     defaults.set_jobs(thread::available_parallelism().unwrap_or(NonZeroUsize::MIN));
-    CommandLine::parse(defaults, expansion.arguments)
+    let command = CommandLine::parse(defaults, expansion.arguments)?;
+    command.output.iter().try_for_each(|output| expansion.files.refuse_to_overwrite(output))?;
+    Ok(command)
 }
 
 #[derive(Default)]
@@ -35,6 +39,7 @@ struct Expansion {
     /// What follows `--` belongs to the program that is run, `@` and all.
     is_past_flags: bool,
     bytes_read: usize,
+    files: InputFiles,
 }
 
 impl Expansion {
@@ -49,6 +54,7 @@ impl Expansion {
             return Err(Diagnostic::error(Code::Usage, format!("`{name}` is nested more than {MAX_DEPTH} files deep"))
                 .with_remedy("check whether it includes itself"));
         }
+        self.files.add(Path::new(OsStr::from_bytes(path)), &name);
         let mut text = Vec::new();
         self.bytes_read += File::open(OsStr::from_bytes(path))
             .and_then(|file| file.take(MAX_BYTES as u64 + 1).read_to_end(&mut text))

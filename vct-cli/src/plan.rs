@@ -2,8 +2,10 @@
 
 use std::collections::HashMap;
 use std::ffi::OsString;
+use std::fmt::Display;
 use std::fs::File;
 use std::io::Read;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::{iter, slice};
 
@@ -38,6 +40,27 @@ pub(crate) fn is_standard_stream(path: &Path) -> bool {
     path.as_os_str() == "-"
 }
 
+/// Files that the command reads, by device and inode. A build guards its own inputs, but knows of no others.
+#[derive(Default)]
+pub(crate) struct InputFiles(HashMap<(u64, u64), String>);
+
+impl InputFiles {
+    fn identity(path: &Path) -> Option<(u64, u64)> {
+        let metadata = path.metadata().ok().filter(|metadata| metadata.is_file() && !is_standard_stream(path))?;
+        Some((metadata.dev(), metadata.ino()))
+    }
+
+    pub(crate) fn add(&mut self, path: &Path, name: impl Display) {
+        self.0.extend(Self::identity(path).map(|identity| (identity, name.to_string())));
+    }
+
+    pub(crate) fn refuse_to_overwrite(&self, output: &Path) -> Result<(), Diagnostic> {
+        let Some(input) = Self::identity(output).and_then(|identity| self.0.get(&identity)) else { return Ok(()) };
+        let message = format!("the output `{}` would overwrite the input `{input}`", output.display());
+        Err(Diagnostic::error(Code::Usage, message).with_remedy("name another output with `-o`"))
+    }
+}
+
 pub(crate) fn jobs(command: &CommandLine) -> Result<Vec<Job<'_>>, Diagnostic> {
     let outcome = match (command.mode, command.output.as_deref()) {
         (Mode::Text, _) => return job_per_input(command, Product::Text),
@@ -56,7 +79,8 @@ pub(crate) fn jobs(command: &CommandLine) -> Result<Vec<Job<'_>>, Diagnostic> {
 }
 
 fn job_per_input<'a>(command: &'a CommandLine, product: Product) -> Result<Vec<Job<'a>>, Diagnostic> {
-    let mut writers = HashMap::new();
+    let (mut writers, mut inputs) = (HashMap::new(), InputFiles::default());
+    command.inputs.iter().for_each(|input| inputs.add(input, input.display()));
     let job = |input: &'a PathBuf| {
         let outcome = match &command.output {
             Some(path) => Outcome::at(product, path),
@@ -68,6 +92,9 @@ fn job_per_input<'a>(command: &'a CommandLine, product: Product) -> Result<Vec<J
             let [earlier, input, path] = [earlier, input, path].map(|path: &PathBuf| path.display());
             let message = format!("`{earlier}` and `{input}` would both write `{path}`");
             return Err(Diagnostic::error(Code::Usage, message).with_remedy("compile them apart, each with `-o`"));
+        }
+        if let Outcome::File(_, path) = &outcome {
+            inputs.refuse_to_overwrite(path)?;
         }
         Ok(Job { inputs: slice::from_ref(input), outcome, runs: false })
     };
