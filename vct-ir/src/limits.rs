@@ -15,5 +15,8 @@ pub const MAX_ALIGNMENT: u64 = 1 << 28;
 /// The most lanes that a vector may have.
 pub const MAX_LANES: u32 = 128;
 
+/// The most parts in an aggregate that is moved part by part, counting itself. Those of C have three to five.
+pub const MAX_VALUE_PARTS: u64 = 256;
+
 /// The most characters in one number of the text format.
 pub const MAX_NUMBER_CHARACTERS: usize = 2048;

@@ -9,6 +9,7 @@ use super::tables::{self, ItemHead, ItemId, MembersId, Placement, TraitSetId, Ty
 use super::{Item, ItemKind, Module, TraitSet, Type};
 use crate::diag::Code;
 use crate::diag::source::Position;
+use crate::limits::MAX_NESTING;
 use crate::table::Id;
 use crate::traits::{Places, TraitKind};
 
@@ -292,6 +293,11 @@ impl Module {
                 let (kind, outer) = (kind.spelling(), outer.spelling());
                 return fail(Code::InvalidItem, format!("`{kind}` cannot be declared inside `{outer}`"));
             }
+            let mut around = std::iter::successors(Some(parent.id), |&item| self.tables.items[item].parent.some());
+            if matches!(kind, Struct | Union) && around.nth(MAX_NESTING as usize - 1).is_some() {
+                let message = format!("this record is past the nesting limit of {MAX_NESTING} levels");
+                return fail(Code::LimitExceeded, message);
+            }
         }
         let place = match kind {
             Function => Places::FUNCTION,
@@ -350,12 +356,16 @@ impl Module {
     /// Checks the traits that say something about a pointer or an integer.
     #[inline]
     pub(super) fn traits_suit_type(&self, traits: TraitSetId, ty: TypeId) -> Outcome<()> {
-        use TraitKind::{ByValue, NoAlias, NoEscape, NonNull, Range, StructResult};
+        use TraitKind::{ByValue, InRegisters, NoAlias, NoEscape, NonNull, Range, StructResult};
         for kind in self.tables.traits.rows(traits).iter().map(|row| row.kind()) {
             let subject = || self.tables.types.kind(ty);
             let needed = match kind {
                 NoAlias | NoEscape | NonNull | ByValue | StructResult if !subject().is_pointer() => "a pointer",
                 Range if !matches!(subject(), TypeKind::Integer { .. } | TypeKind::Enum { .. }) => "an integer",
+                InRegisters => {
+                    self.has_few_parts(ty)?;
+                    continue;
+                }
                 _ => continue,
             };
             let ty = self.tables.describe_type(ty);

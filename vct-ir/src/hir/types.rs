@@ -7,7 +7,7 @@ use super::tables::{Layout, TypeId, TypeKind};
 use super::{FloatType, Item, Module, Signature, Type};
 use crate::diag::source::Position;
 use crate::diag::{Code, Diagnostic};
-use crate::limits::{MAX_LANES, MAX_NESTING, MAX_OBJECT_BYTES};
+use crate::limits::{MAX_LANES, MAX_NESTING, MAX_OBJECT_BYTES, MAX_VALUE_PARTS};
 
 impl Module {
     /// `bool`.
@@ -172,6 +172,28 @@ impl Module {
             }
             _ => Ok(ty),
         }
+    }
+
+    /// Checks that a value of this type can be passed part by part.
+    pub(super) fn has_few_parts(&self, ty: TypeId) -> Outcome<()> {
+        let (types, mut pending) = (&self.tables.types, vec![self.complete(ty)?]);
+        for _ in 0..MAX_VALUE_PARTS {
+            let Some(part) = pending.pop() else { break };
+            match types.kind(part) {
+                TypeKind::Array { element, length } => {
+                    pending.extend((0..u64::from(length).min(MAX_VALUE_PARTS)).map(|_| element));
+                }
+                TypeKind::Tuple(_) | TypeKind::Record { .. } => {
+                    pending.extend(types.fields(part).iter().map(|field| field.ty));
+                }
+                _ => {}
+            }
+        }
+        if pending.is_empty() {
+            return Ok(());
+        }
+        let ty = self.tables.describe_type(ty);
+        fail(Code::LimitExceeded, format!("`{ty}` is past the limit of {MAX_VALUE_PARTS} parts for `in_registers`"))
     }
 
     /// Checks that there can be a value of this type.

@@ -240,11 +240,22 @@ impl<'a> Cursor<'a> {
 
     /// Moves to the next `,` or closing bracket that is not nested, or to the end of the line.
     pub fn skip_item(&mut self) -> Parsed<()> {
-        let mut depth = 0_usize;
+        // A level of a type or constant may take two brackets, and is counted when it is read.
+        self.skip_item_within(u32::MAX)
+    }
+
+    /// Skips metadata as [`Self::skip_item`] would. Most is never read, so its nesting is counted here.
+    pub fn skip_metadata(&mut self) -> Parsed<()> {
+        self.skip_item_within(MAX_NESTING)
+    }
+
+    fn skip_item_within(&mut self, deepest: u32) -> Parsed<()> {
+        let mut depth = 0;
         loop {
             match self.peek() {
                 b'\n' | b';' if depth > 0 => return Err(self.expected("a closing bracket")),
                 b'\n' | b';' | b',' | b')' | b']' | b'}' | b'>' if depth == 0 => return Ok(()),
+                b'(' | b'[' | b'{' | b'<' if depth == deepest => return Err(self.too_deep()),
                 b'(' | b'[' | b'{' | b'<' => depth += 1,
                 b')' | b']' | b'}' | b'>' => depth -= 1,
                 b'"' => {

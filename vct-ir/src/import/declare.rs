@@ -197,11 +197,14 @@ impl<'a> Unit<'a> {
                 self.declare_global(header)?;
             }
         }
-        let targets: FxHashMap<_, _> = aliases.iter().map(|(linkage, target)| (linkage.name, *target)).collect();
+        let mut targets: FxHashMap<_, _> = aliases.iter().map(|(linkage, target)| (linkage.name, *target)).collect();
         for (linkage, target) in aliases {
             let chain = std::iter::successors(Some(target), |name| targets.get(name).copied());
-            let target = chain.take(crate::limits::MAX_NESTING as usize).find(|name| !targets.contains_key(name));
+            let mut chain: Vec<_> = chain.take(targets.len() + 1).collect();
+            let target = chain.pop().filter(|name| !targets.contains_key(name));
             let target = target.ok_or_else(|| linkage.start.invalid("this alias leads to no definition"))?;
+            // Shortening the chain keeps a long one linear.
+            targets.extend(chain.into_iter().chain([linkage.name]).map(|alias| (alias, target)));
             self.declare_alias(linkage, target)?;
         }
         Ok(())

@@ -35,7 +35,7 @@ impl Attachments {
             } else if text.eat_word("!prof") {
                 attachments.weights = read_id(text);
             } else if text.peek() == b'!' {
-                text.skip_item()?;
+                text.skip_metadata()?;
             } else {
                 return Err(text.expected("`align` or metadata"));
             }

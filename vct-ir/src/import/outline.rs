@@ -5,6 +5,7 @@ use memchr::memmem::Finder;
 use super::cursor::{Cursor, Parsed, quoted};
 use crate::diag::source::BYTE_ORDER_MARK;
 use crate::diag::{Code, Diagnostic};
+use crate::limits::MAX_NESTING;
 
 pub(super) struct Outline<'a> {
     pub text: Cursor<'a>,
@@ -29,6 +30,11 @@ impl<'a> Outline<'a> {
         if text.rest().starts_with(BYTE_ORDER_MARK) {
             text.skip(BYTE_ORDER_MARK.len());
         }
+        // The comment at the top would otherwise swallow the whole file, and leave an empty module.
+        if !text.rest().contains(&b'\n') && text.rest().trim_ascii().contains(&b'\r') {
+            let error = Diagnostic::error(Code::InvalidLlvm, "the lines of this text end in a carriage return alone");
+            return Err(text.fault(error.with_remedy("save it with LF or CRLF line endings")));
+        }
         let mut outline = Outline {
             text,
             widest_integer_align: 16,
@@ -45,8 +51,13 @@ impl<'a> Outline<'a> {
             if text.rest().is_empty() {
                 return Ok(outline);
             }
+            let mut start = text;
             outline.entity(&mut text, &body_end)?;
             text.skip_line();
+            // Only a long line can nest too deeply, so debug information costs no more than finding its line ends.
+            if text.offset() - start.offset() > MAX_NESTING as usize && start.peek() == b'!' {
+                start.skip_metadata()?;
+            }
         }
     }
 

@@ -7,12 +7,9 @@ use rustc_hash::FxHashMap;
 use super::cursor::{Cursor, Fault, Parsed, quoted};
 use crate::diag::{Code, Diagnostic};
 use crate::hir::{Declaration, FloatType, Member, Module, Type};
-use crate::limits::{MAX_LANES, MAX_NESTING, MAX_OBJECT_BYTES};
+use crate::limits::{MAX_LANES, MAX_NESTING, MAX_OBJECT_BYTES, MAX_VALUE_PARTS};
 use crate::table::descend;
 use crate::traits::TraitKind;
-
-/// Aggregate values are moved element by element. Those of C have two to four.
-const MOST_PARTS_IN_A_VALUE: u64 = 256;
 
 crate::id! {
     pub(super) struct AggregateId;
@@ -171,9 +168,9 @@ impl<'a> Types<'a> {
     pub fn read_value_type(&mut self, text: &mut Cursor<'a>) -> Parsed<Ty> {
         let start = text.offset();
         let ty = self.read(text)?;
-        if self.aggregate(ty).is_some_and(|aggregate| aggregate.parts > MOST_PARTS_IN_A_VALUE) {
-            let what = format!("a struct or array value of more than {MOST_PARTS_IN_A_VALUE} elements");
-            return Err(text.moved_to(start).unsupported(&what));
+        if self.aggregate(ty).is_some_and(|aggregate| aggregate.parts > MAX_VALUE_PARTS) {
+            let message = format!("a value of this type is past the limit of {MAX_VALUE_PARTS} parts");
+            return Err(text.moved_to(start).past_limit(message));
         }
         Ok(ty)
     }
@@ -213,7 +210,7 @@ impl<'a> Types<'a> {
         match start.moved_to(start.offset() + 1).natural()? {
             0 => Err(start.expected("a type")),
             bits @ ..=128 => Ok(Ty::integer(bits as u8)),
-            bits if bits < 64 * (MOST_PARTS_IN_A_VALUE - 1) => {
+            bits if bits < 64 * (MAX_VALUE_PARTS - 1) => {
                 let fields = (0..bits).step_by(64).map(|lowest| Ty::integer((bits - lowest).min(64) as u8)).collect();
                 self.intern(Shape::Struct { fields, packing: Packing::WideInteger }, start)
             }
@@ -287,7 +284,7 @@ impl<'a> Types<'a> {
         if aggregate.depth >= MAX_NESTING {
             return Err(user.too_deep());
         }
-        if aggregate.parts <= MOST_PARTS_IN_A_VALUE {
+        if aggregate.parts <= MAX_VALUE_PARTS {
             let hir = |&ty: &Ty| self.hir(ty, Sign::Signed);
             aggregate.value = match &shape {
                 Shape::Array { element, length } => self.module.array_type(hir(element), *length),

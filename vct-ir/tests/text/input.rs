@@ -89,3 +89,11 @@ fn numbers_have_a_length_limit() {
     parse_valid(number(MAX_NUMBER_CHARACTERS));
     assert!(errors_of(number(MAX_NUMBER_CHARACTERS + 1)).starts_with("test.vct:3:16: limit-exceeded"));
 }
+
+#[test]
+fn an_opaque_record_cannot_be_in_the_signature_of_a_declaration() {
+    for signature in ["(s: S)", "() -> S", "(s: (u8, [2]S))"] {
+        let errors = errors_of(format!("{HEADER}struct S; extern fn f{signature};"));
+        assert!(errors.starts_with("test.vct:3:") && errors.contains("incomplete-type"), "{errors}");
+    }
+}

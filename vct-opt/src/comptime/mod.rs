@@ -21,7 +21,7 @@ use std::collections::BTreeSet;
 pub use interpret::Ending;
 use vct_ir::config::{Budget, Config};
 use vct_ir::diag::{Code, Diagnostic};
-use vct_ir::hir::tables::{Contents, ItemId, NodeId, Snapshot, View, case_ranges};
+use vct_ir::hir::tables::{Contents, ItemId, NodeId, Snapshot, TypeKind, View, case_ranges};
 use vct_ir::table::{Id, descend};
 use vct_ir::vir::Data;
 
@@ -29,7 +29,7 @@ use self::extract::Sample;
 use self::fault::{Fault, Trace};
 use self::memory::Placement;
 use self::run::Engine;
-use crate::lower::data::{Folder, data_of, literal_of, set_data};
+use crate::lower::data::{Folder, Image, data_of, literal_of, set_data};
 use crate::lower::{Outline, Plan, locate_node};
 
 /// Owns a module while things in it are evaluated.
@@ -170,6 +170,14 @@ impl<'a, 'module> Evaluator<'a, 'module> {
         if let Some(data) = folder.expression(item, node) {
             return Ok(data);
         }
+        if let Some(parts) = sparse_parts(&self.module, item, node) {
+            let mut image = Image::default();
+            for (offset, part, size) in parts {
+                let data = descend(|| self.evaluate(item, part, steps))?;
+                image.write_part(offset, &data, 0, size).expect("a whole value cuts no address in two");
+            }
+            return Ok(image.data);
+        }
         self.settle_cases(item, node)?;
         let first = self.run_expression(Placement::Plain, item, node, steps)?;
         if !first.may_hold_addresses {
@@ -187,6 +195,32 @@ impl<'a, 'module> Evaluator<'a, 'module> {
             extract::relocated(&plan.program, samples).map_err(fail)
         })
     }
+}
+
+/// The offset, node and size of each part of an array, tuple or record literal that is large and has few of them.
+///
+/// Evaluating those apart keeps the zeros between them out of the engine's memory.
+fn sparse_parts(module: &Snapshot<'_>, item: ItemId, node: NodeId) -> Option<Vec<(u64, NodeId, u64)>> {
+    const LEAST_BYTES_A_PART: u64 = 64 << 10;
+    let (types, body) = (&module.tables.types, &module.definition(item)?.body);
+    let ty = body.types[node];
+    let size = types.try_layout(ty)?.size;
+    let is_sparse = |parts: usize| size / LEAST_BYTES_A_PART >= parts as u64;
+    let part = |offset, value: NodeId| (offset, value, types.layout(body.types[value]).size);
+    let mut parts: Vec<_> = match (body.view(node), types.kind(ty)) {
+        (View::Elements(values), TypeKind::Array { element, .. }) if is_sparse(values.len()) => {
+            (0..).zip(values).map(|(index, &value)| part(index * types.layout(element).size, value)).collect()
+        }
+        (View::Elements(values), TypeKind::Tuple(_)) if is_sparse(values.len()) => {
+            types.offsets(ty).iter().zip(values).map(|(&offset, &value)| part(offset, value)).collect()
+        }
+        (View::Record(fields), _) if is_sparse(fields.len()) => {
+            fields.iter().map(|one| part(types.offsets(ty)[one.field as usize], one.value)).collect()
+        }
+        _ => return None,
+    };
+    parts.sort_by_key(|&(offset, ..)| offset);
+    Some(parts)
 }
 
 fn not_a_number() -> Diagnostic {

@@ -159,9 +159,15 @@ fn alias_targets(
         by_name.get(&name).or_else(|| holders.get(&tables.names[name])).map(|symbol| ItemId::from_word(symbol.word()))
     };
     let mut targets = Vec::new();
+    // Where each alias that has been met leads. One that is still being followed leads nowhere, which ends a cycle.
+    let mut ends: Map<ItemId, Option<ItemId>> = new_map(&tables.arena);
     for &alias in &aliases {
-        let end =
-            std::iter::successors(Some(alias), next).take(aliases.len() + 1).find(|&item| aliased(item).is_none());
+        let (mut chain, mut end) = (Vec::new(), Some(alias));
+        while let Some(item) = end.filter(|&item| aliased(item).is_some()) {
+            chain.push(item);
+            end = ends.insert(item, None).unwrap_or_else(|| next(&item));
+        }
+        ends.extend(chain.into_iter().map(|item| (item, end)));
         let target =
             end.filter(|&end| module.head(end).kind == module.head(alias).kind).map(|end| of_items[end.index()]);
         match target.filter(|&target| is_definition(module, target)) {

@@ -3,7 +3,7 @@
 use crate::diag::{Code, Diagnostic};
 use crate::hir::ItemKind;
 use crate::hir::module::Blame;
-use crate::hir::tables::{ItemHead, ItemId, LabelId, Snapshot, Tables, TypeId, TypeKind};
+use crate::hir::tables::{ItemHead, ItemId, LabelId, Member, Snapshot, Tables, TypeId, TypeKind};
 use crate::limits::MAX_OBJECT_BYTES;
 use crate::traits::TraitKind;
 
@@ -52,6 +52,17 @@ fn check_item(tables: &Tables, head: &ItemHead, is_defined: bool) -> Option<Diag
     let TypeKind::Function { members, is_variadic, .. } = types.kind(head.ty) else { return None };
     if head.kind != ItemKind::Function {
         return None;
+    }
+    if let Some(member) = types.members(members).iter().find(|member| types.try_layout(member.ty).is_none()) {
+        let ty = tables.describe_type(member.ty);
+        return error(Code::IncompleteType, &format!("takes or returns a `{ty}`, whose size is never known"));
+    }
+    let is_too_large = |member: &Member| types.layout(member.ty).size > MAX_OBJECT_BYTES;
+    if types.members(members).iter().any(is_too_large) {
+        return error(
+            Code::LimitExceeded,
+            &format!("passes a value past the object size limit of {MAX_OBJECT_BYTES} bytes"),
+        );
     }
     let has_types = |wanted: &[TypeId]| {
         !is_variadic && types.members(members).iter().map(|member| member.ty).eq(wanted.iter().copied())

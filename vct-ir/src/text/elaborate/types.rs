@@ -7,7 +7,7 @@ use crate::diag::{Code, Diagnostic};
 use crate::hir::{ItemKind, Member, Signature, Type};
 use crate::table::descend;
 use crate::text::syntax::{Syntax, SyntaxId};
-use crate::traits::Places;
+use crate::traits::{Places, TraitKind};
 
 impl<'a> Elaborator<'a> {
     #[inline]
@@ -77,7 +77,11 @@ impl<'a> Elaborator<'a> {
 
     fn member(&mut self, row: SyntaxId, place: Places) -> Member<'a> {
         let Syntax::Member { traits, name, ty } = self.tree[row].syntax else { unreachable!("a parameter or result") };
-        let member = Member::new(self.tree.spelling(name), self.ty(ty));
-        self.traits(traits, place).map_or(member, |traits| member.traits(traits))
+        let (traits, sets) = (self.traits(traits, place), &self.module.tables().traits);
+        // The builder counts the parts of such a value at once.
+        let needs_layout = traits.is_some_and(|set| sets.kinds(set.id()).has(TraitKind::InRegisters));
+        let ty = if needs_layout { self.complete_type(ty) } else { self.ty(ty) };
+        let member = Member::new(self.tree.spelling(name), ty);
+        traits.map_or(member, |traits| member.traits(traits))
     }
 }

@@ -1,5 +1,6 @@
 //! The System V ABI for x86-64: the classification of eightbytes, and `va_list`.
 
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use vct_ir::hir::tables::{Layout, TypeId, Types};
 use vct_ir::vir::{Flags, Op, Predicate, Ty, Value};
@@ -106,7 +107,7 @@ fn classify(types: &Types, ty: TypeId) -> Option<SmallVec<[Piece; 2]>> {
     if types.layout(ty).size > 16 {
         return None;
     }
-    let eightbytes = classify_part(types, ty, 0);
+    let eightbytes = classify_part(types, ty, 0, &mut Settled::default());
     let whole = |ty| Some([Piece { ty, offset: 0 }].into_iter().collect());
     match eightbytes.map(|eightbyte| eightbyte.class) {
         [Class::Sse, Class::SseUp] => whole(Ty::F128),
@@ -116,17 +117,24 @@ fn classify(types: &Types, ty: TypeId) -> Option<SmallVec<[Piece; 2]>> {
     }
 }
 
+/// The inner parts that have been classified, by type and offset. Unions of unions repeat them exponentially often.
+type Settled = FxHashMap<(TypeId, u64), [Eightbyte; 2]>;
+
 /// What the part at `offset` makes of the two eightbytes of the whole value.
 ///
 /// Merging is not associative where an `f80` shares a union, so each member is settled before it meets its siblings.
-fn classify_part(types: &Types, ty: TypeId, offset: u64) -> [Eightbyte; 2] {
+fn classify_part(types: &Types, ty: TypeId, offset: u64, settled: &mut Settled) -> [Eightbyte; 2] {
     let scalar = value_type(types, ty);
     if scalar != Ty::VOID && !scalar.is_vector() {
         return classify_scalar(scalar, offset as u32);
     }
     let [mut low, mut high] = [Eightbyte::PADDING; 2];
     for_each_member(types, ty, offset, &mut |member, at| {
-        let [member_low, member_high] = classify_part(types, member, at);
+        let known = settled.get(&(member, at)).copied();
+        let [member_low, member_high] = known.unwrap_or_else(|| classify_part(types, member, at, settled));
+        if value_type(types, member) == Ty::VOID {
+            settled.insert((member, at), [member_low, member_high]);
+        }
         (low, high) = (low.merge(member_low), high.merge(member_high));
     });
     if (low.class == Class::X87) != (high.class == Class::X87Up) {
