@@ -3,8 +3,10 @@
 mod comptime;
 mod faults;
 mod internal_errors;
+mod limits;
 mod manual;
 mod modules;
+mod names;
 mod outputs;
 mod pass_limit;
 mod requests;

@@ -1,8 +1,9 @@
 //! A folder to run `vct` in, with a temporary folder and fake tools of its own.
 
-use std::fs;
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
+use std::{fs, io};
 
 use tempfile::TempDir;
 
@@ -100,6 +101,35 @@ impl Sandbox {
 /// Fails the test, with the command to install it, unless `name` is on `PATH`.
 pub fn require(name: &str) -> PathBuf {
     which::which(name).unwrap_or_else(|_| panic!("this test needs {name}: sudo apt install {name}"))
+}
+
+#[derive(Clone, Copy)]
+pub enum Resource {
+    Stack,
+    /// Address space, which counts even pages that are never touched.
+    Memory,
+    FileSize,
+    /// Processor time.
+    Seconds,
+}
+
+/// Gives `command` and what it starts at most `amount` of `resource`.
+pub fn limit(command: &mut Command, resource: Resource, amount: u64) -> &mut Command {
+    let resource = match resource {
+        Resource::Stack => libc::RLIMIT_STACK,
+        Resource::Memory => libc::RLIMIT_AS,
+        Resource::FileSize => libc::RLIMIT_FSIZE,
+        Resource::Seconds => libc::RLIMIT_CPU,
+    };
+    // SAFETY: `setrlimit` is one system call, which may be made between fork and exec, and only reads its argument.
+    unsafe {
+        command.pre_exec(move || {
+            match libc::setrlimit(resource, &libc::rlimit { rlim_cur: amount, rlim_max: amount }) {
+                0 => Ok(()),
+                _ => Err(io::Error::last_os_error()),
+            }
+        })
+    }
 }
 
 pub struct Ran(pub Output);
