@@ -71,6 +71,7 @@ fn test(suite: Suite) -> Result<()> {
     env::set_current_dir(paths::workspace())?;
     cargo(&["fmt", "--all", "--check"]).run()?;
     cargo(&["clippy", "--locked", "--workspace", "--all-targets", "--", "-D", "warnings"]).run()?;
+    lint_fuzz_targets()?;
     lint_python()?;
     // The tests would build the corpus themselves, but with all their threads waiting for one program at a time.
     in_parallel(&Group::Corpus.programs().collect::<Vec<_>>(), |program| program.build())?;
@@ -79,6 +80,14 @@ fn test(suite: Suite) -> Result<()> {
         tests.env(FULL_TESTS_VARIABLE, "1");
     }
     tests.run()
+}
+
+/// They are a workspace of their own, which `--workspace` does not reach.
+fn lint_fuzz_targets() -> Result<()> {
+    const MANIFEST: &str = "--manifest-path=fixtures/fuzz/parsers/Cargo.toml";
+    cargo(&["fmt", MANIFEST, "--check"]).run()?;
+    let mut clippy = cargo(&["clippy", MANIFEST, "--locked", "--no-default-features", "--target-dir"]);
+    clippy.arg(paths::target("")).args(["--", "-D", "warnings"]).run()
 }
 
 fn lint_python() -> Result<()> {
