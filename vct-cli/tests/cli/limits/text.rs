@@ -24,7 +24,7 @@ fn nesting_of_expressions() {
         (0, "return «(¦x¦)»;"),
         (1, "return «0 + (¦x¦)»;"),
         (1, "return «same(¦x¦)»;"),
-        (1, "return «~¦x¦»;"),
+        (1, "let y = «~¦x¦»; return x;"),
         (2, "return «x > 0 ? ¦x¦ : 0»;"),
         (1, "return «@abs(¦x¦)»;"),
         (1, "let t = «(¦x¦,)»; return x;"),

@@ -153,10 +153,16 @@ impl Walk<'_> {
                 self.scratch.unreachable.push(statement);
             }
             was_reachable = self.is_reachable;
-            self.visit(statement, Uses::READ);
+            self.statement(statement);
         }
         self.scratch.jumps.close_segment();
         self.scratch.jumps.segment = outer;
+    }
+
+    /// Other statements count their own blocks as they come to them.
+    #[inline]
+    fn statement(&mut self, node: NodeId) {
+        if matches!(self.body.view(node), View::Block(_)) { self.nested(node) } else { self.visit(node, Uses::READ) }
     }
 
     pub(super) fn in_region(&mut self, region: Region, visit: impl FnOnce(&mut Self)) {
@@ -232,7 +238,7 @@ impl Walk<'_> {
         // A later `goto` may come back here.
         self.is_reachable = true;
         if !matches!(self.body.view(node), View::While { .. } | View::For { .. }) {
-            return self.visit(node, Uses::READ);
+            return self.statement(node);
         }
         self.loop_labels = labels.clone();
         self.visit(node, Uses::READ);
