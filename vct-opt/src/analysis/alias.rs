@@ -170,19 +170,21 @@ impl Aliasing<'_> {
         location.object.is_some_and(|object| self.identity(graph, object) == Identity::Private)
     }
 
-    /// Whether the location can be loaded anywhere in the function without a fault.
-    pub fn is_dereferenceable(&self, graph: &Graph, location: &Location) -> bool {
-        let size = match location.base {
-            Base::Value(slot) if graph.op(slot) == Op::Slot => graph.row(slot).slot_size().into(),
-            Base::Symbol(symbol) if self.world.is_non_null_symbol(symbol) => {
-                match self.world.program.symbol(symbol).kind {
-                    SymbolKind::Variable { size, .. } => size,
-                    _ => 0,
-                }
+    /// Whether the location can be loaded anywhere in the function, by a load that claims `align`, without a fault.
+    pub fn is_dereferenceable(&self, graph: &Graph, location: &Location, align: u64) -> bool {
+        let (size, object_align) = match location.base {
+            Base::Value(slot) if graph.op(slot) == Op::Slot => {
+                (graph.row(slot).slot_size().into(), graph.row(slot).slot_align())
             }
-            _ => 0,
+            Base::Symbol(symbol) if self.world.is_non_null_symbol(symbol) => {
+                let symbol = self.world.program.symbol(symbol);
+                let SymbolKind::Variable { size, .. } = symbol.kind else { return false };
+                (size, symbol.align)
+            }
+            _ => return false,
         };
-        u64::try_from(location.offset).is_ok_and(|offset| offset + u64::from(location.size) <= size)
+        let fits = |offset: u64| offset + u64::from(location.size) <= size && offset.is_multiple_of(align);
+        align <= object_align && u64::try_from(location.offset).is_ok_and(fits)
     }
 
     fn may_be_in(&self, graph: &Graph, slot: Value, location: &Location) -> bool {

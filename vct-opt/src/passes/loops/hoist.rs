@@ -75,8 +75,17 @@ pub fn hoist_invariants(function: &mut Function<'_>, scratch: &mut Scratch) -> C
 impl Hoister<'_> {
     fn survey(&mut self, graph: &Graph, this: Loop) {
         let (header, blocks) = (self.loops.header(this), self.loops.blocks(this));
-        let (start, mut may_stop) = (self.scratch.writers.len(), self.loops.has_inner_loop(this));
-        let mut writes_everything = blocks.len() > 8 * LARGE_LOOP;
+        let (start, mut writes_everything) = (self.scratch.writers.len(), blocks.len() > 8 * LARGE_LOOP);
+        // An inner cycle may never end, and one with several entries is not among the loops.
+        let closes_cycle = |&block: &Block| {
+            let mut targets = graph.successors(block).iter().map(|edge| edge.block);
+            targets.any(|to| {
+                to != header
+                    && self.dominators.number(to) <= self.dominators.number(block)
+                    && self.loops.contains(this, to)
+            })
+        };
+        let mut may_stop = writes_everything || self.loops.has_inner_loop(this) || blocks.iter().any(closes_cycle);
         for value in blocks.iter().flat_map(|&block| graph.rows_of(block)) {
             let op = graph.op(value);
             let facts = if op == Op::Call { self.aliasing.world.call_facts(graph, value) } else { Facts::empty() };
@@ -128,7 +137,8 @@ impl Hoister<'_> {
         }
         let location = Location::of_access(graph, row);
         survey.writes_everything == 0
-            && (self.is_sure_to_run(graph, value, this) || self.aliasing.is_dereferenceable(graph, &location))
+            && (self.is_sure_to_run(graph, value, this)
+                || self.aliasing.is_dereferenceable(graph, &location, row.access().align()))
             && !self.scratch.writers[survey.writers.range()]
                 .iter()
                 .any(|&writer| self.aliasing.may_write(graph, writer, &location))
