@@ -6,9 +6,10 @@ use vct_ir::vir::{Flags, Mode, Op, Passing, Signature, SymbolId, Ty, Value};
 use super::function::Function;
 use super::template::mask;
 use super::types::{
-    Passed, Returned, fits_exactly, has_spare_bits, is_complex, named_parameters, parameter_list,
-    returns_its_destination,
+    Held, Passed, Returned, fits_exactly, has_spare_bits, is_complex, named_parameters, parameter_list,
+    returns_its_destination, travels_as_float,
 };
+use crate::emit::is_replaceable_self_call;
 use crate::put;
 
 pub(super) fn is_plain_pointer(passing: Passing) -> bool {
@@ -26,10 +27,23 @@ impl Function<'_> {
         for value in body.floating().filter(|&value| body.op(value) == Op::Parameter) {
             let index = body.row(value).number();
             let is_copy = self.signature.parameters[index].mode() == Mode::ByValue;
-            self.assign(value);
+            self.start_arrival(value);
             put!(self.out, is_copy.then_some("(ptr)&"), "a", index);
-            self.end_receipt(body.ty(value));
+            self.end_arrival(body.ty(value));
         }
+    }
+
+    /// Starts the assignment of a parameter or of a call's result.
+    fn start_arrival(&mut self, value: Value) {
+        self.assign(value);
+        if travels_as_float(self.body.ty(value)) {
+            put!(self.out, "(union{f32 from;", Held(self.body.ty(value)), " to;}){");
+        }
+    }
+
+    fn end_arrival(&mut self, ty: Ty) {
+        self.out.put(travels_as_float(ty).then_some("}.to"));
+        self.end_receipt(ty);
     }
 
     /// Ends the assignment of something that arrives with anything in its spare bits.
@@ -59,6 +73,11 @@ impl Function<'_> {
                 self.operand(value);
                 put!(self.out, ",", passing.size, ");copy;})");
             }
+            _ if travels_as_float(passing.ty) => {
+                put!(self.out, "(union{", Held(passing.ty), " from;f32 to;}){");
+                self.operand(value);
+                self.out.put("}.to");
+            }
             _ => self.operand(value),
         }
     }
@@ -87,30 +106,32 @@ impl Function<'_> {
         let (row, module) = (self.body.row(value), self.module);
         let signature = module.program.pools.signature(row.signature());
         let is_declared_so = |&callee: &SymbolId| module.signature_of(callee).is_some_and(|its| agree(its, signature));
-        let direct = self.body.callee(value).filter(is_declared_so);
+        // gcc takes a function that names itself to call itself, even if the linker may replace it.
+        let is_hidden = is_replaceable_self_call(module.program, self.symbol, self.body, value);
+        let direct = self.body.callee(value).filter(is_declared_so).filter(|_| !is_hidden);
         let has_scope = direct.is_none() || signature.results.len() > 1;
         self.out.put(has_scope.then_some("{"));
         if direct.is_none() {
             // The variable also keeps gcc from objecting to a function that is called as another type.
             self.out.put("register ptr callee=");
             self.operand(self.body.operands(value)[0]);
-            self.out.byte(b';');
+            put!(self.out, ";", is_hidden.then_some("__asm__(\"\":\"+r\"(callee));"));
         }
         if signature.results.len() > 1 {
             put!(self.out, Returned(signature), " results=");
         } else if row.ty() != Ty::VOID {
-            self.assign(value);
+            self.start_arrival(value);
         }
         self.invoke(value, signature, direct);
-        self.end_receipt(row.ty());
+        self.end_arrival(row.ty());
         for result in self.results_of(value) {
-            self.assign(result);
+            self.start_arrival(result);
             match (is_complex(signature.results), self.body.row(result).result_index()) {
                 (true, 0) => self.out.put("__real__ results"),
                 (true, _) => self.out.put("__imag__ results"),
                 (false, index) => put!(self.out, "results.r", index),
             }
-            self.end_receipt(self.body.ty(result));
+            self.end_arrival(self.body.ty(result));
         }
         self.out.put(has_scope.then_some("}\n"));
     }
@@ -137,7 +158,7 @@ impl Function<'_> {
         {
             put!(self.out, (index > 0 || has_placeholder).then_some(","), builtin.map(|builtin| builtin.cast(index)));
             // Every other operand already has its exact type.
-            let would_be_promoted = index >= named && passing.ty == Ty::F32;
+            let would_be_promoted = index >= named && (passing.ty == Ty::F32 || travels_as_float(passing.ty));
             self.out.put(would_be_promoted.then_some("(struct single){"));
             self.send(argument, passing);
             self.out.put(would_be_promoted.then_some("}"));

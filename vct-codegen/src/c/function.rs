@@ -33,6 +33,7 @@ pub(super) struct Scratch {
 
 pub(super) struct Function<'a> {
     pub module: &'a Module<'a>,
+    pub symbol: SymbolId,
     pub body: &'a Body,
     pub signature: Signature<'a>,
     pub labels: &'a [Link],
@@ -54,6 +55,7 @@ pub(super) fn define(
 ) -> io::Result<()> {
     let mut function = Function {
         module,
+        symbol,
         body,
         signature: module.signature_of(symbol).expect("only a function has a body"),
         labels: body.labels(),

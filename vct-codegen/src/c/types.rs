@@ -97,9 +97,15 @@ impl Print for Passed {
             Mode::SignExtended if ty.is_int() => out.put(Signed(ty)),
             // clang would take it that the other side had extended a narrower type.
             Mode::Plain if ty.is_int() && ty.bits() < 32 => out.put("u32"),
+            _ if travels_as_float(ty) => out.put("f32"),
             _ => out.put(Held(ty)),
         }
     }
+}
+
+/// Whether it is a vector so small that C would pass it outside the vector registers.
+pub(super) fn travels_as_float(ty: Ty) -> bool {
+    ty.is_vector() && storage_bits(ty) * ty.lanes().next_power_of_two() <= 32
 }
 
 /// Whether the struct that passes a `ByValue` parameter is no larger than the parameter.

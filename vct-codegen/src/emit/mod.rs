@@ -8,7 +8,7 @@ pub(crate) use buffer::put;
 use vct_ir::config::Config;
 use vct_ir::fault;
 use vct_ir::timing::Stage;
-use vct_ir::vir::{Program, SymbolId};
+use vct_ir::vir::{Body, Linkage, Program, SymbolId, Value};
 
 pub use buffer::{Buffer, Hex, Print, Short};
 pub use names::Names;
@@ -19,4 +19,9 @@ pub use stream::in_order;
 pub fn on_symbol<T>(program: &Program, config: &Config, symbol: SymbolId, print: impl FnOnce() -> T) -> T {
     let function = program.body(symbol).map(|_| program.symbol(symbol).name.as_str());
     fault::on_function(config, Stage::Emit, function, print)
+}
+
+/// Whether `function` calls its own name, which the linker may give to another definition.
+pub(crate) fn is_replaceable_self_call(program: &Program, function: SymbolId, body: &Body, call: Value) -> bool {
+    body.callee(call) == Some(function) && program.symbol(function).linkage == Linkage::Weak
 }

@@ -6,7 +6,7 @@ use super::function::Printer;
 use super::signature::{FunctionType, Results, memory_attribute, parameters};
 use super::symbols::put_words;
 use super::syntax::{Element, Quoted, Type};
-use crate::emit::{Buffer, Print};
+use crate::emit::{Buffer, Print, is_replaceable_self_call};
 use crate::put;
 
 const CALL_ATTRIBUTES: [(Flags, &str); 5] = [
@@ -39,7 +39,10 @@ impl<'a> Printer<'a> {
             is_tail = false;
         }
         self.assign_results(call, signature);
-        put!(self.out, is_tail.then_some("tail "), "call ", Results(signature.results).extension());
+        // LLVM would make a loop of a weak function that calls its own name.
+        let is_guarded = is_replaceable_self_call(self.module.program, self.symbol, self.body, call);
+        let marker = if is_guarded { Some("notail ") } else { is_tail.then_some("tail ") };
+        put!(self.out, marker, "call ", Results(signature.results).extension());
         match signature.fixed {
             Some(_) => self.out.put(FunctionType(signature)),
             None => self.out.put(Results(signature.results)),

@@ -28,6 +28,7 @@ impl Worker {
         module.open_function(id, has_wide_atomics(body), out);
         let mut printer = Printer {
             module,
+            symbol: id,
             body,
             signature: module.signature_of(id),
             values: Operands { spellings: &self.spellings, body },
@@ -62,6 +63,7 @@ fn has_wide_atomics(body: &Body) -> bool {
 /// Prints the rows of one function. Each of its methods that prints an instruction also ends the line.
 pub(super) struct Printer<'a> {
     pub(super) module: &'a Module<'a>,
+    pub(super) symbol: SymbolId,
     pub(super) body: &'a Body,
     signature: Signature<'a>,
     pub(super) values: Operands<'a>,
