@@ -75,7 +75,7 @@ impl Prototype {
             let allowed = if index == 0 { &PROMISES[..2] } else { &PROMISES };
             let promised = allowed.iter().filter(|&&kind| promised.has(kind)).map(|&kind| kind.into());
             let traits: Vec<Trait> = promised.chain(passing.shaping_trait()).collect();
-            let member = Member::from(types.hir(passing.ty, passing.sign()));
+            let member = Member::from(types.carrier(passing.ty, passing.sign()));
             if traits.is_empty() { member } else { member.traits(module.traits(&traits)) }
         };
         let members: SmallVec<[Member<'_>; 8]> =

@@ -27,14 +27,20 @@ impl Argument {
 
 pub(super) type Arguments = SmallVec<[Argument; 6]>;
 
+pub(super) struct Assembly {
+    pub template: Vec<u8>,
+    pub constraints: Vec<u8>,
+    pub arguments: Arguments,
+    pub has_effects: bool,
+}
+
 impl Reader<'_, '_> {
     pub fn call(&mut self, opcode: &[u8]) -> Parsed<Option<Value>> {
         if opcode != b"call" {
             self.text.expect_word("call")?;
         }
         let flags = self.flags();
-        let attributes = ValueAttributes::read(&mut self.text, self.types)?;
-        let result = attributes.passing(self.value_type()?, self.types, self.here())?;
+        let result = self.call_result()?;
         let fixed_count = self.fixed_parameter_count()?;
         let start = self.text;
         let callee = match self.text.peek() {
@@ -52,14 +58,23 @@ impl Reader<'_, '_> {
         let fixed = fixed.ok_or_else(|| self.here().invalid("this call has fewer arguments than its type"))?;
         let parameters = fixed.iter().map(|argument| argument.passing).collect();
         let prototype = Prototype { result, parameters, is_variadic: fixed_count.is_some() };
-        let mut node = self.call_node(callee, &prototype, &arguments);
+        let mut node = self.call_node(callee, &prototype, &arguments)?;
         if let Some(traits) = self.call_traits()? {
             node = self.build.annotate(node, traits);
         }
         if opcode == b"musttail" {
             node = self.build.annotate(node, self.unit.module.traits(&[TraitKind::TailCall.into()]));
         }
+        if self.types.needs_carrier(result.ty) {
+            return self.unpack(node, result.ty).map(Some);
+        }
         Ok(self.result(node, result.ty, result.sign()))
+    }
+
+    #[inline]
+    pub fn call_result(&mut self) -> Parsed<Passing> {
+        let attributes = ValueAttributes::read(&mut self.text, self.types)?;
+        attributes.passing(self.value_type()?, self.types, self.here())
     }
 
     /// The value of a node, or nothing if it is only there for its effect.
@@ -114,7 +129,7 @@ impl Reader<'_, '_> {
     }
 
     /// Calls through the call site's own prototype, which in C need not be the callee's.
-    pub fn call_node(&mut self, callee: Value, prototype: &Prototype, arguments: &[Argument]) -> Node {
+    pub fn call_node(&mut self, callee: Value, prototype: &Prototype, arguments: &[Argument]) -> Parsed<Node> {
         let module = self.unit.module;
         let callee = match callee.source {
             Source::Function(id) if self.unit.function(id).prototype == *prototype => {
@@ -133,9 +148,9 @@ impl Reader<'_, '_> {
         };
         let mut nodes = SmallVec::<[Node; 8]>::new();
         for (index, &Argument { value, passing, .. }) in arguments.iter().enumerate() {
-            let mut node = self.convertible(value, passing.sign());
+            let mut node = self.pack(value, passing.sign())?;
             if index >= prototype.parameters.len() {
-                let would_be_promoted = value.ty.kind == Kind::Float(FloatType::F32);
+                let would_be_promoted = matches!(value.ty.kind, Kind::Float(FloatType::F32) | Kind::Half);
                 if let Some(shaping) =
                     passing.shaping_trait().or(would_be_promoted.then(|| TraitKind::InRegisters.into()))
                 {
@@ -144,10 +159,16 @@ impl Reader<'_, '_> {
             }
             nodes.push(node);
         }
-        self.build.call(callee, &nodes)
+        Ok(self.build.call(callee, &nodes))
     }
 
     fn inline_assembly(&mut self, result: Ty) -> Parsed<Option<Value>> {
+        let Assembly { template, constraints, arguments, has_effects } = self.read_assembly()?;
+        Ok(self.assembly(&template, &constraints, &arguments, result, has_effects))
+    }
+
+    /// Reads what follows the word `asm`.
+    pub fn read_assembly(&mut self) -> Parsed<Assembly> {
         let has_effects = self.text.eat_word("sideeffect");
         self.text.eat_word("alignstack");
         if self.text.peek_word() == b"inteldialect" {
@@ -159,7 +180,7 @@ impl Reader<'_, '_> {
         let mut arguments = Arguments::new();
         self.arguments(&mut arguments)?;
         self.call_traits()?;
-        Ok(self.assembly(&template, &constraints, &arguments, result, has_effects))
+        Ok(Assembly { template: template.to_vec(), constraints: constraints.to_vec(), arguments, has_effects })
     }
 
     pub fn assembly(

@@ -17,6 +17,7 @@ impl Reader<'_, '_> {
             (b'0'..=b'9' | b'-' | b'+', Ty { kind: Kind::Float(format), lanes: 0 }) => {
                 Value::literal(ty, self.float_bits(format)?)
             }
+            (b'0', Ty::HALF) => Value::literal(ty, self.half_bits()?),
             (b'0'..=b'9' | b'-', _) if self.types.is_wide_integer(ty) => {
                 let limbs = self.wide_literal(ty, Sign::Signed)?;
                 self.assemble(ty, &limbs)
@@ -89,6 +90,13 @@ impl Reader<'_, '_> {
         };
         self.text.expect(b')')?;
         Ok(value)
+    }
+
+    fn half_bits(&mut self) -> Parsed<u128> {
+        let start = self.text;
+        let digits = self.text.word().strip_prefix(b"0xH").and_then(|digits| str::from_utf8(digits).ok());
+        let bits = digits.and_then(|digits| u16::from_str_radix(digits, 16).ok());
+        bits.map(u128::from).ok_or_else(|| start.expected("a `half`"))
     }
 
     fn float_bits(&mut self, format: FloatType) -> Parsed<u128> {

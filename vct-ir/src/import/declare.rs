@@ -59,6 +59,8 @@ pub(super) struct Unit<'a> {
     /// Longest first, so that no thread is left with a long one at the end.
     pub jobs: Vec<Job<'a>>,
     symbols: FxHashMap<&'a [u8], Symbol>,
+    /// Those that intrinsics call. Vectors of every length share one.
+    library_functions: FxHashMap<String, FunctionId>,
     functions: Vec<Function<'a>>,
     used: FxHashSet<&'a [u8]>,
 }
@@ -74,6 +76,7 @@ impl<'a> Unit<'a> {
             metadata: Metadata::new(outline.text, outline.metadata),
             jobs: Vec::with_capacity(count),
             symbols: FxHashMap::with_capacity_and_hasher(count, rustc_hash::FxBuildHasher),
+            library_functions: FxHashMap::default(),
             functions: Vec::with_capacity(outline.functions.len()),
             used: FxHashSet::default(),
         };
@@ -263,26 +266,38 @@ impl<'a> Unit<'a> {
         let mut intrinsic = Intrinsic::from_name(name);
         if let Some((library_name, outputs)) = Intrinsic::library_function(name) {
             let header = FunctionHeader::read(&mut text, false, &mut self.types, &self.groups)?;
-            let function = self.declare_library_function(&library_name, outputs, header);
+            let function = self.declare_library_function(&library_name, outputs, header, text)?;
             intrinsic = Intrinsic::Library(function, outputs);
         }
         self.symbols.insert(name, Symbol::Intrinsic(intrinsic));
         Ok(())
     }
 
-    fn declare_library_function(&mut self, name: &str, outputs: Outputs, header: FunctionHeader<'a>) -> FunctionId {
+    fn declare_library_function(
+        &mut self,
+        name: &str,
+        outputs: Outputs,
+        header: FunctionHeader<'a>,
+        user: Cursor<'a>,
+    ) -> Parsed<FunctionId> {
         let FunctionHeader { mut linkage, prototype, .. } = header;
-        let parameters = prototype.parameters.iter().map(|parameter| parameter.ty);
-        let prototype = outputs.prototype(prototype.result.ty, parameters, &self.types);
+        let parameters = prototype.parameters.iter().map(|parameter| parameter.ty.lane().working());
+        let result = self.types.one_lane(prototype.result.ty, user)?.working();
+        let prototype = outputs.prototype(result, parameters, &self.types);
         linkage.traits.clear();
-        match self.symbols.get(name.as_bytes()) {
+        if let Some(&function) = self.library_functions.get(name) {
+            return Ok(function);
+        }
+        let function = match self.symbols.get(name.as_bytes()) {
             Some(&Symbol::Function(function)) if !self.function(function).is_internal => function,
             Some(_) => {
                 linkage.traits.push(Trait::new(TraitKind::LinkName).text(name));
                 self.add_extern_function(&format!("{name}-library"), linkage, prototype)
             }
             None => self.add_extern_function(name, linkage, prototype),
-        }
+        };
+        self.library_functions.insert(name.to_owned(), function);
+        Ok(function)
     }
 
     /// Gives each entry a function of its own, since HIR runs them in the order of their declarations.

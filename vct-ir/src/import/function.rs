@@ -133,8 +133,12 @@ impl<'a> Reader<'a, '_> {
         let mut unnamed = 0;
         for (index, (name, passing)) in function.parameter_names.iter().zip(&function.prototype.parameters).enumerate()
         {
-            let value =
-                Value { sign: passing.sign(), ..Value::new(Source::Local(self.build.parameter(index)), passing.ty) };
+            let parameter = self.build.parameter(index);
+            let mut value = Value { sign: passing.sign(), ..Value::new(Source::Local(parameter), passing.ty) };
+            if self.types.needs_carrier(passing.ty) {
+                let carrier = self.build.local(parameter);
+                value = self.unpack(carrier, passing.ty).map(|value| self.bind(value))?;
+            }
             match name {
                 Some(name) => self.define(name, value)?,
                 None => *self.body.numbered(unnamed) = Meaning::Value(value, Order::from_word(0)),
@@ -186,6 +190,10 @@ impl<'a> Reader<'a, '_> {
                 let name = self.text.name()?;
                 self.text.expect(b'=')?;
                 let opcode = self.text.word();
+                if opcode == b"callbr" {
+                    let exit = self.call_and_branch(Some(name))?;
+                    return self.end_block(block, Exit::Statement(exit));
+                }
                 let value = self.instruction(opcode)?.ok_or_else(|| self.here().invalid("this gives no value"))?;
                 let value = self.bind(value);
                 self.define(name, value)?;
@@ -195,14 +203,19 @@ impl<'a> Reader<'a, '_> {
             } else {
                 let opcode = self.text.word();
                 if let Some(exit) = self.terminator(opcode)? {
-                    let end = self.body.statements.len();
-                    self.body.placed.push(Placed { block, end, exit, exit_offset: self.instruction });
-                    return self.end_instruction();
+                    return self.end_block(block, exit);
                 }
                 self.instruction(opcode)?.map(|unused| self.bind(unused));
             }
             self.end_instruction()?;
         }
+    }
+
+    #[inline]
+    fn end_block(&mut self, block: BlockId, exit: Exit) -> Parsed<()> {
+        let end = self.body.statements.len();
+        self.body.placed.push(Placed { block, end, exit, exit_offset: self.instruction });
+        self.end_instruction()
     }
 
     #[inline]
@@ -333,10 +346,11 @@ impl<'a> Reader<'a, '_> {
             b"ret" => {
                 let value = self.typed_operand()?;
                 let result = self.body.function.map(|function| self.unit.function(function).prototype.result);
-                let value = self.convertible(value, result.map_or(Signed, |result| result.sign()));
+                let value = self.pack(value, result.map_or(Signed, |result| result.sign()))?;
                 self.build.return_value(Some(value))
             }
             b"switch" => self.switch()?,
+            b"callbr" => self.call_and_branch(None)?,
             b"indirectbr" => {
                 let address = self.typed_operand().map(|address| self.address(address))?;
                 self.build.goto_indirect(address)
@@ -378,6 +392,26 @@ impl<'a> Reader<'a, '_> {
             self.text.skip_gaps();
         }
         Ok(self.build.switch(node, &cases, Some(default)))
+    }
+
+    /// Reads a `callbr`, whose result has this name.
+    fn call_and_branch(&mut self, name: Option<&'a [u8]>) -> Parsed<Node> {
+        let (result, exit) = self.assembly_goto()?;
+        if let Some(name) = name {
+            let value = result.ok_or_else(|| self.here().invalid("this gives no value"))?;
+            let value = self.bind(value);
+            self.define(name, value)?;
+        }
+        self.text.skip_gaps();
+        self.text.expect_word("to")?;
+        let (default, mut cases) = (self.target().map(|block| self.jump(block))?, Vec::new());
+        self.text.expect(b'[')?;
+        while self.text.has_item(cases.is_empty(), b']')? {
+            let jump = self.target().map(|block| self.jump(block))?;
+            cases.push(Case::new(jump).value(self.small_literal(cases.len() as u64 + 1)));
+        }
+        let exit = self.node(exit, Signed);
+        Ok(self.build.switch(exit, &cases, Some(default)))
     }
 
     /// Leaves the operands for later, when every value and block is known.

@@ -4,9 +4,9 @@ use super::cursor::{Fault, Parsed, quoted};
 use super::operations::{Arithmetic, Conversion};
 use super::reader::{Notes, Reader, Source, Value};
 use super::types::Sign::{Signed, Unsigned};
-use super::types::Ty;
+use super::types::{Kind, Ty};
 use crate::diag::{Code, Diagnostic};
-use crate::hir::{Builtin, UnaryOp};
+use crate::hir::Builtin;
 
 impl Reader<'_, '_> {
     /// Reads what follows `opcode`. The caller binds the result.
@@ -44,6 +44,11 @@ impl Reader<'_, '_> {
                 return self.wide_arithmetic(operation, left);
             }
             let right = self.operand(left.ty)?;
+            if left.ty.kind == Kind::Half {
+                let (wide_left, wide_right) = (self.widen(left)?, self.widen(right)?);
+                let result = self.arithmetic(operation, flags, wide_left, wide_right);
+                return self.narrow(result, left.ty);
+            }
             return Ok(self.arithmetic(operation, flags, left, right));
         }
         match opcode {
@@ -51,11 +56,7 @@ impl Reader<'_, '_> {
                 let (condition, then, otherwise) = (self.typed_operand()?, self.next_operand()?, self.next_operand()?);
                 Ok(self.select(condition, then, otherwise))
             }
-            b"fneg" => {
-                let value = self.typed_operand()?;
-                let operand = self.node(value, Signed);
-                Ok(Value::of(self.build.unary(UnaryOp::Negate, operand), value.ty, Signed))
-            }
+            b"fneg" => self.typed_operand().map(|value| self.negate(value)),
             b"freeze" => self.typed_operand().and_then(|value| self.freeze(value)),
             b"extractvalue" => {
                 let (aggregate, path) = (self.typed_operand()?, self.member_path()?);
@@ -89,7 +90,6 @@ impl Reader<'_, '_> {
                 let error = Diagnostic::error(Code::Unsupported, format!("{name} (an exception) cannot be imported"));
                 self.here().fault(error.with_remedy("compile with `-fno-exceptions`"))
             }
-            b"callbr" => self.here().unsupported("`callbr` (an `asm goto`)"),
             b"addrspacecast" => self.here().unsupported(&name),
             [] => self.here().expected("an instruction"),
             _ => self.here().invalid(format!("{name} is not an instruction that can stand here")),

@@ -42,6 +42,11 @@ pub(super) enum Intrinsic {
     ThreeWayCompare(Sign),
     SaturatingConversion(Sign),
     LoadRelative,
+    /// From one address or, as a gather, from a vector of them.
+    MaskedLoad,
+    MaskedStore,
+    LastActiveLane,
+    RoundingMode,
 }
 
 /// How the results of a C library function make up those of the intrinsic.
@@ -76,6 +81,11 @@ fn stem_and_types(name: &[u8]) -> (&str, &str) {
     let is_type = |part: &str| matches!(part.as_bytes(), [b'i' | b'f' | b'p' | b'v', b'0'..=b'9', ..]);
     let start = name.match_indices('.').map(|(index, _)| index).find(|&index| is_type(&name[index + 1..]));
     name.split_at(start.unwrap_or(name.len()))
+}
+
+/// `f32` for `v4f32`.
+fn without_lanes(ty: &str) -> &str {
+    ty.strip_prefix('v').map_or(ty, |rest| rest.trim_start_matches(|letter: char| letter.is_ascii_digit()))
 }
 
 impl Intrinsic {
@@ -125,6 +135,10 @@ impl Intrinsic {
             "fptosi.sat" => SaturatingConversion(Signed),
             "fptoui.sat" => SaturatingConversion(Unsigned),
             "load.relative" => LoadRelative,
+            "masked.load" | "masked.gather" => MaskedLoad,
+            "masked.store" | "masked.scatter" => MaskedStore,
+            "experimental.vector.extract.last.active" => LastActiveLane,
+            "flt.rounds" | "get.rounding" => RoundingMode,
             stem => plain(stem).or_else(|| x86::find(stem).map(Instruction)).unwrap_or(Unknown),
         }
     }
@@ -132,6 +146,8 @@ impl Intrinsic {
     /// The function of the C library or of the compiler's run time that computes this intrinsic.
     pub fn library_function(name: &[u8]) -> Option<(String, Outputs)> {
         let (stem, types) = stem_and_types(name);
+        let lane_types: String = types.split('.').skip(1).flat_map(|ty| [".", without_lanes(ty)]).collect();
+        let types = lane_types.as_str();
         let (function, format, outputs) = match stem {
             "tan" | "asin" | "acos" | "atan" | "atan2" | "sinh" | "cosh" | "tanh" | "exp10" | "rint" | "nearbyint" => {
                 (stem, types, Outputs::Returned)
@@ -148,6 +164,7 @@ impl Intrinsic {
         let (suffix, mode) = match format {
             ".f32" => ("f", "sf"),
             ".f64" => ("", "df"),
+            ".f16" if matches!(outputs, Outputs::Returned) => ("", "df"),
             ".f80" => ("l", "xf"),
             ".f128" => ("f128", "tf"),
             _ => return None,
@@ -206,27 +223,35 @@ impl<'a> Reader<'a, '_> {
         ty: Ty,
         flags: Flags,
     ) -> Parsed<Option<Value>> {
-        let mut arguments = Arguments::new();
+        let (start, mut arguments) = (name, Arguments::new());
         match intrinsic {
             Intrinsic::Unknown => {
-                let start = name;
                 return Err(start.unsupported(&format!("the intrinsic {}", quoted(name.name_after(b'@')?))));
             }
             Intrinsic::Ignored | Intrinsic::Constant(_) => {}
             _ => self.arguments(&mut arguments)?,
         }
         self.text.skip_line();
+        let values: SmallVec<[Value; 4]> = arguments.iter().map(|argument| argument.value).collect();
         match (intrinsic, &arguments[..]) {
             (Intrinsic::Ignored, _) => Ok(None),
             (Intrinsic::Lifetime(builtin), [.., object]) => {
                 self.mark_lifetime(builtin, object.value);
                 Ok(None)
             }
-            (Intrinsic::Library(function, outputs), _) => Ok(Some(self.library_call(function, outputs, ty, arguments))),
             (Intrinsic::Instruction(instruction), _) => Ok(self.x86_instruction(instruction, arguments, ty)),
-            _ => {
-                let values: SmallVec<[Value; 4]> = arguments.iter().map(|argument| argument.value).collect();
+            (_, [first, ..]) if self.types.is_wide_integer(first.value.ty) => {
+                let result = self.wide_intrinsic(intrinsic, &values, ty)?;
+                let what = format!("{} on an integer of more than 128 bits", quoted(name.name_after(b'@')?));
+                result.map(Some).ok_or_else(|| start.unsupported(&what))
+            }
+            (Intrinsic::MaskedLoad | Intrinsic::MaskedStore | Intrinsic::LastActiveLane | Intrinsic::FloatClass, _) => {
                 self.expand(intrinsic, &values, ty, flags)
+            }
+            _ => {
+                let values = values.iter().map(|&value| self.widen(value)).collect::<Parsed<SmallVec<[Value; 4]>>>()?;
+                let result = self.expand(intrinsic, &values, ty.working(), flags)?;
+                result.map(|result| self.narrow(result, ty)).transpose()
             }
         }
     }
@@ -275,7 +300,19 @@ impl<'a> Reader<'a, '_> {
             (Intrinsic::ObjectSize, &[_, wants_least, ..]) => {
                 Value::literal(ty, if is_set(wants_least) { 0 } else { u128::MAX })
             }
-            (Intrinsic::Overflow(builtin, sign), &[left, right]) => self.overflow(builtin, sign, left, right, ty),
+            (Intrinsic::Overflow(builtin, sign), [_, _]) => {
+                self.lane_by_lane(values, ty, |this, pair, ty| Ok(this.overflow(builtin, sign, pair[0], pair[1], ty)))?
+            }
+            (Intrinsic::Library(function, outputs), _) => {
+                self.lane_by_lane(values, ty, |this, lanes, ty| this.library_call(function, outputs, ty, lanes))?
+            }
+            // Before LLVM 22, an alignment comes before the mask.
+            (Intrinsic::MaskedLoad, &[from, .., mask, others]) => self.masked_load(from, mask, others)?,
+            (Intrinsic::MaskedStore, &[vector, to, .., mask]) => {
+                return self.masked_store(vector, to, mask).map(|()| None);
+            }
+            (Intrinsic::LastActiveLane, &[vector, mask, otherwise]) => self.last_active(vector, mask, otherwise),
+            (Intrinsic::RoundingMode, []) => self.rounding_mode(),
             (Intrinsic::MultiplyAdd, &[left, right, addend]) => {
                 let product = self.arithmetic(Arithmetic(BinaryOp::Multiply, None), flags, left, right);
                 self.arithmetic(Arithmetic(BinaryOp::Add, None), flags, product, addend)
@@ -313,7 +350,14 @@ impl<'a> Reader<'a, '_> {
         }))
     }
 
-    fn apply_builtin(&mut self, builtin: Builtin, sign: Sign, values: &[Value], ty: Ty, notes: Notes) -> Option<Value> {
+    pub fn apply_builtin(
+        &mut self,
+        builtin: Builtin,
+        sign: Sign,
+        values: &[Value],
+        ty: Ty,
+        notes: Notes,
+    ) -> Option<Value> {
         let is_logical = matches!(builtin, Builtin::ReduceAnd | Builtin::ReduceOr | Builtin::ReduceXor);
         let operand = |&value: &Value| match is_logical || value.ty == Ty::POINTER {
             true => self.convertible(value, sign),
@@ -345,8 +389,7 @@ impl<'a> Reader<'a, '_> {
     fn ordered_reduce(&mut self, op: BinaryOp, flags: Flags, start: Value, vector: Value) -> Value {
         let vector = self.bind(vector);
         (0..vector.ty.lanes).fold(start, |total, lane| {
-            let (base, index) = (self.node(vector, Signed), self.small_literal(lane.into()));
-            let lane = Value::of(self.build.index(base, index), vector.ty.lane(), Signed);
+            let lane = self.lane(vector, lane);
             self.arithmetic(Arithmetic(op, None), flags, total, lane)
         })
     }
@@ -354,6 +397,7 @@ impl<'a> Reader<'a, '_> {
     /// Each class is a range of magnitudes, so a set of them is a few range tests on the bits.
     fn float_class(&mut self, value: Value, classes: i128) -> Parsed<Value> {
         let (normal, infinity, quiet): (u128, u128, u128) = match value.ty.kind {
+            Kind::Half => (1 << 10, 0x1f << 10, 1 << 9),
             Kind::Float(FloatType::F32) => (1 << 23, 0xff << 23, 1 << 22),
             Kind::Float(FloatType::F64) => (1 << 52, 0x7ff << 52, 1 << 51),
             Kind::Float(FloatType::F80) => (1 << 64, 0xffff << 63, 1 << 62),
@@ -384,24 +428,23 @@ impl<'a> Reader<'a, '_> {
         Ok(result.unwrap_or(Value::literal(ty.of(Ty::BOOL), 0)))
     }
 
-    fn library_call(&mut self, function: FunctionId, outputs: Outputs, ty: Ty, mut arguments: Arguments) -> Value {
+    fn library_call(&mut self, function: FunctionId, outputs: Outputs, ty: Ty, values: &[Value]) -> Parsed<Value> {
+        let mut arguments: Arguments = values.iter().copied().map(Argument::plain).collect();
         let prototype = outputs.prototype(ty, arguments.iter().map(|argument| argument.value.ty), self.types);
         let (returned, written) = outputs.split(ty, self.types);
         let mut variables = Vec::new();
         for ty in written {
-            let variable = self.build.new_var("", self.types.hir(ty, Signed));
-            let declaration = self.build.declare(variable, None);
-            self.body.statements.push(declaration);
+            let variable = self.temporary(ty);
             arguments.push(Argument::plain(Value::new(Source::Variable(variable, ty), Ty::POINTER)));
             variables.push(variable);
         }
-        let call = self.call_node(Value::new(Source::Function(function), Ty::POINTER), &prototype, &arguments);
+        let call = self.call_node(Value::new(Source::Function(function), Ty::POINTER), &prototype, &arguments)?;
         if returned == ty {
-            return Value::of(call, ty, Signed);
+            return Ok(Value::of(call, ty, Signed));
         }
         let first = self.result(call, returned, Signed).map(|first| self.bind(first));
         let mut members: Vec<_> = first.map(|first| self.node(first, Signed)).into_iter().collect();
         members.extend(variables.into_iter().map(|variable| self.build.local(variable)));
-        self.assemble(ty, &members)
+        Ok(self.assemble(ty, &members))
     }
 }

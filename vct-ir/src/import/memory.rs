@@ -5,7 +5,7 @@ use super::metadata::{Attachments, MetadataId};
 use super::operations::Flags;
 use super::reader::{Notes, Reader, Source, Value};
 use super::types::Sign::{self, Signed, Unsigned};
-use super::types::{Ty, too_large};
+use super::types::{Kind, Ty, too_large};
 use crate::hir::{BinaryOp, Builtin, Node, Ordering, UnaryOp};
 use crate::limits::MAX_OBJECT_BYTES;
 use crate::traits::{Trait, TraitKind};
@@ -107,7 +107,7 @@ impl Reader<'_, '_> {
     }
 
     #[inline]
-    fn assign(&mut self, place: Node, value: Value, sign: Sign) {
+    pub fn assign(&mut self, place: Node, value: Value, sign: Sign) {
         let value = self.convertible(value, sign);
         let assignment = self.build.assign(place, value);
         self.body.statements.push(assignment);
@@ -135,7 +135,7 @@ impl Reader<'_, '_> {
         Ok(Value::of(self.place(address, ty, Signed, access), ty, Signed))
     }
 
-    fn store_to(&mut self, address: Value, value: Value, access: Access) -> Parsed<()> {
+    pub fn store_to(&mut self, address: Value, value: Value, access: Access) -> Parsed<()> {
         if value.ty.is_aggregate() {
             let (address, value) = (self.bind(address), self.bind(value));
             for (index, (_, offset)) in (0..).zip(self.types.members(value.ty)) {
@@ -285,6 +285,9 @@ impl Reader<'_, '_> {
             word => return Err(self.here().unsupported(&format!("the atomic operation {}", quoted(word)))),
         };
         let (address, value) = (self.typed_operand()?, self.next_operand()?);
+        if value.ty.kind == Kind::Half && builtin != Builtin::AtomicExchange {
+            return Err(self.here().unsupported("atomic arithmetic on `half`"));
+        }
         let arguments = [self.typed_pointer(address, value.ty, sign), self.node(value, sign), self.ordering()?];
         Ok(Value::of(self.atomic(builtin, &arguments, is_volatile), value.ty, sign))
     }

@@ -3,15 +3,19 @@
 //! One serial pass finds the top-level lines and skips the bodies, a second declares every item, and then bodies and
 //! initialisers are read in parallel. `docs/llvm-import.md` says how each construct maps.
 
+mod assembly_goto;
 mod attributes;
 mod calls;
 mod constants;
 mod cursor;
 mod declare;
 mod function;
+mod half;
 mod headers;
 mod instructions;
 mod intrinsics;
+mod lanes;
+mod limbs;
 mod memory;
 mod metadata;
 mod operations;

@@ -107,6 +107,34 @@ impl Reader<'_, '_> {
         self.arithmetic(Arithmetic(op, None), Flags::empty(), left, right)
     }
 
+    /// Like [`Reader::apply`], for a result that is used many times.
+    pub fn bound(&mut self, op: BinaryOp, left: Value, right: Value) -> Value {
+        let result = self.apply(op, left, right);
+        self.bind(result)
+    }
+
+    pub fn with_literal(&mut self, op: BinaryOp, left: Value, bits: u128) -> Value {
+        self.bound(op, left, Value::literal(left.ty, bits))
+    }
+
+    pub fn shifted(&mut self, op: BinaryOp, sign: Sign, value: Value, count: u128) -> Value {
+        self.arithmetic(Arithmetic(op, Some(sign)), Flags::empty(), value, Value::literal(value.ty, count))
+    }
+
+    pub fn negate(&mut self, value: Value) -> Value {
+        if value.ty.kind == Kind::Half {
+            return self.negate_half(value);
+        }
+        let operand = self.node(value, Signed);
+        Value::of(self.build.unary(UnaryOp::Negate, operand), value.ty, Signed)
+    }
+
+    pub fn float_magnitude(&mut self, value: Value) -> Value {
+        let operand = self.node(value, Signed);
+        let magnitude = self.build.builtin(Builtin::Abs, &[operand]);
+        self.bind(Value::of(magnitude, value.ty, Signed))
+    }
+
     pub fn arithmetic(&mut self, Arithmetic(op, sign): Arithmetic, flags: Flags, left: Value, right: Value) -> Value {
         use BinaryOp::{BitAnd, BitOr, BitXor, Divide, Remainder, ShiftLeft, ShiftRight};
         let ty = left.ty;
@@ -169,7 +197,8 @@ impl Reader<'_, '_> {
 
     /// `icmp` or `fcmp`.
     pub fn compare(&mut self, predicate: &[u8], mut left: Value, mut right: Value) -> Parsed<Value> {
-        if matches!(left.ty.kind, Kind::Float(_)) {
+        if matches!(left.ty.kind, Kind::Float(_) | Kind::Half) {
+            let (left, right) = (self.widen(left)?, self.widen(right)?);
             return self.compare_floats(predicate, left, right);
         }
         let (sign, relation) = match predicate {
@@ -263,7 +292,13 @@ impl Reader<'_, '_> {
         let value = self.typed_operand()?;
         self.text.expect_word("to")?;
         let ty = self.value_type()?;
-        if self.types.is_wide_integer(value.ty) || self.types.is_wide_integer(ty) {
+        self.convert(conversion, value, ty)
+    }
+
+    pub fn convert(&mut self, conversion: Conversion, value: Value, ty: Ty) -> Parsed<Value> {
+        if (value.ty.kind == Kind::Half || ty.kind == Kind::Half) && !matches!(conversion, Conversion::Bits) {
+            return self.half_conversion(conversion, value, ty);
+        } else if self.types.is_wide_integer(value.ty) || self.types.is_wide_integer(ty) {
             return self.wide_conversion(conversion, value, ty);
         }
         let converted = match conversion {
@@ -337,7 +372,7 @@ impl Reader<'_, '_> {
     }
 
     /// Drops lanes from the end of a vector, or adds zeros there.
-    fn resize(&mut self, value: Value, lanes: u8) -> Value {
+    pub fn resize(&mut self, value: Value, lanes: u8) -> Value {
         self.shuffle(value, Value::literal(value.ty, 0), &(0..lanes.into()).collect::<Vec<_>>())
     }
 
@@ -365,6 +400,11 @@ impl Reader<'_, '_> {
             None => self.build.tuple(members),
         };
         Value::of(node, ty, Signed)
+    }
+
+    pub fn assemble_values(&mut self, ty: Ty, members: &[Value]) -> Value {
+        let members: Vec<_> = members.iter().map(|&member| self.node(member, Signed)).collect();
+        self.assemble(ty, &members)
     }
 
     /// A member of a struct or an array that has been bound.

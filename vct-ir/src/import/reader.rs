@@ -337,6 +337,14 @@ impl<'a> Reader<'a, '_> {
         local
     }
 
+    /// A new variable, which starts as zero.
+    pub fn temporary(&mut self, ty: Ty) -> Local {
+        let variable = self.build.new_var("", self.types.hir(ty, Sign::Signed));
+        let declaration = self.build.declare(variable, None);
+        self.body.statements.push(declaration);
+        variable
+    }
+
     #[inline]
     pub fn evaluate(&mut self, node: Node) {
         let statement = self.build.evaluate(node);

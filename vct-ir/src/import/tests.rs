@@ -29,7 +29,10 @@ body:                                             ; preds = %test
   %7 = insertelement <2 x i1> <i1 true, i1 poison>, i1 %6, i32 1
   %8 = bitcast <2 x i1> %7 to i2
   call void (ptr, ...) @print(ptr @text, float 1.5e+00) #0
-  br label %test
+  %9 = fadd half 0xH3C00, 0xH0001
+  %10 = sdiv i129 7, 2
+  %11 = callbr i32 asm "jc ${2:l} # $1", "=r,r,!i"(i32 %4)
+          to label %test [label %done]
 
 test:
   %i = phi i32 [ 0, %1 ], [ %next, %body ]
@@ -65,7 +68,9 @@ fn assert_refused(text: impl AsRef<[u8]>, code: Code, line: u32, mention: &str) 
 }
 
 fn in_function(instruction: &str) -> String {
-    format!("define void @f(ptr %p) {{\n  {instruction}\n  ret void\n}}\ndeclare void @llvm.novel(metadata)\n")
+    let intrinsics =
+        ["void @llvm.novel(metadata)", "i256 @llvm.bitreverse.i256(i256)", "i32 @llvm.eh.sjlj.setjmp(ptr)"];
+    format!("define void @f(ptr %p) {{\n  {instruction}\n  ret void\n}}\ndeclare {}\n", intrinsics.join("\ndeclare "))
 }
 
 #[test]
@@ -81,9 +86,13 @@ fn refuses_unsupported_instructions_by_name() {
     for (instruction, mention) in [
         ("invoke void %p() to label %a unwind label %b", "`invoke`"),
         ("%x = landingpad { ptr, i32 } cleanup", "`landingpad`"),
-        (r#"callbr void asm "", "!i"() to label %a [label %b]"#, "`callbr`"),
-        ("%x = mul i256 2, 3", "more than 128 bits"),
-        ("%x = load half, ptr %p", "`half`"),
+        ("%x = mul i4097 2, 3", "more than 4096 bits"),
+        ("%x = load i16320, ptr %p", "`i16320`"),
+        ("%x = call i256 @llvm.bitreverse.i256(i256 1)", "`llvm.bitreverse.i256` on an integer of more than 128 bits"),
+        ("%x = load bfloat, ptr %p", "`bfloat`"),
+        ("%x = atomicrmw fadd ptr %p, half 0xH3C00 seq_cst", "atomic arithmetic on `half`"),
+        ("%x = call i32 @llvm.eh.sjlj.setjmp(ptr %p)", "`llvm.eh.sjlj.setjmp`"),
+        (r#"call void asm inteldialect "nop", ""()"#, "Intel dialect"),
         ("%x = load i8, ptr addrspace(256) null", "`addrspace`"),
         ("%x = load i8, i8* %p", "typed pointers"),
         ("call void @llvm.novel(metadata !0)", "`llvm.novel`"),

@@ -20,6 +20,8 @@ pub(super) enum Kind {
     Void,
     Integer(u8),
     Float(FloatType),
+    /// Held as an `i16`, whatever sign is asked for.
+    Half,
     Pointer,
     Aggregate(AggregateId),
 }
@@ -42,6 +44,7 @@ pub(super) enum Sign {
 impl Ty {
     pub const VOID: Ty = Ty::scalar(Kind::Void);
     pub const POINTER: Ty = Ty::scalar(Kind::Pointer);
+    pub const HALF: Ty = Ty::scalar(Kind::Half);
     pub const BOOL: Ty = Ty::integer(1);
     pub const I32: Ty = Ty::integer(32);
     pub const I64: Ty = Ty::integer(64);
@@ -80,6 +83,7 @@ impl Ty {
         match self.kind {
             Kind::Integer(bits) => bits.into(),
             Kind::Float(format) => format.bits(),
+            Kind::Half => 16,
             Kind::Pointer => 64,
             Kind::Void | Kind::Aggregate(_) => 0,
         }
@@ -140,7 +144,7 @@ enum Named<'a> {
 /// Each thread adds to a copy of its own.
 #[derive(Clone)]
 pub(super) struct Types<'a> {
-    module: &'a Module,
+    pub module: &'a Module,
     widest_integer_align: u64,
     aggregates: Vec<Aggregate>,
     ids: FxHashMap<Shape, AggregateId>,
@@ -394,6 +398,7 @@ impl<'a> Types<'a> {
             Kind::Integer(1) => self.module.bool_type(),
             Kind::Integer(_) => return self.hir_number(ty, sign),
             Kind::Float(format) => self.module.float_type(format),
+            Kind::Half => self.module.signed_type(16),
             Kind::Void => self.module.unit_type(),
             Kind::Aggregate(id) => self.aggregates[id.word() as usize].value,
         };
@@ -483,11 +488,12 @@ fn read_scalar(text: &mut Cursor<'_>) -> Parsed<Ty> {
         b"ptr" if text.eat_word("addrspace") => return Err(start.unsupported("a pointer with an `addrspace`")),
         b"ptr" => Kind::Pointer,
         b"void" => Kind::Void,
+        b"half" => Kind::Half,
         b"float" => Kind::Float(FloatType::F32),
         b"double" => Kind::Float(FloatType::F64),
         b"x86_fp80" => Kind::Float(FloatType::F80),
         b"fp128" => Kind::Float(FloatType::F128),
-        word @ (b"half" | b"bfloat" | b"ppc_fp128" | b"x86_mmx" | b"x86_amx" | b"token" | b"metadata" | b"target") => {
+        word @ (b"bfloat" | b"ppc_fp128" | b"x86_mmx" | b"x86_amx" | b"token" | b"metadata" | b"target") => {
             return Err(start.unsupported(&format!("the type {}", quoted(word))));
         }
         _ => return Err(start.expected("a type")),

@@ -1,15 +1,20 @@
-//! Integers of more than 128 bits, which clang uses to get at a long run of bit-fields.
+//! Integers of more than 128 bits: long runs of bit-fields, `_BitInt`, and steps that must not overflow.
 //!
-//! One is a struct of 64-bit limbs, lowest first, so loads, stores, phis and selects need nothing more. This file
-//! has the operations that bit-field accesses are made of.
+//! One is a struct of 64-bit limbs, lowest first, so loads, stores, phis and selects need nothing more. An operation
+//! extends its operands to whole limbs, works on those, and cuts the result back.
 
 use super::cursor::{Cursor, Parsed};
-use super::operations::{Arithmetic, Conversion, Flags};
+use super::intrinsics::Intrinsic;
+use super::limbs::limb;
+use super::operations::{Arithmetic, Conversion};
 use super::reader::{Reader, Value};
 use super::types::Sign::{self, Signed, Unsigned};
 use super::types::{Kind, Ty};
-use crate::hir::BinaryOp::{self, BitAnd, BitOr, BitXor, ShiftLeft, ShiftRight};
-use crate::hir::Node;
+use crate::hir::BinaryOp::{self, Add, BitAnd, BitOr, BitXor, Divide, Multiply, ShiftLeft, ShiftRight, Subtract};
+use crate::hir::{Builtin, Node};
+
+/// The code of a product grows with the square of this.
+const MOST_LIMBS_MULTIPLIED: usize = 64;
 
 impl Reader<'_, '_> {
     /// Reads a decimal literal, and gives its limbs.
@@ -25,33 +30,143 @@ impl Reader<'_, '_> {
 
     /// Reads the right operand of `operation`.
     pub fn wide_arithmetic(&mut self, Arithmetic(op, sign): Arithmetic, left: Value) -> Parsed<Value> {
-        let count = self.types.count(left.ty) as usize;
-        let limbs = match op {
-            BitAnd | BitOr | BitXor => {
-                let right = self.operand(left.ty)?;
-                self.limb_by_limb(op, left, right)?
-            }
-            ShiftLeft | ShiftRight if self.text.peek().is_ascii_digit() => {
-                let distance = self.text.natural()?.min(64 * count as u64) as isize;
-                let source = self.limbs(left, sign.unwrap_or(Unsigned), 2 * count + 1)?;
-                let lowest_bit = if op == ShiftRight { distance } else { -distance };
-                (0..count as isize).map(|index| self.window(&source, lowest_bit + 64 * index)).collect()
-            }
-            _ => return Err(self.here().unsupported("arithmetic on an integer of more than 128 bits")),
+        let (ty, count, sign) = (left.ty, self.types.count(left.ty) as usize, sign.unwrap_or(Unsigned));
+        let limbs = if matches!(op, ShiftLeft | ShiftRight) && self.text.peek().is_ascii_digit() {
+            let distance = self.text.natural()?.min(64 * count as u64) as isize;
+            let source = self.limbs(left, sign, 2 * count + 1)?;
+            let lowest_bit = if op == ShiftRight { distance } else { -distance };
+            (0..count as isize).map(|index| self.window(&source, lowest_bit + 64 * index)).collect()
+        } else {
+            let right = self.operand(ty)?;
+            self.operate(op, sign, left, right, count)?
         };
-        Ok(self.of_limbs(&limbs, left.ty))
+        Ok(self.of_limbs(&limbs, ty))
     }
 
-    /// `zext`, `sext` or `trunc`, where either side is wide.
+    fn operate(&mut self, op: BinaryOp, sign: Sign, left: Value, right: Value, count: usize) -> Parsed<Vec<Value>> {
+        if op == Multiply && self.types.count(left.ty) as usize > MOST_LIMBS_MULTIPLIED {
+            return Err(self
+                .here()
+                .unsupported(&format!("a product of more than {} bits", 64 * MOST_LIMBS_MULTIPLIED)));
+        }
+        let (left, right) = (self.limbs(left, sign, count)?, self.limbs(right, sign, count)?);
+        Ok(match op {
+            BitAnd | BitOr | BitXor => self.bitwise(op, &left, &right),
+            Add | Subtract => self.carrying(op, &left, &right).0,
+            Multiply => self.product(&left, &right),
+            ShiftLeft | ShiftRight => {
+                let fill = self.extension(&left, sign);
+                self.barrel_shift(op, &left, right[0], fill)
+            }
+            _ => {
+                let [(dividend, above), (divisor, below)] = [left, right].map(|limbs| self.magnitude(&limbs, sign));
+                let (quotient, remainder) = self.long_division(&dividend, &divisor);
+                let differ = self.bound(BitXor, above, below);
+                if op == Divide { self.negated_by(&quotient, differ) } else { self.negated_by(&remainder, above) }
+            }
+        })
+    }
+
+    /// Gives nothing for an intrinsic that has no wide form.
+    pub fn wide_intrinsic(&mut self, intrinsic: Intrinsic, values: &[Value], ty: Ty) -> Parsed<Option<Value>> {
+        use Builtin::{Abs, AddOverflow, Bswap, Clz, Max, Min, Popcount, SubOverflow};
+        let values: Vec<_> = values.iter().map(|&value| self.bind(value)).collect();
+        let (wide, count) = (values[0].ty, self.types.count(values[0].ty) as usize);
+        let spare_bits = 64 * count as u128 - u128::from(self.wide_bits(wide));
+        Ok(Some(match (intrinsic, &values[..]) {
+            (Intrinsic::Overflow(builtin, sign), &[left, right]) if right.ty == wide => {
+                let (op, room) = match builtin {
+                    AddOverflow => (Add, count + 1),
+                    SubOverflow => (Subtract, count + 1),
+                    _ => (Multiply, 2 * count),
+                };
+                let exact = self.operate(op, sign, left, right, room)?;
+                let wrapped = self.of_limbs(&exact, wide);
+                let wrapped = self.bind(wrapped);
+                let kept = self.limbs(wrapped, sign, room)?;
+                let lost = self.bitwise(BitXor, &exact, &kept).into_iter();
+                let lost = lost.fold(limb(0), |all, one| self.bound(BitOr, all, one));
+                let overflowed = self.compare_as(BinaryOp::NotEqual, Unsigned, lost, limb(0));
+                self.assemble_values(ty, &[wrapped, overflowed])
+            }
+            (Intrinsic::Plain(builtin @ (Min | Max), sign, _), &[left, right]) if right.ty == wide => {
+                let is_less = self.wide_comparison(BinaryOp::Less, sign, left, right)?;
+                if builtin == Min { self.select(is_less, left, right) } else { self.select(is_less, right, left) }
+            }
+            (Intrinsic::ThreeWayCompare(sign), &[left, right]) if right.ty == wide => {
+                let above = self.wide_comparison(BinaryOp::Greater, sign, left, right)?;
+                let below = self.wide_comparison(BinaryOp::Less, sign, left, right)?;
+                let [above, below] = [above, below].map(|holds| self.cast(holds, Unsigned, ty, Signed));
+                self.apply(Subtract, above, below)
+            }
+            (Intrinsic::Plain(Abs, ..), &[value, ..]) => {
+                let (limbs, _) = self.limbs(value, Signed, count).map(|limbs| self.magnitude(&limbs, Signed))?;
+                self.of_limbs(&limbs, wide)
+            }
+            (Intrinsic::Plain(Bswap, ..), &[value]) => {
+                let limbs = self.limbs(value, Unsigned, count)?.into_iter().rev();
+                let swapped: Vec<_> = limbs.map(|one| self.on_limbs(Bswap, &[one])).chain([limb(0)]).collect();
+                let lowest_bits = (0..count).map(|index| spare_bits as isize + 64 * index as isize);
+                let limbs: Vec<_> = lowest_bits.map(|lowest_bit| self.window(&swapped, lowest_bit)).collect();
+                self.of_limbs(&limbs, wide)
+            }
+            (Intrinsic::CountZeros(builtin) | Intrinsic::Plain(builtin @ Popcount, ..), &[value, ..]) => {
+                let total = self.limbs(value, Unsigned, count).map(|limbs| self.count_bits(builtin, &limbs))?;
+                let total = match builtin {
+                    Clz => self.with_literal(Subtract, total, spare_bits),
+                    _ => self.on_limbs(Min, &[total, limb(self.wide_bits(wide).into())]),
+                };
+                return self.wide_conversion(Conversion::From(Unsigned), total, wide).map(Some);
+            }
+            (Intrinsic::IsConstant, _) => Value::literal(ty, 0),
+            _ => return Ok(None),
+        }))
+    }
+
+    /// A conversion of which either side is wide.
     pub fn wide_conversion(&mut self, conversion: Conversion, value: Value, ty: Ty) -> Parsed<Value> {
         let is_integer =
             |ty: Ty| self.types.is_wide_integer(ty) || matches!(ty, Ty { kind: Kind::Integer(_), lanes: 0 });
-        let sign = match conversion {
-            Conversion::From(sign) if is_integer(value.ty) && is_integer(ty) => sign,
-            Conversion::Truncate if is_integer(value.ty) && is_integer(ty) => Unsigned,
+        let is_float = |ty: Ty| matches!(ty, Ty { kind: Kind::Float(_), lanes: 0 });
+        let fills_limbs = |vector: Ty, wide: Ty| {
+            vector.is_vector()
+                && vector.bits() == self.wide_bits(wide)
+                && !vector.is_bit_packed()
+                && vector.bits() <= 64 * 128
+        };
+        let count = self.types.count(ty).max(2) as usize;
+        let limbs = match conversion {
+            Conversion::From(sign) if is_integer(value.ty) && is_integer(ty) => self.limbs(value, sign, count)?,
+            Conversion::Truncate if is_integer(value.ty) && is_integer(ty) => self.limbs(value, Unsigned, count)?,
+            Conversion::From(sign) if is_float(ty) => {
+                let (limbs, mask) = self.limbs(value, sign, 0).map(|limbs| self.magnitude(&limbs, sign))?;
+                let positive = self.float_of_limbs(&limbs, ty);
+                let (is_negative, negative) =
+                    (self.compare_as(BinaryOp::NotEqual, Unsigned, mask, limb(0)), self.negate(positive));
+                return Ok(self.select(is_negative, negative, positive));
+            }
+            Conversion::FloatToInteger(_) if is_float(value.ty) && self.has_statements => {
+                let value = self.bind(value);
+                let is_negative = self.compare_as(BinaryOp::Less, Signed, value, Value::literal(value.ty, 0));
+                let (mask, positive) = (self.cast(is_negative, Signed, Ty::I64, Signed), self.float_magnitude(value));
+                let (mask, limbs) = (self.bind(mask), self.limbs_of_float(positive, count));
+                self.negated_by(&limbs, mask)
+            }
+            Conversion::Bits if fills_limbs(value.ty, ty) => {
+                let padded = self.resize(value, value.ty.lanes.next_power_of_two());
+                let words = Ty { lanes: (padded.ty.bits() / 64) as u8, ..Ty::I64 };
+                let words = self.bitcast(padded, words).map(|words| self.bind(words))?;
+                (0..count as u8).map(|index| self.lane(words, index)).collect()
+            }
+            Conversion::Bits if fills_limbs(ty, value.ty) => {
+                let padded = Ty { lanes: ty.lanes.next_power_of_two(), ..ty };
+                let words = Ty { lanes: (padded.bits() / 64) as u8, ..Ty::I64 };
+                let words =
+                    self.limbs(value, Unsigned, words.lanes.into()).map(|all| self.assemble_values(words, &all))?;
+                return self.bitcast(words, padded).map(|padded| self.resize(padded, ty.lanes));
+            }
             _ => return Err(self.here().unsupported("this conversion of an integer of more than 128 bits")),
         };
-        let limbs = self.limbs(value, sign, (self.types.count(ty) as usize).max(2))?;
         Ok(self.of_limbs(&limbs, ty))
     }
 
@@ -67,10 +182,20 @@ impl Reader<'_, '_> {
         Ok(verdict)
     }
 
-    fn limb_by_limb(&mut self, op: BinaryOp, left: Value, right: Value) -> Parsed<Vec<Value>> {
-        let count = self.types.count(left.ty) as usize;
-        let (left, right) = (self.limbs(left, Unsigned, count)?, self.limbs(right, Unsigned, count)?);
-        Ok(left.into_iter().zip(right).map(|(left, right)| self.apply(op, left, right)).collect())
+    fn wide_bits(&self, ty: Ty) -> u32 {
+        self.types.members(ty).iter().map(|(limb, _)| limb.bits()).sum()
+    }
+
+    /// The limb that would come next: all ones for a negative number, and otherwise zero.
+    fn extension(&mut self, limbs: &[Value], sign: Sign) -> Value {
+        let next = if sign == Signed { self.shifted(ShiftRight, Signed, limbs[limbs.len() - 1], 63) } else { limb(0) };
+        self.bind(next)
+    }
+
+    /// The absolute value, and the [`Reader::extension`].
+    fn magnitude(&mut self, limbs: &[Value], sign: Sign) -> (Vec<Value>, Value) {
+        let mask = self.extension(limbs, sign);
+        (if sign == Signed { self.negated_by(limbs, mask) } else { limbs.to_vec() }, mask)
     }
 
     /// An integer of any width as at least `count` limbs of 64 bits, each of which can be used many times.
@@ -90,11 +215,8 @@ impl Reader<'_, '_> {
             let whole = self.cast(*limb, sign, Ty::I64, Unsigned);
             *limb = self.bind(whole);
         }
-        let extension = match sign {
-            Signed => self.shifted(ShiftRight, Signed, limbs[limbs.len() - 1], 63),
-            Unsigned => Value::literal(Ty::I64, 0),
-        };
-        limbs.resize(count.max(limbs.len()), self.bind(extension));
+        let extension = self.extension(&limbs, sign);
+        limbs.resize(count.max(limbs.len()), extension);
         Ok(limbs)
     }
 
@@ -111,7 +233,7 @@ impl Reader<'_, '_> {
     }
 
     /// The low bits of `limbs`, as an integer of any width.
-    fn of_limbs(&mut self, limbs: &[Value], ty: Ty) -> Value {
+    pub fn of_limbs(&mut self, limbs: &[Value], ty: Ty) -> Value {
         if self.types.is_wide_integer(ty) {
             let members = self.types.members(ty).into_iter().zip(limbs).map(|((ty, _), &limb)| {
                 let member = self.cast(limb, Unsigned, ty, Signed);
@@ -127,10 +249,6 @@ impl Reader<'_, '_> {
         let high = self.cast(limbs[1], Unsigned, ty, Unsigned);
         let high = self.shifted(ShiftLeft, Unsigned, high, 64);
         self.apply(BitOr, low, high)
-    }
-
-    fn shifted(&mut self, op: BinaryOp, sign: Sign, value: Value, count: u128) -> Value {
-        self.arithmetic(Arithmetic(op, Some(sign)), Flags::empty(), value, Value::literal(value.ty, count))
     }
 }
 

@@ -1,9 +1,11 @@
 //! The x86 intrinsics that are one SSE instruction, as inline assembly.
 
 use super::calls::{Argument, Arguments};
-use super::reader::{Reader, Value};
+use super::operations::{Arithmetic, Flags};
+use super::reader::{Reader, Source, Value};
 use super::types::Sign::{Signed, Unsigned};
 use super::types::Ty;
+use crate::hir::BinaryOp;
 
 /// Where an instruction takes its operands.
 #[derive(Clone, Copy)]
@@ -82,14 +84,33 @@ const INSTRUCTIONS: &[Instruction] = instructions! {
     Form::Effect("r,~{memory}") =>
         "sse2.clflush" "clflush ($0)", "sse.ldmxcsr" "ldmxcsr ($0)", "sse.stmxcsr" "stmxcsr ($0)";
     Form::Effect("={ax},~{dx},~{flags}") => "rdtsc" "rdtsc\n\tshlq $$32, %rdx\n\torq %rdx, %rax";
+    Form::Effect("=r") => "thread.pointer" "movq %fs:0, $0";
 };
 
 pub(super) fn find(stem: &str) -> Option<&'static Instruction> {
-    let name = if stem == "readcyclecounter" { "rdtsc" } else { stem.strip_prefix("x86.")? };
+    let name = match stem {
+        "readcyclecounter" => "rdtsc",
+        "thread.pointer" => stem,
+        _ => stem.strip_prefix("x86.")?,
+    };
     INSTRUCTIONS.iter().find(|instruction| instruction.0 == name)
 }
 
 impl Reader<'_, '_> {
+    /// `FLT_ROUNDS`, from bits 10 and 11 of the x87 control word.
+    pub fn rounding_mode(&mut self) -> Value {
+        // C's number for each of the processor's modes, in two bits: nearest, down, up and toward zero.
+        const NUMBERS: u128 = 0b00_10_11_01;
+        let word = self.temporary(Ty::I32);
+        let address = Argument::plain(Value::new(Source::Variable(word, Ty::I32), Ty::POINTER));
+        self.assembly(b"fnstcw ($0)", b"r,~{memory}", &[address], Ty::VOID, true);
+        let field = self.shifted(BinaryOp::ShiftRight, Unsigned, Value::new(Source::Local(word), Ty::I32), 9);
+        let (position, shift) =
+            (self.with_literal(BinaryOp::BitAnd, field, 6), Arithmetic(BinaryOp::ShiftRight, Some(Unsigned)));
+        let number = self.arithmetic(shift, Flags::empty(), Value::literal(Ty::I32, NUMBERS), position);
+        self.with_literal(BinaryOp::BitAnd, number, 3)
+    }
+
     pub fn x86_instruction(&mut self, instruction: &Instruction, mut arguments: Arguments, ty: Ty) -> Option<Value> {
         let &Instruction(_, mnemonic, form) = instruction;
         let mut operands = String::new();
