@@ -4,9 +4,11 @@
 //! filtered: `cargo test -p vct-cli --test programs -- cases::computed-goto`.
 
 mod cases;
+mod clang_flags;
 mod corpus;
 mod determinism;
 mod generated_c;
+mod hazards;
 mod llvm_versions;
 mod operations;
 mod passes;
@@ -28,13 +30,17 @@ fn main() -> Result<ExitCode> {
         signatures::trials(),
         samples::trials()?,
         cases::trials()?,
+        clang_flags::trials()?,
+        hazards::trials()?,
         passes::trials()?,
         uncaught::trials(),
         llvm_versions::trials(),
         operations::trials(),
         generated_c::trials()?,
     ];
-    Ok(libtest_mimic::run(&Arguments::from_args(), suites.into_iter().flatten().collect()).exit_code())
+    let mut trials: Vec<_> = suites.into_iter().flatten().collect();
+    trials.push(hazards::manual(&trials));
+    Ok(libtest_mimic::run(&Arguments::from_args(), trials).exit_code())
 }
 
 /// A test that works in an empty folder of its own.

@@ -8,6 +8,8 @@
 mod edges;
 mod freeze;
 mod frontiers;
+#[cfg(test)]
+mod tests;
 mod variables;
 mod verify;
 
