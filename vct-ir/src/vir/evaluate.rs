@@ -205,6 +205,8 @@ where
         Op::Round => a.round_to_integral(Round::NearestTiesToAway).value,
         Op::RoundEven => a.round_to_integral(Round::NearestTiesToEven).value,
         Op::FCompare => return Some(holds(row, a.partial_cmp(&b))),
+        // The library would convert a positive value to an unsigned integer of no bits, which it cannot do.
+        Op::FToS | Op::FToSSat if width == 1 && !a.is_negative() => return Some(0),
         Op::FToS | Op::FToSSat => return Some(a.to_i128(width).value as u128),
         Op::FToU | Op::FToUSat => return Some(a.to_u128(width).value),
         Op::FResize => {

@@ -8,6 +8,7 @@ use vct_ir::vir::{Flags, InlineAsm, Mode, Op, Passing, Row, Signature, Ty, Value
 
 use super::abi::{storage_type, value_type};
 use super::function::Lowering;
+use super::places::has_padded_lanes;
 use super::places::{Home, Memory, Sharing};
 
 impl Lowering<'_> {
@@ -151,7 +152,7 @@ impl Lowering<'_> {
     fn bitcast(&mut self, node: NodeId, operand: NodeId, into: Memory) -> Value {
         let (from, to) = (self.ty(operand), self.ty(node));
         let total_bits = |ty: Ty| ty.bits() * ty.lanes().max(1);
-        let has_gaps = |ty: Ty| ty == Ty::VOID || ty.is_vector() && storage_type(ty) != ty;
+        let has_gaps = |ty: Ty| ty == Ty::VOID || ty.is_vector() && storage_type(ty) != ty || has_padded_lanes(ty);
         if !has_gaps(from) && !has_gaps(to) && total_bits(from) == total_bits(to) {
             let value = self.value(operand);
             return self.reinterpret(value, to);

@@ -12,6 +12,8 @@ use crate::graph::{Unset, Variable};
 
 /// A temporary of this many bytes gets lifetime markers, so that its stack space can be shared.
 const LARGE_TEMPORARY: u64 = 128;
+/// The size of an `f80`.
+const PADDED_LANE_BYTES: u64 = 16;
 
 /// What else may reach some memory, which decides whether it must be copied.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -293,6 +295,9 @@ impl Lowering<'_> {
 
     #[inline]
     pub(super) fn load(&mut self, memory: Memory, ty: Ty) -> Value {
+        if has_padded_lanes(ty) {
+            return self.load_lanes(memory, ty);
+        }
         let loaded =
             self.emit(Row::load(accessed_type(ty), memory.address, memory.access()).with_flags(memory.flags()));
         self.convert(Op::Trunc, loaded, ty)
@@ -300,9 +305,39 @@ impl Lowering<'_> {
 
     #[inline]
     pub(super) fn store(&mut self, memory: Memory, value: Value, is_signed: bool) {
+        if has_padded_lanes(self.graph.ty(value)) {
+            return self.store_lanes(memory, value);
+        }
         let value = self.resize(value, accessed_type(self.graph.ty(value)), is_signed);
         self.emit(Row::store(memory.address, value, memory.access()).with_flags(memory.flags()));
     }
+
+    #[cold]
+    fn load_lanes(&mut self, memory: Memory, ty: Ty) -> Value {
+        let start = self.scratch.operands.len();
+        for index in 0..u64::from(ty.lanes()) {
+            let part = self.part(memory, index * PADDED_LANE_BYTES);
+            let lane = self.load(part, ty.lane());
+            self.scratch.operands.push(lane);
+        }
+        let row = self.take_operands(Op::BuildVector, ty, start);
+        self.emit(row)
+    }
+
+    #[cold]
+    fn store_lanes(&mut self, memory: Memory, vector: Value) {
+        for index in 0..u64::from(self.graph.ty(vector).lanes()) {
+            let (part, index) = (self.part(memory, index * PADDED_LANE_BYTES), self.constant(Ty::I64, index.into()));
+            let lane = self.extract(vector, index);
+            self.store(part, lane, false);
+        }
+    }
+}
+
+/// A vector is laid out as an array, but a VIR access has no gaps between lanes, and no wider float can fill them.
+#[inline]
+pub(super) fn has_padded_lanes(ty: Ty) -> bool {
+    ty.is_vector() && ty.lane() == Ty::F80
 }
 
 /// Memory is accessed in whole bytes, so that what is in the spare bits never matters.
