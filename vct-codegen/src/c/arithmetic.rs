@@ -112,6 +112,9 @@ impl Function<'_> {
             Op::FSub => "$a-$b",
             Op::FMul => "$a*$b",
             Op::FNeg => "-$a",
+            // The C library's `fmin` and `fmax` do not ignore a signalling NaN.
+            Op::FMin => "$a!=$a||$b<$a?$b:$a",
+            Op::FMax => "$a!=$a||$b>$a?$b:$a",
             Op::FCompare => FLOAT_COMPARISONS[row.predicate().bits() as usize & 15],
 
             Op::ZExt | Op::Trunc | Op::Freeze | Op::FResize | Op::UToF => "$a",
@@ -154,8 +157,6 @@ impl Function<'_> {
     fn float_function(&mut self, row: Row, ty: Ty) -> Option<()> {
         let (name, operands) = match row.op() {
             Op::FRem => ("fmod", "($a,$b)"),
-            Op::FMin => ("fmin", "($a,$b)"),
-            Op::FMax => ("fmax", "($a,$b)"),
             Op::FTrunc => ("trunc", "($a)"),
             Op::CopySign | Op::Pow => (row.op().name(), "($a,$b)"),
             Op::Fma => ("fma", "($a,$b,$c)"),

@@ -17,7 +17,7 @@ const LARGEST_ALIGNMENT: u64 = 16;
 const SMALLEST_IN_MEMORY: u32 = 3;
 /// The functions of `f128` that gcc has no built-in for, and how many operands they take.
 const QUAD_FUNCTIONS: [(&str, usize); 3] =
-    [("sqrt floor ceil trunc round rint sin cos exp exp2 log log2 log10", 1), ("fmod fmin fmax pow", 2), ("fma", 3)];
+    [("sqrt floor ceil trunc round rint sin cos exp exp2 log log2 log10", 1), ("fmod pow", 2), ("fma", 3)];
 
 /// The width of the C type that stores a scalar or a lane.
 #[inline]

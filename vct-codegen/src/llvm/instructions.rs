@@ -1,8 +1,9 @@
 //! Chooses how each opcode is printed, and prints those that are one plain LLVM instruction.
 
-use vct_ir::vir::{Block, Flags, Op, Row, Value};
+use vct_ir::vir::{Block, Flags, Op, Row, Ty, Value};
 
 use super::function::Printer;
+use super::operands::Typed;
 use super::syntax::{Element, Type};
 use crate::put;
 
@@ -24,8 +25,11 @@ impl Printer<'_> {
             }
             UDiv | SDiv | LShr | AShr => self.binary(value, row, word_if(row, Flags::EXACT, " exact")),
             URem | SRem | And | Or | Xor => self.binary(value, row, ""),
-            FRem | FMin | FMax | Sqrt | Floor | Ceil | FTrunc | Round | RoundEven | Fma | Sin | Cos | Exp | Exp2
-            | Log | Log2 | Log10 | Pow
+            FMin | FMax if !row.flags().contains(Flags::FAST_MATH) || row.ty().bits() == 128 => {
+                self.float_extreme(value, row);
+            }
+            FRem | Sqrt | Floor | Ceil | FTrunc | Round | RoundEven | Fma | Sin | Cos | Exp | Exp2 | Log | Log2
+            | Log10 | Pow
                 if row.ty().bits() == 128 =>
             {
                 self.quad_function(value, row);
@@ -102,6 +106,22 @@ impl Printer<'_> {
         self.assign(value);
         put!(self.out, keyword, " ", predicate);
         self.operand_pair(row);
+    }
+
+    /// `minnum` and `maxnum` may become calls of the C library, which does not ignore a signalling NaN.
+    fn float_extreme(&mut self, value: Value, row: Row) {
+        let (first, second) = (row.operand(0), row.operand(1));
+        let mask = Ty::BOOL.with_lanes(row.ty().lanes());
+        let is_nan = self.assign_temporary();
+        put!(self.out, "fcmp uno ", self.values.typed(first), ", ", self.values.name(first), "\n");
+        let is_beaten = self.assign_temporary();
+        self.out.put(if row.op() == Op::FMin { "fcmp ogt" } else { "fcmp olt" });
+        self.operand_pair(row);
+        let takes_second = self.assign_temporary();
+        put!(self.out, "or ", Typed(mask, is_nan), ", ", is_beaten, "\n");
+        self.assign(value);
+        put!(self.out, "select ", Typed(mask, takes_second), ", ", self.values.typed(second));
+        put!(self.out, ", ", self.values.typed(first), "\n");
     }
 
     fn operand_pair(&mut self, row: Row) {

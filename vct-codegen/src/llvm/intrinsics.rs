@@ -50,12 +50,7 @@ fn llvm_name(op: Op) -> &'static str {
 }
 
 fn quad_name(op: Op) -> String {
-    let stem = match op {
-        Op::FRem => "fmod",
-        Op::FMin => "fmin",
-        Op::FMax => "fmax",
-        _ => llvm_name(op),
-    };
+    let stem = if op == Op::FRem { "fmod" } else { llvm_name(op) };
     [stem, "f128"].concat()
 }
 
