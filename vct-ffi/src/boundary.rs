@@ -1,6 +1,7 @@
 //! What every entry point shares: statuses, the values that mean failure, and the catching of panics.
 
-use std::sync::Once;
+use std::sync::{Once, OnceLock};
+use std::thread::{self, Thread};
 use std::{panic, ptr};
 
 use vct_codegen::diag::{Code, Diagnostic, Diagnostics, Severity};
@@ -84,11 +85,20 @@ pub(crate) fn guard<T: Fallback>(call: impl FnOnce() -> Result<T, Diagnostics>, 
     })
 }
 
-/// Stops a panic from being printed on its way to becoming a diagnostic. The shipped libraries hide their copy of
-/// Rust's runtime, so this reaches nothing else in the process.
-pub(crate) fn silence_panics() {
-    static ONCE: Once = Once::new();
-    ONCE.call_once(|| panic::set_hook(Box::new(|_| {})));
+/// Fits Rust's runtime to life inside a C program. The shipped libraries hide their copy of it, so this reaches nothing
+/// else in the process.
+pub(crate) fn prepare_runtime() {
+    // A panic becomes a diagnostic, and must not be printed on its way.
+    static SILENCE: Once = Once::new();
+    SILENCE.call_once(|| panic::set_hook(Box::new(|_| {})));
+
+    // The runtime keeps only a pointer into the middle of a thread's handle, and never frees that of the main thread.
+    // Valgrind would report it to every host as possibly lost.
+    static MAIN_THREAD: OnceLock<Thread> = OnceLock::new();
+    // SAFETY: neither call has a precondition.
+    if unsafe { libc::gettid() == libc::getpid() } {
+        std::hint::black_box(MAIN_THREAD.get_or_init(thread::current));
+    }
 }
 
 #[cold]

@@ -5,7 +5,7 @@ use std::num::NonZeroUsize;
 use vct_codegen::config::{CompilerArgument, Config};
 use vct_codegen::diag::Diagnostic;
 
-use crate::boundary::{Fallback, array, guard, misuse, silence_panics};
+use crate::boundary::{Fallback, array, guard, misuse, prepare_runtime};
 use crate::enumerations::{
     CompilerArgumentKind, vct_backend, vct_code, vct_compiler_argument, vct_level, vct_panic_strategy, vct_target,
     vct_warning_level,
@@ -20,7 +20,7 @@ pub struct vct_config {
 }
 
 fn create(inner: Config) -> *mut vct_config {
-    silence_panics();
+    prepare_runtime();
     Box::into_raw(Box::new(vct_config { inner, error: None }))
 }
 

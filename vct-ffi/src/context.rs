@@ -9,7 +9,7 @@ use vct_codegen::context::Context;
 use vct_codegen::diag::{Diagnostic, Diagnostics};
 
 use crate::allocator::Factory;
-use crate::boundary::{Fallback, guard, silence_panics};
+use crate::boundary::{Fallback, guard, prepare_runtime};
 use crate::owned::{Owned, locked};
 use crate::{vct_allocator_factory, vct_build, vct_config, vct_diagnostic, vct_module, vct_status};
 
@@ -25,7 +25,7 @@ pub struct vct_context {
 
 impl vct_context {
     fn create(inner: Context) -> *mut vct_context {
-        silence_panics();
+        prepare_runtime();
         let (builds, modules, diagnostics) = Default::default();
         Box::into_raw(Box::new(vct_context { builds, modules, inner, diagnostics }))
     }

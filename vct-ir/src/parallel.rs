@@ -33,10 +33,6 @@ pub fn for_each<W: Send>(
             }
         }
     };
-    if threads.get().min(count) <= 1 {
-        // A scope would also give the caller's thread a handle that is never freed.
-        return vec![work()];
-    }
     std::thread::scope(|scope| {
         // If the system refuses a thread, the others do its share.
         let helpers: Vec<_> = (1..threads.get().min(count))
