@@ -21,7 +21,8 @@ usage: cargo xtask TASK
   header             Rewrite vct-ffi/include/vctc.h from the C API's source.
   corpus [NAME...]   Build real C programs as LLVM IR under target/corpus. A name is a program, a group
                      (corpus, the default; held-out; vectorised) or all.
-  bench [OPTION...]  Compare vct with LLVM on those programs. See `cargo xtask bench --help`.
+  bench [OPTION...]  Compare vct with its peers on those programs. See `cargo xtask bench --help`.
+  tune OPTION...     Find the best budgets and passes for those programs or yours. See `cargo xtask tune --help`.
   fuzz [MODE...]     Look for faults with generated inputs. See `cargo xtask fuzz --help`.
 
 Each task first installs the Debian packages that it lacks, or prints the command that does.";
@@ -40,7 +41,8 @@ fn main() -> ExitCode {
         ["dist"] => dist::build(),
         ["header"] => header(),
         ["corpus", ..] => build_corpus(&arguments[1..]),
-        ["bench", ..] => bench(&arguments[1..]),
+        ["bench", ..] => measure("compare", &[Tool::FOR_DIST, Tool::FOR_BENCHMARKS].concat(), &arguments[1..]),
+        ["tune", ..] => measure("tune", Tool::FOR_TUNING, &arguments[1..]),
         ["fuzz", ..] => fuzz(&arguments[1..]),
         ["help" | "--help" | "-h"] => {
             println!("{USAGE}");
@@ -70,7 +72,8 @@ fn test(suite: Suite) -> Result<()> {
     install::missing(&[Tool::FOR_CORPUS, Tool::FOR_DIST, Tool::FOR_TESTS].concat())?;
     env::set_current_dir(paths::workspace())?;
     cargo(&["fmt", "--all", "--check"]).run()?;
-    cargo(&["clippy", "--locked", "--workspace", "--all-targets", "--", "-D", "warnings"]).run()?;
+    let mut clippy = cargo(&["clippy", "--locked", "--workspace", "--all-targets"]);
+    clippy.args(["--features=vct-benches/cranelift", "--", "-D", "warnings"]).run()?;
     lint_fuzz_targets()?;
     lint_python()?;
     // The tests would build the corpus themselves, but with all their threads waiting for one program at a time.
@@ -110,10 +113,10 @@ fn build_corpus(names: &[String]) -> Result<()> {
     Ok(())
 }
 
-fn bench(options: &[String]) -> Result<()> {
-    install::missing(&[Tool::FOR_CORPUS, Tool::FOR_DIST, Tool::FOR_BENCHMARKS].concat())?;
-    // The comparison explains its own failures, so it takes this process's place.
-    Err(cargo(&["run", "--quiet", "--package", "vct-benches", "--bin", "compare", "--"]).args(options).exec().into())
+/// Runs a program of `benches/`. It explains its own failures, so it takes this process's place.
+fn measure(program: &str, tools: &[Tool], options: &[String]) -> Result<()> {
+    install::missing(&[Tool::FOR_CORPUS, tools].concat())?;
+    Err(cargo(&["run", "--quiet", "--package", "vct-benches", "--bin", program, "--"]).args(options).exec().into())
 }
 
 fn fuzz(options: &[String]) -> Result<()> {

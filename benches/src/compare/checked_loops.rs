@@ -4,14 +4,14 @@ use std::fs;
 use std::process::Command;
 
 use anyhow::{Context, Result};
+use vct_benches::comparison::Comparison;
+use vct_benches::sample::{Pairs, Side};
 use vct_fixtures::paths;
 use vct_fixtures::process::{Run, check_same};
 use vct_fixtures::tool::Tool;
 
 use crate::options::Options;
-use crate::sample::Pairs;
-use crate::subject::Side;
-use crate::table::{Comparison, OwnRows};
+use crate::table::OwnRows;
 
 /// Each is in `fixtures/checked-loops`, as `NAME.vct` and `NAME.c`.
 const PROGRAMS: [&str; 3] = ["sieve", "matrix", "sort"];

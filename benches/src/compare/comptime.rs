@@ -3,13 +3,12 @@
 use std::process::Command;
 
 use anyhow::{Context, Result};
+use vct_benches::sample::{Pairs, Side};
 use vct_fixtures::paths;
 use vct_fixtures::process::{Run, check_same};
 use vct_fixtures::tool::Tool;
 
 use crate::options::Options;
-use crate::sample::Pairs;
-use crate::subject::Side;
 use crate::table::OwnRows;
 
 /// The name of each program in `fixtures/comptime`, and the same in Python. The work is in functions, whose locals

@@ -4,13 +4,13 @@ use std::fs;
 use std::process::Command;
 
 use anyhow::Result;
+use vct_benches::sample::Pairs;
 use vct_fixtures::dist::{self, Dist, Linkage};
 use vct_fixtures::paths;
 use vct_fixtures::process::Run;
 use vct_fixtures::tool::Tool;
 
 use crate::options::Options;
-use crate::sample::Pairs;
 use crate::table::OwnRows;
 
 pub fn take(options: &Options) -> Result<OwnRows> {

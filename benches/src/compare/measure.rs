@@ -1,29 +1,49 @@
-//! The measures: what each one means, and how it is taken.
+//! The measures: what each one compares, on which programs, and what it should come to.
 
 use std::str::FromStr;
 
 use anyhow::Result;
+use vct_benches::unit::Unit;
+use vct_fixtures::corpus::{Group, Program};
 
 use crate::options::Options;
-use crate::sample::Pairs;
-use crate::subject::{Side, Subject};
-use crate::table::{Comparison, OwnRows, Row};
-use crate::{checked_loops, comptime, embedding, scaling};
+use crate::pipeline::Level::{O1, O2, O3, Oz};
+use crate::pipeline::Pipeline::{self, Gcc, Opt, Vct, VctClang, VctGcc};
+use crate::table::OwnRows;
+use crate::target::Bound::{AtLeast, AtMost, TimesFaster};
+use crate::target::Scope::{Each, Mean, Only};
+use crate::target::Target;
+use crate::{checked_loops, comptime, cranelift, embedding, scaling, threads};
 
-/// What a measure counts.
+/// What is read off a pipeline.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Unit {
-    Seconds,
-    Bytes,
+pub enum Figure {
+    /// Of its first command.
+    CompileTime,
+    /// Of its first command.
+    PeakMemory,
+    RunTime,
     Instructions,
+    TextSize,
 }
 
-/// Takes a measure that has programs of its own in place of the chosen ones.
-type Take = fn(&Options) -> Result<OwnRows>;
+/// How a measure is taken.
+#[derive(Clone, Copy)]
+pub enum Method {
+    /// Our pipeline and the peer's, on each chosen program.
+    Programs(Figure, [Pipeline; 2]),
+    /// The same, on those that LLVM vectorises.
+    Vectorised(Figure, [Pipeline; 2]),
+    /// On programs of its own, in place of the chosen ones.
+    Own(Unit, fn(&Options) -> Result<OwnRows>),
+}
 
 macro_rules! measures {
-    ($($variant:ident $name:literal, $unit:ident against $peer:literal, $own:expr, $description:literal;)+) => {
-        /// Something that is measured. Less is better in all of them.
+    ($(
+        $variant:ident $name:literal against $peer:literal, $method:expr, [$($scope:expr => $bound:expr),*],
+        $description:literal;
+    )+) => {
+        /// Something that is measured. Less is better in all but a speed-up.
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         pub enum Measure { $($variant,)+ }
 
@@ -34,16 +54,17 @@ macro_rules! measures {
                 match self { $(Self::$variant => $name,)+ }
             }
 
-            pub fn unit(self) -> Unit {
-                match self { $(Self::$variant => Unit::$unit,)+ }
-            }
-
             pub fn peer(self) -> &'static str {
                 match self { $(Self::$variant => $peer,)+ }
             }
 
-            pub fn own(self) -> Option<Take> {
-                match self { $(Self::$variant => $own,)+ }
+            pub fn method(self) -> Method {
+                use {Figure::*, Method::*};
+                match self { $(Self::$variant => $method,)+ }
+            }
+
+            pub fn targets(self) -> &'static [Target] {
+                match self { $(Self::$variant => &[$(Target { scope: $scope, bound: $bound }),*],)+ }
             }
 
             pub fn description(self) -> &'static str {
@@ -54,21 +75,69 @@ macro_rules! measures {
 }
 
 measures! {
-    CompileTime "compile-time", Seconds against "llvm", None,
+    CompileTime "compile-time" against "llvm", Programs(CompileTime, [Vct(O2), Opt(O2)]), [Mean => TimesFaster(50.0)],
         "vct -O2 -j1 -S -emit-llvm against opt-22 -O2 -S, whole processes";
-    PeakMemory "peak-memory", Bytes against "llvm", None, "the largest resident size of the two optimisers";
-    RunTime "run-time", Seconds against "llvm", None, "the optimised programs, both through llc-22 -O2";
-    Instructions "instructions", Instructions against "llvm", None,
+    RunTime "run-time" against "llvm", Programs(RunTime, [Vct(O2), Opt(O2)]),
+        [Mean => AtMost(1.03), Each => AtMost(1.15)],
+        "the optimised programs, both through llc-22 -O2";
+    Instructions "instructions" against "llvm", Programs(Instructions, [Vct(O2), Opt(O2)]), [Mean => AtMost(1.05)],
         "executed by the optimised programs, counted by valgrind";
-    Comptime "comptime", Seconds against "python", Some(comptime::take),
+    PeakMemory "peak-memory" against "llvm", Programs(PeakMemory, [Vct(O2), Opt(O2)]), [Only("sqlite") => AtMost(0.5)],
+        "the largest resident size of the two optimisers";
+    Threads "threads" against "apart", Own(Unit::SpeedUp, threads::take), [Only("sqlite") => AtLeast(0.85)],
+        "the speed-up of -j2 over -j1, against that of two separate -j1 processes";
+    CRunTime "c-run-time" against "gcc", Programs(RunTime, [VctGcc(O2), Gcc(O2)]), [Mean => AtMost(1.05)],
+        "vct -O2 through the C back end and gcc -O2, against gcc -O2 on the original C";
+    CInstructions "c-instructions" against "gcc", Programs(Instructions, [VctGcc(O2), Gcc(O2)]), [],
+        "executed by the programs of c-run-time";
+    TextSize "text-size" against "llvm", Programs(TextSize, [Vct(Oz), Opt(Oz)]), [Mean => AtMost(1.10)],
+        ".text at vct -Oz against opt-22 -Oz, both from clang -Oz and through llc-22 -O2";
+    O3RunTime "o3-run-time" against "llvm", Vectorised(RunTime, [VctClang(O3), Opt(O3)]), [],
+        "vct -O3 -llvm, which runs LLVM's optimiser after ours, against opt-22 -O3";
+    O3CRunTime "o3-c-run-time" against "gcc", Vectorised(RunTime, [VctGcc(O3), Gcc(O3)]), [],
+        "vct -O3 through the C back end and gcc -O3, against gcc -O3 on the original C";
+    OptO1CompileTime "opt-o1-compile-time" against "llvm", Programs(CompileTime, [Vct(O2), Opt(O1)]), [],
+        "vct -O2 -j1 -S -emit-llvm against opt-22 -O1 -S, whole processes";
+    OptO1RunTime "opt-o1-run-time" against "llvm", Programs(RunTime, [Vct(O2), Opt(O1)]), [],
+        "vct -O2 against opt-22 -O1, both through llc-22 -O2";
+    GccCompileTime "gcc-compile-time" against "gcc", Programs(CompileTime, [VctClang(O2), Gcc(O2)]), [],
+        "to an executable: vct -O2 -j1 -llvm with LLVM's code generator, against gcc -O2 on the original C";
+    GccRunTime "gcc-run-time" against "gcc", Programs(RunTime, [Vct(O2), Gcc(O2)]), [],
+        "vct -O2 through llc-22 -O2, against gcc -O2 on the original C";
+    Cranelift "cranelift" against "clif", Own(Unit::Seconds, cranelift::take), [],
+        "the VIR systems at -O2 against Cranelift's Context::optimize, on the same generated functions";
+    Comptime "comptime" against "python", Own(Unit::Seconds, comptime::take), [],
         "evaluating a constant against python3 on the same program, whole processes";
-    CheckedLoops "checked-loops", Seconds against "c", Some(checked_loops::take),
+    CheckedLoops "checked-loops" against "c", Own(Unit::Seconds, checked_loops::take), [],
         "HIR with checks on against unchecked C, both through gcc -O2";
-    Embedding "embedding", Seconds against "llvm", Some(embedding::take),
+    Embedding "embedding" against "llvm", Own(Unit::Seconds, embedding::take), [],
         "builder calls to optimised C text, against LLVM's C API and default<O2>, warm and in process";
-    ScalingTime "scaling-time", Seconds against "tenth", Some(scaling::time),
+    ScalingTime "scaling-time" against "tenth", Own(Unit::Seconds, scaling::time), [],
         "vct -O2 -S on 100,000 statements against 10,000, on a 2 MiB stack";
-    ScalingMemory "scaling-memory", Bytes against "tenth", Some(scaling::memory), "the peak memory of the same";
+    ScalingMemory "scaling-memory" against "tenth", Own(Unit::Bytes, scaling::memory), [],
+        "the peak memory of the same";
+}
+
+impl Measure {
+    pub fn unit(self) -> Unit {
+        match self.method() {
+            Method::Own(unit, _) => unit,
+            Method::Programs(figure, _) | Method::Vectorised(figure, _) => match figure {
+                Figure::CompileTime | Figure::RunTime => Unit::Seconds,
+                Figure::PeakMemory | Figure::TextSize => Unit::Bytes,
+                Figure::Instructions => Unit::Instructions,
+            },
+        }
+    }
+
+    /// What it compares on `program`, if it applies to that.
+    pub fn on(self, program: &Program) -> Option<(Figure, [Pipeline; 2])> {
+        match self.method() {
+            Method::Programs(figure, pipelines) => Some((figure, pipelines)),
+            Method::Vectorised(figure, pipelines) if program.group == Group::Vectorised => Some((figure, pipelines)),
+            Method::Vectorised(..) | Method::Own(..) => None,
+        }
+    }
 }
 
 impl FromStr for Measure {
@@ -79,40 +148,4 @@ impl FromStr for Measure {
         let names: Vec<_> = Self::ALL.iter().map(|measure| measure.name()).collect();
         found.ok_or_else(|| format!("no measure is called `{name}`; choose from {}", names.join(", ")))
     }
-}
-
-/// Does the slow work that the chosen measures need and that other work on the machine cannot disturb.
-pub fn prepare(subject: &Subject, options: &Options) -> Result<()> {
-    for side in Side::BOTH {
-        if options.wants(Measure::RunTime) || options.wants(Measure::Instructions) {
-            subject.build(side)?;
-        }
-        if options.wants(Measure::Instructions) {
-            subject.count_instructions(side)?;
-        }
-    }
-    Ok(())
-}
-
-/// Takes the chosen measures of a prepared program.
-pub fn take(subject: &Subject, options: &Options) -> Result<Vec<Row>> {
-    let program = subject.program();
-    let mut results = Vec::new();
-    if options.wants(Measure::CompileTime) || options.wants(Measure::PeakMemory) {
-        eprintln!("{}: timing the optimisers", program.name);
-        let pairs = Pairs::run(options.compile_pairs, |side| subject.optimiser(side))?;
-        results.push((Measure::CompileTime, pairs.compare(|usage| usage.seconds(options.clock))));
-        results.push((Measure::PeakMemory, pairs.compare(|usage| usage.peak_bytes as f64)));
-    }
-    if options.wants(Measure::RunTime) {
-        eprintln!("{}: timing the programs", program.name);
-        let pairs = Pairs::run(options.run_pairs, |side| Ok(subject.workload(side)))?;
-        results.push((Measure::RunTime, pairs.compare(|usage| usage.seconds(options.clock))));
-    }
-    if options.wants(Measure::Instructions) {
-        let (ours, peer) = (subject.count_instructions(Side::Ours)?, subject.count_instructions(Side::Peer)?);
-        results.push((Measure::Instructions, Comparison::exact(ours as f64, peer as f64)));
-    }
-    results.retain(|&(measure, _)| options.wants(measure));
-    Ok(results.into_iter().map(|(measure, comparison)| Row { measure, program, comparison }).collect())
 }

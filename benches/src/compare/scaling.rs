@@ -5,12 +5,11 @@ use std::os::unix::process::CommandExt;
 use std::process::Command;
 
 use anyhow::{Context, Result};
+use vct_benches::sample::{Pairs, Side, Usage};
 use vct_fixtures::process::Run;
 use vct_fixtures::{paths, shapes};
 
 use crate::options::Options;
-use crate::sample::{Pairs, Usage};
-use crate::subject::Side;
 use crate::table::OwnRows;
 
 const SMALL: usize = 10_000;

@@ -1,13 +1,14 @@
-//! One program as each optimiser builds it, kept under `target/bench/PROGRAM/`.
+//! One program as each pipeline builds it, kept under `target/bench/PROGRAM/PIPELINE/`.
 //!
-//! Both optimisers write LLVM IR, and the same `llc` turns it into machine code, so only the optimiser differs.
-//! LLVM's executable is kept until the program or LLVM changes, and ours until `vct` writes different IR.
+//! A peer's executable is kept until the program or the peer changes. Ours is kept until `vct` writes different IR,
+//! or, where it drives the system compiler itself, until it or its flags change.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::Command;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
+use vct_benches::{instructions, text_size};
 use vct_fixtures::cache::{self, Fingerprint};
 use vct_fixtures::corpus::{Built, Program};
 use vct_fixtures::paths;
@@ -15,28 +16,9 @@ use vct_fixtures::process::Run;
 use vct_fixtures::tool::Tool;
 
 use crate::options::Options;
+use crate::pipeline::{Level, Pipeline};
 
-const OPT_FLAGS: [&str; 2] = ["-O2", "-S"];
-const VCT_FLAGS: [&str; 4] = ["-O2", "-j1", "-S", "-emit-llvm"];
 const LLC_FLAGS: [&str; 3] = ["-O2", "-relocation-model=pic", "-filetype=obj"];
-
-/// Whose optimiser.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Side {
-    Ours,
-    Peer,
-}
-
-impl Side {
-    pub const BOTH: [Self; 2] = [Self::Ours, Self::Peer];
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Ours => "vct",
-            Self::Peer => "llvm",
-        }
-    }
-}
 
 /// A program under comparison.
 pub struct Subject<'a> {
@@ -56,85 +38,106 @@ impl<'a> Subject<'a> {
         self.built.program
     }
 
-    fn optimised_ir(&self, side: Side) -> PathBuf {
-        self.folder.join(side.name()).with_extension("ll")
+    fn input(&self, level: Level) -> Result<PathBuf> {
+        if level == Level::Oz { self.built.llvm_ir_for_size() } else { Ok(self.built.llvm_ir()) }
     }
 
-    fn build_folder(&self, side: Side) -> PathBuf {
-        self.folder.join(side.name())
+    fn build_folder(&self, pipeline: Pipeline) -> PathBuf {
+        self.folder.join(pipeline.to_string())
     }
 
-    fn executable(&self, side: Side) -> PathBuf {
-        self.build_folder(side).join("program")
+    /// What [`Self::compiler`] writes. It is beside the folder that is kept, so that timing leaves that alone.
+    fn compiler_output(&self, pipeline: Pipeline) -> PathBuf {
+        let writes_ir = matches!(pipeline, Pipeline::Vct(_) | Pipeline::Opt(_));
+        self.build_folder(pipeline).with_extension(if writes_ir { "ll" } else { "out" })
     }
 
-    /// The command that optimises the program.
-    pub fn optimiser(&self, side: Side) -> Result<Command> {
-        let mut command = match side {
-            Side::Ours => Command::new(&self.options.vct),
-            Side::Peer => Tool::Opt.command()?,
+    fn executable(&self, pipeline: Pipeline) -> PathBuf {
+        self.build_folder(pipeline).join("program")
+    }
+
+    fn object(&self, pipeline: Pipeline) -> PathBuf {
+        self.executable(pipeline).with_extension("o")
+    }
+
+    /// The first command of the pipeline.
+    pub fn compiler(&self, pipeline: Pipeline) -> Result<Command> {
+        let output = self.compiler_output(pipeline);
+        let vct = || Command::new(&self.options.vct);
+        let with = |tool: Tool| format!("-cc={}", tool.name());
+        let (mut command, level, flags): (_, _, &[&str]) = match pipeline {
+            Pipeline::Vct(level) => (vct(), level, &["-j1", "-S", "-emit-llvm"]),
+            Pipeline::VctClang(level) => (vct(), level, &["-j1", "-llvm", &with(Tool::Clang), "-lm"]),
+            Pipeline::VctGcc(level) => (vct(), level, &["-j1", &with(Tool::Gcc), "-lm"]),
+            Pipeline::Opt(level) => (Tool::Opt.command()?, level, &["-S"]),
+            Pipeline::Gcc(level) => return self.built.gcc(level.flag(), &output),
         };
-        match side {
-            Side::Ours => command.args(VCT_FLAGS).args(&self.options.vct_flags),
-            Side::Peer => command.args(OPT_FLAGS),
-        };
-        command.arg(self.built.llvm_ir()).arg("-o").arg(self.optimised_ir(side));
+        command.arg(level.flag()).args(flags);
+        if !matches!(pipeline, Pipeline::Opt(_)) {
+            command.args(&self.options.vct_flags);
+        }
+        command.arg(self.input(level)?).arg("-o").arg(output);
         Ok(command)
     }
 
     /// The command that runs the program, once it is built.
-    pub fn workload(&self, side: Side) -> Command {
-        let mut command = Command::new(self.executable(side));
+    pub fn workload(&self, pipeline: Pipeline) -> Command {
+        let mut command = Command::new(self.executable(pipeline));
         command.args(self.built.arguments());
         command
     }
 
     /// Brings the executable up to date. One that does not print what gcc's does is an error.
-    pub fn build(&self, side: Side) -> Result<()> {
-        let inputs = self.built.inputs.clone().with((Tool::Llc.version()?, LLC_FLAGS));
-        match side {
-            Side::Ours => {
-                self.optimiser(side)?.read()?;
-                let inputs = inputs.with_file(&self.optimised_ir(side))?;
-                cache::refresh(&self.build_folder(side), &inputs, || self.generate_code(side))
+    pub fn build(&self, pipeline: Pipeline) -> Result<()> {
+        let compile = || self.compiler(pipeline)?.read();
+        // These cover the versions of gcc and clang.
+        let inputs = self.built.inputs.clone();
+        let inputs = match pipeline {
+            Pipeline::Vct(_) => {
+                compile()?;
+                inputs.with((Tool::Llc.version()?, LLC_FLAGS)).with_file(&self.compiler_output(pipeline))?
             }
-            Side::Peer => cache::refresh(&self.build_folder(side), &inputs.with(OPT_FLAGS), || {
-                self.optimiser(side)?.read()?;
-                self.generate_code(side)
-            }),
-        }
+            Pipeline::Opt(_) => inputs.with((Tool::Llc.version()?, LLC_FLAGS)),
+            Pipeline::VctClang(_) | Pipeline::VctGcc(_) => {
+                inputs.with(&self.options.vct_flags).with_file(&self.options.vct)?
+            }
+            Pipeline::Gcc(_) => inputs,
+        };
+        cache::refresh(&self.build_folder(pipeline), &inputs, || {
+            eprintln!("{}: building with {pipeline}", self.program().name);
+            let executable = self.executable(pipeline);
+            match pipeline {
+                Pipeline::Vct(_) => self.generate_code(pipeline)?,
+                Pipeline::Opt(_) => compile().and_then(|_| self.generate_code(pipeline))?,
+                Pipeline::Gcc(Level::O2) => fs::copy(self.built.reference(), &executable).map(drop)?,
+                Pipeline::VctClang(_) | Pipeline::VctGcc(_) | Pipeline::Gcc(_) => {
+                    compile()?;
+                    fs::rename(self.compiler_output(pipeline), &executable)?;
+                }
+            }
+            self.built.check(&executable)
+        })
     }
 
-    fn generate_code(&self, side: Side) -> Result<()> {
-        eprintln!("{}: generating code for {}", self.program().name, side.name());
-        let executable = self.executable(side);
-        let object = executable.with_extension("o");
-        Tool::Llc.command()?.args(LLC_FLAGS).arg(self.optimised_ir(side)).arg("-o").arg(&object).read()?;
-        Tool::Gcc.command()?.arg(&object).arg("-lm").arg("-o").arg(&executable).read()?;
-        self.built.check(&executable)
+    fn generate_code(&self, pipeline: Pipeline) -> Result<()> {
+        let object = self.object(pipeline);
+        Tool::Llc.command()?.args(LLC_FLAGS).arg(self.compiler_output(pipeline)).arg("-o").arg(&object).read()?;
+        Tool::Gcc.command()?.arg(&object).arg("-lm").arg("-o").arg(self.executable(pipeline)).read().map(drop)
     }
 
-    /// How many instructions the built program executes.
-    ///
-    /// The profile stays beside the executable until that is rebuilt, and `cg_annotate` shows it by function.
-    pub fn count_instructions(&self, side: Side) -> Result<u64> {
-        let folder = self.build_folder(side).join("profile");
+    /// The bytes of code that `llc` has generated for the built program.
+    pub fn text_size(&self, pipeline: Pipeline) -> Result<u64> {
+        text_size::of(&self.object(pipeline))
+    }
+
+    /// How many instructions the built program executes. The profile stays until the executable is rebuilt.
+    pub fn count_instructions(&self, pipeline: Pipeline) -> Result<u64> {
+        let folder = self.build_folder(pipeline).join("profile");
         cache::refresh(&folder, &Fingerprint::default().with(Tool::Valgrind.version()?), || {
-            eprintln!("{}: counting instructions for {}", self.program().name, side.name());
-            Tool::Valgrind
-                .command()?
-                .current_dir(&folder)
-                .args(["--tool=cachegrind", "--cache-sim=no", "--cachegrind-out-file=cachegrind.out"])
-                .arg(self.executable(side))
-                .args(self.built.arguments())
-                .check_output(&self.built.expected_output())
+            eprintln!("{}: counting instructions for {pipeline}", self.program().name);
+            let mut program = instructions::counting(&self.executable(pipeline), &folder)?;
+            program.args(self.built.arguments()).check_output(&self.built.expected_output())
         })?;
-        total_of(&folder.join("cachegrind.out"))
+        instructions::total_in(&folder)
     }
-}
-
-fn total_of(profile: &Path) -> Result<u64> {
-    let text = fs::read_to_string(profile)?;
-    let total = text.lines().rev().find_map(|line| line.strip_prefix("summary:"));
-    Ok(total.with_context(|| format!("{} has no summary", profile.display()))?.trim().parse()?)
 }

@@ -1,52 +1,18 @@
 //! The results of a run, apart from how they are shown.
 
-use vct_fixtures::corpus::{Group, Program};
+use vct_benches::comparison::Comparison;
+use vct_benches::sample::Clock;
+use vct_fixtures::corpus::Group;
 
 use crate::measure::Measure;
-use crate::sample::Clock;
-
-/// Our figure beside the peer's, in the unit of a measure.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Comparison {
-    pub ours: f64,
-    pub peer: f64,
-    /// Ours over the peer's. For sampled figures it is the median over pairs, so it may differ from `ours / peer`.
-    pub ratio: f64,
-    /// The same ratio for ours against itself, where runs differ.
-    pub noise: Option<f64>,
-}
-
-impl Comparison {
-    /// Compares figures that are the same on every run.
-    pub fn exact(ours: f64, peer: f64) -> Self {
-        Self { ours, peer, ratio: ours / peer, noise: None }
-    }
-
-    /// The geometric mean of each figure over some rows.
-    pub fn mean(rows: &[&Row]) -> Self {
-        let figures = || rows.iter().map(|row| row.comparison);
-        Self {
-            ours: geometric_mean(figures().map(|row| row.ours)),
-            peer: geometric_mean(figures().map(|row| row.peer)),
-            ratio: geometric_mean(figures().map(|row| row.ratio)),
-            noise: figures()
-                .map(|row| row.noise)
-                .collect::<Option<Vec<_>>>()
-                .map(|all| geometric_mean(all.into_iter())),
-        }
-    }
-}
-
-fn geometric_mean(values: impl ExactSizeIterator<Item = f64>) -> f64 {
-    let count = values.len() as f64;
-    (values.map(f64::ln).sum::<f64>() / count).exp()
-}
 
 /// One measure of one program.
 #[derive(Debug)]
 pub struct Row {
     pub measure: Measure,
-    pub program: &'static Program,
+    pub name: String,
+    /// None for a measure that has programs of its own.
+    pub group: Option<Group>,
     pub comparison: Comparison,
 }
 
@@ -57,15 +23,72 @@ pub type OwnRows = Vec<(String, Comparison)>;
 #[derive(Debug)]
 pub struct Table {
     pub clock: Clock,
+    pub vct_flags: Vec<String>,
     pub rows: Vec<Row>,
-    pub own: Vec<(Measure, OwnRows)>,
+}
+
+/// A row as reports list it.
+pub struct Line {
+    pub label: String,
+    pub is_mean: bool,
+    pub comparison: Comparison,
 }
 
 impl Table {
+    pub fn add_own(&mut self, measure: Measure, rows: OwnRows) {
+        self.rows.extend(rows.into_iter().map(|(name, comparison)| Row { measure, name, group: None, comparison }));
+    }
+
+    /// The measures that have results.
+    pub fn measures(&self) -> impl Iterator<Item = Measure> {
+        Measure::ALL.iter().copied().filter(|&measure| self.rows_of(measure).next().is_some())
+    }
+
+    pub fn rows_of(&self, measure: Measure) -> impl Iterator<Item = &Row> {
+        self.rows.iter().filter(move |row| row.measure == measure)
+    }
+
     /// The rows of a measure, for each group of programs that has any. Groups are never averaged together.
     pub fn groups(&self, measure: Measure) -> Vec<(Group, Vec<&Row>)> {
-        let rows_of = |group| self.rows.iter().filter(move |row| row.measure == measure && row.program.group == group);
-        let groups = Group::ALL.into_iter().map(|group| (group, rows_of(group).collect::<Vec<_>>()));
-        groups.filter(|(_, rows)| !rows.is_empty()).collect()
+        let rows_in = |group| self.rows_of(measure).filter(|row| row.group == Some(group)).collect::<Vec<_>>();
+        Group::ALL.into_iter().map(|group| (group, rows_in(group))).filter(|(_, rows)| !rows.is_empty()).collect()
+    }
+
+    /// The rows of a measure, with each group's mean after it.
+    pub fn lines(&self, measure: Measure) -> Vec<Line> {
+        let line = |row: &Row| Line { label: row.name.clone(), is_mean: false, comparison: row.comparison };
+        let mut lines: Vec<_> = self.rows_of(measure).filter(|row| row.group.is_none()).map(line).collect();
+        for (group, rows) in self.groups(measure) {
+            lines.extend(rows.iter().copied().map(line));
+            if rows.len() > 1 {
+                let label = format!("geomean of {} ({})", rows.len(), group.name());
+                lines.push(Line { label, is_mean: true, comparison: mean(&rows) });
+            }
+        }
+        lines
+    }
+}
+
+pub fn mean(rows: &[&Row]) -> Comparison {
+    Comparison::mean(rows.iter().map(|row| row.comparison))
+}
+
+/// The name of a group, and how much of it `rows` cover if that is not all.
+pub fn coverage(group: Group, rows: &[&Row]) -> String {
+    match group.programs().count() {
+        whole if whole == rows.len() => group.name().into(),
+        whole => format!("{}, {} of {whole}", group.name(), rows.len()),
+    }
+}
+
+#[cfg(test)]
+impl Table {
+    /// A table of exact figures, each ours and then the peer's.
+    pub fn of(figures: &[(Measure, &str, f64, f64)]) -> Self {
+        let row = |&(measure, name, ours, peer): &(Measure, &str, f64, f64)| {
+            let group = vct_fixtures::corpus::select(&[name.into()]).ok().map(|programs| programs[0].group);
+            Row { measure, name: name.into(), group, comparison: Comparison::exact(ours, peer) }
+        };
+        Self { clock: Clock::Elapsed, vct_flags: Vec::new(), rows: figures.iter().map(row).collect() }
     }
 }

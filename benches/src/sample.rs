@@ -10,12 +10,20 @@ use std::time::{Duration, Instant};
 use std::{io, mem};
 
 use anyhow::{Context, Result, bail, ensure};
+use serde::Serialize;
 
-use crate::subject::Side;
-use crate::table::Comparison;
+use crate::comparison::Comparison;
+
+/// Which of the two things that are compared.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Side {
+    Ours,
+    Peer,
+}
 
 /// Which time to report.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum Clock {
     Elapsed,
     /// User and system time together.
@@ -32,7 +40,8 @@ pub struct Usage {
 }
 
 impl Usage {
-    fn of(mut command: Command) -> Result<Self> {
+    /// Runs a command, which must succeed, and drops its output.
+    pub fn of(mut command: Command) -> Result<Self> {
         command.stdin(Stdio::null()).stdout(Stdio::null());
         let start = Instant::now();
         let child = command.spawn().with_context(|| format!("cannot start {command:?}"))?.id();
@@ -116,7 +125,8 @@ impl Pairs {
     }
 }
 
-fn median(mut values: Vec<f64>) -> f64 {
+/// The middle value, or the mean of the middle two.
+pub fn median(mut values: Vec<f64>) -> f64 {
     values.sort_by(f64::total_cmp);
     values[(values.len() - 1) / 2].midpoint(values[values.len() / 2])
 }
