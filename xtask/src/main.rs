@@ -23,6 +23,7 @@ usage: cargo xtask TASK
                      (corpus, the default; held-out; vectorised) or all.
   bench [OPTION...]  Compare vct with its peers on those programs. See `cargo xtask bench --help`.
   tune OPTION...     Find the best budgets and passes for those programs or yours. See `cargo xtask tune --help`.
+  guard [--update]   Fail if vct's instructions or memory are over 3% above benches/baseline.json, or rewrite that.
   fuzz [MODE...]     Look for faults with generated inputs. See `cargo xtask fuzz --help`.
 
 Each task first installs the Debian packages that it lacks, or prints the command that does.";
@@ -43,6 +44,7 @@ fn main() -> ExitCode {
         ["corpus", ..] => build_corpus(&arguments[1..]),
         ["bench", ..] => measure("compare", &[Tool::FOR_DIST, Tool::FOR_BENCHMARKS].concat(), &arguments[1..]),
         ["tune", ..] => measure("tune", Tool::FOR_TUNING, &arguments[1..]),
+        ["guard", ..] => measure("guard", Tool::FOR_GUARD, &arguments[1..]),
         ["fuzz", ..] => fuzz(&arguments[1..]),
         ["help" | "--help" | "-h"] => {
             println!("{USAGE}");
