@@ -35,8 +35,8 @@ impl Source {
         let build = self.build(config);
         let report = if stage == Stage::Parse { build.check() } else { build.write_to(Product::Text, &mut io::sink()) };
         let report = report.expect("the program compiles");
-        let (_, elapsed) = report.times().iter().find(|&(timed, _)| timed == stage).expect("the stage runs");
-        elapsed
+        let (_, usage) = report.times().iter().find(|&(timed, _)| timed == stage).expect("the stage runs");
+        usage.time
     }
 }
 

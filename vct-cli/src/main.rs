@@ -53,7 +53,7 @@ fn run(stop: &StopHandle, terminal: &mut Terminal) -> Result<Option<u8>, Diagnos
     let mut last_made = Made::Nothing;
     for job in &jobs {
         let mut build = Build::new(&command.config);
-        build.stop_with(stop);
+        build.stop_with(stop).skip_findings();
         if command.verbose {
             build.observe_commands(&terminal::show_command);
         }
@@ -64,6 +64,7 @@ fn run(stop: &StopHandle, terminal: &mut Terminal) -> Result<Option<u8>, Diagnos
         signals::yield_to_signal(stop);
         match result {
             Ok((made, report)) => {
+                terminal::show_trace(report.trace());
                 terminal.show(report.warnings());
                 times.merge(report.times());
                 last_made = made;

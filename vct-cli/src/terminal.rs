@@ -119,12 +119,16 @@ pub(crate) fn show_command(command: &Command) {
 
 pub(crate) fn show_times(times: &TimeReport, as_json: bool) {
     if as_json {
-        // Stage names are lower-case words and hyphens, so they need no escaping.
-        let members =
-            times.iter().map(|(stage, time)| format!("\"{}\": {:.3}", stage.name(), time.as_secs_f64() * 1e3));
-        show_line(format!("{{\"milliseconds\": {{{}}}}}", members.collect::<Vec<_>>().join(", ")));
+        show_line(crate::json::time_report(times).to_string());
     } else {
         show_line(times.to_string().trim_end().to_owned());
+    }
+}
+
+/// Shows the text of `-remarks` and `-print-after`.
+pub(crate) fn show_trace(trace: &str) {
+    if let Some(lines) = trace.strip_suffix('\n') {
+        show_line(lines.to_owned());
     }
 }
 

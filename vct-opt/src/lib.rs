@@ -15,6 +15,7 @@ macro_rules! scratch {
 }
 
 pub mod analysis;
+mod clock;
 pub mod comptime;
 mod constants;
 pub mod graph;
@@ -25,6 +26,7 @@ mod pass_limit;
 mod passes;
 mod pipeline;
 mod schedule;
+mod trace;
 mod warnings;
 
 use vct_ir::arena::OutOfMemory;
@@ -44,7 +46,9 @@ use crate::pass_limit::PassLimit;
 pub struct Compiled {
     pub program: Program,
     pub warnings: Diagnostics,
-    pub findings: hir::Findings,
+    pub findings: Option<hir::Findings>,
+    /// The text of `-remarks` and `-print-after`.
+    pub trace: String,
 }
 
 /// A module after the HIR stage: its constants have their values, and it can be lowered.
@@ -52,6 +56,8 @@ pub struct Prepared<'module> {
     pub module: Snapshot<'module>,
     pub warnings: Diagnostics,
     pub requests: hir::requests::Requests,
+    /// The text of `-print-after`.
+    pub trace: String,
     outline: Outline,
 }
 
@@ -77,19 +83,29 @@ impl Prepared<'_> {
 }
 
 /// Lowers and optimises a module.
-pub fn compile(module: &Module, config: &Config, times: &mut TimeReport) -> Result<Compiled, Diagnostics> {
+pub fn compile(
+    module: &Module,
+    config: &Config,
+    wants_findings: bool,
+    times: &mut TimeReport,
+) -> Result<Compiled, Diagnostics> {
     catch_exhaustion(|| {
         let limit = PassLimit::new(config);
-        let prepared = prepare_within(module, config, &limit, times)?;
-        let findings = times.time(Stage::Analyse, || hir::Findings::new(module, &prepared));
+        let mut prepared = prepare_within(module, config, &limit, times)?;
+        let mut trace = std::mem::take(&mut prepared.trace);
+        let findings = wants_findings.then(|| times.time(Stage::Analyse, || hir::Findings::new(module, &prepared)));
         let (program, mut warnings) = prepared.with_plan(config, |plan| {
             let built = schedule::build_bodies(&plan, &limit, times)?;
+            trace += &built.trace;
             let mut program = Program { bodies: built.bodies, ..plan.program };
             times.time(Stage::Analyse, || liveness::find_live(&mut program));
+            if config.remarks() {
+                trace.extend(liveness::remarks(&program, plan.module));
+            }
             Ok::<_, Diagnostics>(program)
         });
         warnings.extend(limit.report());
-        Ok(Compiled { program: program?, warnings, findings })
+        Ok(Compiled { program: program?, warnings, findings, trace })
     })
 }
 
@@ -114,7 +130,7 @@ fn prepare_within<'module>(
     catch_exhaustion(|| {
         let module = times.time(Stage::Check, || module.snapshot())?;
         let mut warnings = times.time(Stage::Check, || warnings::find(&module, config));
-        let prepared = times.time(Stage::Plan, || hir::run(module, config, limit))?;
+        let prepared = times.measure(Stage::Plan, &module.tables.arena, || hir::run(module, config, limit))?;
         warnings.extend(prepared.warnings);
         Ok(Prepared { warnings, ..prepared })
     })

@@ -3,6 +3,8 @@
 //! Liveness spreads from what the linker or the loader can see, through the finished bodies and the data, so what
 //! the optimiser made unused is gone too.
 
+use vct_ir::config::Pass;
+use vct_ir::hir::tables::Snapshot;
 use vct_ir::table::Id;
 use vct_ir::vir::{Body, BytesId, Facts, Linkage, Op, Program, Referent, Symbol, SymbolId, SymbolKind, Visibility};
 
@@ -66,6 +68,17 @@ pub fn find_live(program: &mut Program) {
     }
     program.live = SymbolId::range(is_live.len()).filter(|id| is_live[id.index()]).collect();
     program.texts = texts(program);
+}
+
+/// A remark on each of the module's functions that was optimised and is not needed after all.
+pub fn remarks<'a>(program: &'a Program, module: &'a Snapshot<'_>) -> impl Iterator<Item = String> + 'a {
+    module.items().filter_map(|item| {
+        let id = SymbolId::from_word(item.word());
+        program.body(id).filter(|_| program.live.binary_search(&id).is_err())?;
+        let place = module.locate_item(item).map_or_else(|| module.name.to_owned(), |place| place.to_string());
+        let message = format!("removed `{}`: no call of it is left", program.symbol(id).name);
+        Some(crate::trace::remark(&place, Pass::DeadCode, &message))
+    })
 }
 
 fn drop_inline_only(program: &mut Program) {

@@ -1,15 +1,13 @@
 //! The order of the VIR systems for one function, and the worker that owns their scratch.
 
-use std::time::Instant;
-
-use vct_ir::arena::Arena;
-use vct_ir::config::Pass;
+use vct_ir::config::{Budget, Pass};
 use vct_ir::diag::Diagnostic;
 use vct_ir::fault::{self, Fault};
 use vct_ir::timing::{Stage, TimeReport};
-use vct_ir::vir::{Op, SymbolId};
+use vct_ir::vir::SymbolId;
 
-use crate::analysis::{Analyses, Escapes};
+use crate::analysis::{Analyses, Escapes, SlotEscapes};
+use crate::clock::Clock;
 use crate::graph::{Freezer, Graph, Variables, verify};
 use crate::lower::{Lowerer, Plan};
 use crate::passes::inline::Scope;
@@ -19,24 +17,31 @@ use crate::passes::{
     tail_calls, thread_jumps,
 };
 use crate::schedule::{Schedule, Summary};
+use crate::trace::{Remarks, Trace};
 
 /// How often inlining runs again because it has turned an indirect call into a direct one.
 const INLINE_ROUNDS: u32 = 4;
+const LOOP_PASSES: [Pass; 3] = [Pass::RotateLoops, Pass::Hoist, Pass::WidenCounters];
 
 impl Run<'_> {
     fn optimise(&mut self) {
-        self.pass(Pass::SplitAggregates);
-        self.pass(Pass::Simplify);
-        self.inline();
-        self.pass(Pass::CleanCfg);
-        if self.pass(Pass::ThreadJumps).is_yes() {
+        let extra_sweeps = self.function.world.config.budget(Budget::ExtraSweeps);
+        if extra_sweeps > 1 {
+            self.pass(Pass::SplitAggregates);
             self.pass(Pass::Simplify);
-            self.pass(Pass::DeadCode);
-            self.pass(Pass::CleanCfg);
-        } else {
-            self.pass(Pass::DeadCode);
         }
-        let mut changed = self.pass(Pass::TailRecursion);
+        self.inline();
+        self.pass(Pass::DeadCode);
+        self.pass(Pass::CleanCfg);
+        let mut changed = self.pass(Pass::ThreadJumps);
+        if changed.is_yes() {
+            if extra_sweeps > 0 {
+                self.pass(Pass::Simplify);
+                self.pass(Pass::DeadCode);
+            }
+            self.pass(Pass::CleanCfg);
+        }
+        changed |= self.pass(Pass::TailRecursion);
         changed |= self.pass(Pass::FormSelects);
         if self.has_loops() {
             self.optimise_loops();
@@ -55,8 +60,8 @@ impl Run<'_> {
 
     fn inline(&mut self) {
         self.scratch.inline.start_function();
-        for _ in 0..INLINE_ROUNDS {
-            if !self.pass(Pass::Inline).is_yes() {
+        for round in 0..INLINE_ROUNDS {
+            if !self.pass(Pass::Inline).is_yes() && round > 0 {
                 break;
             }
             self.pass(Pass::SplitAggregates);
@@ -65,16 +70,15 @@ impl Run<'_> {
     }
 
     fn optimise_loops(&mut self) {
-        if self.pass(Pass::RotateLoops).is_yes() {
-            self.pass(Pass::CleanCfg);
-        }
+        self.pass(Pass::RotateLoops);
         loops::add_preheaders(&mut self.function);
         self.pass(Pass::Hoist);
         self.pass(Pass::WidenCounters);
     }
 
     fn has_loops(&mut self) -> bool {
-        self.function.analyses.loops(self.function.graph).1.all().len() > 0
+        let Function { graph, analyses, world, .. } = &mut self.function;
+        LOOP_PASSES.iter().any(|&pass| world.config.runs(pass)) && analyses.prune(graph).has_cycle(graph)
     }
 
     /// Runs a pass, if it is on.
@@ -84,7 +88,7 @@ impl Run<'_> {
         if !is_on && pass != Pass::Inline || self.error.is_some() {
             return Changed::No;
         }
-        self.clock.enter(Stage::Pass(pass));
+        self.clock.enter(Stage::Pass(pass), function.graph);
         fault::inject(function.world.config, Stage::Pass(pass), self.name);
         if !matches!(pass, Pass::Simplify | Pass::SplitAggregates) {
             function.graph.resolve_all();
@@ -112,16 +116,27 @@ impl Run<'_> {
             }
             Pass::InferEffects => unreachable!("it reads the finished body"),
         };
-        self.verify();
+        self.trace.take_remarks(self.plan, self.name, pass, &mut self.function.remarks);
+        self.review();
         changed
     }
 
+    /// Prints and checks what the current stage has left, if that is asked for.
+    fn review(&mut self) {
+        if self.plan.config.prints_after(self.clock.stage) {
+            self.trace.print_after(self.plan, self.name, self.clock.stage, self.function.graph);
+        }
+        self.verify();
+    }
+
     fn verify(&mut self) {
-        let Function { graph, analyses, world, .. } = &mut self.function;
+        let Function { graph, analyses, escapes, world, .. } = &mut self.function;
         if world.config.verify_each() {
             let culprit = self.clock.stage;
-            self.clock.enter(Stage::Verify);
-            self.error = verify(graph, analyses, world.program, world.function).err().map(|fault| (culprit, fault));
+            self.clock.enter(Stage::Verify, graph);
+            let checked = verify(graph, analyses, world.program, world.function);
+            self.error =
+                checked.and_then(|()| escapes.verify(graph, analyses, world)).err().map(|fault| (culprit, fault));
         }
     }
 }
@@ -129,7 +144,9 @@ impl Run<'_> {
 /// One function on its way through the passes.
 struct Run<'a> {
     function: Function<'a>,
+    plan: &'a Plan<'a>,
     name: &'a str,
+    trace: Trace,
     scratch: &'a mut PassScratch,
     clock: &'a mut Clock,
     /// The stage after which the verifier found a fault.
@@ -155,29 +172,12 @@ scratch! {
         graph: Graph,
         analyses: Analyses,
         variables: Variables,
-        escapes: Escapes,
+        escapes: SlotEscapes,
+parameter_escapes: Escapes,
         duplicator: Duplicator,
         lowerer: Lowerer,
         freezer: Freezer,
         passes: PassScratch,
-    }
-}
-
-/// Knows what a worker is doing, and under `-ftime-report` for how long.
-struct Clock {
-    stage: Stage,
-    started: Option<Instant>,
-    times: TimeReport,
-}
-
-impl Clock {
-    #[inline]
-    fn enter(&mut self, stage: Stage) {
-        if let Some(started) = &mut self.started {
-            let now = Instant::now();
-            self.times.add(self.stage, now - std::mem::replace(started, now));
-        }
-        self.stage = stage;
     }
 }
 
@@ -189,12 +189,7 @@ pub struct Worker {
 
 impl Worker {
     pub fn new(plan: &Plan<'_>) -> Worker {
-        let arena: &Arena = &plan.module.tables.arena;
-        let started = plan.config.time_report().then(Instant::now);
-        Worker {
-            bench: Box::new(Workbench::new(arena)),
-            clock: Clock { stage: Stage::Lower, started, times: TimeReport::default() },
-        }
+        Worker { bench: Box::new(Workbench::new(&plan.module.tables.arena)), clock: Clock::new() }
     }
 
     pub fn stage(&self) -> Stage {
@@ -206,30 +201,40 @@ impl Worker {
     }
 
     pub fn build(&mut self, plan: &Plan<'_>, schedule: &Schedule, symbol: SymbolId) -> Result<Summary, Diagnostic> {
-        let Workbench { graph, analyses, variables, escapes, duplicator, lowerer, freezer, passes } = &mut *self.bench;
+        let Workbench { graph, analyses, variables, escapes, parameter_escapes, duplicator, lowerer, freezer, passes } =
+            &mut *self.bench;
         let world = &World { program: &plan.program, config: plan.config, schedule, function: symbol };
         let name = &plan.program.symbol(symbol).name;
-        self.clock.enter(Stage::Lower);
+        self.clock.stage = Stage::Lower;
+        if plan.config.time_report() {
+            let definition = plan.item(symbol).and_then(|item| plan.module.definition(item));
+            self.clock.start(definition.map_or(0, |definition| definition.body.node_count()), graph);
+        }
         fault::inject(plan.config, Stage::Lower, name);
         lowerer.lower_function(plan, symbol, graph, variables, analyses);
-        let function = Function { graph, analyses, variables, escapes, duplicator, world };
-        let mut run = Run { function, name, scratch: passes, clock: &mut self.clock, error: None };
-        run.verify();
+        let remarks = Remarks::new(plan.config);
+        let function = Function { graph, analyses, variables, escapes, duplicator, world, remarks };
+        let mut run =
+            Run { function, plan, name, trace: Trace::default(), scratch: passes, clock: &mut self.clock, error: None };
+        run.review();
         run.optimise();
-        if let Some((stage, fault)) = run.error {
+        let Run { error, mut trace, .. } = run;
+        if let Some((stage, fault)) = error {
             return Err(Fault::new(stage, name, fault).into());
         }
-        self.clock.enter(Stage::Analyse);
+        self.clock.enter(Stage::Analyse, graph);
         let body = freezer.freeze(graph, analyses).clone();
         let summary = if schedule.limit.admits(plan.config, Pass::InferEffects, Some(name)) {
-            self.clock.enter(Stage::Pass(Pass::InferEffects));
+            self.clock.enter(Stage::Pass(Pass::InferEffects), graph);
             fault::inject(plan.config, self.clock.stage, name);
-            escapes.follow(graph, analyses.dominators(graph), world, Op::Parameter);
-            Summary::inferred(body, graph, escapes, world)
+            if plan.config.prints_after(self.clock.stage) {
+                trace.print_after(plan, name, self.clock.stage, graph);
+            }
+            Summary::inferred(body, parameter_escapes, world)
         } else {
             Summary::plain(body)
         };
-        self.clock.enter(Stage::Analyse);
-        Ok(summary)
+        self.clock.enter(Stage::Analyse, graph);
+        Ok(summary.with_trace(trace.text))
     }
 }

@@ -89,7 +89,7 @@ fn verbose_shows_commands_and_a_warning_is_passed_on() {
     sandbox.write("warns.c", "#warning mind the gap\n");
     sandbox.run("-c warns.c").ends(0, &["W0101", "mind the gap"]);
     sandbox.run("-v -c hello.c -ftime-report").ends(0, &[" -c -O0 -fPIC hello.c -o '", "system-compiler"]);
-    sandbox.run("-c hello.c -ftime-report=json").ends(0, &["{\"milliseconds\": {\"system-compiler\": "]);
+    sandbox.run("-c hello.c -ftime-report=json").ends(0, &["\"name\":\"system-compiler\""]);
 }
 
 #[test]

@@ -45,6 +45,7 @@ pub enum Product {
 pub struct Report {
     pub(super) warnings: Diagnostics,
     pub(super) times: TimeReport,
+    pub(super) trace: String,
     /// By module, in the order of the inputs.
     pub(super) findings: Vec<vct_opt::hir::Findings>,
     /// The options of the modules that have been read, if any option is overridden.
@@ -65,6 +66,12 @@ impl Report {
         }
         self.warnings.extend(warnings);
         Ok(())
+    }
+
+    /// The text of `-remarks` and `-print-after`.
+    #[doc(hidden)]
+    pub fn trace(&self) -> &str {
+        &self.trace
     }
 
     /// Where the time went.
@@ -111,12 +118,20 @@ pub struct Build<'a> {
     pub(super) launcher: Launcher<'a>,
     pub(super) arenas: Option<&'a Context>,
     pub(super) leaks_memory: bool,
+    pub(super) wants_findings: bool,
 }
 
 impl<'a> Build<'a> {
     /// A build with no inputs yet.
     pub fn new(config: &'a Config) -> Self {
-        Self { config, inputs: Vec::new(), launcher: Launcher::default(), arenas: None, leaks_memory: false }
+        Self {
+            config,
+            inputs: Vec::new(),
+            launcher: Launcher::default(),
+            arenas: None,
+            leaks_memory: false,
+            wants_findings: true,
+        }
     }
 
     /// Adds a module that a front end has built or parsed.
@@ -167,6 +182,13 @@ impl<'a> Build<'a> {
     #[doc(hidden)]
     pub fn leak_memory(&mut self) -> &mut Self {
         self.leaks_memory = true;
+        self
+    }
+
+    /// Leaves request outcomes and inferred attributes out of the report, for a caller that never asks.
+    #[doc(hidden)]
+    pub fn skip_findings(&mut self) -> &mut Self {
+        self.wants_findings = false;
         self
     }
 

@@ -10,7 +10,7 @@ use vct_ir::diag::source::SourceText;
 use vct_ir::diag::{Code, Diagnostic, Diagnostics};
 use vct_ir::hir::Module;
 use vct_ir::text::options;
-use vct_ir::timing::Stage;
+use vct_ir::timing::{Stage, Usage};
 use vct_opt::comptime::Ending;
 
 use super::build::{Build, Input, Product, Report};
@@ -40,10 +40,15 @@ pub(super) fn translate(
             let module = prepare(build, module, report)?.module;
             return Ok(report.times.time(Stage::Emit, || sink(&|out| vct_ir::text::print_snapshot(&module, out))));
         }
-        let vct_opt::Compiled { program, warnings, findings } = vct_opt::compile(module, config, &mut report.times)?;
-        report.findings.push(findings);
+        let vct_opt::Compiled { program, warnings, findings, trace } =
+            vct_opt::compile(module, config, build.wants_findings, &mut report.times)?;
+        report.findings.extend(findings);
+        report.trace += &trace;
+        let bodies = program.live.iter().filter_map(|&symbol| program.body(symbol));
+        let rows_in = bodies.map(|body| body.row_count() - body.floating().len()).sum();
+        report.times.add(Stage::Emit, Usage { rows_in, ..Usage::default() });
         report.admit(build.config, warnings)?;
-        let written = report.times.time(Stage::Emit, || {
+        let written = report.times.measure(Stage::Emit, &module.tables().arena, || {
             sink(&|out| {
                 if product == Product::Vir {
                     return vct_ir::vir::print(&program, out);
@@ -98,7 +103,8 @@ fn prepare<'module>(
 ) -> Result<vct_opt::Prepared<'module>, Diagnostics> {
     let prepared = vct_opt::prepare(module, build.config, &mut report.times)?;
     report.admit(build.config, prepared.warnings.clone())?;
-    report.findings.push(vct_opt::hir::Findings::new(module, &prepared));
+    report.trace += &prepared.trace;
+    report.findings.extend(build.wants_findings.then(|| vct_opt::hir::Findings::new(module, &prepared)));
     Ok(prepared)
 }
 
@@ -142,6 +148,8 @@ fn with_module<T>(
                 Format::Hir => vct_ir::text::parse(&context, name, text),
                 Format::Llvm => vct_ir::import::import_llvm(&context, name, text),
             })?;
+        let (rows_out, arena_bytes) = (module.node_count(), module.tables().arena.bytes_used());
+        report.times.add(Stage::Parse, Usage { rows_out, arena_bytes, ..Usage::default() });
         let result = work(&module, report);
         release(build, module);
         release(build, context);

@@ -140,11 +140,17 @@ impl Short {
         const { assert!(N <= 5) };
         // Built in a register, since reading sixteen bytes that were just written singly would stall.
         let (mut bytes, mut length) = (0u128, N as u128);
-        loop {
+        if number < 10_000 {
+            // Each step splits every part in two at once, and no branch depends on how many digits there are.
+            let hundreds = number / 100;
+            let pairs = hundreds | (number - hundreds * 100) << 16;
+            let tens = (pairs * 103) >> 10 & 0x000f_000f;
+            let digits = tens | (pairs - tens * 10) << 8;
+            let zeros = (digits | 1 << 24).trailing_zeros() / 8;
+            (bytes, length, number) = (((digits | 0x3030_3030) >> (8 * zeros)) as u128, length + 4 - zeros as u128, 0);
+        }
+        while number > 0 {
             (bytes, length, number) = (bytes << 8 | (b'0' as u32 + number % 10) as u128, length + 1, number / 10);
-            if number == 0 {
-                break;
-            }
         }
         let mut start = [0; 16];
         start.split_at_mut(N).0.copy_from_slice(prefix);

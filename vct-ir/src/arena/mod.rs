@@ -10,6 +10,7 @@
 mod bump;
 
 use std::alloc::Layout;
+use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::ptr::NonNull;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -41,12 +42,14 @@ pub struct OutOfMemory;
 
 impl OutOfMemory {
     /// Runs `work`, stopping it if an arena runs out. Any other panic carries on.
-    #[inline]
+    #[inline(always)]
     pub fn catch<T>(work: impl FnOnce() -> T) -> Result<T, OutOfMemory> {
-        catch_unwind(AssertUnwindSafe(work)).map_err(|payload| match payload.downcast::<OutOfMemory>() {
-            Ok(_) => OutOfMemory,
-            Err(other) => resume_unwind(other),
-        })
+        catch_unwind(AssertUnwindSafe(work)).map_err(OutOfMemory::from_payload)
+    }
+
+    #[cold]
+    fn from_payload(payload: Box<dyn Any + Send>) -> OutOfMemory {
+        *payload.downcast().unwrap_or_else(|other| resume_unwind(other))
     }
 
     #[cold]
@@ -92,6 +95,12 @@ impl Arena {
     /// The bytes taken from the allocator since the last reset.
     pub fn bytes_reserved(&self) -> usize {
         self.chunks().total
+    }
+
+    /// The bytes that columns have ever filled at once, give or take the buffers that wait to be used again.
+    pub fn bytes_used(&self) -> usize {
+        let chunks = self.chunks();
+        chunks.total - chunks.remaining
     }
 
     /// Frees everything, unless another handle (and so perhaps a column) is alive. Returns whether it did.

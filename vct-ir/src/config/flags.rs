@@ -184,11 +184,21 @@ pub(super) const GROUPS: &[Group] = &[
         },
     ]},
     Group { title: "Tuning", flags: &[
-        switch("-ftime-report", Effect::Set(|config| config.set_time_report(true)), "Show the time of each stage"),
+        switch("-ftime-report", Effect::Set(|config| config.set_time_report(true)), "Show the time, rows and memory of each stage"),
         switch("-ftime-report=json", Effect::Command(|command, _| {
             command.config.set_time_report(true);
             command.time_report_as_json = true;
         }), "The same, as one JSON object"),
+        switch("-remarks", Effect::Set(|config| config.set_remarks(true)),
+            "Say what was and was not inlined, hoisted or removed, and why"),
+        Flag {
+            name: "-print-after",
+            value: Value::AfterEquals("PASS"),
+            effect: Effect::SetTo(|config, name| {
+                config.print_after(name).ok_or("`lower`, or a name that `-print-passes` lists")
+            }),
+            help: "Print the code after each run of PASS",
+        },
         switch("-fverify-each", Effect::Set(|config| config.set_verify_each(true)),
             "Check the optimiser's work after every pass"),
         Flag {

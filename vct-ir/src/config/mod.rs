@@ -22,6 +22,7 @@ pub use warnings::WarningLevel;
 use crate::diag::Diagnostic;
 #[doc(inline)]
 pub use crate::target::Target;
+use crate::timing::Stage;
 
 /// How hard to optimise, and for what.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -124,6 +125,8 @@ pub struct Config {
     mangled: bool,
     verify_each: bool,
     time_report: bool,
+    remarks: bool,
+    print_after: Vec<Stage>,
     pass_limit: Option<u64>,
     injected_fault: Option<String>,
     warnings: warnings::Warnings,
@@ -146,6 +149,8 @@ impl Default for Config {
             mangled: false,
             verify_each: false,
             time_report: false,
+            remarks: false,
+            print_after: Vec::new(),
             pass_limit: None,
             injected_fault: None,
             warnings: warnings::Warnings::default(),
@@ -201,6 +206,29 @@ impl Config {
     pub(crate) fn set_time_report(&mut self, time_report: bool) -> &mut Self {
         self.time_report = time_report;
         self
+    }
+
+    /// Whether the optimiser says what it did and did not do.
+    #[doc(hidden)]
+    pub fn remarks(&self) -> bool {
+        self.remarks
+    }
+
+    fn set_remarks(&mut self, remarks: bool) -> &mut Self {
+        self.remarks = remarks;
+        self
+    }
+
+    /// Whether the code is printed after each run of `stage`.
+    #[doc(hidden)]
+    pub fn prints_after(&self, stage: Stage) -> bool {
+        self.print_after.contains(&stage)
+    }
+
+    fn print_after(&mut self, name: &OsStr) -> Option<&mut Self> {
+        let mut stages = Pass::ALL.iter().map(|&pass| Stage::Pass(pass)).chain([Stage::Lower]);
+        self.print_after.push(stages.find(|stage| stage.name() == name)?);
+        Some(self)
     }
 
     /// How many runs of optional passes each module may have.

@@ -94,9 +94,15 @@ budgets! {
     UnrollGrowth "unroll-growth" {_ => 100_000} "How many nodes unrolling may add to one function";
     FoldSteps "fold-steps" {_ => 20_000} "The most steps that evaluating a call may take without a request";
     FoldRequestSteps "fold-request-steps" {_ => 10_000_000} "The most steps that a `fold` request may take";
-    InlineThreshold "inline-threshold" {O0 => 0, Oz => 5, O1 => 20, O2 => 50, O3 | Ofast => 80}
-        "The largest callee, in instructions, that is inlined without a request";
-    InlineOnlyCall "inline-only-call" {O0 | O1 => 0, Oz | O2 | O3 | Ofast => 1000}
+    ExtraSweeps "extra-sweeps" {O3 | Ofast | Oz => 2, O0 | O1 | O2 => 0}
+        "How many more times `simplify` runs: first after `thread-jumps`, and then also before `inline`";
+    InlineThreshold "inline-threshold" {O0 => 0, Oz => 5, O1 => 5, O2 => 8, O3 | Ofast => 80}
+        "The largest callee, in instructions, that is inlined anywhere without a request";
+    InlineHot "inline-hot" {O0 | Oz => 0, O1 => 15, O2 => 45, O3 | Ofast => 120}
+        "The same for a call in a loop, a callee with an inline hint, and one with few calls";
+    InlineCopies "inline-copies" {O0 | Oz | O1 => 0, O2 => 80, O3 | Ofast => 400}
+        "A callee has few calls if their number times its size is at most this";
+    InlineOnlyCall "inline-only-call" {O0 | O1 => 0, O2 => 80, Oz | O3 | Ofast => 1000}
         "How much larger an internal function may be and still be inlined into its only caller";
     InlineGrowth "inline-growth" {O0 | O1 | Oz | O2 | O3 | Ofast => 30_000}
         "How many instructions inlining without `must` may add to one function in one round";

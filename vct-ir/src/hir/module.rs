@@ -227,6 +227,13 @@ impl Module {
         &self.tables
     }
 
+    /// How many nodes the finished bodies and initialisers have.
+    #[doc(hidden)]
+    pub fn node_count(&self) -> usize {
+        let count = |progress: &Progress| if let Progress::Defined(it) = progress { it.body.node_count() } else { 0 };
+        self.state().progress.iter().map(count).sum()
+    }
+
     /// Keeps a source text for diagnostics, and returns the position of its first byte.
     #[doc(hidden)]
     pub fn add_source(&self, name: &str, text: SourceText) -> Result<Position, Diagnostic> {
@@ -296,7 +303,7 @@ impl Module {
 
     #[inline]
     pub(super) fn type_id(&self, ty: Type) -> Outcome<TypeId> {
-        let is_ours = ty.owner == self.owner && ty.id.index() < self.tables.types.count();
+        let is_ours = ty.owner == self.owner && (ty.id.is_fixed() || ty.id.index() < self.tables.types.count());
         if is_ours { Ok(ty.id) } else { bad_handle(ty.owner, "type") }
     }
 

@@ -158,7 +158,8 @@ impl Module {
 
     #[inline]
     pub(super) fn compound(&self, kind: TypeKind) -> Outcome<TypeId> {
-        self.within_limits(self.tables.types.intern(kind))
+        let ty = self.tables.types.intern(kind);
+        if ty.is_fixed() { Ok(ty) } else { self.within_limits(ty) }
     }
 
     #[inline]
@@ -199,6 +200,11 @@ impl Module {
     /// Checks that there can be a value of this type.
     #[inline]
     pub(super) fn complete(&self, ty: TypeId) -> Outcome<TypeId> {
+        if ty.is_fixed() { Ok(ty) } else { self.complete_compound(ty) }
+    }
+
+    #[inline(never)]
+    fn complete_compound(&self, ty: TypeId) -> Outcome<TypeId> {
         match self.tables.types.try_layout(ty) {
             Some(layout) if layout.size <= MAX_OBJECT_BYTES => Ok(ty),
             Some(_) => self.within_limits(ty),

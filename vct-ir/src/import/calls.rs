@@ -169,6 +169,7 @@ impl Reader<'_, '_> {
 
     /// Reads what follows the word `asm`.
     pub fn read_assembly(&mut self) -> Parsed<Assembly> {
+        self.stop_deferring();
         let has_effects = self.text.eat_word("sideeffect");
         self.text.eat_word("alignstack");
         if self.text.peek_word() == b"inteldialect" {

@@ -39,6 +39,15 @@ const IS_NAME_BYTE: [bool; 256] = {
     table
 };
 
+/// One in each byte of a word.
+const ONES: u64 = u64::MAX / 0xff;
+
+const IS_BLANK: [bool; 256] = {
+    let mut table = [false; 256];
+    (table[b' ' as usize], table[b'\t' as usize], table[b'\r' as usize]) = (true, true, true);
+    table
+};
+
 impl<'a> Cursor<'a> {
     pub fn new(text: &'a [u8], start: Position) -> Self {
         Cursor { text, at: 0, start }
@@ -54,12 +63,12 @@ impl<'a> Cursor<'a> {
         Cursor { at, ..self }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn position(&self) -> Position {
         self.start.advanced(self.at)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn rest(&self) -> &'a [u8] {
         &self.text[self.at..]
     }
@@ -72,12 +81,12 @@ impl<'a> Cursor<'a> {
     }
 
     /// The next byte. The end of the text reads as a line break.
-    #[inline]
+    #[inline(always)]
     pub fn peek(&self) -> u8 {
         self.peek_ahead(0)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn peek_ahead(&self, bytes: usize) -> u8 {
         self.text.get(self.at + bytes).copied().unwrap_or(b'\n')
     }
@@ -88,25 +97,72 @@ impl<'a> Cursor<'a> {
     }
 
     /// Steps over bytes that have been looked at, and the blanks after them.
-    #[inline]
+    #[inline(always)]
     pub fn skip(&mut self, bytes: usize) {
         self.at += bytes;
-        while matches!(self.peek(), b' ' | b'\t' | b'\r') {
+        self.at += usize::from(self.peek() == b' ');
+        if IS_BLANK[usize::from(self.peek())] {
+            self.skip_blanks();
+        }
+    }
+
+    #[cold]
+    fn skip_blanks(&mut self) {
+        while self.eat_exactly(b"        ") {}
+        while IS_BLANK[usize::from(self.peek())] {
             self.at += 1;
         }
     }
 
     /// Moves to the end of this line.
-    #[inline]
+    #[inline(always)]
     pub fn skip_line(&mut self) {
         if self.peek() != b'\n' {
-            self.at += self.line().len();
+            self.skip_rest_of_line();
         }
     }
 
+    /// What is left is seldom more than a few words, for which setting up a vector search takes too long.
+    fn skip_rest_of_line(&mut self) {
+        for (index, word) in self.rest().as_chunks().0.iter().take(8).enumerate() {
+            let others = u64::from_le_bytes(*word) ^ (ONES * u64::from(b'\n'));
+            let breaks = others.wrapping_sub(ONES) & !others & ONES << 7;
+            if breaks != 0 {
+                return self.at += 8 * index + breaks.trailing_zeros() as usize / 8;
+            }
+        }
+        self.at += self.line().len();
+    }
+
+    /// Steps over these very bytes, if they are next. This is how the spacing that LLVM itself writes is read.
+    #[inline(always)]
+    pub fn eat_exactly<const N: usize>(&mut self, bytes: &[u8; N]) -> bool {
+        let is_there = self.text.get(self.at..self.at + N).is_some_and(|found| found == bytes);
+        if is_there {
+            self.at += N;
+        }
+        is_there
+    }
+
+    /// A decimal number of up to seven digits that no other part of a name follows.
+    #[inline(always)]
+    pub fn short_number(&mut self) -> Option<u32> {
+        let word = *self.text.get(self.at..)?.first_chunk()?;
+        let (number, length) =
+            leading_number(word).filter(|&(_, length)| !IS_NAME_BYTE[usize::from(word[length & 7])])?;
+        self.skip(length);
+        Some(number)
+    }
+
     /// Moves past line breaks and comments to the next token.
-    #[inline]
+    #[inline(always)]
     pub fn skip_gaps(&mut self) {
+        if !self.eat_exactly(b"\n  ") || self.peek() <= b' ' || self.peek() == b';' {
+            self.skip_any_gaps();
+        }
+    }
+
+    fn skip_any_gaps(&mut self) {
         while let Some(&byte) = self.text.get(self.at) {
             match byte {
                 b' ' | b'\t' | b'\r' | b'\n' => self.at += 1,
@@ -116,7 +172,7 @@ impl<'a> Cursor<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn eat(&mut self, byte: u8) -> bool {
         let is_there = self.peek() == byte;
         if is_there {
@@ -125,15 +181,15 @@ impl<'a> Cursor<'a> {
         is_there
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn expect(&mut self, byte: u8) -> Parsed<()> {
         if self.eat(byte) { Ok(()) } else { Err(self.expected_byte(byte)) }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn eat_word(&mut self, word: &str) -> bool {
-        let is_there =
-            self.rest().starts_with(word.as_bytes()) && !IS_NAME_BYTE[usize::from(self.peek_ahead(word.len()))];
+        let is_there = self.text.get(self.at..self.at + word.len()).is_some_and(|found| found == word.as_bytes())
+            && !IS_NAME_BYTE[usize::from(self.peek_ahead(word.len()))];
         if is_there {
             self.skip(word.len());
         }
@@ -148,8 +204,10 @@ impl<'a> Cursor<'a> {
     /// The keyword, number or bare name that is next, which may be empty.
     #[inline]
     pub fn peek_word(&self) -> &'a [u8] {
-        let rest = self.rest();
-        &rest[..rest.iter().position(|&byte| !IS_NAME_BYTE[usize::from(byte)]).unwrap_or(rest.len())]
+        let (rest, is_end) = (self.rest(), |&byte: &u8| !IS_NAME_BYTE[usize::from(byte)]);
+        // A window of fixed size unrolls into a test for each byte and nothing else.
+        let short = rest.first_chunk::<24>().and_then(|window| window.iter().position(is_end));
+        &rest[..short.or_else(|| rest.iter().position(is_end)).unwrap_or(rest.len())]
     }
 
     #[inline]
@@ -207,8 +265,15 @@ impl<'a> Cursor<'a> {
     }
 
     /// A decimal integer, in two's complement.
-    #[inline]
+    #[inline(always)]
     pub fn integer(&mut self) -> Parsed<u128> {
+        match self.short_number() {
+            Some(number) => Ok(number.into()),
+            None => self.any_integer(),
+        }
+    }
+
+    fn any_integer(&mut self) -> Parsed<u128> {
         let is_negative = self.peek() == b'-';
         let (mut length, mut value) = (usize::from(is_negative), 0_u128);
         while let digit @ b'0'..=b'9' = self.peek_ahead(length) {
@@ -225,6 +290,13 @@ impl<'a> Cursor<'a> {
     /// A size, an index or the number of a metadata node.
     #[inline]
     pub fn natural(&mut self) -> Parsed<u64> {
+        match self.short_number() {
+            Some(number) => Ok(number.into()),
+            None => self.any_natural(),
+        }
+    }
+
+    fn any_natural(&mut self) -> Parsed<u64> {
         let start = self.at;
         u64::try_from(self.integer()?).map_err(|_| self.moved_to(start).expected("an unsigned 64-bit integer"))
     }
@@ -332,6 +404,22 @@ impl<'a> Cursor<'a> {
         };
         self.invalid(format!("expected {what}, but found {found}"))
     }
+}
+
+/// The value and the length of the one to seven digits that `word` starts with. It takes no branch on the length,
+/// which a processor could not foresee.
+#[inline(always)]
+pub(super) fn leading_number(word: [u8; 8]) -> Option<(u32, usize)> {
+    let digits = u64::from_le_bytes(word) ^ (ONES * u64::from(b'0'));
+    let others = (digits | digits.wrapping_add(ONES * (0x80 - 10))) & ONES << 7;
+    let length = others.trailing_zeros() as usize / 8;
+    (1..8).contains(&length).then(|| {
+        // Neighbours are joined: digits into pairs, pairs into fours, and the two fours.
+        let digits = digits << (64 - 8 * length);
+        let pairs = (digits.wrapping_mul(10) + (digits >> 8)) & 0x00ff_00ff_00ff_00ff;
+        let fours = (pairs.wrapping_mul(100) + (pairs >> 16)) & 0x0000_ffff_0000_ffff;
+        (fours as u32 * 10_000 + (fours >> 32) as u32, length)
+    })
 }
 
 /// A token of the input, for a message.

@@ -4,16 +4,25 @@
 //! be a `let`, and go through a variable that is assigned in the *tail* of a basic block, just before its jump:
 //! what a phi receives, and a value that is used earlier in the text than it is defined. A tail only reads `let`s
 //! and what other blocks assigned, so its assignments are parallel and belong to every edge alike.
+//!
+//! Most values are used once, a few lines on. One that has no effect is *deferred*: its expression becomes part of its
+//! user's, unless an instruction with an effect comes first, and only then does it get a `let`.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::cursor::{Fault, Parsed, quoted};
+use super::cursor::{Fault, Parsed};
 use super::declare::{Function, FunctionId, Symbol};
+use super::instructions::{Effect, Opcode};
+use super::mentions::Mentions;
 use super::metadata::Attachments;
+use super::names::Name;
 use super::reader::{Notes, Reader, Source, Value};
 use super::types::Sign::Signed;
-use super::types::Ty;
-use crate::hir::{Case, Label, Local, Node};
+use super::types::{Kind, Ty};
+use crate::hir::{Builtin, Case, Label, Local, Node, UnaryOp};
+
+/// How many instructions deep one expression may be.
+const DEEPEST: u8 = 16;
 
 crate::id! {
     /// Counts basic blocks as they are first mentioned.
@@ -28,6 +37,10 @@ enum Meaning {
     Unseen,
     Block(BlockId),
     Value(Value, Order),
+    /// A value that has no `let` yet, and how many instructions deep it is.
+    Deferred(Value, u8),
+    /// A deferred value that its one user has.
+    Taken,
     /// A value that has been used but not yet defined.
     Early(Local, Ty),
 }
@@ -60,6 +73,13 @@ struct Phi {
     operands: usize,
 }
 
+pub(super) struct LifetimeMarker {
+    pub statement: usize,
+    pub builtin: Builtin,
+    pub variable: Local,
+    pub offset: usize,
+}
+
 /// The scratch tables of the function being read.
 #[derive(Default)]
 pub(super) struct Body<'a> {
@@ -67,7 +87,12 @@ pub(super) struct Body<'a> {
     /// Higher numbers are kept as names, so that `numbered` stays in proportion to the text.
     number_limit: usize,
     numbered: Vec<Meaning>,
-    named: FxHashMap<&'a [u8], Meaning>,
+    named: FxHashMap<Name<'a>, Meaning>,
+    mentions: Mentions,
+    /// The numbers of the values that were deferred since the last effect, of which some have been taken.
+    deferred: Vec<u32>,
+    /// If the instruction being read can take a deferred value, the depth of the deepest that it has.
+    depth: Option<u8>,
     blocks: Vec<Block>,
     placed: Vec<Placed>,
     pub statements: Vec<Node>,
@@ -75,9 +100,10 @@ pub(super) struct Body<'a> {
     head: Vec<Node>,
     tails: Vec<(Order, Node)>,
     phis: Vec<Phi>,
-    early_uses: Vec<(&'a [u8], usize)>,
-    /// The indices of the statements that mark lifetimes.
-    pub lifetime_markers: Vec<usize>,
+    early_uses: Vec<(Name<'a>, usize)>,
+    /// Only a variable whose address is taken gets its markers, so their places in `statements` wait for the end.
+    pub lifetime_markers: Vec<LifetimeMarker>,
+    pub addressed: FxHashSet<Local>,
     /// Whether a marker is on a pointer that may be to any variable, so that none can be kept.
     pub has_vague_lifetime: bool,
 }
@@ -86,6 +112,8 @@ impl<'a> Body<'a> {
     pub fn reset(&mut self, function: Option<FunctionId>, length: usize) {
         (self.function, self.number_limit, self.has_vague_lifetime) = (function, length, false);
         self.numbered.clear();
+        self.deferred.clear();
+        self.depth = None;
         // Clearing takes time by capacity, which the largest function set.
         if self.named.capacity() > 8 * self.named.len().max(64) {
             self.named = FxHashMap::default();
@@ -99,6 +127,7 @@ impl<'a> Body<'a> {
         self.phis.clear();
         self.early_uses.clear();
         self.lifetime_markers.clear();
+        self.addressed = FxHashSet::default();
     }
 
     pub fn is_in_entry_block(&self) -> bool {
@@ -109,27 +138,27 @@ impl<'a> Body<'a> {
         Order::from_word(self.placed.len() as u32)
     }
 
-    fn numbered(&mut self, number: usize) -> &mut Meaning {
-        if number >= self.numbered.len() {
-            self.numbered.resize(number + 16, Meaning::Unseen);
+    #[inline(always)]
+    fn meaning(&mut self, name: Name<'a>) -> &mut Meaning {
+        match name {
+            Name::Number(number) if (number as usize) < self.numbered.len() => &mut self.numbered[number as usize],
+            _ => self.rare_meaning(name),
         }
-        &mut self.numbered[number]
     }
 
-    #[inline]
-    fn meaning(&mut self, name: &'a [u8]) -> &mut Meaning {
-        let digit = |number: usize, byte: &u8| {
-            (byte.is_ascii_digit() && number < self.number_limit).then(|| number * 10 + usize::from(byte - b'0'))
-        };
-        match name.iter().try_fold(0, digit) {
-            Some(number) => self.numbered(number),
-            None => self.named.entry(name).or_default(),
+    fn rare_meaning(&mut self, name: Name<'a>) -> &mut Meaning {
+        let Name::Number(number) = name else { return self.named.entry(name).or_default() };
+        if number as usize >= self.number_limit {
+            return self.named.entry(name).or_default();
         }
+        self.numbered.resize((number as usize + 32).min(self.number_limit), Meaning::Unseen);
+        &mut self.numbered[number as usize]
     }
 }
 
 impl<'a> Reader<'a, '_> {
     pub fn function_body(mut self, function: &Function<'a>) -> Parsed<()> {
+        self.body.mentions.count(self.text.rest(), self.body.number_limit.min(self.text.rest().len()));
         let mut unnamed = 0;
         for (index, (name, passing)) in function.parameter_names.iter().zip(&function.prototype.parameters).enumerate()
         {
@@ -139,18 +168,15 @@ impl<'a> Reader<'a, '_> {
                 let carrier = self.build.local(parameter);
                 value = self.unpack(carrier, passing.ty).map(|value| self.bind(value))?;
             }
-            match name {
-                Some(name) => self.define(name, value)?,
-                None => *self.body.numbered(unnamed) = Meaning::Value(value, Order::from_word(0)),
-            }
-            unnamed += usize::from(name.is_none_or(|name| name.iter().all(u8::is_ascii_digit)));
+            self.define(name.map_or(Name::Number(unnamed), Name::of), value)?;
+            unnamed += u32::from(name.is_none_or(|name| name.iter().all(u8::is_ascii_digit)));
         }
         self.text.skip_gaps();
         let mut block = match self.read_label()? {
             Some(block) => block,
             None => {
                 let block = self.new_block();
-                *self.body.numbered(unnamed) = Meaning::Block(block);
+                *self.body.meaning(Name::Number(unnamed)) = Meaning::Block(block);
                 block
             }
         };
@@ -171,10 +197,10 @@ impl<'a> Reader<'a, '_> {
 
     fn read_label(&mut self) -> Parsed<Option<BlockId>> {
         let mut after = self.text;
-        let (Ok(name), true) = (after.name(), after.eat(b':')) else { return Ok(None) };
+        let (Ok(name), true) = (Name::read(&mut after), after.eat(b':')) else { return Ok(None) };
         let block = self.block_named(name)?;
         if self.body.blocks[block.word() as usize].order != Order::NONE {
-            return Err(self.text.invalid(format!("{} is defined twice", quoted(name))));
+            return Err(self.text.invalid(format!("{} is defined twice", name.quoted())));
         }
         self.text = after;
         Ok(Some(block))
@@ -186,33 +212,76 @@ impl<'a> Reader<'a, '_> {
             self.text.skip_gaps();
             self.instruction = self.text.offset();
             self.build.at(self.text.position());
-            if self.text.eat(b'%') {
-                let name = self.text.name()?;
+            let name = if self.text.peek() == b'%' { Some(Name::read_local(&mut self.text)?) } else { None };
+            if name.is_some() {
                 self.text.expect(b'=')?;
-                let opcode = self.text.word();
-                if opcode == b"callbr" {
-                    let exit = self.call_and_branch(Some(name))?;
-                    return self.end_block(block, Exit::Statement(exit));
-                }
-                let value = self.instruction(opcode)?.ok_or_else(|| self.here().invalid("this gives no value"))?;
-                let value = self.bind(value);
-                self.define(name, value)?;
             } else if self.text.peek() == b'#' {
                 // A debug record.
                 self.text.skip_line();
+                continue;
+            }
+            let opcode = Opcode::read(&mut self.text);
+            let effect = opcode.effect(&self.text);
+            if effect == Effect::Several {
+                self.stop_deferring();
             } else {
-                let opcode = self.text.word();
-                if let Some(exit) = self.terminator(opcode)? {
-                    return self.end_block(block, exit);
+                self.body.depth = Some(0);
+            }
+            if let Some(exit) = self.terminator(opcode, name)? {
+                return self.end_block(block, exit);
+            }
+            let first_statement = self.body.statements.len();
+            match (self.instruction(opcode)?, name) {
+                (Some(value), Some(name)) if effect == Effect::None && self.defer(name, value) => {}
+                (Some(value), Some(name)) => {
+                    let value = self.bind(value);
+                    self.define(name, value)?;
                 }
-                self.instruction(opcode)?.map(|unused| self.bind(unused));
+                (None, Some(_)) => return Err(self.here().invalid("this gives no value")),
+                (unused, None) => _ = unused.map(|unused| self.bind(unused)),
+            }
+            if effect == Effect::One && !self.body.deferred.is_empty() {
+                let count = self.body.statements.len() - first_statement;
+                self.stop_deferring();
+                self.body.statements[first_statement..].rotate_left(count);
             }
             self.end_instruction()?;
         }
     }
 
+    /// Returns whether the value can wait for its user.
+    #[inline(always)]
+    fn defer(&mut self, name: Name<'a>, value: Value) -> bool {
+        let (Name::Number(number), Source::Node(_), Some(depth @ ..DEEPEST)) = (name, value.source, self.body.depth)
+        else {
+            return false;
+        };
+        let is_scalar = matches!(value.ty, Ty { kind: Kind::Integer(_) | Kind::Float(_) | Kind::Pointer, lanes: 0 });
+        if !is_scalar || !self.body.mentions.is_used_once(number) {
+            return false;
+        }
+        let meaning @ Meaning::Unseen = self.body.meaning(name) else { return false };
+        *meaning = Meaning::Deferred(value, depth + 1);
+        self.body.deferred.push(number);
+        true
+    }
+
+    /// Gives a `let` to each value that still waits, so that the rest of this instruction meets none.
+    #[inline]
+    pub fn stop_deferring(&mut self) {
+        self.body.depth = None;
+        for index in 0..self.body.deferred.len() {
+            let name = Name::Number(self.body.deferred[index]);
+            if let Meaning::Deferred(value, _) = *self.body.meaning(name) {
+                *self.body.meaning(name) = Meaning::Value(self.bind(value), self.body.current());
+            }
+        }
+        self.body.deferred.clear();
+    }
+
     #[inline]
     fn end_block(&mut self, block: BlockId, exit: Exit) -> Parsed<()> {
+        self.stop_deferring();
         let end = self.body.statements.len();
         self.body.placed.push(Placed { block, end, exit, exit_offset: self.instruction });
         self.end_instruction()
@@ -227,36 +296,65 @@ impl<'a> Reader<'a, '_> {
         Ok(())
     }
 
-    #[inline]
-    fn define(&mut self, name: &'a [u8], value: Value) -> Parsed<()> {
+    #[inline(always)]
+    fn define(&mut self, name: Name<'a>, value: Value) -> Parsed<()> {
         let order = self.body.current();
+        let meaning = self.body.meaning(name);
+        if matches!(meaning, Meaning::Unseen) {
+            *meaning = Meaning::Value(value, order);
+            return Ok(());
+        }
+        self.define_late(name, value, order)
+    }
+
+    #[cold]
+    fn define_late(&mut self, name: Name<'a>, value: Value, order: Order) -> Parsed<()> {
         match std::mem::replace(self.body.meaning(name), Meaning::Value(value, order)) {
-            Meaning::Unseen => Ok(()),
             Meaning::Early(variable, ty) if ty == value.ty => {
                 self.assign_in_tail(order, variable, value);
                 Ok(())
             }
             Meaning::Early(..) => Err(self.misused(name)),
-            _ => Err(self.here().invalid(format!("{} is defined twice", quoted(name)))),
+            _ => Err(self.here().invalid(format!("{} is defined twice", name.quoted()))),
         }
     }
 
     #[cold]
-    fn misused(&self, name: &[u8]) -> Fault {
-        self.here().invalid(format!("{} is used with a type that it does not have", quoted(name)))
+    fn misused(&self, name: Name<'a>) -> Fault {
+        self.here().invalid(format!("{} is used with a type that it does not have", name.quoted()))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn local_operand(&mut self, ty: Ty) -> Parsed<Value> {
-        let name = self.text.name_after(b'%')?;
+        let name = Name::read_local(&mut self.text)?;
+        self.value_named(name, ty)
+    }
+
+    /// Reads `, ptr %address`.
+    #[inline(always)]
+    pub fn next_address(&mut self) -> Parsed<Value> {
+        if self.has_statements && self.text.eat_exactly(b", ptr %") {
+            Name::read(&mut self.text).and_then(|name| self.value_named(name, Ty::POINTER))
+        } else {
+            self.next_operand()
+        }
+    }
+
+    #[inline(always)]
+    fn value_named(&mut self, name: Name<'a>, ty: Ty) -> Parsed<Value> {
         match *self.body.meaning(name) {
             Meaning::Value(value, _) if value.ty == ty => Ok(value),
+            Meaning::Deferred(value, depth) if value.ty == ty => {
+                *self.body.meaning(name) = Meaning::Taken;
+                self.body.depth = self.body.depth.max(Some(depth));
+                Ok(value)
+            }
             _ => self.early_operand(name, ty),
         }
     }
 
     #[cold]
-    fn early_operand(&mut self, name: &'a [u8], ty: Ty) -> Parsed<Value> {
+    fn early_operand(&mut self, name: Name<'a>, ty: Ty) -> Parsed<Value> {
         let variable = match *self.body.meaning(name) {
             Meaning::Early(variable, used_as) if used_as == ty => variable,
             Meaning::Unseen => {
@@ -290,7 +388,7 @@ impl<'a> Reader<'a, '_> {
         BlockId::from_word(self.body.blocks.len() as u32 - 1)
     }
 
-    fn block_named(&mut self, name: &'a [u8]) -> Parsed<BlockId> {
+    fn block_named(&mut self, name: Name<'a>) -> Parsed<BlockId> {
         match *self.body.meaning(name) {
             Meaning::Block(block) => Ok(block),
             Meaning::Unseen => {
@@ -304,8 +402,11 @@ impl<'a> Reader<'a, '_> {
 
     /// Reads `label %name`.
     fn target(&mut self) -> Parsed<BlockId> {
-        self.text.expect_word("label")?;
-        let name = self.text.name_after(b'%')?;
+        if !self.text.eat_exactly(b"label %") {
+            self.text.expect_word("label")?;
+            self.text.expect(b'%')?;
+        }
+        let name = Name::read(&mut self.text)?;
         self.block_named(name)
     }
 
@@ -332,16 +433,24 @@ impl<'a> Reader<'a, '_> {
             return Err(start.unsupported("a `blockaddress` of another function"));
         }
         self.text.expect(b',')?;
-        let name = self.text.name_after(b'%')?;
+        let name = Name::read_local(&mut self.text)?;
         let block = self.block_named(name)?;
         Ok(Value::of(self.build.label_address(self.label(block)), Ty::POINTER, Signed))
     }
 
-    #[inline]
-    fn terminator(&mut self, opcode: &[u8]) -> Parsed<Option<Exit>> {
-        Ok(Some(Exit::Statement(match opcode {
-            b"br" if self.text.peek() == b'l' => return self.target().map(|block| Some(Exit::Goto(block))),
-            b"br" => self.branch()?,
+    #[inline(always)]
+    fn terminator(&mut self, opcode: Opcode<'_>, name: Option<Name<'a>>) -> Parsed<Option<Exit>> {
+        let word = match opcode {
+            Opcode::Other(b"callbr") => {
+                return self.call_and_branch(name).map(|statement| Some(Exit::Statement(statement)));
+            }
+            _ if name.is_some() => return Ok(None),
+            Opcode::Branch if self.text.peek() == b'l' => return self.target().map(|block| Some(Exit::Goto(block))),
+            Opcode::Branch => return self.branch().map(|statement| Some(Exit::Statement(statement))),
+            Opcode::Other(word) => word,
+            _ => return Ok(None),
+        };
+        Ok(Some(Exit::Statement(match word {
             b"ret" if self.text.eat_word("void") => self.build.return_value(None),
             b"ret" => {
                 let value = self.typed_operand()?;
@@ -350,7 +459,7 @@ impl<'a> Reader<'a, '_> {
                 self.build.return_value(Some(value))
             }
             b"switch" => self.switch()?,
-            b"callbr" => self.call_and_branch(None)?,
+
             b"indirectbr" => {
                 let address = self.typed_operand().map(|address| self.address(address))?;
                 self.build.goto_indirect(address)
@@ -395,7 +504,7 @@ impl<'a> Reader<'a, '_> {
     }
 
     /// Reads a `callbr`, whose result has this name.
-    fn call_and_branch(&mut self, name: Option<&'a [u8]>) -> Parsed<Node> {
+    fn call_and_branch(&mut self, name: Option<Name<'a>>) -> Parsed<Node> {
         let (result, exit) = self.assembly_goto()?;
         if let Some(name) = name {
             let value = result.ok_or_else(|| self.here().invalid("this gives no value"))?;
@@ -443,10 +552,10 @@ impl<'a> Reader<'a, '_> {
         let (mut start, first_statement) = (self.text, self.body.statements.len());
         let mut value = self.operand(ty)?;
         self.text.expect(b',')?;
-        let name = self.text.name_after(b'%')?;
+        let name = Name::read_local(&mut self.text)?;
         let predecessor = self.block_named(name).map(|block| self.body.blocks[block.word() as usize].order)?;
         if start.eat(b'%')
-            && let Meaning::Value(_, defined) = *self.body.meaning(start.name()?)
+            && let Meaning::Value(_, defined) = *self.body.meaning(Name::read(&mut start)?)
             && defined > predecessor
         {
             let variable = self.tail_variable(ty);
@@ -462,7 +571,7 @@ impl<'a> Reader<'a, '_> {
     fn check_names(&mut self) -> Parsed<()> {
         for (name, offset) in std::mem::take(&mut self.body.early_uses) {
             if matches!(self.body.meaning(name), Meaning::Early(..)) {
-                return Err(self.text.moved_to(offset).invalid(format!("the value {} is not defined", quoted(name))));
+                return Err(self.text.moved_to(offset).invalid(format!("the value {} is not defined", name.quoted())));
             }
         }
         match self.body.blocks.iter().find(|block| block.order == Order::NONE) {
@@ -476,8 +585,12 @@ impl<'a> Reader<'a, '_> {
     fn join_blocks(&mut self) -> Node {
         let Reader { build, body, text, .. } = self;
         body.tails.sort_by_key(|&(order, _)| order);
-        if body.has_vague_lifetime {
-            body.lifetime_markers.iter().for_each(|&index| body.statements[index] = build.block(&[]));
+        let is_kept = |marker: &&LifetimeMarker| !body.has_vague_lifetime && body.addressed.contains(&marker.variable);
+        for marker in body.lifetime_markers.iter().filter(is_kept) {
+            let place = build.at(text.moved_to(marker.offset).position()).local(marker.variable);
+            let address = build.unary(UnaryOp::AddressOf, place);
+            let node = build.builtin(marker.builtin, &[address]);
+            body.statements[marker.statement] = build.evaluate(node);
         }
         build.open_block();
         body.head.iter().for_each(|&declaration| build.append(declaration));
@@ -487,7 +600,8 @@ impl<'a> Reader<'a, '_> {
             let tail;
             (tail, tails) = tails.split_at(tails.iter().take_while(|(order, _)| *order == block.order).count());
             let statements = &body.statements[std::mem::replace(&mut start, placed.end)..placed.end];
-            let is_empty = statements.is_empty() && tail.is_empty();
+            let statements = statements.iter().copied().filter(|statement| statement.is_valid());
+            let is_empty = statements.clone().next().is_none() && tail.is_empty();
             build.at(text.moved_to(placed.exit_offset).position());
             let exit = match placed.exit {
                 Exit::Statement(statement) => Some(statement),
@@ -500,10 +614,10 @@ impl<'a> Reader<'a, '_> {
             };
             // Nothing can jump to the entry block.
             let mut label = (index > 0).then_some(block.label);
-            for statement in statements.iter().copied().chain(tail.iter().map(|&(_, node)| node)).chain(exit) {
+            statements.chain(tail.iter().map(|&(_, node)| node)).chain(exit).for_each(|statement| {
                 let statement = label.take().map_or(statement, |label| build.labeled(label, statement));
                 build.append(statement);
-            }
+            });
         }
         build.close_block()
     }

@@ -1,6 +1,6 @@
 //! Reads the instructions that do not end a basic block.
 
-use super::cursor::{Fault, Parsed, quoted};
+use super::cursor::{Cursor, Fault, Parsed, quoted};
 use super::operations::{Arithmetic, Conversion};
 use super::reader::{Notes, Reader, Source, Value};
 use super::types::Sign::{Signed, Unsigned};
@@ -8,49 +8,128 @@ use super::types::{Kind, Ty};
 use crate::diag::{Code, Diagnostic};
 use crate::hir::Builtin;
 
+/// The first word of an instruction. Those that make up most of any program are told apart without a search.
+#[derive(Clone, Copy)]
+pub(super) enum Opcode<'a> {
+    Load,
+    Store,
+    ElementAddress,
+    Branch,
+    Call,
+    Alloca,
+    Compare,
+    Convert(Conversion),
+    Compute(Arithmetic),
+    Other(&'a [u8]),
+}
+
+/// What the statements of an instruction may change that a deferred value could depend on.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Effect {
+    None,
+    /// Nothing until all its operands have been evaluated.
+    One,
+    /// Anything, at any point.
+    Several,
+}
+
+impl<'a> Opcode<'a> {
+    #[inline(always)]
+    pub fn read(text: &mut Cursor<'a>) -> Self {
+        match text.peek() {
+            b'l' if text.eat_word("load") => Opcode::Load,
+            b's' if text.eat_word("store") => Opcode::Store,
+            b'g' if text.eat_word("getelementptr") => Opcode::ElementAddress,
+            b'b' if text.eat_word("br") => Opcode::Branch,
+            b'c' if text.eat_word("call") => Opcode::Call,
+            b'a' if text.eat_word("alloca") => Opcode::Alloca,
+            b'i' if text.eat_word("icmp") => Opcode::Compare,
+            _ => {
+                let word = text.word();
+                let conversion = Conversion::from_word(word).map(Opcode::Convert);
+                conversion.or_else(|| Arithmetic::from_word(word).map(Opcode::Compute)).unwrap_or(Opcode::Other(word))
+            }
+        }
+    }
+
+    /// `operands` is what follows the opcode.
+    #[inline(always)]
+    pub fn effect(self, operands: &Cursor<'_>) -> Effect {
+        match self {
+            // The load is `atomic` or `volatile`.
+            Opcode::Load if matches!(operands.peek(), b'a' | b'v') => Effect::One,
+            Opcode::Load | Opcode::ElementAddress | Opcode::Compare | Opcode::Convert(_) | Opcode::Compute(_) => {
+                Effect::None
+            }
+            Opcode::Store | Opcode::Call | Opcode::Branch | Opcode::Other(b"ret" | b"switch" | b"tail") => Effect::One,
+            Opcode::Alloca | Opcode::Other(_) => Effect::Several,
+        }
+    }
+}
+
 impl Reader<'_, '_> {
     /// Reads what follows `opcode`. The caller binds the result.
-    #[inline]
-    pub fn instruction(&mut self, opcode: &[u8]) -> Parsed<Option<Value>> {
-        Ok(Some(match opcode {
-            b"load" => self.load()?,
-            b"store" => return self.store().map(|()| None),
-            b"call" | b"tail" | b"notail" | b"musttail" => return self.call(opcode),
-            b"getelementptr" => {
+    #[inline(always)]
+    pub fn instruction(&mut self, opcode: Opcode<'_>) -> Parsed<Option<Value>> {
+        match opcode {
+            Opcode::Load => self.load().map(Some),
+            Opcode::Store => self.store().map(|()| None),
+            Opcode::ElementAddress => {
                 let flags = self.flags();
-                self.element_address(flags)?
+                self.element_address(flags).map(Some)
             }
-            b"alloca" => self.alloca()?,
-            b"phi" => self.phi()?,
-            b"icmp" | b"fcmp" => {
+            Opcode::Call => self.call(b"call"),
+            Opcode::Alloca => self.alloca().map(Some),
+            Opcode::Compare => {
+                self.text.eat_word("samesign");
+                self.comparison_instruction().map(Some)
+            }
+            Opcode::Convert(conversion) => {
                 self.flags();
-                let predicate = self.text.word();
-                let (left, right) = self.operand_pair()?;
-                self.compare(predicate, left, right)?
+                self.conversion(conversion).map(Some)
+            }
+            Opcode::Compute(operation) => self.arithmetic_instruction(operation).map(Some),
+            Opcode::Branch => Err(self.refusal(b"br")),
+            Opcode::Other(word) => self.other_instruction(word),
+        }
+    }
+
+    fn other_instruction(&mut self, opcode: &[u8]) -> Parsed<Option<Value>> {
+        Ok(Some(match opcode {
+            b"tail" | b"notail" | b"musttail" => return self.call(opcode),
+            b"phi" => self.phi()?,
+            b"fcmp" => {
+                self.flags();
+                self.comparison_instruction()?
             }
             b"fence" => return self.fence().map(|()| None),
             _ => self.computation(opcode)?,
         }))
     }
 
-    fn computation(&mut self, opcode: &[u8]) -> Parsed<Value> {
-        let flags = self.flags();
-        if let Some(conversion) = Conversion::from_word(opcode) {
-            return self.conversion(conversion);
-        } else if let Some(operation) = Arithmetic::from_word(opcode) {
-            let left = self.typed_operand()?;
-            self.text.expect(b',')?;
-            if self.types.is_wide_integer(left.ty) {
-                return self.wide_arithmetic(operation, left);
-            }
-            let right = self.operand(left.ty)?;
-            if left.ty.kind == Kind::Half {
-                let (wide_left, wide_right) = (self.widen(left)?, self.widen(right)?);
-                let result = self.arithmetic(operation, flags, wide_left, wide_right);
-                return self.narrow(result, left.ty);
-            }
-            return Ok(self.arithmetic(operation, flags, left, right));
+    fn comparison_instruction(&mut self) -> Parsed<Value> {
+        let predicate = self.text.word();
+        let (left, right) = self.operand_pair()?;
+        self.compare(predicate, left, right)
+    }
+
+    fn arithmetic_instruction(&mut self, operation: Arithmetic) -> Parsed<Value> {
+        let (flags, left) = (self.flags(), self.typed_operand()?);
+        self.text.expect(b',')?;
+        if self.types.is_wide_integer(left.ty) {
+            return self.wide_arithmetic(operation, left);
         }
+        let right = self.operand(left.ty)?;
+        if left.ty.kind == Kind::Half {
+            let (wide_left, wide_right) = (self.widen(left)?, self.widen(right)?);
+            let result = self.arithmetic(operation, flags, wide_left, wide_right);
+            return self.narrow(result, left.ty);
+        }
+        Ok(self.arithmetic(operation, flags, left, right))
+    }
+
+    fn computation(&mut self, opcode: &[u8]) -> Parsed<Value> {
+        self.flags();
         match opcode {
             b"select" => {
                 let (condition, then, otherwise) = (self.typed_operand()?, self.next_operand()?, self.next_operand()?);

@@ -6,6 +6,7 @@ use super::attributes::Prototype;
 use super::calls::{Argument, Arguments};
 use super::cursor::{Cursor, Parsed, quoted};
 use super::declare::FunctionId;
+use super::function::LifetimeMarker;
 use super::operations::{Arithmetic, Flags};
 use super::reader::{Notes, Reader, Source, Value};
 use super::types::Sign::{self, Signed, Unsigned};
@@ -224,6 +225,18 @@ impl<'a> Reader<'a, '_> {
         flags: Flags,
     ) -> Parsed<Option<Value>> {
         let (start, mut arguments) = (name, Arguments::new());
+        if !matches!(intrinsic, Intrinsic::Ignored | Intrinsic::Bulk(_)) {
+            self.stop_deferring();
+        }
+        if let Intrinsic::Lifetime(builtin) = intrinsic
+            && self.text.rest().starts_with(b"(ptr %")
+        {
+            self.text.skip(b"(ptr".len());
+            let object = self.operand(Ty::POINTER)?;
+            self.mark_lifetime(builtin, object);
+            self.text.skip_line();
+            return Ok(None);
+        }
         match intrinsic {
             Intrinsic::Unknown => {
                 return Err(start.unsupported(&format!("the intrinsic {}", quoted(name.name_after(b'@')?))));
@@ -257,14 +270,10 @@ impl<'a> Reader<'a, '_> {
     }
 
     fn mark_lifetime(&mut self, builtin: Builtin, object: Value) {
-        if !matches!(object.source, Source::Variable(..)) {
-            self.body.has_vague_lifetime = true;
-            return;
-        }
-        let address = self.address(object);
-        let marker = self.build.builtin(builtin, &[address]);
-        self.body.lifetime_markers.push(self.body.statements.len());
-        self.evaluate(marker);
+        let Source::Variable(variable, _) = object.source else { return self.body.has_vague_lifetime = true };
+        let statement = self.body.statements.len();
+        self.body.lifetime_markers.push(LifetimeMarker { statement, builtin, variable, offset: self.instruction });
+        self.body.statements.push(Node::INVALID);
     }
 
     fn expand(&mut self, intrinsic: Intrinsic, values: &[Value], ty: Ty, flags: Flags) -> Parsed<Option<Value>> {

@@ -66,9 +66,16 @@ impl Reader<'_, '_> {
         Ok(Value::new(Source::Variable(variable, held), Ty::POINTER))
     }
 
+    /// Whether an access is atomic, and whether it is volatile.
+    #[inline(always)]
+    fn access_words(&mut self) -> (bool, bool) {
+        let has_words = matches!(self.text.peek(), b'a' | b'v');
+        (has_words && self.text.eat_word("atomic"), has_words && self.text.eat_word("volatile"))
+    }
+
     pub fn load(&mut self) -> Parsed<Value> {
-        let (is_atomic, is_volatile) = (self.text.eat_word("atomic"), self.text.eat_word("volatile"));
-        let (ty, address) = (self.value_type()?, self.next_operand()?);
+        let (is_atomic, is_volatile) = self.access_words();
+        let (ty, address) = (self.value_type()?, self.next_address()?);
         match address.source {
             _ if is_atomic => {
                 let arguments = [self.typed_pointer(address, ty, Signed), self.ordering()?];
@@ -85,8 +92,8 @@ impl Reader<'_, '_> {
     }
 
     pub fn store(&mut self) -> Parsed<()> {
-        let (is_atomic, is_volatile) = (self.text.eat_word("atomic"), self.text.eat_word("volatile"));
-        let (value, address) = (self.typed_operand()?, self.next_operand()?);
+        let (is_atomic, is_volatile) = self.access_words();
+        let (value, address) = (self.typed_operand()?, self.next_address()?);
         match address.source {
             _ if is_atomic => {
                 let pointer = self.typed_pointer(address, value.ty, Signed);
@@ -189,8 +196,12 @@ impl Reader<'_, '_> {
     pub fn element_address(&mut self, flags: Flags) -> Parsed<Value> {
         let notes = if flags.contains(Flags::IN_BOUNDS) { Notes::IN_RANGE } else { Notes::empty() };
         let mut ty = self.types.read(&mut self.text)?;
-        let mut address = self.next_operand()?;
-        let (mut offset, mut is_first) = (0_u64, true);
+        let mut address = self.next_address()?;
+        // This is how every field is named, and the step of zero is not worth reading as an operand.
+        let (mut offset, mut is_first) = (0_u64, !self.text.rest().starts_with(b", i32 0,"));
+        if !is_first {
+            self.text.skip(b", i32 0".len());
+        }
         while self.has_operand() {
             let index = self.typed_operand()?;
             if index.ty.is_vector() {

@@ -27,6 +27,14 @@ impl Attachments {
     #[inline]
     pub fn read(text: &mut Cursor<'_>) -> Parsed<Self> {
         let mut attachments = Attachments::default();
+        if text.eat_exactly(b", align ") {
+            text.skip(0);
+            attachments.align = Some(text.alignment()?);
+            if text.eat_exactly(b", !tbaa !") {
+                attachments.access_tag =
+                    text.natural().ok().and_then(|id| id.try_into().ok()).map(MetadataId::from_word);
+            }
+        }
         while text.eat(b',') {
             if text.eat_word("align") {
                 attachments.align = Some(text.alignment()?);

@@ -83,10 +83,27 @@ fn common_sign(left: Value, right: Value) -> Sign {
 }
 
 impl Reader<'_, '_> {
-    #[inline]
+    #[inline(always)]
     pub fn flags(&mut self) -> Flags {
+        let usual = match self.text.peek() {
+            b'i' if self.text.eat_word("inbounds") => {
+                self.text.eat_word("nuw");
+                Flags::IN_BOUNDS
+            }
+            b'n' if self.text.eat_word("nsw") => Flags::NO_SIGNED_WRAP,
+            _ => Flags::empty(),
+        };
+        if self.may_be_at_flag() { usual | self.other_flags() } else { usual }
+    }
+
+    #[inline(always)]
+    fn may_be_at_flag(&self) -> bool {
+        matches!(self.text.peek(), b'a'..=b'o' | b'r' | b's') && !self.text.peek_ahead(1).is_ascii_digit()
+    }
+
+    fn other_flags(&mut self) -> Flags {
         let mut flags = Flags::empty();
-        while self.text.peek().is_ascii_lowercase() && !self.text.peek_ahead(1).is_ascii_digit() {
+        while self.may_be_at_flag() {
             let word = self.text.peek_word();
             flags |= match word {
                 b"nsw" => Flags::NO_SIGNED_WRAP,
@@ -297,8 +314,10 @@ impl Reader<'_, '_> {
 
     pub fn convert(&mut self, conversion: Conversion, value: Value, ty: Ty) -> Parsed<Value> {
         if (value.ty.kind == Kind::Half || ty.kind == Kind::Half) && !matches!(conversion, Conversion::Bits) {
+            let value = self.bind(value);
             return self.half_conversion(conversion, value, ty);
         } else if self.types.is_wide_integer(value.ty) || self.types.is_wide_integer(ty) {
+            let value = self.bind(value);
             return self.wide_conversion(conversion, value, ty);
         }
         let converted = match conversion {

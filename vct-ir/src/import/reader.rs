@@ -183,7 +183,15 @@ impl<'a> Reader<'a, '_> {
 
     #[inline]
     pub fn operand(&mut self, ty: Ty) -> Parsed<Value> {
-        if self.text.peek() == b'%' && self.has_statements { self.local_operand(ty) } else { self.constant(ty) }
+        if self.text.peek() == b'%' && self.has_statements {
+            return self.local_operand(ty);
+        }
+        if matches!(ty, Ty { kind: Kind::Integer(_), lanes: 0 })
+            && let Some(number) = self.text.short_number()
+        {
+            return Ok(Value::literal(ty, number.into()));
+        }
+        self.constant(ty)
     }
 
     /// Reads `i32 %x`.
@@ -263,7 +271,10 @@ impl<'a> Reader<'a, '_> {
     #[inline]
     pub fn address(&mut self, value: Value) -> Node {
         let place = match value.source {
-            Source::Variable(variable, _) => self.build.local(variable),
+            Source::Variable(variable, _) => {
+                self.body.addressed.insert(variable);
+                self.build.local(variable)
+            }
             Source::Global(item) => self.build.item(item),
             Source::Function(function) => {
                 let function = self.build.item(self.unit.function(function).item);

@@ -168,10 +168,17 @@ impl<'a> Types<'a> {
     }
 
     /// Reads the type of a value, or `void`.
-    #[inline]
+    #[inline(always)]
     pub fn read_value_type(&mut self, text: &mut Cursor<'a>) -> Parsed<Ty> {
+        match read_usual(text) {
+            Some(ty) => Ok(ty),
+            None => self.read_rare_value_type(text),
+        }
+    }
+
+    fn read_rare_value_type(&mut self, text: &mut Cursor<'a>) -> Parsed<Ty> {
         let start = text.offset();
-        let ty = self.read(text)?;
+        let ty = self.read_any(text, 0)?;
         if self.aggregate(ty).is_some_and(|aggregate| aggregate.parts > MAX_VALUE_PARTS) {
             let message = format!("a value of this type is past the limit of {MAX_VALUE_PARTS} parts");
             return Err(text.moved_to(start).past_limit(message));
@@ -181,16 +188,10 @@ impl<'a> Types<'a> {
 
     #[inline]
     fn read_nested(&mut self, text: &mut Cursor<'a>, depth: u32) -> Parsed<Ty> {
-        let (ty, length) = match text.rest() {
-            [b'p', b't', b'r', b' ', next, ..] if *next != b'a' => (Ty::POINTER, 4),
-            [b'p', b't', b'r', b',', ..] => (Ty::POINTER, 3),
-            [b'i', b'3', b'2', b' ' | b',', ..] => (Ty::I32, 3),
-            [b'i', b'6', b'4', b' ' | b',', ..] => (Ty::I64, 3),
-            [b'i', b'8', b' ' | b',', ..] => (Ty::integer(8), 2),
-            _ => return self.read_any(text, depth),
-        };
-        text.skip(length);
-        Ok(ty)
+        match read_usual(text) {
+            Some(ty) => Ok(ty),
+            None => self.read_any(text, depth),
+        }
     }
 
     fn read_any(&mut self, text: &mut Cursor<'a>, depth: u32) -> Parsed<Ty> {
@@ -391,8 +392,18 @@ impl<'a> Types<'a> {
     }
 
     /// The HIR type of a value. `i1` is `bool`, and the integers in an aggregate are signed.
-    #[inline]
+    #[inline(always)]
     pub fn hir(&self, ty: Ty, sign: Sign) -> Type {
+        match ty {
+            Ty::POINTER => self.module.ptr_type(),
+            Ty { kind: Kind::Integer(bits @ 2..=128), lanes: 0 } if sign == Sign::Signed => {
+                self.module.signed_type(bits.into())
+            }
+            _ => self.any_hir(ty, sign),
+        }
+    }
+
+    fn any_hir(&self, ty: Ty, sign: Sign) -> Type {
         let lane = match ty.kind {
             Kind::Pointer => self.module.ptr_type(),
             Kind::Integer(1) => self.module.bool_type(),
@@ -480,6 +491,35 @@ impl<'a> Types<'a> {
 #[cold]
 pub(super) fn too_large(user: Cursor<'_>) -> Fault {
     user.past_limit(format!("this is past the object size limit of {MAX_OBJECT_BYTES} bytes"))
+}
+
+/// Reads one of the few types that nearly every operand has.
+#[inline(always)]
+fn read_usual(text: &mut Cursor<'_>) -> Option<Ty> {
+    let [start @ .., next] = *text.rest().first_chunk::<5>()?;
+    let is = |word: &[u8; 4]| u32::from_le_bytes(start) == u32::from_le_bytes(*word);
+    let ty = match () {
+        _ if is(b"ptr ") && next != b'a' || is(b"ptr,") => Ty::POINTER,
+        _ if is(b"i32 ") || is(b"i32,") => Ty::I32,
+        _ if is(b"i64 ") || is(b"i64,") => Ty::I64,
+        _ => return read_less_usual(text),
+    };
+    text.skip(3);
+    Some(ty)
+}
+
+fn read_less_usual(text: &mut Cursor<'_>) -> Option<Ty> {
+    let (ty, length) = match text.rest() {
+        [b'i', b'3', b'2', b'\n', ..] => (Ty::I32, 3),
+        [b'i', b'6', b'4', b'\n', ..] => (Ty::I64, 3),
+        [b'i', b'1', b'6', b' ' | b',' | b'\n', ..] => (Ty::integer(16), 3),
+        [b'i', b'8', b' ' | b',' | b'\n', ..] => (Ty::integer(8), 2),
+        [b'i', b'1', b' ', ..] => (Ty::BOOL, 2),
+        [b'v', b'o', b'i', b'd', b' ', ..] => (Ty::VOID, 4),
+        _ => return None,
+    };
+    text.skip(length);
+    Some(ty)
 }
 
 fn read_scalar(text: &mut Cursor<'_>) -> Parsed<Ty> {

@@ -65,7 +65,16 @@ impl<T: Copy> List<T> {
         self.reserve(items.len());
         let span = Span { start: self.len as u32, len: items.len() as u32 };
         // SAFETY: room was reserved, and `items` cannot borrow from `self`.
-        unsafe { self.start.add(self.len).as_ptr().copy_from_nonoverlapping(items.as_ptr(), items.len()) };
+        unsafe {
+            let end = self.start.add(self.len).as_ptr();
+            // Most lists are this short, and a call would cost more than the copy.
+            match *items {
+                [] => {}
+                [first] => end.write(first),
+                [first, second] => end.cast::<[T; 2]>().write([first, second]),
+                _ => end.copy_from_nonoverlapping(items.as_ptr(), items.len()),
+            }
+        }
         self.len += items.len();
         span
     }

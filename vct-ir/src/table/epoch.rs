@@ -23,6 +23,11 @@ impl<T> Guarded<T> {
         Guarded { value: storage, computed_at: None }
     }
 
+    /// The result, if it is up to date.
+    pub fn peek(&self, now: Epoch) -> Option<&T> {
+        (self.computed_at == Some(now)).then_some(&self.value)
+    }
+
     /// Returns the result, first bringing it up to date with `compute` if it was made at another epoch.
     #[inline]
     pub fn get(&mut self, now: Epoch, compute: impl FnOnce(&mut T)) -> &T {

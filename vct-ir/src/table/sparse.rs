@@ -55,6 +55,20 @@ impl<I: Id, T: Pod> SparseColumn<I, T> {
         self.values[rank] = value;
     }
 
+    /// Replaces the column with those of `rows` that are present.
+    pub fn fill_from(&mut self, rows: &[T], is_present: impl Fn(T) -> bool) {
+        self.clear();
+        for group in rows.chunks(32) {
+            let present = group.iter().rev().fold(0, |bits, &row| bits << 1 | u32::from(is_present(row)));
+            self.groups.push(Group { present, values_before: self.values.len() as u32 });
+            let mut left = present;
+            while left != 0 {
+                self.values.push(group[left.trailing_zeros() as usize]);
+                left &= left - 1;
+            }
+        }
+    }
+
     /// The values that exist, in row order.
     pub fn values(&self) -> &[T] {
         &self.values

@@ -48,12 +48,17 @@ macro_rules! opcodes {
                 match self { $(Op::$op => $name,)+ }
             }
 
+            /// The operands of the opcode with this number. Any byte is in the table, so there is nothing to check.
             #[inline(always)]
-            pub fn operands(self) -> Operands {
-                const COUNTS: &[u8] = &[$($operands),+];
-                match COUNTS[self as usize] {
-                    POOLED => Operands::Pooled,
-                    count => Operands::Fixed(count),
+            pub(super) fn operands_of(number: u8) -> Operands {
+                const COUNTS: [u8; 256] = {
+                    let mut counts = [0; 256];
+                    $(counts[Op::$op as usize] = $operands;)+
+                    counts
+                };
+                match COUNTS[usize::from(number)] {
+                    count @ ..POOLED => Operands::Fixed(count),
+                    _ => Operands::Pooled,
                 }
             }
 
@@ -269,8 +274,19 @@ opcodes! {
 
 impl Op {
     #[inline(always)]
+    pub fn operands(self) -> Operands {
+        Op::operands_of(self as u8)
+    }
+
+    #[inline(always)]
     pub fn has(self, property: Properties) -> bool {
         self.properties().intersects(property)
+    }
+
+    /// Whether a row with this opcode is in a block. The others come first in the list.
+    #[inline(always)]
+    pub fn is_placed(self) -> bool {
+        self >= Op::Phi
     }
 }
 

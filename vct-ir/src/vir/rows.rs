@@ -31,6 +31,17 @@ impl Head {
     pub fn op(self) -> Op {
         Op::from_integer(self.op).unwrap_or(Op::Nop)
     }
+
+    #[inline(always)]
+    pub fn operands(self) -> Operands {
+        Op::operands_of(self.op)
+    }
+
+    /// See [`Op::is_placed`].
+    #[inline(always)]
+    pub fn is_placed(self) -> bool {
+        self.op >= Op::Phi as u8
+    }
 }
 
 /// One instruction, apart from its pool entries: the sixteen bytes that passes read.
@@ -116,6 +127,17 @@ impl Row {
     #[inline(always)]
     fn pair(self, index: usize) -> u64 {
         bytemuck::cast([self.words[index], self.words[index + 1]])
+    }
+
+    /// The row with its first `count` words, which are its operands, replaced.
+    #[inline(always)]
+    pub fn with_operands(mut self, count: u8, replace: impl Fn(Value) -> Value) -> Row {
+        for index in 0..3 {
+            if index < count.into() {
+                self.words[index] = replace(self.operand(index)).0;
+            }
+        }
+        self
     }
 
     /// The low bits of `bits` as a scalar of at most 64 bits.
@@ -372,20 +394,29 @@ impl Rows {
     #[inline(always)]
     pub fn operands(&self, value: Value) -> &[Value] {
         let words = &self.words[value];
-        match self.op(value).operands() {
-            Operands::Fixed(count) => bytemuck::cast_slice(&words[..usize::from(count).min(3)]),
+        match self.heads[value].operands() {
+            Operands::Fixed(count) => bytemuck::cast_slice(&words[..usize::from(count)]),
             Operands::Pooled => &self.pool[Span { start: words[0], len: words[1] }.range()],
         }
     }
 
     #[inline(always)]
     pub fn operands_mut(&mut self, value: Value) -> &mut [Value] {
-        let operands = self.op(value).operands();
+        let operands = self.heads[value].operands();
         let words = &mut self.words[value];
         match operands {
-            Operands::Fixed(count) => bytemuck::cast_slice_mut(&mut words[..usize::from(count).min(3)]),
+            Operands::Fixed(count) => bytemuck::cast_slice_mut(&mut words[..usize::from(count)]),
             Operands::Pooled => &mut self.pool[Span { start: words[0], len: words[1] }.range()],
         }
+    }
+
+    /// The row that stands for `value` now.
+    #[inline(always)]
+    pub fn resolve(&self, mut value: Value) -> Value {
+        while self.op(value) == Op::Forward {
+            value = self.operand(value, 0);
+        }
+        value
     }
 
     /// The bits of `value` if it is a `Const`.

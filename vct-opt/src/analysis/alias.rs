@@ -170,6 +170,16 @@ impl Aliasing<'_> {
         location.object.is_some_and(|object| self.identity(graph, object) == Identity::Private)
     }
 
+    /// Whether what is at `address` may be out of the reach of a call that writes.
+    #[inline]
+    pub fn survives_calls(&self, graph: &Graph, address: Value) -> bool {
+        match object_of(graph, Base::Value(address)) {
+            Some(Base::Symbol(symbol)) => self.world.program.symbol(symbol).facts.contains(Facts::CONSTANT),
+            Some(Base::Value(object)) => self.escapes.is_private(object),
+            None => false,
+        }
+    }
+
     /// Whether the location can be loaded anywhere in the function, by a load that claims `align`, without a fault.
     pub fn is_dereferenceable(&self, graph: &Graph, location: &Location, align: u64) -> bool {
         let (size, object_align) = match location.base {

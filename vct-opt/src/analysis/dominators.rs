@@ -8,12 +8,8 @@ use vct_ir::arena::Arena;
 use vct_ir::table::{Column, Id, List};
 use vct_ir::vir::Block;
 
+use super::order::{Order, Visit};
 use crate::graph::Graph;
-
-vct_ir::id! {
-    /// A block's place in depth-first order.
-    struct Visit;
-}
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
@@ -23,13 +19,11 @@ struct Node {
     /// that cannot be reached.
     number: u32,
     size: u32,
-    visit: Visit,
 }
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 struct Search {
-    block: Block,
     /// The parent in the depth-first tree, and in the end the immediate dominator.
     dominator: Visit,
     ancestor: Visit,
@@ -43,7 +37,7 @@ pub struct Dominators {
     reverse_postorder: List<Block>,
     preorder: List<Block>,
     search: Column<Visit, Search>,
-    stack: List<(Block, u32)>,
+
     path: List<Visit>,
 }
 
@@ -54,7 +48,7 @@ impl Dominators {
             reverse_postorder: List::new(arena),
             preorder: List::new(arena),
             search: Column::new(arena),
-            stack: List::new(arena),
+
             path: List::new(arena),
         }
     }
@@ -101,60 +95,33 @@ impl Dominators {
         self.nodes[below].number.wrapping_sub(above.number) < above.size
     }
 
-    pub(super) fn compute(&mut self, graph: &Graph) {
-        self.search_depth_first(graph);
-        for visit in self.search.ids().skip(1).rev() {
-            let mut semi = self.search[visit].dominator;
-            let predecessors = graph.predecessors(self.search[visit].block);
+    pub(super) fn compute(&mut self, graph: &Graph, order: &Order) {
+        let (visits, discoveries) = (order.visits(), order.discoveries());
+        let first = Visit::new(0);
+        self.search.reset(discoveries.len(), Search { dominator: first, ancestor: first, semi: first, least: first });
+        for (visit, discovery) in self.search.ids().zip(discoveries).skip(1).rev() {
+            let (parent, predecessors) = (discovery.parent, graph.predecessors(discovery.block));
+            let mut semi = parent;
             if predecessors.len() > 1 {
-                for edge in predecessors {
-                    if let Some(from) = self.nodes[edge.block].visit.some() {
-                        semi = semi.min(if from <= visit { from } else { self.least_above(from, visit) });
-                    }
+                for from in predecessors.iter().filter_map(|edge| visits[edge.block].some()) {
+                    semi = semi.min(if from <= visit { from } else { self.least_above(from, visit) });
                 }
             }
-            (self.search[visit].semi, self.search[visit].least) = (semi, semi);
+            self.search[visit] = Search { dominator: parent, ancestor: parent, semi, least: semi };
         }
-        for visit in self.search.ids().skip(1) {
-            let Search { block, mut dominator, semi, .. } = self.search[visit];
+        self.nodes.reset(graph.block_count(), Node { parent: Block::NONE, number: u32::MAX, size: 0 });
+        self.nodes[Block::ENTRY].size = 1;
+        for (visit, discovery) in self.search.ids().zip(discoveries).skip(1) {
+            let Search { mut dominator, semi, .. } = self.search[visit];
             while dominator > semi {
                 dominator = self.search[dominator].dominator;
             }
             self.search[visit].dominator = dominator;
-            self.nodes[block].parent = self.search[dominator].block;
+            self.nodes[discovery.block] = Node { parent: discoveries[dominator.index()].block, number: 0, size: 1 };
         }
-        self.number_tree();
-    }
-
-    fn search_depth_first(&mut self, graph: &Graph) {
-        self.nodes
-            .reset(graph.block_count(), Node { parent: Block::NONE, number: u32::MAX, size: 0, visit: Visit::NONE });
-        self.search.clear();
         self.reverse_postorder.clear();
-        self.enter(graph, Block::ENTRY, Visit::new(0));
-        while let Some((block, remaining)) = self.stack.last_mut() {
-            let block = *block;
-            if *remaining == 0 {
-                self.reverse_postorder.push(block);
-                self.stack.pop();
-                continue;
-            }
-            // Last first, so that a branch's first successor comes first in reverse postorder.
-            *remaining -= 1;
-            let successor = graph.successors(block)[*remaining as usize].block;
-            if self.nodes[successor].visit == Visit::NONE {
-                self.enter(graph, successor, self.nodes[block].visit);
-            }
-        }
-        self.reverse_postorder.reverse();
-    }
-
-    #[inline]
-    fn enter(&mut self, graph: &Graph, block: Block, parent: Visit) {
-        let visit =
-            self.search.push(Search { block, dominator: parent, ancestor: parent, semi: parent, least: parent });
-        (self.nodes[block].visit, self.nodes[block].size) = (visit, 1);
-        self.stack.push((block, graph.successors(block).len() as u32));
+        self.reverse_postorder.extend_from_slice(order.reverse_postorder());
+        self.number_tree();
     }
 
     /// The least semidominator among `from` and its ancestors that were visited after `limit`.

@@ -1,8 +1,8 @@
 //! Packs a graph into a finished body.
 
 use vct_ir::arena::Arena;
-use vct_ir::table::{Column, Id, Span, StampedMap};
-use vct_ir::vir::{Block, BlockRow, Body, Link, Op, Operands, Properties, Value};
+use vct_ir::table::{Column, Id, List, Span, StampedMap};
+use vct_ir::vir::{Block, BlockRow, Body, Link, Op, Operands, Value};
 
 use super::Graph;
 use crate::analysis::Analyses;
@@ -12,6 +12,8 @@ pub struct Freezer {
     row_numbers: Column<Value, Value>,
     block_numbers: Column<Block, Block>,
     seen: StampedMap<Block, ()>,
+    /// The rows of the blocks, in order.
+    placed: List<Value>,
 }
 
 impl Freezer {
@@ -21,6 +23,7 @@ impl Freezer {
             row_numbers: Column::new(arena),
             block_numbers: Column::new(arena),
             seen: StampedMap::new(arena),
+            placed: List::new(arena),
         }
     }
 
@@ -29,18 +32,16 @@ impl Freezer {
         analyses.prune(graph);
         graph.resolve_all();
         self.separate_edges(graph);
-        let order = analyses.dominators(graph).reverse_postorder();
+        let order = analyses.order(graph).reverse_postorder();
         self.number(graph, order);
         let Freezer { body, row_numbers, block_numbers, .. } = self;
         for &block in order {
             let start = body.rows.row_count() as u32;
             for value in graph.rows_of(block) {
                 let mut row = graph.row(value);
-                match row.op().operands() {
+                match row.head.operands() {
                     Operands::Fixed(count) => {
-                        for word in row.words.iter_mut().take(count.into()) {
-                            *word = row_numbers[Value::from_word(*word)].word();
-                        }
+                        row = row.with_operands(count, |operand| row_numbers[operand]);
                         if row.op() == Op::Switch {
                             row = row.with_case_list(body.rows.cases.extend_from_slice(graph.cases_of(value)));
                         }
@@ -69,8 +70,10 @@ impl Freezer {
     fn separate_edges(&mut self, graph: &mut Graph) {
         for block in Block::range(graph.block_count()) {
             let is_indirect = !graph.is_empty(block) && graph.op(graph.terminator(block)) == Op::IndirectJump;
-            if graph.successors(block).len() < 2 && !is_indirect {
-                continue;
+            match graph.successors(block) {
+                [] | [_] if !is_indirect => continue,
+                [then, otherwise] if then.block != otherwise.block && !is_indirect => continue,
+                _ => {}
             }
             self.seen.clear();
             for index in 0..graph.successors(block).len() {
@@ -85,22 +88,24 @@ impl Freezer {
 
     /// Copies the floating rows that are used, and gives every other row and block its place.
     fn number(&mut self, graph: &Graph, order: &[Block]) {
-        let Freezer { body, row_numbers, block_numbers, .. } = self;
+        let Freezer { body, row_numbers, block_numbers, placed, .. } = self;
+        placed.clear();
         body.rows.clear();
         body.blocks.clear();
         body.links.clear();
         row_numbers.reset(graph.row_count(), Value::NONE);
         block_numbers.reset(graph.block_count(), Block::NONE);
-        let rows = || order.iter().flat_map(|&block| graph.rows_of(block));
-        rows().for_each(|value| {
-            for &operand in graph.operands(value) {
-                if row_numbers[operand] == Value::NONE && graph.op(operand).has(Properties::FLOATS) {
-                    row_numbers[operand] = body.rows.push(graph.row(operand), graph.origins[operand]);
+        for &block in order {
+            for value in graph.rows_of(block) {
+                placed.push(value);
+                for &operand in graph.operands(value) {
+                    if !graph.heads[operand].is_placed() && row_numbers[operand] == Value::NONE {
+                        row_numbers[operand] = body.rows.push(graph.row(operand), graph.origins[operand]);
+                    }
                 }
             }
-        });
-        let floating = body.rows.row_count();
-        rows().enumerate().for_each(|(index, value)| row_numbers[value] = Value::new(floating + index));
+        }
+        (body.rows.row_count()..).zip(placed.iter()).for_each(|(index, &value)| row_numbers[value] = Value::new(index));
         order.iter().enumerate().for_each(|(index, &block)| block_numbers[block] = Block::new(index));
     }
 }

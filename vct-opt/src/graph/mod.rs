@@ -17,12 +17,13 @@ use bytemuck::{Pod, Zeroable};
 use hashbrown::HashTable;
 use vct_ir::arena::Arena;
 use vct_ir::table::{Column, Epoch, Id, List, Span};
-use vct_ir::vir::{Block, Link, Op, Operands, Origin, Pools, Properties, Row, Rows, Ty, Value};
+use vct_ir::vir::{Block, Head, Link, Op, Operands, Origin, Pools, Properties, Row, Rows, Ty, Value};
 
 pub use freeze::Freezer;
 pub use variables::{Unset, Variable, Variables};
 pub use verify::verify;
 
+#[derive(Clone)]
 pub struct Graph {
     pub rows: Rows,
     /// The origin that new rows get.
@@ -35,6 +36,8 @@ pub struct Graph {
     anchors: List<Value>,
     /// Moves whenever a block or an edge changes.
     shape: Epoch,
+    /// Moves whenever the address of a slot may have gone somewhere new, or no longer goes where it did.
+    addresses: Epoch,
     has_forwards: bool,
 }
 
@@ -65,8 +68,12 @@ struct Room {
 }
 
 impl Room {
-    #[inline]
+    #[inline(always)]
     fn push<T: Copy>(&mut self, pool: &mut List<T>, item: T) {
+        if self.capacity == 0 && self.span.len == 0 {
+            *self = Room { span: Span { start: pool.extend_from_slice(&[item; 2]).start, len: 1 }, capacity: 2 };
+            return;
+        }
         if self.span.len >= self.capacity {
             let start = pool.len();
             self.capacity = (self.span.len * 2).max(2);
@@ -111,6 +118,7 @@ impl Graph {
             floating: HashTable::new_in(arena.clone()),
             anchors: List::new(arena),
             shape: Epoch::default(),
+            addresses: Epoch::default(),
             has_forwards: false,
         }
     }
@@ -128,11 +136,21 @@ impl Graph {
         }
         self.floating.clear();
         self.has_forwards = false;
+        self.addresses.bump();
         self.add_block();
     }
 
     pub fn shape(&self) -> Epoch {
         self.shape
+    }
+
+    pub fn addresses(&self) -> Epoch {
+        self.addresses
+    }
+
+    /// Must be called by a pass that hands the address of a slot to a new user, other than an offset or an access.
+    pub fn note_address_flow(&mut self) {
+        self.addresses.bump();
     }
 
     #[inline]
@@ -208,6 +226,7 @@ impl Graph {
         self.places.push(Place { block: Block::ENTRY, previous: Value::NONE, next: Value::NONE });
         if matches!(row.op(), Op::Slot | Op::Parameter) {
             self.anchors.push(self.rows.heads.next_id());
+            self.addresses.bump();
         }
         self.rows.push(row, self.origin)
     }
@@ -216,13 +235,18 @@ impl Graph {
     #[inline]
     pub fn floating(&mut self, row: Row) -> Value {
         debug_assert!(row.op().has(Properties::FLOATS) && row.op() != Op::Slot);
-        let hash = hash_row(row);
-        if let Some(&value) = self.floating.find(hash, |&value| self.rows.row(value) == row) {
-            return value;
+        let (rows, next) = (&self.rows, self.rows.heads.next_id());
+        let entry =
+            self.floating.entry(hash_row(row), |&value| rows.row(value) == row, |&value| hash_row(rows.row(value)));
+        match *entry.or_insert(next).get() {
+            value if value == next => self.add_unplaced(row),
+            value => value,
         }
-        let value = self.add_unplaced(row);
-        self.floating.insert_unique(hash, value, |&value| hash_row(self.rows.row(value)));
-        value
+    }
+
+    /// Whether [`Graph::floating`] has made this row.
+    pub fn has_floating(&self, row: Row) -> bool {
+        self.floating.find(hash_row(row), |&value| self.rows.row(value) == row).is_some()
     }
 
     /// The slots, or the parameters, that have rows.
@@ -356,15 +380,6 @@ impl Graph {
         self.has_forwards = true;
     }
 
-    /// The row that stands for `value` now.
-    #[inline(always)]
-    pub fn resolve(&self, mut value: Value) -> Value {
-        while self.op(value) == Op::Forward {
-            value = self.operand(value, 0);
-        }
-        value
-    }
-
     /// Like [`Graph::resolve`], and shortens the chain so that it is only walked once.
     #[inline(always)]
     fn resolve_and_compress(&mut self, mut value: Value) -> Value {
@@ -378,9 +393,9 @@ impl Graph {
     /// Brings the operands of one row up to date.
     #[inline(always)]
     pub fn resolve_operands(&mut self, value: Value) {
-        match self.op(value).operands() {
+        match self.heads[value].operands() {
             Operands::Fixed(count) => {
-                for index in 0..usize::from(count).min(3) {
+                for index in 0..usize::from(count) {
                     let operand = self.operand(value, index);
                     if self.op(operand) == Op::Forward {
                         self.rows.words[value][index] = self.resolve_and_compress(operand).word();
@@ -405,14 +420,41 @@ impl Graph {
     /// Brings every operand up to date, if any is behind.
     pub fn resolve_all(&mut self) {
         if std::mem::take(&mut self.has_forwards) {
-            for block in Block::range(self.block_count()) {
-                let mut cursor = self.first(block);
-                while let Some(value) = cursor.some() {
-                    self.resolve_operands(value);
-                    cursor = self.next(value);
-                }
+            let mut next = 0;
+            while let Some(value) = self.find_behind(next) {
+                self.resolve_operands(value);
+                next = value.index() + 1;
             }
         }
+    }
+
+    /// The first placed row from `start` on that has a `Forward` operand.
+    #[inline]
+    fn find_behind(&self, start: usize) -> Option<Value> {
+        let heads = self.heads.rows();
+        self.find_user(start, |operand| heads[operand.index()].op() == Op::Forward)
+    }
+
+    /// The first placed row from `start` on that has a wanted operand. This reads the columns in order, and not the
+    /// blocks, which is several times quicker where few rows have one.
+    #[inline(always)]
+    pub fn find_user(&self, start: usize, is_wanted: impl Fn(Value) -> bool) -> Option<Value> {
+        let has_one = |(head, words): (&Head, &[u32; 3])| {
+            let is_wanted_word = |index: usize| is_wanted(Value::from_word(words[index]));
+            head.is_placed()
+                && match head.operands() {
+                    Operands::Fixed(0) => false,
+                    // Reading the first twice is cheaper than a branch on how many there are.
+                    Operands::Fixed(count) => {
+                        is_wanted_word(0) | is_wanted_word(usize::from(count > 1)) || count == 3 && is_wanted_word(2)
+                    }
+                    Operands::Pooled => self.pool[Span { start: words[0], len: words[1] }.range()]
+                        .iter()
+                        .any(|&operand| is_wanted(operand)),
+                }
+        };
+        let found = self.heads.rows()[start..].iter().zip(&self.words.rows()[start..]).position(has_one);
+        found.map(|index| Value::new(start + index))
     }
 
     #[inline(always)]

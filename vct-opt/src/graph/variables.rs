@@ -126,7 +126,11 @@ impl Variables {
 
     /// Removes unreachable blocks, forwards every placeholder to its value, and forgets the variables.
     pub fn resolve(&mut self, graph: &mut Graph, analyses: &mut Analyses, pools: &Pools) {
-        let dominators = analyses.prune(graph);
+        if self.states.rows().iter().all(|state| state.last_read == MentionId::NONE) {
+            analyses.prune(graph);
+            return self.clear();
+        }
+        let dominators = analyses.pruned_dominators(graph);
         let mut has_frontiers = false;
         for variable in self.states.ids() {
             let state = self.states[variable];

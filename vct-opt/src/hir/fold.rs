@@ -68,7 +68,13 @@ pub(super) fn evaluate_calls(
             && limit.admits(config, Pass::FoldCalls, Some(name))
         {
             let (root, mut known) = (definition.body.root, Known::new(&tables.types, definition.contents));
-            fault::on_function(config, Stage::Pass(Pass::FoldCalls), name, || folder.node(item, root, &mut known));
+            fault::on_function(config, Stage::Pass(Pass::FoldCalls), name, || {
+                if known.remembers() || asking.contains(&item) {
+                    folder.node(item, root, &mut known)
+                } else {
+                    folder.sweep(item, &known)
+                }
+            });
         }
     }
     if limit.has_refused() {
@@ -134,6 +140,17 @@ impl Folder<'_, '_, '_> {
         self.body(item).view(node).for_each_child(|child| children.push(child));
         children.into_iter().for_each(|child| descend(|| self.node(item, child, known)));
         known.note(self.body(item), node);
+        self.try_call(item, node, known);
+    }
+
+    /// Where no `let` is remembered, the order does not matter, and the columns are quicker to read than the tree.
+    fn sweep(&mut self, item: ItemId, known: &Known<'_>) {
+        let calls: Vec<_> = self.body(item).calls().collect();
+        calls.into_iter().for_each(|call| self.try_call(item, call, known));
+    }
+
+    fn try_call(&mut self, item: ItemId, node: NodeId, known: &Known<'_>) {
+        let kinds = self.evaluator.module.tables.traits.kinds(self.body(item).traits_of(node));
         if !kinds.has(TraitKind::NoInline)
             && let Some(bits) = self.call(item, node, known)
         {

@@ -23,6 +23,11 @@ impl<'a> Known<'a> {
         Known { types, has_gotos, locals: BTreeMap::new() }
     }
 
+    /// Whether [`Known::note`] does anything.
+    pub fn remembers(&self) -> bool {
+        !self.has_gotos
+    }
+
     /// Remembers the value if `statement` is a `let` of a constant.
     pub fn note(&mut self, body: &Body, statement: NodeId) {
         if let View::Declare { local, value: Some(value) } = body.view(statement)

@@ -40,13 +40,14 @@ pub(crate) fn run<'module>(
 ) -> Result<Prepared<'module>, Diagnostics> {
     vct_ir::text::options::bind(&mut module, config)?;
     let mut requests = Requests::collect(&module);
-    let mut warnings = Diagnostics::new();
+    let (mut warnings, mut trace) = (Diagnostics::new(), String::new());
     constants::hoist_comptime(&mut module)?;
     tail_calls::loop_tail_calls(&mut module, &mut requests);
     fault::during(Stage::Pass(Pass::Inline), || inline::decide_inlining(&mut module, config, limit, &mut requests));
     fault::during(Stage::Pass(Pass::Specialize), || {
         specialize::specialize_calls(&mut module, config, limit, &mut requests)
     });
+    print_after(Pass::Specialize, &module, config, &mut trace);
     // A recursion that did not become a loop would otherwise be reported as too deep.
     requests.enforce(&module)?;
 
@@ -57,13 +58,13 @@ pub(crate) fn run<'module>(
         requests.honour(site, TraitKind::Fold);
     }
 
-    let (module, outline) = simplify(evaluator, config, limit, &mut requests, &mut warnings)?;
+    let (module, outline) = simplify(evaluator, config, limit, &mut requests, &mut warnings, &mut trace)?;
     for &kind in TraitKind::ALL.iter().filter(|kind| kind.is_request()) {
         requests.decline_open(kind, "no system that runs at this level took it up");
     }
     requests.enforce(&module)?;
     warnings.extend(requests.warnings(&module));
-    Ok(Prepared { module, warnings, requests, outline })
+    Ok(Prepared { module, warnings, requests, trace, outline })
 }
 
 /// Runs the systems that need the values of constants. Those that answer a `must` go before those that depend on the
@@ -74,23 +75,36 @@ fn simplify<'module>(
     limit: &PassLimit,
     requests: &mut Requests,
     warnings: &mut Diagnostics,
+    trace: &mut String,
 ) -> Result<(Snapshot<'module>, Outline), Diagnostics> {
     let (mut module, mut outline) = evaluator.finish();
-    if checks::remove_dead_checks(&mut module, config, limit, requests, warnings)
-        | unroll::unroll_loops(&mut module, config, limit, requests)
-    {
+    let mut has_changed = checks::remove_dead_checks(&mut module, config, limit, requests, warnings);
+    print_after(Pass::DeadChecks, &module, config, trace);
+    has_changed |= unroll::unroll_loops(&mut module, config, limit, requests);
+    print_after(Pass::Unroll, &module, config, trace);
+    if has_changed {
         outline.refresh(&module, config)?;
     }
     let mut evaluator = Evaluator::new(module, outline, config);
     let folded = fold::evaluate_calls(&mut evaluator, config, limit, requests);
     let (mut module, mut outline) = evaluator.finish();
-    if folded.apply(&mut module)
-        | (config.runs(Pass::PruneBranches) && prune::prune_branches(&mut module, config, limit))
-    {
+    let mut has_changed = folded.apply(&mut module);
+    print_after(Pass::FoldCalls, &module, config, trace);
+    has_changed |= config.runs(Pass::PruneBranches) && prune::prune_branches(&mut module, config, limit);
+    print_after(Pass::PruneBranches, &module, config, trace);
+    if has_changed {
         outline.refresh(&module, config)?;
     }
     outline.renumber_origins(&module);
     Ok((module, outline))
+}
+
+fn print_after(pass: Pass, module: &Snapshot<'_>, config: &Config, trace: &mut String) {
+    if config.runs(pass) && config.prints_after(Stage::Pass(pass)) {
+        let mut text = format!("after {}:\n", pass.name()).into_bytes();
+        vct_ir::text::print_snapshot(module, &mut text).expect("a vector takes any text");
+        *trace += &String::from_utf8_lossy(&text);
+    }
 }
 
 /// Drops the traits that no longer apply to a node that has become something else.

@@ -4,7 +4,7 @@
 
 use vct_ir::config::{Config, Pass};
 use vct_ir::fault;
-use vct_ir::hir::tables::{Body, CasePattern, Contents, NodeId, Snapshot, Tables, View};
+use vct_ir::hir::tables::{Body, CasePattern, Contents, Definition, NodeId, Snapshot, Tables, View};
 use vct_ir::hir::{BinaryOp, ItemKind};
 use vct_ir::table::descend;
 use vct_ir::timing::Stage;
@@ -18,7 +18,7 @@ pub(super) fn prune_branches(module: &mut Snapshot<'_>, config: &Config, limit: 
     let (tables, mut has_changed) = (module.tables, false);
     for item in module.items() {
         let has_work = module.head(item).kind == ItemKind::Function
-            && module.definition(item).is_some_and(|it| it.contents.contains(Contents::CONSTANT_CONDITION));
+            && module.definition(item).is_some_and(|it| may_have_work(tables, it));
         let name = &tables.names[module.head(item).name];
         if has_work
             && limit.admits(config, Pass::PruneBranches, Some(name))
@@ -31,6 +31,20 @@ pub(super) fn prune_branches(module: &mut Snapshot<'_>, config: &Config, limit: 
         }
     }
     has_changed
+}
+
+fn may_have_work(tables: &Tables, definition: &Definition) -> bool {
+    let (body, known) = (&definition.body, Known::new(&tables.types, definition.contents));
+    // A side that is only a `goto` holds nothing to drop, and in imported code every side is one.
+    let is_jump = |side| matches!(body.view(side), View::Block(&[only]) if matches!(body.view(only), View::Goto(_)));
+    let holds_code = |branch| match body.view(branch) {
+        View::If { then, otherwise: Some(otherwise), .. } => !is_jump(then) || !is_jump(otherwise),
+        View::Switch { patterns, default: Some(default), .. } => {
+            !is_jump(default) || patterns.iter().any(|case| !is_jump(case.body))
+        }
+        _ => true,
+    };
+    definition.contents.contains(Contents::CONSTANT_CONDITION) && (known.remembers() || body.branches().any(holds_code))
 }
 
 struct Pruner<'a> {

@@ -19,7 +19,15 @@ impl Lowering<'_> {
         let ty = self.ty(node);
         match builtin {
             Offset | Stride => {
-                let (base, index) = (self.value(arguments[0]), self.wide_value(arguments[1]));
+                let base = self.value(arguments[0]);
+                // The offset of a field needs no constant row.
+                if let (Some(View::Literal(bytes)), Offset, Ty::I64) =
+                    (self.body.leaf(arguments[1]), builtin, self.ty(arguments[1]))
+                {
+                    self.at(node);
+                    return self.offset(base, bytes as i64, self.bounds_promise(node));
+                }
+                let index = self.wide_value(arguments[1]);
                 let stride = arguments.get(2).map_or(1, |&stride| self.natural(stride));
                 self.at(node);
                 return self.step(base, index, stride.into(), self.bounds_promise(node));

@@ -15,9 +15,9 @@ impl Lowering<'_> {
     /// Evaluates an expression that is not an aggregate.
     #[inline]
     pub(super) fn value(&mut self, node: NodeId) -> Value {
-        match self.body.view(node) {
-            View::Literal(bits) => self.graph.any_constant(self.pools, self.ty(node), bits),
-            View::Local(local) => match self.scratch.homes[local.index()] {
+        match self.body.leaf(node) {
+            Some(View::Literal(bits)) => self.graph.any_constant(self.pools, self.ty(node), bits),
+            Some(View::Local(local)) => match self.scratch.homes[local.index()] {
                 Home::Value(value) => value,
                 Home::Variable(variable) => self.read(variable),
                 _ => self.compound_value(node),
@@ -29,6 +29,7 @@ impl Lowering<'_> {
     #[inline(never)]
     fn compound_value(&mut self, node: NodeId) -> Value {
         match self.body.view(node) {
+            View::Literal(bits) => self.graph.any_constant(self.pools, self.ty(node), bits),
             View::Text(bytes) => self.text(bytes),
             View::Item(item) if self.plan.module.head(item).kind == ItemKind::Function => {
                 self.address(self.plan.symbol(item))

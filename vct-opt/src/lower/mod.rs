@@ -23,4 +23,4 @@ mod unwind;
 
 pub use function::Lowerer;
 pub use plan::Plan;
-pub(crate) use plan::{Outline, locate_node};
+pub(crate) use plan::{Outline, locate_node, nearest_locations};

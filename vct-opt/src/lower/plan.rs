@@ -253,6 +253,22 @@ impl Plan<'_> {
     }
 }
 
+/// By node of an item's definition, the traits that hold the nearest `loc` at or above it.
+pub(crate) fn nearest_locations(module: &Snapshot<'_>, item: ItemId) -> Vec<TraitSetId> {
+    let (body, outermost) = (&module.definition(item).expect("an item with nodes").body, module.head(item).traits);
+    let has_location = |traits| module.tables.traits.find(traits, TraitKind::Loc).is_some();
+    let mut locations = vec![outermost; body.node_count()];
+    if body.traits.values().iter().any(|&traits| has_location(traits)) {
+        let mut pending = vec![(body.root, outermost)];
+        while let Some((node, outer)) = pending.pop() {
+            let nearest = Some(body.traits_of(node)).filter(|&own| has_location(own)).unwrap_or(outer);
+            locations[node.index()] = nearest;
+            body.view(node).for_each_child(|child| pending.push((child, nearest)));
+        }
+    }
+    locations
+}
+
 /// Where a node is: by the nearest `loc` at or above it, or else in the text. This searches the body.
 pub(crate) fn locate_node(module: &Snapshot<'_>, item: ItemId, node: NodeId) -> Option<Location> {
     let body = &module.definition(item)?.body;

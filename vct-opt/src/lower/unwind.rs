@@ -338,25 +338,11 @@ impl Lowering<'_> {
     fn position(&mut self, node: NodeId) -> String {
         let module = self.plan.module;
         if self.scratch.locations.is_empty() {
-            self.inherit_locations();
+            self.scratch.locations.extend_from_slice(&super::nearest_locations(module, self.item));
         }
         match module.locate(self.scratch.locations[node.index()], self.body.positions[node]) {
             Some(location) => location.to_string(),
             None => format!("{}::{}", module.name, &module.tables.names[module.head(self.item).name]),
-        }
-    }
-
-    fn inherit_locations(&mut self) {
-        let (body, outermost) = (self.body, self.plan.module.head(self.item).traits);
-        let has_location = |traits| self.plan.kinds(traits).has(TraitKind::Loc);
-        self.scratch.locations.reset(body.node_count(), outermost);
-        if body.traits.values().iter().any(|&traits| has_location(traits)) {
-            let mut pending = vec![(body.root, outermost)];
-            while let Some((node, outer)) = pending.pop() {
-                let nearest = Some(body.traits_of(node)).filter(|&own| has_location(own)).unwrap_or(outer);
-                self.scratch.locations[node.index()] = nearest;
-                body.view(node).for_each_child(|child| pending.push((child, nearest)));
-            }
         }
     }
 }

@@ -4,7 +4,7 @@ use vct_ir::table::{List, Span, StampedMap};
 use vct_ir::vir::{Block, Link, Op, Predicate, Row, Ty, Value};
 
 use super::{Changed, Function};
-use crate::analysis::Dominators;
+use crate::analysis::Order;
 use crate::graph::Graph;
 
 /// Skipping a block gives each phi of its target an operand for each of its predecessors. This bounds the product.
@@ -19,38 +19,35 @@ scratch! {
     }
 }
 
+/// It leaves `Forward` operands.
 pub fn clean_cfg(Function { graph, analyses, .. }: &mut Function<'_>, scratch: &mut Scratch) -> Changed {
     let before = graph.shape();
-    let dominators = analyses.prune(graph);
+    let order = analyses.prune(graph);
     // Backwards, so that an edge goes straight to the end of a chain of empty blocks.
-    for &block in dominators.reverse_postorder().iter().rev() {
+    for &block in order.reverse_postorder().iter().rev() {
         match graph.op(graph.terminator(block)) {
             Op::Branch => simplify_branch(graph, block),
             Op::Switch => simplify_switch(graph, block, scratch),
             _ => {}
         }
-        skip_if_empty(graph, dominators, block);
+        skip_if_empty(graph, order, block);
     }
-    for &block in dominators.reverse_postorder() {
-        if block != Block::ENTRY && graph.predecessors(block).is_empty() {
+    for &block in &order.reverse_postorder()[1..] {
+        if graph.predecessors(block).is_empty() {
             graph.remove_block(block);
         }
     }
-    for &block in dominators.reverse_postorder() {
+    for &block in order.reverse_postorder() {
         while let &[Link { block: next, .. }] = graph.successors(block)
             && next != block
             && graph.predecessors(next).len() == 1
             && graph.op(graph.terminator(block)) == Op::Jump
-            && !dominators.dominates(next, block)
+            && !order.goes_back(block, next)
         {
             graph.merge_with_successor(block);
         }
     }
-    if graph.shape() == before {
-        return Changed::No;
-    }
-    graph.resolve_all();
-    Changed::Yes
+    (graph.shape() != before).into()
 }
 
 /// Whether two edges out of one block do the same thing.
@@ -62,7 +59,7 @@ fn are_alike(graph: &Graph, one: Link, other: Link) -> bool {
 }
 
 fn is_dead_end(graph: &Graph, block: Block) -> bool {
-    graph.op(graph.first_after_phis(block)) == Op::Unreachable
+    graph.op(graph.terminator(block)) == Op::Unreachable && graph.first_after_phis(block) == graph.terminator(block)
 }
 
 fn simplify_branch(graph: &mut Graph, block: Block) {
@@ -115,18 +112,19 @@ fn simplify_switch(graph: &mut Graph, block: Block, scratch: &mut Scratch) {
 }
 
 /// Sends the predecessors of a block that has nothing but phis and a jump straight to its target.
-fn skip_if_empty(graph: &mut Graph, dominators: &Dominators, block: Block) {
+fn skip_if_empty(graph: &mut Graph, order: &Order, block: Block) {
     let &[Link { block: target, .. }] = graph.successors(block) else { return };
     if block == Block::ENTRY || target == block || graph.op(graph.first_after_phis(block)) != Op::Jump {
         return;
     }
     let predecessors = graph.predecessors(block).len();
-    // A block that does not dominate its one successor has no users of its phis but the phis there.
-    if graph.has_phis(block) && dominators.dominates(block, target) {
+    // If there is another way to its one successor, a block has no users of its phis but the phis there.
+    let is_other_entry = |edge: &Link| edge.block != block && !order.goes_back(edge.block, target);
+    if graph.has_phis(block) && !graph.predecessors(target).iter().take(4).any(is_other_entry) {
         return;
     }
     let joins_edges_to_loop =
-        || graph.predecessors(target).iter().take(4).any(|edge| dominators.dominates(target, edge.block));
+        || graph.predecessors(target).iter().take(4).any(|edge| order.goes_back(edge.block, target));
     if predecessors > 1 && (joins_edges_to_loop() || graph.phis(target).count() * predecessors > MOST_NEW_OPERANDS) {
         return;
     }

@@ -19,14 +19,14 @@ scratch! {
 }
 
 pub fn remove_dead_stores(function: &mut Function<'_>, scratch: &mut Scratch) -> Changed {
-    let Function { graph, analyses, escapes, world, .. } = function;
-    let dominators = analyses.prune(graph);
-    escapes.find(graph, dominators, world);
+    let Function { graph, analyses, escapes, world, remarks, .. } = function;
+    analyses.prune(graph);
+    let escapes = escapes.of(graph, analyses, world);
     let (aliasing, mut changed) = (Aliasing { world, escapes }, Changed::No);
-    let knows_reads =
-        graph.floating_of_kind(Op::Slot).next().is_some() && find_read_slots(graph, &mut scratch.read_slots).is_some();
+    let knows_reads = graph.floating_of_kind(Op::Slot).any(|slot| escapes.is_private(slot))
+        && find_read_slots(graph, &mut scratch.read_slots).is_some();
     let mut overwritten = SmallVec::<[Location; REMEMBERED]>::new();
-    for &block in dominators.preorder() {
+    for block in Block::range(graph.block_count()) {
         overwritten.clear();
         let mut cursor = graph.terminator(block);
         while let Some(value) = cursor.some() {
@@ -44,6 +44,7 @@ pub fn remove_dead_stores(function: &mut Function<'_>, scratch: &mut Scratch) ->
                 };
                 if op != Op::LifetimeEnd && (overwritten.iter().any(|later| later.covers(&written)) || is_never_read())
                 {
+                    remarks.note(graph.origins[value], || "removed a store: nothing reads it".to_owned());
                     graph.remove(value);
                     changed = Changed::Yes;
                     continue;
@@ -54,7 +55,7 @@ pub fn remove_dead_stores(function: &mut Function<'_>, scratch: &mut Scratch) ->
                 // The earlier write may have another class than this one, so every read counts against it.
                 overwritten.push(Location { class: AliasClass::ANY, ..written });
             }
-            if op.has(Properties::READS) {
+            if op.has(Properties::READS) && !overwritten.is_empty() {
                 overwritten.retain(|later| !aliasing.may_read(graph, value, later));
             }
         }
@@ -78,7 +79,7 @@ fn written_by(graph: &Graph, value: Value) -> Option<Location> {
 /// Gives `None` if some read's object cannot be told.
 fn find_read_slots(graph: &Graph, read: &mut IdSet<Value>) -> Option<()> {
     read.clear();
-    for value in Block::range(graph.block_count()).flat_map(|block| graph.rows_of(block)) {
+    for value in graph.values() {
         let addresses = match graph.op(value) {
             Op::Copy | Op::Move => &graph.operands(value)[1..2],
             Op::Load | Op::Call => graph.operands(value),

@@ -4,10 +4,11 @@
 //! the defining block into a read. A copy keeps its own phis, so no block both writes a variable and reads it.
 
 use smallvec::SmallVec;
-use vct_ir::table::{Id, List, StampedMap};
+use vct_ir::table::{Id, IdSet, List, StampedMap};
 use vct_ir::vir::{Block, Link, Op, Properties, Ty, Value};
 
 use super::Function;
+use crate::analysis::{Base, object_of};
 use crate::graph::{Graph, Unset, Variable};
 
 scratch! {
@@ -19,6 +20,7 @@ scratch! {
         /// The root, the block of the copy, and what stands for the root there.
         copies: List<(Value, Block, Value)>,
         variable_of: StampedMap<Value, Variable>,
+roots: IdSet<Value>,
     }
 }
 
@@ -105,30 +107,27 @@ impl Duplicator {
 /// Restores SSA form after any number of copies. It leaves `Forward` operands.
 pub fn repair(function: &mut Function<'_>) {
     let Function { graph, variables, duplicator, .. } = function;
-    let Duplicator { root_of, copies, variable_of, .. } = duplicator;
+    let Duplicator { root_of, copies, variable_of, roots, .. } = duplicator;
     if copies.is_empty() {
         return;
     }
     variable_of.clear();
-    let roots_end = copies.iter().map(|&(root, ..)| root).max().expect("there are copies");
-    for block in Block::range(graph.block_count()) {
-        let mut cursor = graph.first(block);
-        while let Some(user) = cursor.some() {
-            cursor = graph.next(user);
-            for index in 0..graph.operands(user).len() {
-                let operand = graph.operands(user)[index];
-                if operand > roots_end || root_of.get(operand) != Some(operand) {
-                    continue;
+    roots.clear();
+    copies.iter().for_each(|&(root, ..)| _ = roots.insert(root));
+    let mut next = 0;
+    while let Some(user) = graph.find_user(next, |operand| roots.contains(operand)) {
+        next = user.index() + 1;
+        for index in 0..graph.operands(user).len() {
+            let (operand, block) = (graph.operands(user)[index], graph.block_of(user));
+            let place = if graph.op(user) == Op::Phi { graph.predecessors(block)[index].block } else { block };
+            if roots.contains(operand) && place != graph.block_of(operand) {
+                let variable =
+                    variable_of.get(operand).unwrap_or_else(|| variables.declare(graph.ty(operand), Unset::Undefined));
+                if variable_of.insert(operand, variable) && may_point_into_slot(graph, operand) {
+                    graph.note_address_flow();
                 }
-                let place = if graph.op(user) == Op::Phi { graph.predecessors(block)[index].block } else { block };
-                if place != graph.block_of(operand) {
-                    let variable = variable_of
-                        .get(operand)
-                        .unwrap_or_else(|| variables.declare(graph.ty(operand), Unset::Undefined));
-                    variable_of.insert(operand, variable);
-                    let value = variables.read(graph, variable, place);
-                    graph.rows.operands_mut(user)[index] = value;
-                }
+                let value = variables.read(graph, variable, place);
+                graph.rows.operands_mut(user)[index] = value;
             }
         }
     }
@@ -141,4 +140,9 @@ pub fn repair(function: &mut Function<'_>) {
     copies.clear();
     root_of.clear();
     function.resolve_variables();
+}
+
+fn may_point_into_slot(graph: &Graph, value: Value) -> bool {
+    let is_slot = |object: Base| object.value().is_some_and(|object| graph.op(object) == Op::Slot);
+    object_of(graph, Base::Value(value)).is_none_or(is_slot)
 }

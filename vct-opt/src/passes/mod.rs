@@ -23,17 +23,19 @@ use vct_ir::arena::Arena;
 use vct_ir::vir::Value;
 pub use world::{LibraryFunction, World};
 
-use crate::analysis::{Analyses, Escapes};
+use crate::analysis::{Analyses, SlotEscapes};
 use crate::graph::{Graph, Variables};
+use crate::trace::Remarks;
 
 /// The function being optimised, with what every pass may need beside its own scratch.
 pub struct Function<'a> {
     pub graph: &'a mut Graph,
     pub analyses: &'a mut Analyses,
     pub variables: &'a mut Variables,
-    pub escapes: &'a mut Escapes,
+    pub escapes: &'a mut SlotEscapes,
     pub duplicator: &'a mut Duplicator,
     pub world: &'a World<'a>,
+    pub remarks: Remarks,
 }
 
 impl Function<'_> {
@@ -69,10 +71,10 @@ impl BitOrAssign for Changed {
 }
 
 /// A hash table of rows, which its user hashes by what they compute.
-pub struct RowTable(HashTable<Value, Arena>);
+pub struct RowTable<T = Value>(HashTable<T, Arena>);
 
-impl RowTable {
-    pub fn new(arena: &Arena) -> RowTable {
+impl<T> RowTable<T> {
+    pub fn new(arena: &Arena) -> Self {
         RowTable(HashTable::new_in(arena.clone()))
     }
 
@@ -85,15 +87,15 @@ impl RowTable {
     }
 }
 
-impl Deref for RowTable {
-    type Target = HashTable<Value, Arena>;
+impl<T> Deref for RowTable<T> {
+    type Target = HashTable<T, Arena>;
 
     fn deref(&self) -> &Self::Target {
         &self.0
     }
 }
 
-impl DerefMut for RowTable {
+impl<T> DerefMut for RowTable<T> {
     fn deref_mut(&mut self) -> &mut Self::Target {
         &mut self.0
     }

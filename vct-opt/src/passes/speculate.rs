@@ -19,6 +19,7 @@ struct Arm {
     rows: usize,
 }
 
+/// It leaves `Forward` operands.
 pub fn form_selects(Function { graph, analyses, .. }: &mut Function<'_>) -> Changed {
     let mut changed = Changed::No;
     // Backwards, so that an inner choice is a select by the time the outer one is considered.
@@ -27,7 +28,6 @@ pub fn form_selects(Function { graph, analyses, .. }: &mut Function<'_>) -> Chan
             changed |= flatten(graph, block).is_some().into();
         }
     }
-    graph.resolve_all();
     changed
 }
 

@@ -59,22 +59,33 @@ pub fn split_slots(function: &mut Function<'_>, scratch: &mut Scratch) -> Change
         changed = Changed::Yes;
     }
     changed |= scratch.promote(function);
+    if changed.is_yes() {
+        function.graph.note_address_flow();
+    }
     changed
 }
 
 impl Scratch {
-    fn survey(&mut self, Function { graph, analyses, .. }: &mut Function<'_>) {
+    fn survey(&mut self, Function { graph, analyses, remarks, .. }: &mut Function<'_>) {
         let order = analyses.prune(graph).reverse_postorder();
         self.pointers.reset(graph.row_count(), Pointer { slot: Value::NONE, offset: 0 });
         graph.floating_of_kind(Op::Slot).for_each(|slot| self.pointers[slot] = Pointer { slot, offset: 0 });
         self.refused.clear();
         self.users.clear();
         self.parts.clear();
-        for user in order.iter().flat_map(|&block| graph.rows_of(block)) {
-            for (index, &operand) in graph.operands(user).iter().enumerate() {
-                let pointer = self.pointers[operand];
-                if pointer.slot != Value::NONE && self.note_use(graph, user, index, pointer).is_none() {
-                    self.refused.insert(pointer.slot);
+        for &block in order {
+            for user in graph.rows_of(block) {
+                for (index, &operand) in graph.operands(user).iter().enumerate() {
+                    let pointer = self.pointers[operand];
+                    if pointer.slot != Value::NONE
+                        && !self.refused.contains(pointer.slot)
+                        && self.note_use(graph, user, index, pointer).is_none()
+                    {
+                        remarks.note(graph.origins[user], || {
+                            format!("a variable stays in memory: this `{}` takes its address", graph.op(user).name())
+                        });
+                        self.refused.insert(pointer.slot);
+                    }
                 }
             }
         }
@@ -250,7 +261,9 @@ impl Scratch {
             }
             graph.remove(user);
         }
-        for slot in graph.values().filter(|&value| self.target(value).is_some_and(|pointer| pointer.slot == value)) {
+        let promoted: SmallVec<[Value; 16]> =
+            graph.floating_of_kind(Op::Slot).filter(|&slot| self.target(slot).is_some()).collect();
+        for slot in promoted {
             graph.rows.set_row(slot, Row::new(Op::Nop, Ty::VOID, []));
         }
         function.resolve_variables();

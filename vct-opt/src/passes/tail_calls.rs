@@ -10,13 +10,14 @@ use crate::graph::Graph;
 /// Whether no callee can have a pointer into this function's frame, or come back to it.
 fn has_bare_frame(graph: &Graph, world: &World<'_>) -> bool {
     let signature = world.program.pools.signature(world.signature_of(world.function).expect("a function"));
+    let has_slots = graph.floating_of_kind(Op::Slot).next().is_some();
     let uses_frame = |value: Value| match graph.op(value) {
         Op::StackAllocate | Op::VaStart | Op::FrameAddress | Op::ReturnAddress => true,
         Op::Call if graph.heads[value].flags.contains(Flags::CALL_RETURNS_TWICE) => true,
-        _ => graph.operands(value).iter().any(|&operand| graph.op(operand) == Op::Slot),
+        _ => has_slots && graph.operands(value).iter().any(|&operand| graph.op(operand) == Op::Slot),
     };
     signature.parameters.iter().all(|parameter| parameter.mode() != Mode::ByValue)
-        && !Block::range(graph.block_count()).flat_map(|block| graph.rows_of(block)).any(uses_frame)
+        && !graph.values().filter(|&value| graph.op(value).is_placed()).any(uses_frame)
 }
 
 /// The call at the end of a block whose result, or nothing, the function then returns.
@@ -49,6 +50,9 @@ pub fn mark_tail_calls(Function { graph, world, .. }: &mut Function<'_>) -> Chan
 
 /// It leaves `Forward` operands.
 pub fn loop_tail_recursion(Function { graph, world, .. }: &mut Function<'_>) -> Changed {
+    if !graph.has_floating(Row::address(world.function, 0)) {
+        return Changed::No;
+    }
     let is_recursive = |&call: &Value| world.exact_callee(graph, call) == Some(world.function);
     let calls: SmallVec<[Value; 4]> =
         Block::range(graph.block_count()).filter_map(|block| final_call(graph, block)).filter(is_recursive).collect();

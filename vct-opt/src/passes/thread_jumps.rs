@@ -4,7 +4,7 @@
 //! call. Loop headers are left alone, since a second way into a loop would make it irreducible.
 
 use vct_ir::config::Budget;
-use vct_ir::table::{IdSet, List};
+use vct_ir::table::List;
 use vct_ir::vir::{Block, Link, Op, Operands, Predicate, Properties, Row, Ty, Value, evaluate};
 
 use super::duplicate::{cost_of_copy, repair};
@@ -18,8 +18,7 @@ const BRANCHES_READ: usize = 3;
 
 scratch! {
     pub struct Scratch {
-        order: List<Block>,
-        headers: IdSet<Block>,
+        candidates: List<Block>,
         /// An edge, and the successor that it is bound for.
         decided: List<(u32, Link)>,
         entries: List<Link>,
@@ -29,19 +28,16 @@ scratch! {
 /// It leaves `Forward` operands.
 pub fn thread_jumps(function: &mut Function<'_>, scratch: &mut Scratch) -> Changed {
     let Function { graph, analyses, duplicator, world, .. } = function;
-    let Scratch { order, headers, decided, entries } = scratch;
-    let dominators = analyses.prune(graph);
-    order.clear();
-    order.extend_from_slice(dominators.reverse_postorder());
-    headers.clear();
-    for &block in order.iter() {
-        // In this order, an edge that does not go forward closes a cycle, natural or not.
-        if graph.predecessors(block).iter().any(|edge| dominators.number(edge.block) >= dominators.number(block)) {
-            headers.insert(block);
-        }
-    }
+    let Scratch { candidates, decided, entries } = scratch;
+    let order = analyses.prune(graph);
+    let is_candidate = |&block: &Block| {
+        graph.successors(block).len() > 1
+            && graph.predecessors(block).iter().all(|edge| !order.goes_back(edge.block, block))
+    };
+    candidates.clear();
+    candidates.extend(order.reverse_postorder().iter().copied().filter(is_candidate));
     let (limit, mut changed) = (world.config.budget(Budget::ThreadSize) as u32, Changed::No);
-    for &block in order.iter().filter(|&&block| !headers.contains(block)) {
+    for &block in candidates.iter() {
         let terminator = graph.terminator(block);
         if graph.predecessors(block).len() < 2
             || !matches!(graph.op(terminator), Op::Branch | Op::Switch)

@@ -29,6 +29,7 @@ use crate::pipeline::Worker;
 pub struct Built {
     /// By symbol.
     pub bodies: Vec<Option<Body>>,
+    pub trace: String,
 }
 
 pub struct Schedule {
@@ -43,6 +44,7 @@ struct Entry {
     /// Whether the definition here is the one that runs.
     is_final: bool,
     has_one_use: bool,
+    uses: u32,
     library_function: Option<LibraryFunction>,
     result: OnceLock<Result<Summary, Box<Diagnostic>>>,
 }
@@ -62,6 +64,16 @@ impl Schedule {
     /// Whether an internal function is named in just one place, which calls it.
     pub fn has_one_use(&self, function: SymbolId) -> bool {
         self.entries[function.index()].has_one_use
+    }
+
+    /// How often a function is named. Anything but a call counts twice.
+    pub fn uses(&self, function: SymbolId) -> u32 {
+        self.entries[function.index()].uses
+    }
+
+    /// Whether the symbol is a function that is defined here and can be reached.
+    pub fn is_scheduled(&self, symbol: SymbolId) -> bool {
+        self.entries[symbol.index()].height != Entry::UNSCHEDULED
     }
 
     #[inline]
@@ -93,6 +105,7 @@ pub fn build_bodies(plan: &Plan<'_>, limit: &PassLimit, times: &mut TimeReport) 
         height: order.heights[symbol.index()],
         is_final: program.symbol(symbol).linkage != Linkage::Weak,
         has_one_use: order.has_one_use(program, symbol),
+        uses: order.uses[symbol.index()],
         library_function: LibraryFunction::recognise(program, symbol).filter(|_| !plan.has_body(symbol)),
         result: OnceLock::new(),
     };
@@ -123,8 +136,10 @@ pub fn build_bodies(plan: &Plan<'_>, limit: &PassLimit, times: &mut TimeReport) 
         });
     }
     workers.iter().flatten().for_each(|worker| times.merge(worker.times()));
+    let summaries = schedule.entries.iter().filter_map(|entry| entry.result.get()?.as_ref().ok());
+    let trace = summaries.map(|summary| summary.trace.as_str()).collect();
     let results = schedule.entries.into_iter().map(|entry| entry.result.into_inner().transpose());
     let bodies =
         results.map(|result| result.map(|summary| summary.map(|summary| summary.body))).collect::<Result<_, _>>();
-    Ok(Built { bodies: bodies.map_err(|error| *error)? })
+    Ok(Built { bodies: bodies.map_err(|error| *error)?, trace })
 }

@@ -22,7 +22,7 @@ pub(super) struct Order {
     /// Lowest first, and of one height the largest first, so that no thread is left with a large one at the end.
     pub functions: Vec<SymbolId>,
     /// Calls count one each, and any other use two.
-    uses: Vec<u32>,
+    pub uses: Vec<u32>,
 }
 
 struct CallGraph<'a> {

@@ -3,7 +3,7 @@
 use vct_ir::vir::{Body, Facts, Op, Properties, Ty, Value};
 
 use crate::analysis::Escapes;
-use crate::graph::Graph;
+
 use crate::passes::World;
 use crate::passes::inline::{can_be_inlined, cost_of_body};
 
@@ -13,6 +13,7 @@ pub struct Summary {
     pub facts: Facts,
     pub cost: u32,
     pub can_be_inlined: bool,
+    pub trace: String,
     /// A bit for each of the first parameters that may escape.
     escaping: u64,
 }
@@ -25,15 +26,16 @@ impl Summary {
             can_be_inlined: can_be_inlined(&body),
             facts: Facts::empty(),
             escaping: u64::MAX,
+            trace: String::new(),
             body,
         }
     }
 
-    /// `escapes` has followed the parameters of `graph`, from which `body` was made.
-    pub fn inferred(body: Body, graph: &Graph, escapes: &Escapes, world: &World<'_>) -> Summary {
-        let escaping = graph.floating_of_kind(Op::Parameter).filter(|&parameter| !escapes.is_private(parameter));
+    pub fn inferred(body: Body, escapes: &mut Escapes, world: &World<'_>) -> Summary {
+        escapes.follow_parameters(&body, world);
+        let escaping = body.floating().filter(|&value| body.op(value) == Op::Parameter && !escapes.is_private(value));
         let escaping =
-            escaping.fold(0, |bits, parameter| bits | 1u64.unbounded_shl(graph.row(parameter).number() as u32));
+            escaping.fold(0, |bits, parameter| bits | 1u64.unbounded_shl(body.row(parameter).number() as u32));
         let fixed =
             world.signature_of(world.function).and_then(|signature| world.program.pools.signature(signature).fixed);
         Summary {
@@ -41,6 +43,10 @@ impl Summary {
             escaping: escaping | fixed.map_or(0, |fixed| u64::MAX.unbounded_shl(fixed)),
             ..Summary::plain(body)
         }
+    }
+
+    pub fn with_trace(self, trace: String) -> Summary {
+        Summary { trace, ..self }
     }
 
     pub fn keeps_no_copy_of(&self, parameter: usize) -> bool {

@@ -45,6 +45,8 @@ pub struct Builder<'module> {
     scratch: ManuallyDrop<Scratch>,
 }
 
+const CHECKS_REMEMBERED: usize = 256;
+
 pub(super) struct Scratch {
     body: Body,
     has_parent: IdSet<NodeId>,
@@ -55,6 +57,8 @@ pub(super) struct Scratch {
     /// The statements of the open blocks, and where each of those starts.
     open_statements: List<NodeId>,
     open_blocks: List<usize>,
+    /// Sets that were found to suit a place and a type.
+    checked: Box<[Option<(TraitSetId, Places, TypeId)>; CHECKS_REMEMBERED]>,
     verifier: Verifier,
 }
 
@@ -67,6 +71,7 @@ impl Scratch {
             children: List::new(arena),
             open_statements: List::new(arena),
             open_blocks: List::new(arena),
+            checked: Box::new([None; CHECKS_REMEMBERED]),
             verifier: Verifier::new(arena),
         }
     }
@@ -216,9 +221,14 @@ impl<'module> Builder<'module> {
                 _ if body.is_statement(id) => (Places::STATEMENT, TypeId::UNIT),
                 _ => (Places::EXPRESSION, body.types[id]),
             };
-            let traits = this.module.placed_traits(Some(traits), place)?;
-            this.module.traits_suit_type(traits, subject)?;
-            this.add_traits(id, traits);
+            let set = this.module.trait_set_id(traits)?;
+            let checked = &mut this.scratch.checked[set.index() % CHECKS_REMEMBERED];
+            if *checked != Some((set, place, subject)) {
+                this.module.placed_traits(Some(traits), place)?;
+                this.module.traits_suit_type(set, subject)?;
+                *checked = Some((set, place, subject));
+            }
+            this.add_traits(id, set);
             Ok(id)
         })
     }
@@ -282,9 +292,7 @@ impl<'module> Builder<'module> {
                 return Err(Failure::Inherited);
             }
             let Scratch { body, traits, verifier, .. } = &mut *this.scratch;
-            for node in traits.ids().filter(|&node| traits[node] != TraitSetId::EMPTY) {
-                body.traits.set(node, traits[node]);
-            }
+            body.traits.fill_from(traits.rows(), |set| set != TraitSetId::EMPTY);
             let definition = verifier.verify(&module.tables, item, head, body).map_err(|errors| {
                 errors.into_iter().for_each(|(blame, error)| module.report(blame, error));
                 Failure::Inherited

@@ -40,9 +40,14 @@ impl Case {
 impl Builder<'_> {
     /// `{ statements }`.
     pub fn block(&mut self, statements: &[Node]) -> Node {
-        self.open_block();
-        statements.iter().for_each(|&statement| self.append(statement));
-        self.close_block()
+        self.make(|this| {
+            this.scratch.children.clear();
+            for &statement in statements {
+                let statement = this.take_statement(statement)?;
+                this.scratch.children.push(statement);
+            }
+            this.push_with_children(|statements| View::Block(statements), TypeId::UNIT)
+        })
     }
 
     /// Starts a block that [`append`](Self::append) adds to. Open blocks nest.

@@ -268,6 +268,30 @@ impl Body {
         self.heads[node].tag >= Tag::Declare as u16
     }
 
+    /// The view of a narrow literal or a local. Half of all nodes are one, and this takes no jump through a table.
+    #[inline(always)]
+    pub fn leaf(&self, node: NodeId) -> Option<View<'_>> {
+        match (self.heads[node].tag, self.operands[node]) {
+            (tag, [local, _]) if tag == Tag::Local as u16 => Some(View::Local(LocalId(local))),
+            (tag, bits) if tag == Tag::Literal as u16 => Some(View::Literal(bytemuck::cast::<_, u64>(bits).into())),
+            _ => None,
+        }
+    }
+
+    /// Every call, whether or not the root leads to it.
+    pub fn calls(&self) -> impl Iterator<Item = NodeId> {
+        self.with_tag(|tag| tag == Tag::Call as u16)
+    }
+
+    /// Every `if`, `while` and `switch`, whether or not the root leads to it.
+    pub fn branches(&self) -> impl Iterator<Item = NodeId> {
+        self.with_tag(|tag| [Tag::If, Tag::While, Tag::Switch].map(|tag| tag as u16).contains(&tag))
+    }
+
+    fn with_tag(&self, is_wanted: impl Fn(u16) -> bool) -> impl Iterator<Item = NodeId> {
+        self.heads.ids().zip(self.heads.rows()).filter(move |(_, head)| is_wanted(head.tag)).map(|(node, _)| node)
+    }
+
     /// The value of an integer literal that is not negative.
     #[inline]
     pub fn natural(&self, types: &Types, node: NodeId) -> Option<u128> {

@@ -37,6 +37,12 @@ impl TypeId {
     pub const I32: TypeId = TypeId::integer(true, 32);
     pub const U64: TypeId = TypeId::integer(false, 64);
 
+    /// Whether it is a primitive or a pointer to one, which every module has.
+    #[inline(always)]
+    pub const fn is_fixed(self) -> bool {
+        self.0 < FIXED
+    }
+
     /// `bits` is 1 to 128.
     #[inline]
     pub const fn integer(signed: bool, bits: u32) -> TypeId {

@@ -45,6 +45,8 @@ struct Walk<'a> {
     /// Whether control can get to the point that the walk has reached.
     is_reachable: bool,
     depth: u32,
+    /// Unlike `depth`, it counts the links of a chain.
+    levels: u32,
     stage: u32,
     /// The traits that hold the nearest `loc`.
     location: TraitSetId,
@@ -100,6 +102,7 @@ impl Verifier {
             contents: Contents::empty(),
             is_reachable: true,
             depth: 0,
+            levels: 0,
             stage: 1,
             location: head.traits,
             reads_traits,
@@ -162,15 +165,22 @@ impl Walk<'_> {
     }
 
     /// `uses` says what is done with the node if it names storage.
-    #[inline]
+    #[inline(always)]
     fn visit(&mut self, node: NodeId, uses: Uses) {
-        if self.reads_traits {
-            return descend(|| self.visit_with_traits(node, uses));
-        }
-        match self.body.view(node) {
-            View::Literal(_) => {}
-            View::Local(local) => self.use_local(node, local, uses),
-            _ => descend(|| self.visit_plain(node, uses)),
+        match self.body.leaf(node) {
+            _ if self.reads_traits => descend(|| self.visit_with_traits(node, uses)),
+            Some(View::Local(local)) => self.use_local(node, local, uses),
+            Some(_) => {}
+            None => {
+                // Looking at the stack on every level would cost more than most nodes do.
+                self.levels += 1;
+                if self.levels.is_multiple_of(8) {
+                    descend(|| self.visit_plain(node, uses))
+                } else {
+                    self.visit_plain(node, uses)
+                }
+                self.levels -= 1;
+            }
         }
     }
 

@@ -41,7 +41,9 @@ impl Foresight {
         if callee.cost / MOST_SHRINKAGE > allowance {
             return false;
         }
-        if !arguments.iter().any(|&argument| graph.op(argument) == Op::Const) {
+        if body.blocks.len() == 1 && callee.cost <= allowance
+            || !arguments.iter().any(|&argument| graph.op(argument) == Op::Const)
+        {
             self.exits.reset(if callee.cost <= allowance { body.blocks.len() } else { 0 }, ANY_EXIT);
             return callee.cost <= allowance;
         }

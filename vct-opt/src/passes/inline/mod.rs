@@ -16,9 +16,15 @@ use vct_ir::vir::{Block, Facts, Flags, Op, SymbolId, SymbolKind, Value};
 use super::{Changed, Function, World};
 use crate::graph::Graph;
 
+#[derive(Clone, Copy)]
+struct Site {
+    call: Value,
+    is_in_loop: bool,
+}
+
 scratch! {
     pub struct Scratch {
-        calls: List<Value>,
+        calls: List<Site>,
         /// Calls that have been judged, here or in the callee that they were copied from.
         judged: IdSet<Value>,
         foresight: foresee::Foresight,
@@ -42,58 +48,119 @@ impl Scratch {
 
 /// It leaves `Forward` operands.
 pub fn inline_calls(function: &mut Function<'_>, scratch: &mut Scratch, scope: Scope) -> Changed {
-    let Function { graph, analyses, world, .. } = function;
+    let Function { graph, analyses, world, remarks, .. } = function;
     let Scratch { calls, judged, foresight, splicer } = scratch;
+    analyses.prune(graph);
+    let is_new =
+        |graph: &Graph, value| graph.op(value) == Op::Call && graph.callee(value).is_some() && !judged.contains(value);
+    if !graph.values().any(|value| is_new(graph, value)) {
+        return Changed::No;
+    }
     calls.clear();
-    for &block in analyses.prune(graph).reverse_postorder() {
-        calls
-            .extend(graph.rows_of(block).filter(|&value| graph.op(value) == Op::Call && graph.callee(value).is_some()));
+    for &block in analyses.order(graph).reverse_postorder() {
+        calls.extend(
+            graph.rows_of(block).filter(|&value| is_new(graph, value)).map(|call| Site { call, is_in_loop: false }),
+        );
+    }
+    if scope == Scope::Profitable && analyses.order(graph).has_cycle(graph) {
+        let (_, loops) = analyses.loops(graph);
+        calls.iter_mut().for_each(|site| site.is_in_loop = loops.innermost(graph.block_of(site.call)).is_some());
     }
     let (most_rows, mut changed) =
         (graph.row_count() + world.config.budget(Budget::InlineGrowth) as usize, Changed::No);
     // Last first, so that splitting a block moves each of its rows once.
-    while let Some(call) = calls.pop() {
-        let Some(callee) = world.exact_callee(graph, call).filter(|_| judged.insert(call)) else { continue };
-        let Some(summary) = world.summary(callee).filter(|summary| summary.can_be_inlined) else { continue };
-        let is_required = graph.heads[call].flags.contains(Flags::CALL_INLINE);
-        let allowance = match scope {
-            _ if is_required => u32::MAX,
-            Scope::Profitable if graph.row_count() <= most_rows && has_features_for(world, callee) => {
-                allowance(graph, world, call, callee)
+    while let Some(site @ Site { call, .. }) = calls.pop() {
+        judged.insert(call);
+        let Some(callee) = world.exact_callee(graph, call) else { continue };
+        let (origin, name) = (graph.origins[call], &world.program.symbol(callee).name);
+        let summary = world.summary(callee);
+        let verdict = summary.ok_or(Refusal::Unseen).and_then(|summary| {
+            let allowance = match scope {
+                _ if !summary.can_be_inlined => return Err(Refusal::Frame),
+                _ if graph.heads[call].flags.contains(Flags::CALL_INLINE) => u32::MAX,
+                Scope::Required => return Err(Refusal::Off),
+                Scope::Profitable if graph.row_count() > most_rows => return Err(Refusal::Growth),
+                Scope::Profitable => allowance(graph, world, site, callee)?,
+            };
+            let fits = foresight.fits(graph, call, summary, allowance);
+            fits.then_some(summary).ok_or(Refusal::Size { cost: summary.cost, allowance })
+        });
+        match verdict {
+            Ok(summary) => {
+                remarks.note(origin, || format!("inlined `{name}`, of size {}", summary.cost));
+                splicer.splice(graph, world, call, &summary.body, foresight);
+                // A call that has only now become direct has not been judged.
+                splicer.direct_calls().iter().for_each(|&call| _ = judged.insert(call));
+                changed = Changed::Yes;
             }
-            _ => continue,
-        };
-        if allowance > 0 && foresight.fits(graph, call, summary, allowance) {
-            splicer.splice(graph, world, call, &summary.body, foresight);
-            // A call that has only now become direct has not been judged.
-            splicer.direct_calls(&summary.body).for_each(|call| _ = judged.insert(call));
-            changed = Changed::Yes;
+            Err(Refusal::Off) => {}
+            Err(Refusal::Unseen) if !world.schedule.is_scheduled(callee) => {}
+            Err(refusal) => remarks.note(origin, || format!("did not inline `{name}`: {}", refusal.reason())),
         }
+    }
+    if changed.is_yes() {
+        graph.note_address_flow();
     }
     changed
 }
 
+/// Why a call stays.
+enum Refusal {
+    Off,
+    Unseen,
+    Frame,
+    Forbidden,
+    Features,
+    Growth,
+    Size { cost: u32, allowance: u32 },
+}
+
+impl Refusal {
+    fn reason(&self) -> String {
+        match self {
+            Refusal::Off => "`-finline` is off",
+            Refusal::Unseen => "it is weak, or in a cycle of calls with its caller",
+            Refusal::Frame => "it needs a frame of its own",
+            Refusal::Forbidden => "it is `no_inline`",
+            Refusal::Features => "it may use processor features that its caller may not",
+            Refusal::Growth => "its caller has reached `-finline-growth`",
+            Refusal::Size { cost, allowance } => {
+                return format!("its size is {cost}, and this call allows {allowance}");
+            }
+        }
+        .to_owned()
+    }
+}
+
 /// The largest cost at which a call is inlined.
-fn allowance(graph: &Graph, world: &World<'_>, call: Value, callee: SymbolId) -> u32 {
+fn allowance(
+    graph: &Graph,
+    world: &World<'_>,
+    Site { call, is_in_loop }: Site,
+    callee: SymbolId,
+) -> Result<u32, Refusal> {
     let (flags, facts) = (graph.heads[call].flags, world.program.symbol(callee).facts);
     let budget = |budget| world.config.budget(budget).min(1 << 24) as u32;
     if flags.contains(Flags::CALL_NO_INLINE) || facts.contains(Facts::NO_INLINE) {
-        return 0;
+        return Err(Refusal::Forbidden);
+    } else if !has_features_for(world, callee) {
+        return Err(Refusal::Features);
     }
     // The HIR stage has not promised this call: it was indirect then, or the request was declined, perhaps for a
     // size that constant arguments take most of away.
     if facts.contains(Facts::INLINE) {
-        return budget(Budget::InlineGrowth);
+        return Ok(budget(Budget::InlineGrowth));
     }
-    let is_cold =
-        flags.contains(Flags::CALL_COLD) || facts.contains(Facts::COLD) || is_cold_block(graph, graph.block_of(call));
-    let threshold = match budget(Budget::InlineThreshold) {
-        threshold if is_cold => threshold.min(2),
-        threshold if facts.contains(Facts::INLINE_HINT) => threshold * 3 / 2,
-        threshold => threshold,
+    let (least, most) = (budget(Budget::InlineThreshold), budget(Budget::InlineHot));
+    let threshold = match () {
+        _ if flags.contains(Flags::CALL_COLD) || facts.contains(Facts::COLD) => least.min(2),
+        _ if is_cold_block(graph, graph.block_of(call)) => least.min(2),
+        _ if world.schedule.has_one_use(callee) => least.max(most) + budget(Budget::InlineOnlyCall),
+        _ if facts.contains(Facts::INLINE_HINT) => least.max(most) * 3 / 2,
+        _ if is_in_loop => least.max(most),
+        _ => least.max(most.min(budget(Budget::InlineCopies) / world.schedule.uses(callee).max(1))),
     };
-    let bonus = if world.schedule.has_one_use(callee) && !is_cold { budget(Budget::InlineOnlyCall) } else { 0 };
-    threshold + bonus + cost::cost_of_call(graph.operands(call).len())
+    Ok(threshold + cost::cost_of_call(graph.operands(call).len()))
 }
 
 fn is_cold_block(graph: &Graph, block: Block) -> bool {

@@ -18,6 +18,7 @@ scratch! {
         marked: IdSet<Value>,
         /// The callee's returns, in the order of the edges that replace them.
         returns: List<Value>,
+direct_calls: List<Value>,
     }
 }
 
@@ -26,10 +27,32 @@ impl Splicer {
         graph.origin = graph.origins[call];
         self.values.reset(body.row_count(), Value::NONE);
         let epilogue = self.copy_floating(graph, world, call, body);
+        self.returns.clear();
+        self.direct_calls.clear();
+        let position = graph.next(call);
+        if body.op(body.terminator(Block::ENTRY)) == Op::Return {
+            self.copy_only_block(graph, body, call);
+        } else {
+            self.copy_blocks(graph, body, call, foresight);
+        }
+        graph.origin = graph.origins[call];
+        let position = self.deliver_results(graph, body, call, position);
+        epilogue.into_iter().for_each(|row| _ = graph.insert_before(position, row));
+    }
+
+    fn copy_only_block(&mut self, graph: &mut Graph, body: &Body, call: Value) {
+        for value in body.rows_of(Block::ENTRY).take(body.rows_of(Block::ENTRY).len() - 1) {
+            let row = self.translate(graph, body, value);
+            self.values[value] = graph.insert_before(call, row);
+        }
+        self.returns.push(body.terminator(Block::ENTRY));
+        graph.unlink(call);
+    }
+
+    fn copy_blocks(&mut self, graph: &mut Graph, body: &Body, call: Value, foresight: &Foresight) {
         let (before, after) = (graph.block_of(call), graph.split_after(call));
         graph.unlink(call);
         self.copy_edges(graph, body, foresight, before);
-        self.returns.clear();
         for block in body.blocks.ids().filter(|&block| foresight.is_reached(block)) {
             self.copy_rows(graph, body, block, foresight.only_exit(block).is_some(), after);
         }
@@ -43,24 +66,18 @@ impl Splicer {
                 }
             }
         }
-        graph.origin = graph.origins[call];
-        self.deliver_results(graph, body, call, after);
-        let position = graph.first_after_phis(after);
-        epilogue.into_iter().for_each(|row| _ = graph.insert_before(position, row));
     }
 
     /// The copies of the calls that were direct in the body just spliced.
-    pub fn direct_calls(&self, body: &Body) -> impl Iterator<Item = Value> {
-        body.values()
-            .filter(|&value| body.op(value) == Op::Call && body.callee(value).is_some())
-            .filter_map(|call| self.values[call].some())
+    pub fn direct_calls(&self) -> &[Value] {
+        &self.direct_calls
     }
 
     /// Returns the rows that have to follow the inlined body.
     fn copy_floating(&mut self, graph: &mut Graph, world: &World<'_>, call: Value, body: &Body) -> SmallVec<[Row; 4]> {
         let mut epilogue = SmallVec::new();
         self.marked.clear();
-        for value in body.values() {
+        for value in body.values().filter(|&value| (Op::LifetimeStart..=Op::StackAllocate).contains(&body.op(value))) {
             match body.op(value) {
                 Op::LifetimeStart => _ = self.marked.insert(body.operand(value, 0)),
                 Op::StackAllocate if epilogue.is_empty() => {
@@ -120,41 +137,46 @@ impl Splicer {
     fn copy_rows(&mut self, graph: &mut Graph, body: &Body, block: Block, is_decided: bool, after: Block) {
         let copy = self.blocks[block];
         for value in body.rows_of(block) {
-            let mut row = body.row(value);
             graph.origin = body.origins[value];
-            match (row.op(), row.op().operands()) {
-                (Op::Phi, _) => {
-                    self.values[value] = graph.add_phi(copy, row.ty());
-                    continue;
-                }
-                (Op::Return, _) => {
+            match body.op(value) {
+                Op::Phi => self.values[value] = graph.add_phi(copy, body.ty(value)),
+                Op::Return => {
                     self.returns.push(value);
                     graph.jump(copy, after);
-                    continue;
                 }
-                (Op::Branch | Op::Switch, _) if is_decided => row = Row::new(Op::Jump, Ty::VOID, []),
-                (op, Operands::Fixed(count)) => {
-                    row.words
-                        .iter_mut()
-                        .take(count.into())
-                        .for_each(|word| *word = self.values[Value::from_word(*word)].word());
-                    if op == Op::Switch {
-                        row = row.with_case_list(graph.rows.cases.extend_from_slice(body.cases_of(value)));
-                    }
-                }
-                (op, Operands::Pooled) => {
-                    row = row.with_list(Span { start: graph.pool.len() as u32, len: row.list().len });
-                    graph.rows.pool.extend(body.operands(value).iter().map(|&operand| self.values[operand]));
-                    if op == Op::Call {
-                        row.head.flags.remove(Flags::CALL_TAIL);
-                    }
+                Op::Branch | Op::Switch if is_decided => _ = graph.append(copy, Row::new(Op::Jump, Ty::VOID, [])),
+                _ => {
+                    let row = self.translate(graph, body, value);
+                    self.values[value] = graph.append(copy, row);
                 }
             }
-            self.values[value] = graph.append(copy, row);
         }
     }
 
-    fn deliver_results(&self, graph: &mut Graph, body: &Body, call: Value, after: Block) {
+    /// A row of the callee in the caller's terms. It must be the next that the caller gets.
+    #[inline(always)]
+    fn translate(&mut self, graph: &mut Graph, body: &Body, value: Value) -> Row {
+        let mut row = body.row(value);
+        graph.origin = body.origins[value];
+        if let Operands::Fixed(count) = row.head.operands() {
+            row = row.with_operands(count, |operand| self.values[operand]);
+            if row.op() == Op::Switch {
+                row = row.with_case_list(graph.rows.cases.extend_from_slice(body.cases_of(value)));
+            }
+            return row;
+        }
+        row = row.with_list(Span { start: graph.pool.len() as u32, len: row.list().len });
+        graph.rows.pool.extend(body.operands(value).iter().map(|&operand| self.values[operand]));
+        if row.op() == Op::Call {
+            row.head.flags.remove(Flags::CALL_TAIL);
+            self.direct_calls.extend(body.callee(value).map(|_| graph.heads.next_id()));
+        }
+        row
+    }
+
+    /// `position` is the row that followed the call. Returns the first from there on that is not one of its results.
+    fn deliver_results(&self, graph: &mut Graph, body: &Body, call: Value, mut position: Value) -> Value {
+        let after = graph.block_of(position);
         let joined = |graph: &mut Graph, index: usize, ty: Ty| match *self.returns {
             [] => graph.undef(ty),
             [only] => self.values[body.operands(only)[index]],
@@ -166,11 +188,10 @@ impl Splicer {
                 phi
             }
         };
-        let results: SmallVec<[Value; 4]> =
-            graph.rows_of(after).take_while(|&value| graph.op(value) == Op::Result).collect();
-        for result in results {
-            let value = joined(graph, graph.row(result).result_index(), graph.ty(result));
-            graph.replace(result, value);
+        while graph.op(position) == Op::Result {
+            let value = joined(graph, graph.row(position).result_index(), graph.ty(position));
+            graph.replace(position, value);
+            position = graph.next(position);
         }
         match graph.ty(call) {
             Ty::VOID => graph.rows.set_row(call, Row::new(Op::Nop, Ty::VOID, [])),
@@ -179,5 +200,6 @@ impl Splicer {
                 graph.forward_unplaced(call, value);
             }
         }
+        position
     }
 }

@@ -38,6 +38,26 @@ scratch! {
     }
 }
 
+/// Why a row stays in a loop.
+#[derive(Clone, Copy)]
+enum Obstacle {
+    Varies,
+    Rare,
+    MayFault,
+    Written,
+}
+
+impl Obstacle {
+    fn reason(self) -> &'static str {
+        match self {
+            Obstacle::Varies => "it differs from round to round",
+            Obstacle::Rare => "most rounds of the loop may not run it",
+            Obstacle::MayFault => "it may fault, and the loop is not sure to run it",
+            Obstacle::Written => "the loop may write to the same memory",
+        }
+    }
+}
+
 struct Hoister<'a> {
     dominators: &'a Dominators,
     loops: &'a Loops,
@@ -46,9 +66,10 @@ struct Hoister<'a> {
 }
 
 pub fn hoist_invariants(function: &mut Function<'_>, scratch: &mut Scratch) -> Changed {
-    let Function { graph, analyses, escapes, world, .. } = function;
+    let Function { graph, analyses, escapes, world, remarks, .. } = function;
+    analyses.prune(graph);
+    let escapes = escapes.of(graph, analyses, world);
     let (dominators, loops) = analyses.loops(graph);
-    escapes.find(graph, dominators, world);
     scratch.surveys.clear();
     scratch.writers.clear();
     let mut hoister = Hoister { dominators, loops, aliasing: Aliasing { world, escapes }, scratch };
@@ -61,8 +82,16 @@ pub fn hoist_invariants(function: &mut Function<'_>, scratch: &mut Scratch) -> C
             cursor = graph.next(value);
             let levels = std::iter::successors(Some(innermost), |&this| loops.parent(this)).take(MOST_LEVELS);
             for this in levels {
-                if !hoister.can_leave(graph, value, this) {
-                    break;
+                let (obstacle, name) = (hoister.obstacle(graph, value, this), || graph.op(value).name());
+                match obstacle {
+                    None => remarks.note(graph.origins[value], || format!("hoisted a `{}` out of a loop", name())),
+                    Some(Obstacle::Varies) => break,
+                    Some(obstacle) => {
+                        remarks.note(graph.origins[value], || {
+                            format!("did not hoist a `{}`: {}", name(), obstacle.reason())
+                        });
+                        break;
+                    }
                 }
                 graph.move_before(value, graph.terminator(hoister.scratch.surveys[this].preheader));
                 changed = Changed::Yes;
@@ -119,29 +148,38 @@ impl Hoister<'_> {
     }
 
     #[inline]
-    fn can_leave(&self, graph: &Graph, value: Value, this: Loop) -> bool {
-        let (row, survey, block) = (graph.row(value), &self.scratch.surveys[this], graph.block_of(value));
+    fn obstacle(&self, graph: &Graph, value: Value, this: Loop) -> Option<Obstacle> {
+        let row = graph.row(value);
         let is_load = row.op() == Op::Load && !row.is_volatile();
         if !is_load && !row.op().has(Properties::PURE)
             || graph.operands(value).iter().any(|&operand| self.loops.contains(this, graph.block_of(operand)))
-            || survey.preheader == Block::NONE
+        {
+            return Some(Obstacle::Varies);
+        }
+        let (survey, block) = (&self.scratch.surveys[this], graph.block_of(value));
+        if survey.preheader == Block::NONE
             || self.loops.blocks(this).len() > LARGE_LOOP && !self.dominators.dominates(block, survey.usual_until)
         {
-            return false;
+            return Some(Obstacle::Rare);
         }
         if !is_load {
             let is_safe_divisor = |divisor| divisor != 0 && divisor != row.ty().mask();
-            return !row.op().has(Properties::TRAPS)
+            let is_safe = !row.op().has(Properties::TRAPS)
                 || graph.constant_bits(row.operand(1)).is_some_and(is_safe_divisor)
                 || self.is_sure_to_run(graph, value, this);
+            return (!is_safe).then_some(Obstacle::MayFault);
+        }
+        if survey.writes_everything != 0 {
+            return Some(Obstacle::Written);
         }
         let location = Location::of_access(graph, row);
-        survey.writes_everything == 0
-            && (self.is_sure_to_run(graph, value, this)
-                || self.aliasing.is_dereferenceable(graph, &location, row.access().align()))
-            && !self.scratch.writers[survey.writers.range()]
-                .iter()
-                .any(|&writer| self.aliasing.may_write(graph, writer, &location))
+        if !self.is_sure_to_run(graph, value, this)
+            && !self.aliasing.is_dereferenceable(graph, &location, row.access().align())
+        {
+            return Some(Obstacle::MayFault);
+        }
+        let mut writers = self.scratch.writers[survey.writers.range()].iter();
+        writers.any(|&writer| self.aliasing.may_write(graph, writer, &location)).then_some(Obstacle::Written)
     }
 
     fn is_sure_to_run(&self, graph: &Graph, value: Value, this: Loop) -> bool {

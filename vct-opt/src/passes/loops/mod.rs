@@ -17,11 +17,14 @@ pub fn add_preheaders(Function { graph, analyses, .. }: &mut Function<'_>) {
     // Outer loops first: a block added for one is then never inside a loop that is still to come.
     for this in loops.all().rev().filter(|&this| preheader(graph, loops, this).is_none()).collect::<SmallVec<[_; 8]>>()
     {
-        let header = loops.header(this);
-        match *entries(graph, loops, this) {
-            [only] => _ = graph.split_edge(only.block, only.index as usize),
-            ref several => _ = gather(graph, header, several),
-        }
+        add_preheader(graph, loops, this);
+    }
+}
+
+fn add_preheader(graph: &mut Graph, loops: &Loops, of: Loop) {
+    match *entries(graph, loops, of) {
+        [only] => _ = graph.split_edge(only.block, only.index as usize),
+        ref several => _ = gather(graph, loops.header(of), several),
     }
 }
 

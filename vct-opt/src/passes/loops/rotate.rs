@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use vct_ir::config::Budget;
 use vct_ir::vir::Op;
 
-use super::{entries, is_exiting};
+use super::{add_preheader, entries, is_exiting, preheader};
 use crate::passes::duplicate::{cost_of_copy, repair};
 use crate::passes::{Changed, Function};
 
@@ -26,16 +26,24 @@ pub fn rotate_loops(function: &mut Function<'_>) -> Changed {
             && cost_of_copy(graph, header, limit).is_some()
     };
     // Outer and earlier loops first: a block added for one is then never inside a loop that is still to come.
-    let candidates: SmallVec<[_; 8]> = loops.all().rev().filter(is_candidate).collect();
-    for &this in &candidates {
+    let plans: SmallVec<[_; 8]> = loops.all().rev().map(|this| (this, is_candidate(&this))).collect();
+    for &(this, rotates) in &plans {
+        // Giving each loop its preheader here lets the passes that follow share the dominators that the repair needs.
+        if !rotates {
+            if preheader(graph, loops, this).is_none() {
+                add_preheader(graph, loops, this);
+            }
+            continue;
+        }
         let header = loops.header(this);
         let inside = usize::from(!loops.contains(this, graph.successors(header)[0].block));
         if graph.predecessors(graph.successors(header)[inside].block).len() > 1 {
             graph.split_edge(header, inside);
         }
         let entries = entries(graph, loops, this);
-        duplicator.copy_block(graph, header, &entries, None);
+        let guard = duplicator.copy_block(graph, header, &entries, None);
+        graph.split_edge(guard, inside);
     }
     repair(function);
-    (!candidates.is_empty()).into()
+    plans.iter().any(|&(_, rotates)| rotates).into()
 }

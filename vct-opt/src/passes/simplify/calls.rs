@@ -28,7 +28,7 @@ impl Walk<'_> {
             }
         }
         if !facts.contains(Facts::NO_WRITE) {
-            self.note_writer(call);
+            self.note_barrier(call);
         } else if facts.contains(Facts::NO_READ | Facts::RETURNS) && self.graph.ty(call) != Ty::VOID {
             self.number_call(call);
         }

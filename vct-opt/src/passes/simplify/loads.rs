@@ -1,15 +1,17 @@
 //! Replaces a load with what an earlier load or store of the same place had.
 //!
-//! A table of the places seen so far says whether a load is worth a search at all. The search goes backwards from the
+//! A table of the places seen so far says whether a load is worth a search at all: it is not if a call has come between
+//! the latest access and the load. The search goes backwards from the
 //! load along every path, looking only at rows that write memory, until each path meets the value or something that
 //! may change it. If every path meets a value, phis join them. If just one edge into the load's block lacks one, the
 //! load moves to that edge. The search has a fixed budget, so the walk stays linear.
 
-use std::hash::{Hash, Hasher};
+use std::hash::BuildHasher;
 
 use bytemuck::{Pod, Zeroable};
+use vct_ir::arena::Arena;
 use vct_ir::table::{Column, Id, IdSet, List, StampedMap};
-use vct_ir::vir::{Access, Block, Facts, Op, Properties, Row, Ty, Value};
+use vct_ir::vir::{Access, Block, Facts, Link, Op, Properties, Row, Ty, Value};
 
 use super::Walk;
 use crate::analysis::{Base, Location, split_offset};
@@ -27,16 +29,45 @@ struct Trail {
     /// For a writer, the one before it in its block. For a load, the last writer before it in its block.
     previous_writer: Value,
     previous_access: Value,
+    /// For an access, how many calls that may write the walk had passed.
+    calls_before: u32,
 }
 
-const NO_TRAIL: Trail = Trail { previous_writer: Value::NONE, previous_access: Value::NONE };
+const NO_TRAIL: Trail = Trail { previous_writer: Value::NONE, previous_access: Value::NONE, calls_before: 0 };
+
+/// An access and its address, as a row and a number of bytes. The walk has already joined offsets of offsets.
+#[derive(Clone, Copy)]
+struct Latest {
+    base: Value,
+    offset: i64,
+    access: Value,
+}
+
+type Places = RowTable<Latest>;
+
+/// The calls that may write, which are numbered as the walk passes them.
+#[derive(Default)]
+struct Calls {
+    count: u32,
+    /// A value from before this one is lost on the way to the cursor, on every edge that a load could move to.
+    barrier: u32,
+}
+
+impl Calls {
+    fn new(_: &Arena) -> Calls {
+        Calls::default()
+    }
+}
 
 scratch! {
     pub struct Scratch {
         /// The latest access to each place.
-        places: RowTable,
+        places: Places,
         trails: Column<Value, Trail>,
         last_writer: Column<Block, Value>,
+/// The number, counting from one, of the latest call that may write on some path to the end of the block.
+latest_call: Column<Block, u32>,
+calls: Calls,
         /// The blocks whose writers are linked.
         linked: IdSet<Block>,
         /// For the place being searched for, the last load of it in a block.
@@ -52,13 +83,22 @@ scratch! {
 
 impl Scratch {
     pub(super) fn reset(&mut self, graph: &Graph) {
-        self.places.reset(graph.row_count() / 2);
+        self.places.reset(graph.row_count() / 6);
+        self.latest_call.reset(graph.block_count(), 0);
+        self.calls = Calls::default();
         self.trails.reset(graph.row_count(), NO_TRAIL);
         self.last_writer.reset(graph.block_count(), Value::NONE);
         self.linked.clear();
     }
 
-    pub(super) fn enter(&mut self, block: Block) {
+    pub(super) fn enter(&mut self, graph: &Graph, block: Block) {
+        let latest = |edge: &Link| self.latest_call[edge.block];
+        let on_some_path = graph.predecessors(block).iter().map(latest).max().unwrap_or(0);
+        self.calls.barrier = match graph.predecessors(block) {
+            [one, other] => latest(one).min(latest(other)),
+            _ => on_some_path,
+        };
+        self.latest_call[block] = on_some_path;
         self.linked.insert(block);
         self.last_writer[block] = Value::NONE;
     }
@@ -91,10 +131,9 @@ fn place_of(graph: &Graph, access: Value) -> (Base, i64) {
     split_offset(graph, graph.operand(access, 0))
 }
 
-fn hash_place(place: (Base, i64)) -> u64 {
-    let mut hasher = rustc_hash::FxHasher::default();
-    place.hash(&mut hasher);
-    hasher.finish()
+#[inline]
+fn hash_place(base: Value, offset: i64) -> u64 {
+    rustc_hash::FxBuildHasher.hash_one(u64::from(base.word()) ^ (offset as u64).rotate_left(32))
 }
 
 impl Walk<'_> {
@@ -103,15 +142,36 @@ impl Walk<'_> {
         self.scratch.loads.link_writer(self.block, writer);
     }
 
-    /// Makes `access` the latest of its place.
+    /// For a call that may write.
+    pub(super) fn note_barrier(&mut self, call: Value) {
+        let loads = &mut self.scratch.loads;
+        loads.calls.count += 1;
+        (loads.calls.barrier, loads.latest_call[self.block]) = (loads.calls.count, loads.calls.count);
+        self.note_writer(call);
+    }
+
+    /// Makes `access` the latest of its place, and returns the one that was.
     #[inline]
-    pub(super) fn note_access(&mut self, access: Value) {
-        let (graph, loads) = (&*self.graph, &mut self.scratch.loads);
-        let place = place_of(graph, access);
-        let is_same = |&other: &Value| place_of(graph, other) == place;
-        let latest = loads.places.entry(hash_place(place), is_same, |&other| hash_place(place_of(graph, other)));
-        let earlier = std::mem::replace(latest.or_insert(access).into_mut(), access);
-        loads.trail(access).previous_access = if earlier == access { Value::NONE } else { earlier };
+    pub(super) fn note_access(&mut self, access: Value) -> Value {
+        let previous_access = std::mem::replace(self.latest_access(access), access);
+        let loads = &mut self.scratch.loads;
+        let (previous_writer, calls_before) = (loads.last_writer[self.block], loads.calls.count);
+        *loads.trail(access) = Trail { previous_writer, previous_access, calls_before };
+        previous_access
+    }
+
+    #[inline]
+    fn latest_access(&mut self, access: Value) -> &mut Value {
+        let address = self.graph.operand(access, 0);
+        let (base, offset) =
+            self.as_op(address, Op::Offset).map_or((address, 0), |row| (row.operand(0), row.displacement()));
+        let is_same = |other: &Latest| (other.base, other.offset) == (base, offset);
+        let entry = self
+            .scratch
+            .loads
+            .places
+            .entry(hash_place(base, offset), is_same, |other| hash_place(other.base, other.offset));
+        &mut entry.or_insert(Latest { base, offset, access: Value::NONE }).into_mut().access
     }
 
     pub(super) fn visit_load(&mut self, load: Value) {
@@ -122,17 +182,20 @@ impl Walk<'_> {
         if let Some(constant) = self.constant_load(row) {
             return self.replace(load, constant);
         }
-        let place = place_of(self.graph, load);
-        let latest =
-            self.scratch.loads.places.find(hash_place(place), |&other| place_of(self.graph, other) == place).copied();
-        if (latest.is_some() || self.heads_loop())
-            && let Some(value) = self.earlier_value(load, latest)
+        let latest = self.note_access(load);
+        if (latest.some().is_some_and(|latest| self.may_survive(latest, row)) || self.heads_loop())
+            && let Some(value) = self.earlier_value(load, latest.some())
         {
-            return self.replace(load, value);
+            *self.latest_access(load) = latest;
+            self.remarks.note(self.graph.origins[load], || "removed a load: its value is known".to_owned());
+            self.replace(load, value);
         }
-        let loads = &mut self.scratch.loads;
-        loads.trail(load).previous_writer = loads.last_writer[self.block];
-        self.note_access(load);
+    }
+
+    fn may_survive(&self, access: Value, load: Row) -> bool {
+        let loads = &self.scratch.loads;
+        loads.trails[access].calls_before >= loads.calls.barrier
+            || self.aliasing.survives_calls(self.graph, load.operand(0))
     }
 
     fn heads_loop(&self) -> bool {

@@ -23,6 +23,7 @@ use vct_ir::vir::{Block, Flags, Op, Operands, Predicate, Properties, Row, Ty, Va
 use super::{Changed, Function, RowTable, World};
 use crate::analysis::{Aliasing, Dominators};
 use crate::graph::{Graph, hash_row};
+use crate::trace::Remarks;
 
 /// How many times one row may be rewritten, and how deeply rules may make rows for other rules.
 const FUEL: u32 = 8;
@@ -67,6 +68,9 @@ struct Walk<'a> {
     dominators: &'a Dominators,
     aliasing: Aliasing<'a>,
     scratch: &'a mut Scratch,
+    remarks: &'a mut Remarks,
+    /// The constants `false` and `true`.
+    truths: [Value; 2],
     block: Block,
     /// The row being simplified. New rows go before it.
     cursor: Value,
@@ -76,17 +80,20 @@ struct Walk<'a> {
 
 /// It accepts `Forward` operands.
 pub fn simplify(function: &mut Function<'_>, scratch: &mut Scratch) -> Changed {
-    let Function { graph, analyses, world, escapes, .. } = function;
-    let dominators = analyses.prune(graph);
-    escapes.find(graph, dominators, world);
-    scratch.numbered.reset(graph.row_count());
+    let Function { graph, analyses, world, escapes, remarks, .. } = function;
+    analyses.prune(graph);
+    let escapes = escapes.of(graph, analyses, world);
+    let dominators = analyses.dominators(graph);
+    let truths = [0, 1].map(|truth| graph.constant(Ty::BOOL, truth));
+    scratch.numbered.reset(graph.row_count() / 3);
     scratch.pure_calls.reset(0);
     scratch.possible_ones.reset(graph.row_count(), u64::MAX);
     scratch.facts.reset(graph);
     scratch.loads.reset(graph);
     let aliasing = Aliasing { world, escapes };
     let (block, cursor, changed) = (Block::ENTRY, Value::NONE, Changed::No);
-    let mut walk = Walk { graph, world, dominators, aliasing, scratch, block, cursor, depth: 0, changed };
+    let mut walk =
+        Walk { graph, world, dominators, aliasing, scratch, remarks, truths, block, cursor, depth: 0, changed };
     for &block in dominators.preorder() {
         walk.visit_block(block);
     }
@@ -103,7 +110,7 @@ impl Walk<'_> {
         }
         self.block = block;
         self.learn_from_entry();
-        self.scratch.loads.enter(block);
+        self.scratch.loads.enter(self.graph, block);
         let mut next = self.graph.first(block);
         while let Some(value) = next.some() {
             (self.cursor, self.graph.origin) = (value, self.graph.origins[value]);
@@ -140,13 +147,15 @@ impl Walk<'_> {
         }
         match self.fold(original) {
             Folded::Value(replacement) => self.replace(value, replacement),
-            Folded::Row(row) => match self.find_equal(row) {
-                Some(equal) => self.replace(value, equal),
-                None => {
-                    self.graph.rows.set_row(value, row);
-                    self.keep(value, row);
+            Folded::Row(row) => {
+                let first = self.number(row, |graph| {
+                    graph.rows.set_row(value, row);
+                    value
+                });
+                if first != value {
+                    self.replace(value, first);
                 }
-            },
+            }
         }
     }
 
@@ -157,11 +166,10 @@ impl Walk<'_> {
         self.depth -= 1;
         match folded {
             Folded::Value(value) => value,
-            Folded::Row(row) => self.find_equal(row).unwrap_or_else(|| {
-                let value = self.graph.insert_before(self.cursor, row);
-                self.keep(value, row);
-                value
-            }),
+            Folded::Row(row) => {
+                let cursor = self.cursor;
+                self.number(row, |graph| graph.insert_before(cursor, row))
+            }
         }
     }
 
@@ -180,8 +188,8 @@ impl Walk<'_> {
     #[inline]
     fn fold_once(&mut self, row: &mut Row) -> Option<Folded> {
         let (op, first) = (row.op(), row.operand(0));
-        let first_floats = self.graph.op(first).has(Properties::FLOATS);
-        if first_floats && let Some(constant) = self.fold_constants(*row) {
+        let is_constant = matches!(self.graph.op(first), Op::Const | Op::WideConst | Op::Undef);
+        if is_constant && let Some(constant) = self.fold_constants(*row) {
             return to(constant);
         }
         if op.has(Properties::COMMUTES) && self.belongs_right(first, row.operand(1)) {
@@ -232,30 +240,25 @@ impl Walk<'_> {
         (!makes_nan).then(|| self.graph.any_constant(pools, row.ty(), bits))
     }
 
-    /// An earlier row that computes the same. It keeps only the promises that both make.
+    /// An earlier row that computes the same, which then keeps only the promises that both make. Without one, `keep`
+    /// stores the row.
     #[inline]
-    fn find_equal(&mut self, row: Row) -> Option<Value> {
+    fn number(&mut self, row: Row, keep: impl FnOnce(&mut Graph) -> Value) -> Value {
         let (graph, plain) = (&*self.graph, row.with_flags(Flags::empty()));
         let is_equal = |&value: &Value| graph.row(value).with_flags(Flags::empty()) == plain;
-        let entry = self.scratch.numbered.find_entry(hash_row(row), is_equal).ok()?;
-        let equal = *entry.get();
-        if !self.dominators.dominates(graph.block_of(equal), self.block) {
-            // The walk has left that block's subtree for good.
-            entry.remove();
-            return None;
+        let entry = self.scratch.numbered.entry(hash_row(row), is_equal, |&value| hash_row(graph.row(value)));
+        let first = entry.or_insert(Value::NONE).into_mut();
+        // A row that does not dominate this block is in a subtree that the walk has left for good.
+        if *first != Value::NONE && self.dominators.dominates(graph.block_of(*first), self.block) {
+            self.graph.rows.heads[*first].flags &= row.flags();
+            return *first;
         }
-        self.graph.rows.heads[equal].flags &= row.flags();
-        Some(equal)
-    }
-
-    /// Records a pure row that stays.
-    #[inline]
-    fn keep(&mut self, value: Value, row: Row) {
-        let graph = &*self.graph;
-        self.scratch.numbered.insert_unique(hash_row(row), value, |&value| hash_row(graph.row(value)));
-        if row.ty().is_narrow_int() {
+        let value = keep(self.graph);
+        *first = value;
+        if row.ty().is_narrow_int() && row.op() != Op::Compare {
             self.set_possible_ones(value, self.possible_ones_of_row(row));
         }
+        value
     }
 
     #[inline]
@@ -277,7 +280,7 @@ impl Walk<'_> {
 
     #[inline]
     fn boolean(&mut self, truth: bool) -> Value {
-        self.graph.constant(Ty::BOOL, truth.into())
+        self.truths[usize::from(truth)]
     }
 
     /// `value op constant`, as a row.
