@@ -11,7 +11,7 @@ use crate::clock::Clock;
 use crate::graph::{Freezer, Graph, Variables, verify};
 use crate::lower::{Lowerer, Plan};
 use crate::passes::inline::Scope;
-use crate::passes::loops::{self, hoist, rotate, widen};
+use crate::passes::loops::{self, hoist, rotate, unroll, widen};
 use crate::passes::{
     Changed, Duplicator, Function, World, clean_cfg, dead_code, dead_stores, inline, simplify, speculate, split_slots,
     tail_calls, thread_jumps,
@@ -21,7 +21,8 @@ use crate::trace::{Remarks, Trace};
 
 /// How often inlining runs again because it has turned an indirect call into a direct one.
 const INLINE_ROUNDS: u32 = 4;
-const LOOP_PASSES: [Pass; 3] = [Pass::RotateLoops, Pass::Hoist, Pass::WidenCounters];
+/// How deep a nest of loops may be unrolled.
+const UNROLL_LEVELS: u32 = 2;
 
 impl Run<'_> {
     fn optimise(&mut self) {
@@ -43,7 +44,7 @@ impl Run<'_> {
         }
         changed |= self.pass(Pass::TailRecursion);
         changed |= self.pass(Pass::FormSelects);
-        if self.has_loops() {
+        if self.has_loops(&[Pass::RotateLoops, Pass::Hoist, Pass::WidenCounters]) {
             self.optimise_loops();
             changed = Changed::Yes;
         }
@@ -65,8 +66,20 @@ impl Run<'_> {
                 break;
             }
             self.pass(Pass::SplitAggregates);
+            let has_unrolled = self.unroll();
             self.pass(Pass::Simplify);
+            if has_unrolled && self.pass(Pass::SplitAggregates).is_yes() {
+                self.pass(Pass::Simplify);
+            }
         }
+    }
+
+    fn unroll(&mut self) -> bool {
+        let mut levels = 0;
+        while levels < UNROLL_LEVELS && self.has_loops(&[Pass::UnrollSmall]) && self.pass(Pass::UnrollSmall).is_yes() {
+            levels += 1;
+        }
+        levels > 0
     }
 
     fn optimise_loops(&mut self) {
@@ -76,9 +89,10 @@ impl Run<'_> {
         self.pass(Pass::WidenCounters);
     }
 
-    fn has_loops(&mut self) -> bool {
+    /// Whether one of `passes` is on and may have something to work on.
+    fn has_loops(&mut self, passes: &[Pass]) -> bool {
         let Function { graph, analyses, world, .. } = &mut self.function;
-        LOOP_PASSES.iter().any(|&pass| world.config.runs(pass)) && analyses.prune(graph).has_cycle(graph)
+        passes.iter().any(|&pass| world.config.runs(pass)) && analyses.prune(graph).has_cycle(graph)
     }
 
     /// Runs a pass, if it is on.
@@ -108,6 +122,7 @@ impl Run<'_> {
             Pass::FormSelects => speculate::form_selects(function),
             Pass::TailRecursion => tail_calls::loop_tail_recursion(function),
             Pass::TailCalls => tail_calls::mark_tail_calls(function),
+            Pass::UnrollSmall => unroll::unroll_small_loops(function),
             Pass::RotateLoops => rotate::rotate_loops(function),
             Pass::Hoist => hoist::hoist_invariants(function, &mut scratch.hoist),
             Pass::WidenCounters => widen::widen_counters(function, &mut scratch.widen),

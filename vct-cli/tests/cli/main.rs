@@ -13,5 +13,6 @@ mod requests;
 mod sandbox;
 mod system_compiler;
 mod systems;
+mod tuning;
 mod usage;
 mod warnings;

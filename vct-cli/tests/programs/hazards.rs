@@ -10,7 +10,7 @@ use std::process::Command;
 use anyhow::{Result, ensure};
 use libtest_mimic::Trial;
 use vct_fixtures::paths;
-use vct_fixtures::process::{Run, with_time_limit};
+use vct_fixtures::process::{Run, check_same, with_time_limit};
 use vct_fixtures::tool::Tool;
 
 use crate::cases::unoptimised_ir;
@@ -51,6 +51,11 @@ pub fn trials() -> Result<Vec<Trial>> {
             Check::ALL[0].build(&input, level, &[], folder)?.check_output(&input.with_extension("out"))
         }));
     }
+    trials.push(trial("hazards::sanitized::narrow-products".to_owned(), |folder| {
+        let printed =
+            Check::UNNARROWED.build(&paths::fixture("hazards/narrow-products.vct"), Level::O0, &[], folder)?.read()?;
+        check_same(b"32769 1\n", &printed)
+    }));
     trials.push(trial("hazards::mangled::text".to_owned(), mangling_hides_internal_names));
     trials.push(trial("hazards::llvm_text".to_owned(), llvm_text_keeps_what_no_run_shows));
     Ok(trials)

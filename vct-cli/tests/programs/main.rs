@@ -14,6 +14,7 @@ mod operations;
 mod passes;
 mod samples;
 mod signatures;
+mod toggles;
 mod uncaught;
 mod vct;
 
@@ -33,6 +34,7 @@ fn main() -> Result<ExitCode> {
         clang_flags::trials()?,
         hazards::trials()?,
         passes::trials()?,
+        toggles::trials(),
         uncaught::trials(),
         llvm_versions::trials(),
         operations::trials(),

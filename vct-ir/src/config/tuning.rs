@@ -76,6 +76,7 @@ passes! {
     ThreadJumps "thread-jumps" [O1 O2 O3 Ofast Oz] "Bypass a branch on the paths that decide it";
     FormSelects "selects" [O1 O2 O3 Ofast Oz] "Turn short branches into selects";
     TailRecursion "tail-recursion" [O1 O2 O3 Ofast Oz] "Turn a function's tail calls of itself into a loop";
+    UnrollSmall "unroll-small" [O2 O3 Ofast] "Unroll in full the small loops that run a known number of times";
     RotateLoops "rotate-loops" [O2 O3 Ofast] "Move the test of a loop to its end";
     Hoist "licm" [O2 O3 Ofast] "Move what does not change in a loop out of it";
     WidenCounters "widen-counters" [O2 O3 Ofast] "Count in 64 bits where a counter is used as an index";
@@ -116,6 +117,8 @@ budgets! {
         "The most loads and stores that one copy of a stack object is split into";
     ThreadSize "thread-size" {Oz => 1, O0 | O1 | O2 | O3 | Ofast => 6}
         "The largest block, in instructions, that is copied to bypass its branch";
+    UnrollSize "unroll-size" {O0 | O1 | Oz | O2 => 200, O3 | Ofast => 400}
+        "How many instructions `unroll-small` may add for one loop";
     RotateSize "rotate-size" {O0 | O1 | Oz | O2 | O3 | Ofast => 16}
         "The largest loop test, in instructions, that is copied to rotate its loop";
 }

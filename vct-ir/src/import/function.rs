@@ -49,6 +49,8 @@ struct Block {
     label: Label,
     order: Order,
     first_mention: usize,
+    /// How often a jump or a `blockaddress` names it.
+    jumps: u32,
 }
 
 /// How a basic block ends.
@@ -190,7 +192,7 @@ impl<'a> Reader<'a, '_> {
         }
         self.check_names()?;
         self.assign_phis()?;
-        let root = self.join_blocks();
+        let root = self.join_blocks(!function.statics.is_empty());
         self.build.finish(root);
         Ok(())
     }
@@ -384,7 +386,7 @@ impl<'a> Reader<'a, '_> {
 
     fn new_block(&mut self) -> BlockId {
         let label = self.build.new_label("");
-        self.body.blocks.push(Block { label, order: Order::NONE, first_mention: self.instruction });
+        self.body.blocks.push(Block { label, order: Order::NONE, first_mention: self.instruction, jumps: 0 });
         BlockId::from_word(self.body.blocks.len() as u32 - 1)
     }
 
@@ -407,7 +409,13 @@ impl<'a> Reader<'a, '_> {
             self.text.expect(b'%')?;
         }
         let name = Name::read(&mut self.text)?;
-        self.block_named(name)
+        self.target_named(name)
+    }
+
+    fn target_named(&mut self, name: Name<'a>) -> Parsed<BlockId> {
+        let block = self.block_named(name)?;
+        self.body.blocks[block.word() as usize].jumps += 1;
+        Ok(block)
     }
 
     fn label(&self, block: BlockId) -> Label {
@@ -434,7 +442,7 @@ impl<'a> Reader<'a, '_> {
         }
         self.text.expect(b',')?;
         let name = Name::read_local(&mut self.text)?;
-        let block = self.block_named(name)?;
+        let block = self.target_named(name)?;
         Ok(Value::of(self.build.label_address(self.label(block)), Ty::POINTER, Signed))
     }
 
@@ -582,7 +590,7 @@ impl<'a> Reader<'a, '_> {
         }
     }
 
-    fn join_blocks(&mut self) -> Node {
+    fn join_blocks(&mut self, has_statics: bool) -> Node {
         let Reader { build, body, text, .. } = self;
         body.tails.sort_by_key(|&(order, _)| order);
         let is_kept = |marker: &&LifetimeMarker| !body.has_vague_lifetime && body.addressed.contains(&marker.variable);
@@ -594,7 +602,7 @@ impl<'a> Reader<'a, '_> {
         }
         build.open_block();
         body.head.iter().for_each(|&declaration| build.append(declaration));
-        let (mut start, mut tails) = (0, &body.tails[..]);
+        let (mut start, mut tails, mut falls_in) = (0, &body.tails[..], false);
         for (index, placed) in body.placed.iter().enumerate() {
             let block = &body.blocks[placed.block.word() as usize];
             let tail;
@@ -612,8 +620,9 @@ impl<'a> Reader<'a, '_> {
                 }
                 Exit::Goto(target) => Some(build.goto(body.blocks[target.word() as usize].label)),
             };
-            // Nothing can jump to the entry block.
-            let mut label = (index > 0).then_some(block.label);
+            // Nothing can jump to the entry block. A static may take the address of any label, even if no jump names it.
+            let is_only_fallen_into = std::mem::replace(&mut falls_in, exit.is_none()) && block.jumps == 1;
+            let mut label = (index > 0 && (has_statics || !is_only_fallen_into)).then_some(block.label);
             statements.chain(tail.iter().map(|&(_, node)| node)).chain(exit).for_each(|statement| {
                 let statement = label.take().map_or(statement, |label| build.labeled(label, statement));
                 build.append(statement);

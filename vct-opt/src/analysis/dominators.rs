@@ -184,7 +184,9 @@ mod tests {
             for _ in 0..below(3 * count) {
                 graph.add_edge(Block::new(below(count)), Block::new(1 + below(count - 1)));
             }
-            dominators.compute(&graph);
+            let mut order = Order::new(&arena);
+            order.compute(&graph);
+            dominators.compute(&graph, &order);
             for (above, block) in
                 Block::range(count).flat_map(|above| Block::range(count).map(move |block| (above, block)))
             {

@@ -7,18 +7,33 @@ pub(super) fn cost_of_call(operands: usize) -> u32 {
     5 + operands as u32
 }
 
-#[inline]
-pub(super) fn cost_of_row(rows: &Rows, value: Value) -> u32 {
-    match rows.op(value) {
-        Op::Phi | Op::Offset | Op::Trunc | Op::PtrToInt | Op::IntToPtr | Op::Freeze | Op::Result => 0,
-        Op::LifetimeStart | Op::LifetimeEnd | Op::Jump | Op::Return | Op::Unreachable => 0,
-        // It becomes part of the load.
-        Op::ZExt | Op::SExt if rows.op(rows.operand(value, 0)) == Op::Load => 0,
-        Op::Call => cost_of_call(rows.operands(value).len()),
-        Op::Copy | Op::Move | Op::Fill => 3,
-        Op::Switch => 2 + rows.cases_of(value).len() as u32,
-        _ => 1,
+/// By opcode, what a row costs if that does not depend on its operands.
+const FIXED_COSTS: [Option<u8>; Op::ALL.len()] = {
+    let (mut costs, mut index) = ([None; Op::ALL.len()], 0);
+    while index < costs.len() {
+        costs[index] = match Op::ALL[index] {
+            Op::Phi | Op::Offset | Op::Trunc | Op::PtrToInt | Op::IntToPtr | Op::Freeze | Op::Result => Some(0),
+            Op::LifetimeStart | Op::LifetimeEnd | Op::Jump | Op::Return | Op::Unreachable => Some(0),
+            Op::Copy | Op::Move | Op::Fill => Some(3),
+            Op::ZExt | Op::SExt | Op::Call | Op::Switch => None,
+            _ => Some(1),
+        };
+        index += 1;
     }
+    costs
+};
+
+#[inline(always)]
+pub(super) fn cost_of_row(rows: &Rows, value: Value) -> u32 {
+    FIXED_COSTS[rows.op(value) as usize].map_or_else(
+        || match rows.op(value) {
+            Op::Call => cost_of_call(rows.operands(value).len()),
+            Op::Switch => 2 + rows.cases_of(value).len() as u32,
+            // The extension of a load becomes part of it.
+            _ => u32::from(rows.op(rows.operand(value, 0)) != Op::Load),
+        },
+        u32::from,
+    )
 }
 
 pub fn cost_of_body(body: &Body) -> u32 {
@@ -27,9 +42,11 @@ pub fn cost_of_body(body: &Body) -> u32 {
 
 /// Whether the body means the same in another function's frame.
 pub fn can_be_inlined(body: &Body) -> bool {
-    body.values().all(|value| match body.op(value) {
-        Op::VaStart | Op::IndirectJump | Op::LabelAddress | Op::FrameAddress | Op::ReturnAddress => false,
-        Op::Call => !body.heads[value].flags.contains(Flags::CALL_RETURNS_TWICE),
-        _ => true,
+    // Nothing stops early, so that the test is made on many rows at once.
+    !body.heads.rows().iter().fold(false, |needs_frame, head| {
+        let op = head.op();
+        needs_frame
+            | matches!(op, Op::VaStart | Op::IndirectJump | Op::LabelAddress | Op::FrameAddress | Op::ReturnAddress)
+            | (op == Op::Call) & head.flags.contains(Flags::CALL_RETURNS_TWICE)
     })
 }

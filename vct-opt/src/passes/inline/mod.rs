@@ -1,8 +1,9 @@
 //! Replaces calls with the bodies of their callees.
 //!
 //! Callees are finished before their callers start, so what is copied is already optimised and its own calls have
-//! been judged; they are not judged again, which is why inlining ends. A callee is first run on the call's constant
-//! arguments, so that only the part that would survive is counted and copied.
+//! been judged. Only those of a small wrapper that lands in a loop are judged again, to a fixed depth, which is why
+//! inlining ends. A callee is first run on the call's constant arguments, so that only the part that would survive is
+//! counted and copied.
 
 mod cost;
 mod foresee;
@@ -16,10 +17,16 @@ use vct_ir::vir::{Block, Facts, Flags, Op, SymbolId, SymbolKind, Value};
 use super::{Changed, Function, World};
 use crate::graph::Graph;
 
+/// The calls in a callee of at most this size are taken to be as hot as the call of it.
+const LARGEST_WRAPPER: u32 = 24;
+const WRAPPERS_OPENED: u8 = 2;
+
 #[derive(Clone, Copy)]
 struct Site {
     call: Value,
     is_in_loop: bool,
+    /// How many inlined bodies it is inside.
+    depth: u8,
 }
 
 scratch! {
@@ -58,9 +65,11 @@ pub fn inline_calls(function: &mut Function<'_>, scratch: &mut Scratch, scope: S
     }
     calls.clear();
     for &block in analyses.order(graph).reverse_postorder() {
-        calls.extend(
-            graph.rows_of(block).filter(|&value| is_new(graph, value)).map(|call| Site { call, is_in_loop: false }),
-        );
+        calls.extend(graph.rows_of(block).filter(|&value| is_new(graph, value)).map(|call| Site {
+            call,
+            is_in_loop: false,
+            depth: 0,
+        }));
     }
     if scope == Scope::Profitable && analyses.order(graph).has_cycle(graph) {
         let (_, loops) = analyses.loops(graph);
@@ -91,6 +100,10 @@ pub fn inline_calls(function: &mut Function<'_>, scratch: &mut Scratch, scope: S
                 splicer.splice(graph, world, call, &summary.body, foresight);
                 // A call that has only now become direct has not been judged.
                 splicer.direct_calls().iter().for_each(|&call| _ = judged.insert(call));
+                if site.is_in_loop && site.depth < WRAPPERS_OPENED && summary.cost <= LARGEST_WRAPPER {
+                    let inner = splicer.direct_calls().iter().filter(|&&call| graph.callee(call) != Some(callee));
+                    calls.extend(inner.map(|&call| Site { call, depth: site.depth + 1, ..site }));
+                }
                 changed = Changed::Yes;
             }
             Err(Refusal::Off) => {}
@@ -136,7 +149,7 @@ impl Refusal {
 fn allowance(
     graph: &Graph,
     world: &World<'_>,
-    Site { call, is_in_loop }: Site,
+    Site { call, is_in_loop, .. }: Site,
     callee: SymbolId,
 ) -> Result<u32, Refusal> {
     let (flags, facts) = (graph.heads[call].flags, world.program.symbol(callee).facts);

@@ -2,6 +2,7 @@
 
 pub mod hoist;
 pub mod rotate;
+pub mod unroll;
 pub mod widen;
 
 use smallvec::SmallVec;

@@ -86,7 +86,8 @@ impl Scratch {
         self.places.reset(graph.row_count() / 6);
         self.latest_call.reset(graph.block_count(), 0);
         self.calls = Calls::default();
-        self.trails.reset(graph.row_count(), NO_TRAIL);
+        // Each trail is written before it is read.
+        self.trails.grow_to(graph.row_count(), NO_TRAIL);
         self.last_writer.reset(graph.block_count(), Value::NONE);
         self.linked.clear();
     }
