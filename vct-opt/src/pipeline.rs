@@ -92,7 +92,7 @@ impl Run<'_> {
     /// Whether one of `passes` is on and may have something to work on.
     fn has_loops(&mut self, passes: &[Pass]) -> bool {
         let Function { graph, analyses, world, .. } = &mut self.function;
-        passes.iter().any(|&pass| world.config.runs(pass)) && analyses.prune(graph).has_cycle(graph)
+        passes.iter().any(|&pass| world.config.runs(pass)) && analyses.prune(graph).has_cycle()
     }
 
     /// Runs a pass, if it is on.

@@ -5,13 +5,13 @@ use std::collections::BTreeSet;
 use crate::sandbox::Sandbox;
 
 const MODULE: &str = "vct 1; module m;
-global table: [8]i32;
+global table: [20]i32;
 #[inline] fn square(x: i32) -> i32 { return x * x; }
 #[specialize] fn scale(x: i32, by: i32) -> i32 { return x * by; }
 fn cube(x: i32) -> i32 { return x * x * x; }
 fn main() -> i32 {
     var sum: i32 = cube(2);
-    for (i: i32 in 0..8) { table[i] = square(i); }
+    for (i: i32 in 0..20) { table[i] = square(i); }
     #[unroll] for (i: i32 in 0..3) { if (i != 1) { sum = sum + table[i]; } }
     #[must(unroll)] for (i: i32 in 0..2) { sum = sum + scale(table[7], 2); }
     @print(sum);

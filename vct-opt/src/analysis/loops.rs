@@ -74,6 +74,9 @@ impl Loops {
         self.loops.clear();
         self.innermost.reset(graph.block_count(), Loop::NONE);
         for &header in dominators.preorder().iter().rev() {
+            if graph.predecessors(header).len() < 2 {
+                continue;
+            }
             let latches = graph.predecessors(header).iter().map(|edge| edge.block);
             self.pending.extend(latches.filter(|&latch| dominators.dominates(header, latch)));
             if !self.pending.is_empty() {

@@ -1,6 +1,7 @@
 //! The blocks that can be reached, in depth-first order. Many passes need no more, and it costs a third of what
 //! dominators do.
 
+use vct_ir::arena::Arena;
 use vct_ir::table::{Column, Id, List};
 use vct_ir::vir::Block;
 
@@ -20,17 +21,28 @@ pub(super) struct Discovery {
     remaining: u32,
 }
 
-scratch! {
-    pub struct Order {
-        visits: Column<Block, Visit>,
-        discoveries: Column<Visit, Discovery>,
-        /// Each block's index in postorder.
-        finishes: Column<Block, u32>,
-        reverse_postorder: List<Block>,
-    }
+const UNFINISHED: u32 = u32::MAX;
+
+pub struct Order {
+    visits: Column<Block, Visit>,
+    discoveries: Column<Visit, Discovery>,
+    /// Each block's index in postorder.
+    finishes: Column<Block, u32>,
+    reverse_postorder: List<Block>,
+    has_cycle: bool,
 }
 
 impl Order {
+    pub(super) fn new(arena: &Arena) -> Order {
+        Order {
+            visits: Column::new(arena),
+            discoveries: Column::new(arena),
+            finishes: Column::new(arena),
+            reverse_postorder: List::new(arena),
+            has_cycle: false,
+        }
+    }
+
     /// The reachable blocks, each after its predecessors except along a cycle.
     #[inline]
     pub fn reverse_postorder(&self) -> &[Block] {
@@ -48,9 +60,8 @@ impl Order {
         self.finishes[from] <= self.finishes[to]
     }
 
-    pub fn has_cycle(&self, graph: &Graph) -> bool {
-        let closes_cycle = |&from: &Block| graph.successors(from).iter().any(|edge| self.goes_back(from, edge.block));
-        self.reverse_postorder.iter().any(closes_cycle)
+    pub fn has_cycle(&self) -> bool {
+        self.has_cycle
     }
 
     pub(super) fn visits(&self) -> &Column<Block, Visit> {
@@ -62,9 +73,10 @@ impl Order {
     }
 
     pub(super) fn compute(&mut self, graph: &Graph) {
-        let Order { visits, discoveries, finishes, reverse_postorder } = self;
+        let Order { visits, discoveries, finishes, reverse_postorder, has_cycle } = self;
+        *has_cycle = false;
         visits.reset(graph.block_count(), Visit::NONE);
-        finishes.reset(graph.block_count(), 0);
+        finishes.reset(graph.block_count(), UNFINISHED);
         discoveries.clear();
         reverse_postorder.clear();
         visits[Block::ENTRY] = discoveries.push(Discovery { block: Block::ENTRY, parent: Visit::NONE, remaining: 0 });
@@ -78,6 +90,8 @@ impl Order {
                     discoveries[visit].remaining = rest.len() as u32;
                     visit = discoveries.push(Discovery { block: last.block, parent: visit, remaining: 0 });
                     (block, successors, visits[last.block]) = (last.block, graph.successors(last.block), visit);
+                } else {
+                    *has_cycle |= finishes[last.block] == UNFINISHED;
                 }
                 continue;
             }

@@ -32,7 +32,9 @@ pub fn remove_dead_stores(function: &mut Function<'_>, scratch: &mut Scratch) ->
         while let Some(value) = cursor.some() {
             cursor = graph.previous(value);
             let op = graph.op(value);
-            if !op.has(Properties::READS | Properties::WRITES) {
+            // Until a write has been seen, a read changes nothing.
+            if !op.has(if overwritten.is_empty() { Properties::WRITES } else { Properties::READS | Properties::WRITES })
+            {
                 continue;
             }
             if let Some(written) = written_by(graph, value) {

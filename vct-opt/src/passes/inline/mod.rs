@@ -16,10 +16,13 @@ use vct_ir::vir::{Block, Facts, Flags, Op, SymbolId, SymbolKind, Value};
 
 use super::{Changed, Function, World};
 use crate::graph::Graph;
+use crate::schedule::Summary;
 
 /// The calls in a callee of at most this size are taken to be as hot as the call of it.
 const LARGEST_WRAPPER: u32 = 24;
 const WRAPPERS_OPENED: u8 = 2;
+/// In rows as lowering leaves them, of which about half will last.
+const SMALL_CALLER: usize = 64;
 
 #[derive(Clone, Copy)]
 struct Site {
@@ -71,12 +74,14 @@ pub fn inline_calls(function: &mut Function<'_>, scratch: &mut Scratch, scope: S
             depth: 0,
         }));
     }
-    if scope == Scope::Profitable && analyses.order(graph).has_cycle(graph) {
+    if scope == Scope::Profitable && analyses.order(graph).has_cycle() {
         let (_, loops) = analyses.loops(graph);
         calls.iter_mut().for_each(|site| site.is_in_loop = loops.innermost(graph.block_of(site.call)).is_some());
     }
     let (most_rows, mut changed) =
         (graph.row_count() + world.config.budget(Budget::InlineGrowth) as usize, Changed::No);
+    // A quick test in front of a slow path is worth more to its many callers than the slow path is to it.
+    let stays_small = graph.row_count() <= SMALL_CALLER && world.schedule.uses(world.function) > 2;
     // Last first, so that splitting a block moves each of its rows once.
     while let Some(site @ Site { call, .. }) = calls.pop() {
         judged.insert(call);
@@ -89,7 +94,7 @@ pub fn inline_calls(function: &mut Function<'_>, scratch: &mut Scratch, scope: S
                 _ if graph.heads[call].flags.contains(Flags::CALL_INLINE) => u32::MAX,
                 Scope::Required => return Err(Refusal::Off),
                 Scope::Profitable if graph.row_count() > most_rows => return Err(Refusal::Growth),
-                Scope::Profitable => allowance(graph, world, site, callee)?,
+                Scope::Profitable => allowance(graph, world, site, callee, summary, stays_small)?,
             };
             let fits = foresight.fits(graph, call, summary, allowance);
             fits.then_some(summary).ok_or(Refusal::Size { cost: summary.cost, allowance })
@@ -151,6 +156,8 @@ fn allowance(
     world: &World<'_>,
     Site { call, is_in_loop, .. }: Site,
     callee: SymbolId,
+    summary: &Summary,
+    stays_small: bool,
 ) -> Result<u32, Refusal> {
     let (flags, facts) = (graph.heads[call].flags, world.program.symbol(callee).facts);
     let budget = |budget| world.config.budget(budget).min(1 << 24) as u32;
@@ -168,9 +175,12 @@ fn allowance(
     let threshold = match () {
         _ if flags.contains(Flags::CALL_COLD) || facts.contains(Facts::COLD) => least.min(2),
         _ if is_cold_block(graph, graph.block_of(call)) => least.min(2),
+        _ if stays_small && graph.block_of(call) != Block::ENTRY && !is_in_loop => 2 * least,
         _ if world.schedule.has_one_use(callee) => least.max(most) + budget(Budget::InlineOnlyCall),
         _ if facts.contains(Facts::INLINE_HINT) => least.max(most) * 3 / 2,
         _ if is_in_loop => least.max(most),
+        // What only reads tends to fold into its caller, which no longer has to keep registers across a call.
+        _ if summary.facts.contains(Facts::NO_WRITE) => least.max(most * 2 / 3),
         _ => least.max(most.min(budget(Budget::InlineCopies) / world.schedule.uses(callee).max(1))),
     };
     Ok(threshold + cost::cost_of_call(graph.operands(call).len()))

@@ -4,7 +4,7 @@
 
 use bytemuck::{Pod, Zeroable};
 use vct_ir::table::{Column, List, Span};
-use vct_ir::vir::{Block, Facts, Op, Properties, Value};
+use vct_ir::vir::{Block, Facts, Flags, Op, Properties, Value};
 
 use super::{is_exiting, preheader};
 use crate::analysis::{Aliasing, Dominators, Location, Loop, Loops};
@@ -80,6 +80,9 @@ pub fn hoist_invariants(function: &mut Function<'_>, scratch: &mut Scratch) -> C
         let mut cursor = graph.first(block);
         while let Some(value) = cursor.some() {
             cursor = graph.next(value);
+            if hoister.varies(graph, value, innermost) {
+                continue;
+            }
             let levels = std::iter::successors(Some(innermost), |&this| loops.parent(this)).take(MOST_LEVELS);
             for this in levels {
                 let (obstacle, name) = (hoister.obstacle(graph, value, this), || graph.op(value).name());
@@ -147,13 +150,18 @@ impl Hoister<'_> {
         });
     }
 
-    #[inline]
+    #[inline(always)]
+    fn varies(&self, graph: &Graph, value: Value, this: Loop) -> bool {
+        let head = graph.heads[value];
+        let can_move =
+            head.op().has(Properties::PURE) || head.op() == Op::Load && !head.flags.contains(Flags::VOLATILE);
+        !can_move || graph.operands(value).iter().any(|&operand| self.loops.contains(this, graph.block_of(operand)))
+    }
+
     fn obstacle(&self, graph: &Graph, value: Value, this: Loop) -> Option<Obstacle> {
         let row = graph.row(value);
-        let is_load = row.op() == Op::Load && !row.is_volatile();
-        if !is_load && !row.op().has(Properties::PURE)
-            || graph.operands(value).iter().any(|&operand| self.loops.contains(this, graph.block_of(operand)))
-        {
+        let is_load = row.op() == Op::Load;
+        if self.varies(graph, value, this) {
             return Some(Obstacle::Varies);
         }
         let (survey, block) = (&self.scratch.surveys[this], graph.block_of(value));
