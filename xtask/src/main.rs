@@ -16,7 +16,7 @@ use vct_fixtures::{FULL_TESTS_VARIABLE, UPDATE_HEADER_VARIABLE, paths};
 const USAGE: &str = "\
 usage: cargo xtask TASK
 
-  test [--full]      Check formatting, run clippy and run every test. --full adds the corpus at -O0.
+  test [--full]      Check formatting, run clippy, every test and the guard. --full adds the corpus at -O0.
   dist               Write the command, the C libraries and their header to target/dist, and a tarball beside it.
   header             Rewrite vct-ffi/include/vctc.h from the C API's source.
   corpus [NAME...]   Build real C programs as LLVM IR under target/corpus. A name is a program, a group
@@ -84,7 +84,8 @@ fn test(suite: Suite) -> Result<()> {
     if suite == Suite::Full {
         tests.env(FULL_TESTS_VARIABLE, "1");
     }
-    tests.run()
+    tests.run()?;
+    measure("guard", Tool::FOR_GUARD, &[])
 }
 
 /// They are a workspace of their own, which `--workspace` does not reach.

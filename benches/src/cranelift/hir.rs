@@ -38,10 +38,10 @@ impl Compiler {
     /// The optimiser's time is that of every pass, and of the analyses between them.
     pub fn time(&self) -> Result<Times> {
         let mut times = Times::default();
-        for (stage, elapsed) in self.build().write_to(Product::Text, &mut io::sink())?.times().iter() {
+        for (stage, usage) in self.build().write_to(Product::Text, &mut io::sink())?.times().iter() {
             match stage {
-                Stage::Lower => times.ssa += elapsed,
-                Stage::Analyse | Stage::Pass(_) => times.optimiser += elapsed,
+                Stage::Lower => times.ssa += usage.time,
+                Stage::Analyse | Stage::Pass(_) => times.optimiser += usage.time,
                 _ => {}
             }
         }
