@@ -60,9 +60,12 @@ impl<'a> Subject<'a> {
         self.executable(pipeline).with_extension("o")
     }
 
-    /// The first command of the pipeline.
+    /// The first command of the pipeline. Its last output goes, since replacing a file makes ext4 write to the disk.
     pub fn compiler(&self, pipeline: Pipeline) -> Result<Command> {
         let output = self.compiler_output(pipeline);
+        if output.exists() {
+            fs::remove_file(&output)?;
+        }
         let vct = || Command::new(&self.options.vct);
         let with = |tool: Tool| format!("-cc={}", tool.name());
         let (mut command, level, flags): (_, _, &[&str]) = match pipeline {

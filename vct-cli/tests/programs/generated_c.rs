@@ -33,7 +33,7 @@ impl Check {
         Check { compiler: Tool::OldestClang, level: Level::O0, is_sanitized: false },
     ];
     /// gcc narrows some arithmetic before its sanitizer sees it, and clang does not.
-    pub const UNNARROWED: Check = Check { compiler: Tool::Clang, level: Level::O0, is_sanitized: true };
+    pub const UNNARROWED: Check = Check { compiler: Tool::ClangSanitizers, level: Level::O0, is_sanitized: true };
     const SLOW: [Check; 2] = [
         Check { compiler: Tool::Gcc, level: Level::O2, is_sanitized: true },
         Check { compiler: Tool::Clang, level: Level::O2, is_sanitized: false },
