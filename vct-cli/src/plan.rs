@@ -9,6 +9,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::{iter, slice};
 
+use vct_codegen::config::Backend;
 use vct_codegen::config::command_line::{CommandLine, Mode};
 use vct_codegen::diag::{Code, Diagnostic};
 use vct_codegen::driver::{Product, banner};
@@ -72,6 +73,8 @@ pub(crate) fn jobs(command: &CommandLine) -> Result<Vec<Job<'_>>, Diagnostic> {
             let name = command.inputs[0].with_extension("").into_os_string();
             Outcome::Interpretation(iter::once(name).chain(command.program_arguments.iter().cloned()).collect())
         }
+        (Mode::SharedLibrary, path) => Outcome::File(Product::SharedLibrary, library_name(command, path)?),
+        (Mode::StaticLibrary, path) => Outcome::File(Product::StaticLibrary, library_name(command, path)?),
         (Mode::Run, None) => Outcome::UnnamedExecutable,
         (Mode::Run | Mode::Executable, path) => Outcome::at(Product::Executable, path.unwrap_or(Path::new("a.out"))),
     };
@@ -111,20 +114,38 @@ fn default_outcome(command: &CommandLine, product: Product, input: &Path) -> Res
         (Product::Text, false) => {
             let backend = command.config.backend();
             let path = named(backend.extension());
-            if is_other_source(&path, banner(backend)) {
-                let message = format!("the output would overwrite `{}`, which vct did not write", path.display());
-                return Err(Diagnostic::error(Code::Usage, message).with_remedy("name the output with `-o`"));
-            }
+            refuse_other_source(&path, backend)?;
             Ok(Outcome::File(product, path))
         }
         _ => Ok(Outcome::StandardOutput(product)),
     }
 }
 
+/// Without `-o`, a library is named after its module's file, in the current folder.
+fn library_name(command: &CommandLine, chosen: Option<&Path>) -> Result<PathBuf, Diagnostic> {
+    if let Some(path) = chosen {
+        return Ok(path.to_owned());
+    }
+    let is_module =
+        |input: &&PathBuf| input.extension().is_none_or(|extension| extension == "vct" || extension == "ll");
+    let module = command.inputs.iter().find(is_module).unwrap_or(&command.inputs[0]);
+    let stem = module.file_stem().filter(|_| !is_standard_stream(module)).ok_or_else(|| {
+        Diagnostic::error(Code::Usage, "this input gives no name for a library")
+            .with_remedy("name the output with `-o`")
+    })?;
+    refuse_other_source(Path::new(&[stem, ".h".as_ref()].into_iter().collect::<OsString>()), Backend::C)?;
+    Ok(stem.into())
+}
+
 /// `vct -S prog.ll` names its output `prog.c`, which may well be the source that `prog.ll` was made from.
-fn is_other_source(path: &Path, banner: &str) -> bool {
-    let mut opening = Vec::new();
-    path.is_file()
+fn refuse_other_source(path: &Path, backend: Backend) -> Result<(), Diagnostic> {
+    let (banner, mut opening) = (banner(backend), Vec::new());
+    let is_other = path.is_file()
         && File::open(path).and_then(|file| file.take(banner.len() as u64).read_to_end(&mut opening)).is_ok()
-        && !banner.as_bytes().starts_with(&opening)
+        && !banner.as_bytes().starts_with(&opening);
+    if is_other {
+        let message = format!("the output would overwrite `{}`, which vct did not write", path.display());
+        return Err(Diagnostic::error(Code::Usage, message).with_remedy("name the output with `-o`"));
+    }
+    Ok(())
 }

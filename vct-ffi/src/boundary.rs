@@ -73,7 +73,7 @@ macro_rules! zero_fallbacks {
     )+};
 }
 
-zero_fallbacks!((), bool, usize, u64);
+zero_fallbacks!((), bool, usize, u32, u64);
 
 /// Runs the body of an entry point. A failure, or a panic, goes to `record`.
 #[inline]

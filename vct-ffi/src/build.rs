@@ -235,7 +235,8 @@ pub extern "C" fn vct_build_to_buffer<'a>(
     })
 }
 
-/// Writes a product to a file. A failure leaves no partial file, and leaves an older one as it was.
+/// Writes a product to a file. A failure leaves no partial file, and leaves an older one as it was. For a C
+/// library, the path `DIR/NAME` stands for `DIR/libNAME.so` or `DIR/libNAME.a`, and for the header `DIR/NAME.h`.
 ///
 /// The path is borrowed for the call.
 #[unsafe(no_mangle)]

@@ -180,6 +180,46 @@ pub extern "C" fn vct_config_verify_each(config: Option<&vct_config>) -> bool {
     get(config, Config::verify_each)
 }
 
+/// Sets whether a C library also exports the `pub` functions that C can spell. Nothing changes hands.
+#[unsafe(no_mangle)]
+pub extern "C" fn vct_config_set_library_exports_all(config: Option<&mut vct_config>, is_on: bool) -> vct_status {
+    set(config, |config| Ok(config.set_library_exports_all(is_on)))
+}
+
+/// Returns whether a C library also exports the `pub` functions that C can spell. Nothing changes hands.
+#[unsafe(no_mangle)]
+pub extern "C" fn vct_config_library_exports_all(config: Option<&vct_config>) -> bool {
+    get(config, Config::library_exports_all)
+}
+
+/// Sets how deep recursion may go in a C library, or zero for no check. Nothing changes hands.
+#[unsafe(no_mangle)]
+pub extern "C" fn vct_config_set_max_call_depth(config: Option<&mut vct_config>, depth: u32) -> vct_status {
+    set(config, |config| Ok(config.set_max_call_depth(depth)))
+}
+
+/// Returns how deep recursion may go in a C library. Nothing changes hands.
+#[unsafe(no_mangle)]
+pub extern "C" fn vct_config_max_call_depth(config: Option<&vct_config>) -> u32 {
+    get(config, Config::max_call_depth)
+}
+
+/// Chooses what the names of a C library start with, in place of its module's name.
+///
+/// The string is copied.
+#[unsafe(no_mangle)]
+pub extern "C" fn vct_config_set_library_prefix(config: Option<&mut vct_config>, prefix: vct_string) -> vct_status {
+    set(config, |config| Ok(config.set_library_prefix(prefix.text("the prefix")?)))
+}
+
+/// Returns the prefix that was chosen, or an empty string.
+///
+/// The config owns the string, until its next setter.
+#[unsafe(no_mangle)]
+pub extern "C" fn vct_config_library_prefix(config: Option<&vct_config>) -> vct_string<'_> {
+    get(config, |config| vct_string::new(config.library_prefix().unwrap_or_default().as_bytes()))
+}
+
 /// Chooses the system compiler: `gcc`, `clang`, another command, or a path. Without one, a build tries `CC` and then
 /// searches `PATH`.
 ///

@@ -125,9 +125,11 @@ enumerations! {
     vct_compiler_argument "VCT_CC": CompilerArgumentKind =
         &[CompilerArgumentKind::Verbatim, CompilerArgumentKind::Library, CompilerArgumentKind::LibraryFolder],
         by_position, undocumented;
-    /// What a build makes: HIR text, the back end's text, an object, or an executable of all its inputs.
+    /// What a build makes: HIR text, the back end's text, an object, an executable, or a C library or its header.
     vct_product "VCT_PRODUCT": Product =
-        &[Product::Hir, Product::Text, Product::Object, Product::Executable], by_position, undocumented;
+        &[Product::Hir, Product::Text, Product::Object, Product::Executable, Product::SharedLibrary,
+            Product::StaticLibrary, Product::Header],
+        by_position, undocumented;
     /// Whether a diagnostic stops the compilation.
     vct_severity "VCT_SEVERITY": Severity = &[Severity::Error, Severity::Warning], by_position, undocumented;
     /// The kind of a diagnostic. `E0301` is 301, and `W0201` is 10201.

@@ -67,6 +67,18 @@ fn the_shared_library_can_be_unloaded() -> Result<()> {
 }
 
 #[test]
+fn two_generated_libraries_live_beside_libvct() -> Result<()> {
+    let (dist, folder) = (dist::for_tests()?, TempDir::new()?);
+    let linked = ["-DLINKED", "libone.a", "libtwo.a"].map(OsString::from);
+    for link in [dist.link(Linkage::Shared), [linked.to_vec(), dist.link(Linkage::Static)].concat()] {
+        compile(&folder, "../../c-libraries/together.c", C99, link)?;
+        let output = run(&folder, Command::new(folder.path().join("host")).arg(fixture("c-libraries/geometry.vct")))?;
+        check_same(b"finalised at 102\nfinalised at 101\n", &output)?;
+    }
+    Ok(())
+}
+
+#[test]
 fn clang_accepts_the_header() -> Result<()> {
     for language in [C99, CXX11] {
         let mut clang = Tool::Clang.command()?;

@@ -15,6 +15,7 @@ macro_rules! scratch {
 }
 
 pub mod analysis;
+pub mod c_library;
 mod clock;
 pub mod comptime;
 mod constants;
@@ -38,6 +39,7 @@ use vct_ir::hir::tables::Snapshot;
 use vct_ir::timing::{Stage, TimeReport};
 use vct_ir::vir::Program;
 
+use crate::c_library::CLibrary;
 use crate::comptime::{Ending, Evaluator};
 use crate::lower::{Outline, Plan};
 use crate::pass_limit::PassLimit;
@@ -47,8 +49,16 @@ pub struct Compiled {
     pub program: Program,
     pub warnings: Diagnostics,
     pub findings: Option<hir::Findings>,
+    pub c_library: Option<CLibrary>,
     /// The text of `-remarks` and `-print-after`.
     pub trace: String,
+}
+
+/// What is wanted of a compilation beyond the module's own code.
+#[derive(Clone, Copy, Default)]
+pub struct Extras {
+    pub findings: bool,
+    pub c_library: bool,
 }
 
 /// A module after the HIR stage: its constants have their values, and it can be lowered.
@@ -86,14 +96,20 @@ impl Prepared<'_> {
 pub fn compile(
     module: &Module,
     config: &Config,
-    wants_findings: bool,
+    extras: Extras,
     times: &mut TimeReport,
 ) -> Result<Compiled, Diagnostics> {
     catch_exhaustion(|| {
         let limit = PassLimit::new(config);
         let mut prepared = prepare_within(module, config, &limit, times)?;
         let mut trace = std::mem::take(&mut prepared.trace);
-        let findings = wants_findings.then(|| times.time(Stage::Analyse, || hir::Findings::new(module, &prepared)));
+        let findings = extras.findings.then(|| times.time(Stage::Analyse, || hir::Findings::new(module, &prepared)));
+        let mut c_library = None;
+        if extras.c_library {
+            let converted =
+                times.time(Stage::Plan, || fault::during(Stage::Plan, || prepared.into_c_library(config)))?;
+            (prepared, c_library) = (converted.0, Some(converted.1));
+        }
         let (program, mut warnings) = prepared.with_plan(config, |plan| {
             let built = schedule::build_bodies(&plan, &limit, times)?;
             trace += &built.trace;
@@ -105,7 +121,7 @@ pub fn compile(
             Ok::<_, Diagnostics>(program)
         });
         warnings.extend(limit.report());
-        Ok(Compiled { program: program?, warnings, findings, trace })
+        Ok(Compiled { program: program?, warnings, findings, c_library, trace })
     })
 }
 

@@ -17,6 +17,7 @@ mod table;
 mod take;
 mod target;
 mod threads;
+mod thunk;
 
 use std::process::ExitCode;
 

@@ -13,7 +13,7 @@ use crate::table::OwnRows;
 use crate::target::Bound::{AtLeast, AtMost, TimesFaster};
 use crate::target::Scope::{Each, Mean, Only};
 use crate::target::Target;
-use crate::{checked_loops, comptime, cranelift, embedding, scaling, threads};
+use crate::{checked_loops, comptime, cranelift, embedding, scaling, threads, thunk};
 
 /// What is read off a pipeline.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -112,6 +112,8 @@ measures! {
         "HIR with checks on against unchecked C, both through gcc -O2";
     Embedding "embedding" against "llvm", Own(Unit::Seconds, embedding::take), [],
         "builder calls to optimised C text, against LLVM's C API and default<O2>, warm and in process";
+    Thunk "thunk" against "c", Own(Unit::Seconds, thunk::take), [Only("add") => AtMost(3.0)],
+        "adding two i32 through a generated library, against a plain C call into a shared library";
     ScalingTime "scaling-time" against "tenth", Own(Unit::Seconds, scaling::time), [],
         "vct -O2 -S on 100,000 statements against 10,000, on a 2 MiB stack";
     ScalingMemory "scaling-memory" against "tenth", Own(Unit::Bytes, scaling::memory), [],

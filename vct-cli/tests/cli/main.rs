@@ -1,5 +1,6 @@
 //! Runs the `vct` command as a user would.
 
+mod c_libraries;
 mod comptime;
 mod faults;
 mod internal_errors;

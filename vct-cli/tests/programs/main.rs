@@ -3,6 +3,7 @@
 //! The tests come from the folders of `fixtures/`, so adding a program there adds its tests. Their names can be
 //! filtered: `cargo test -p vct-cli --test programs -- cases::computed-goto`.
 
+mod c_libraries;
 mod cases;
 mod clang_flags;
 mod corpus;
@@ -29,6 +30,7 @@ fn main() -> Result<ExitCode> {
     let suites = [
         corpus::trials(),
         signatures::trials(),
+        c_libraries::trials(),
         samples::trials()?,
         cases::trials()?,
         clang_flags::trials()?,

@@ -16,8 +16,9 @@ use vct_ir::diag::{Code, Diagnostic, Diagnostics};
 use vct_ir::hir::Module;
 use vct_ir::timing::TimeReport;
 
+use super::c_library::LibraryPaths;
 use super::executable::Executable;
-use super::input::{STANDARD_INPUT_NAME, open_standard_input};
+use super::input::{FileKind, STANDARD_INPUT_NAME, open_standard_input};
 use super::output::is_same_file;
 use super::process::Launcher;
 use super::session::Session;
@@ -38,6 +39,23 @@ pub enum Product {
     Object,
     /// All the inputs, compiled apart and linked together.
     Executable,
+    /// One module as a shared C library, with any C files and objects that it calls. See `docs/c-libraries.md`.
+    SharedLibrary,
+    /// The same as a static library.
+    StaticLibrary,
+    /// The header of either library. This needs no system compiler.
+    Header,
+}
+
+impl Product {
+    pub(super) fn is_c_library(self) -> bool {
+        matches!(self, Product::SharedLibrary | Product::StaticLibrary)
+    }
+
+    /// Whether the system compiler makes it.
+    pub(super) fn is_binary(self) -> bool {
+        matches!(self, Product::Object | Product::Executable) || self.is_c_library()
+    }
 }
 
 /// What a build that succeeded has to say.
@@ -48,6 +66,7 @@ pub struct Report {
     pub(super) trace: String,
     /// By module, in the order of the inputs.
     pub(super) findings: Vec<vct_opt::hir::Findings>,
+    pub(super) c_library: Option<vct_opt::c_library::CLibrary>,
     /// The options of the modules that have been read, if any option is overridden.
     pub(super) options: Vec<String>,
 }
@@ -97,6 +116,10 @@ impl Input<'_> {
             Self::File(path) => path.to_string_lossy(),
             Self::Stdin => STANDARD_INPUT_NAME.into(),
         }
+    }
+
+    pub(super) fn kind(&self) -> Result<FileKind, Diagnostic> {
+        if let Self::File(path) = self { FileKind::of_path(path) } else { Ok(FileKind::Module(None)) }
     }
 
     fn metadata(&self) -> Option<fs::Metadata> {
@@ -203,10 +226,17 @@ impl<'a> Build<'a> {
     }
 
     /// Writes `product` to `path`. A failure leaves no partial file, and leaves an older one as it was.
+    ///
+    /// For a C library, `DIR/NAME` stands for `DIR/libNAME.so` or `DIR/libNAME.a`, and for the header `DIR/NAME.h`.
     pub fn write_file(&self, product: Product, path: impl AsRef<Path>) -> Result<Report, Diagnostics> {
         let path = path.as_ref();
-        self.refuse_to_overwrite_input(path)?;
-        Session::run(self, |session| session.write_file(product, path)).map(|((), report)| report)
+        if !product.is_c_library() {
+            self.refuse_to_overwrite_input(path)?;
+            return Session::run(self, |session| session.write_file(product, path)).map(|((), report)| report);
+        }
+        let paths = LibraryPaths::new(product, path)?;
+        [&paths.library, &paths.header].into_iter().try_for_each(|path| self.refuse_to_overwrite_input(path))?;
+        Session::run(self, |session| session.write_c_library(product, &paths)).map(|((), report)| report)
     }
 
     /// Links the inputs into a program that can be run, and that leaves no file behind.

@@ -19,6 +19,7 @@
 //! ```
 
 mod build;
+mod c_library;
 mod executable;
 mod fault;
 mod input;

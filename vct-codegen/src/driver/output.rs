@@ -83,13 +83,13 @@ pub(super) fn cannot_write(what: &str, error: &io::Error) -> Diagnostic {
 /// The next version of a file, which nobody sees until it is committed.
 pub(super) struct StagedFile<'a> {
     folder: TemporaryFolder,
-    destination: &'a Path,
+    destination: PathBuf,
     stop: &'a StopHandle,
 }
 
 impl<'a> StagedFile<'a> {
-    pub(super) fn new(destination: &'a Path, stop: &'a StopHandle) -> io::Result<Self> {
-        let folder = stop.temporary_folder(destination.parent().unwrap_or(destination))?;
+    pub(super) fn new(destination: PathBuf, stop: &'a StopHandle) -> io::Result<Self> {
+        let folder = stop.temporary_folder(destination.parent().unwrap_or(&destination))?;
         Ok(Self { folder, destination, stop })
     }
 
@@ -104,13 +104,13 @@ impl<'a> StagedFile<'a> {
     /// Replaces the destination. Who may read and write it stays as it was; whether it runs depends on what it now is.
     pub(super) fn commit(self) -> io::Result<()> {
         let path = self.path();
-        if let Ok(older) = fs::metadata(self.destination) {
+        if let Ok(older) = fs::metadata(&self.destination) {
             let access = older.mode() & 0o666;
             let runs = fs::metadata(&path)?.mode() & 0o100 != 0;
             let execute = if runs { (access & 0o444) >> 2 } else { 0 };
             // Some file systems have no permissions, and the output is good without them.
             let _ = fs::set_permissions(&path, fs::Permissions::from_mode(access | execute));
         }
-        self.stop.unless_stopped(|| fs::rename(&path, self.destination))
+        self.stop.unless_stopped(|| fs::rename(&path, &self.destination))
     }
 }

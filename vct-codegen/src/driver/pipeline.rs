@@ -26,7 +26,7 @@ pub(super) fn check(build: &Build, input: &Input, report: &mut Report) -> Result
     with_module(build, input, report, |module, report| prepare(build, module, report).map(drop))
 }
 
-/// Writes `input` as one of the text products. The inner result is that of the sink.
+/// Writes `input` as a text product, or as the text that a binary one is made from. The inner result is that of the sink.
 pub(super) fn translate(
     build: &Build,
     input: &Input,
@@ -40,8 +40,17 @@ pub(super) fn translate(
             let module = prepare(build, module, report)?.module;
             return Ok(report.times.time(Stage::Emit, || sink(&|out| vct_ir::text::print_snapshot(&module, out))));
         }
-        let vct_opt::Compiled { program, warnings, findings, trace } =
-            vct_opt::compile(module, config, build.wants_findings, &mut report.times)?;
+        if product == Product::Header {
+            let mut prepared = prepare(build, module, report)?;
+            prepared.warnings = Diagnostics::new();
+            let (prepared, library) = prepared.into_c_library(config)?;
+            report.admit(config, prepared.warnings)?;
+            return Ok(sink(&|out| out.write_all(library.header.as_bytes())));
+        }
+        let extras = vct_opt::Extras { findings: build.wants_findings, c_library: product.is_c_library() };
+        let vct_opt::Compiled { program, warnings, findings, c_library, trace } =
+            vct_opt::compile(module, config, extras, &mut report.times)?;
+        report.c_library = c_library;
         report.findings.extend(findings);
         report.trace += &trace;
         let bodies = program.live.iter().filter_map(|&symbol| program.body(symbol));

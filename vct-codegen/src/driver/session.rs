@@ -3,6 +3,7 @@
 //! Modules are translated one after another, each on up to `-j` threads. Only when all are good does the system
 //! compiler start, on up to `-j` files at once.
 
+use std::ffi::OsString;
 use std::fs::File;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -17,14 +18,16 @@ use super::fault::catch_faults;
 use super::input::{FileKind, cannot_read};
 use super::output::{Destination, StagedFile, buffered, cannot_write, open_stream};
 use super::pipeline::{self, Sink};
-use super::search;
 use super::stop::TemporaryFolder;
 use super::toolchain::{Placement, Toolchain, Unit};
+use super::{c_library, search};
 
 pub(super) struct Session<'a> {
-    build: &'a Build<'a>,
+    pub(super) build: &'a Build<'a>,
     /// Until the run ends, its list of warnings holds the errors too.
-    report: Report,
+    pub(super) report: Report,
+    /// What a shared library calls itself, if it has a file name.
+    pub(super) soname: Option<OsString>,
 }
 
 /// Stands for errors that are already in the session's report.
@@ -35,7 +38,7 @@ impl<'a> Session<'a> {
         build: &'a Build<'a>,
         work: impl FnOnce(&mut Self) -> Result<T, Failed>,
     ) -> Result<(T, Report), Diagnostics> {
-        let mut session = Self { build, report: Report::default() };
+        let mut session = Self { build, report: Report::default(), soname: None };
         match catch_faults(|| Ok(work(&mut session)))? {
             Ok(result) => Ok((result, session.report)),
             Err(Failed) if build.launcher.stop.is_stopped() => {
@@ -52,7 +55,7 @@ impl<'a> Session<'a> {
         })
     }
 
-    fn record_write<T>(&mut self, what: &str, result: io::Result<T>) -> Result<T, Failed> {
+    pub(super) fn record_write<T>(&mut self, what: &str, result: io::Result<T>) -> Result<T, Failed> {
         self.record(result.map_err(|error| cannot_write(what, &error)))
     }
 
@@ -76,7 +79,7 @@ impl<'a> Session<'a> {
     }
 
     pub(super) fn write_stream(&mut self, product: Product, what: &str, out: &mut dyn Write) -> Result<(), Failed> {
-        if is_binary(product) {
+        if product.is_binary() {
             let mut binary = self.open_binary(product)?;
             return self.record_write(what, io::copy(&mut binary, out).and_then(|_| out.flush()));
         }
@@ -92,8 +95,8 @@ impl<'a> Session<'a> {
                 let mut stream = self.record_write(what, open_stream(path))?;
                 self.write_stream(product, what, &mut stream)
             }
-            Destination::File(destination) if is_binary(product) => {
-                let staged = self.record_write(what, StagedFile::new(&destination, stop))?;
+            Destination::File(destination) if product.is_binary() => {
+                let staged = self.record_write(what, StagedFile::new(destination, stop))?;
                 let scratch = self.scratch_folder()?;
                 self.make_binary(product, &scratch, &staged.path())?;
                 self.record_write(what, staged.commit())
@@ -101,7 +104,7 @@ impl<'a> Session<'a> {
             Destination::File(destination) => {
                 let input = self.only_input()?;
                 self.translate(input, product, what, &mut |write| {
-                    let staged = StagedFile::new(&destination, stop)?;
+                    let staged = StagedFile::new(destination.clone(), stop)?;
                     buffered(staged.create()?, write)?;
                     staged.commit()
                 })
@@ -131,7 +134,7 @@ impl<'a> Session<'a> {
         self.record_write(what, written)
     }
 
-    fn scratch_folder(&mut self) -> Result<TemporaryFolder, Failed> {
+    pub(super) fn scratch_folder(&mut self) -> Result<TemporaryFolder, Failed> {
         let parent = env::temp_dir();
         let folder = self.build.launcher.stop.temporary_folder(&parent);
         self.record(folder.map_err(|error| {
@@ -140,9 +143,16 @@ impl<'a> Session<'a> {
         }))
     }
 
-    fn make_binary(&mut self, product: Product, scratch: &TemporaryFolder, output: &Path) -> Result<(), Failed> {
-        let links = product == Product::Executable;
-        if !links || self.build.inputs.is_empty() {
+    pub(super) fn make_binary(
+        &mut self,
+        product: Product,
+        scratch: &TemporaryFolder,
+        output: &Path,
+    ) -> Result<(), Failed> {
+        let links = product != Product::Object;
+        if product.is_c_library() {
+            self.record(c_library::check_inputs(product, &self.build.inputs))?;
+        } else if !links || self.build.inputs.is_empty() {
             self.only_input()?;
         }
         let mut units = Vec::new();
@@ -150,7 +160,7 @@ impl<'a> Session<'a> {
         for (index, input) in iter::zip(1.., &self.build.inputs) {
             let stem = scratch.path().join(scratch_name(index, &input.name()));
             let object = if links { stem.with_extension("o") } else { output.to_owned() };
-            match self.prepare(input, links, scratch, &stem) {
+            match self.prepare(input, product, scratch, &stem) {
                 Ok(Prepared::Linkable(path)) => objects.push(path),
                 Ok(Prepared::Source(source, backend)) => {
                     units.push(Unit { name: input.name().into_owned(), source, backend, object: object.clone() });
@@ -162,9 +172,8 @@ impl<'a> Session<'a> {
         self.ensure_no_errors()?;
 
         let mut times = std::mem::take(&mut self.report.times);
-        let result = times.time(Stage::SystemCompiler, || {
-            self.run_system_compiler(&units, links.then_some((&objects, output)), scratch.path())
-        });
+        let result =
+            times.time(Stage::SystemCompiler, || self.run_system_compiler(product, &units, &objects, output, scratch));
         self.report.times = times;
         result
     }
@@ -173,13 +182,13 @@ impl<'a> Session<'a> {
     fn prepare(
         &mut self,
         input: &Input,
-        links: bool,
+        product: Product,
         scratch: &TemporaryFolder,
         stem: &Path,
     ) -> Result<Prepared, Failed> {
         if let Input::File(path) = input {
             let kind = self.record(FileKind::of_path(path))?;
-            if kind == FileKind::C || (kind == FileKind::Linkable && links) {
+            if kind == FileKind::C || (kind == FileKind::Linkable && product != Product::Object) {
                 self.record(path.metadata().map_err(|error| cannot_read(&input.name(), &error)))?;
                 self.record(pipeline::check_options(self.build, input, &self.report))?;
                 let path = path.clone();
@@ -188,28 +197,38 @@ impl<'a> Session<'a> {
         }
         let backend = self.build.config.backend();
         let source = stem.with_extension(backend.extension());
-        let what = format!("a temporary file in `{}`", env::temp_dir().display());
-        self.translate(input, Product::Text, &what, &mut |write| buffered(scratch.create_file(&source)?, write))?;
+        self.translate(input, product, &temporary_file(), &mut |write| buffered(scratch.create_file(&source)?, write))?;
         Ok(Prepared::Source(source, Some(backend)))
     }
 
     fn run_system_compiler(
         &mut self,
+        product: Product,
         units: &[Unit],
-        link: Option<(&[PathBuf], &Path)>,
-        scratch: &Path,
+        objects: &[PathBuf],
+        output: &Path,
+        scratch: &TemporaryFolder,
     ) -> Result<(), Failed> {
         let Build { config, launcher, .. } = self.build;
         let backend = units.iter().find_map(|unit| unit.backend).unwrap_or(Backend::C);
         let compiler = self.record(search::find(config, backend, launcher))?;
-        let toolchain = Toolchain { compiler, config, launcher, scratch };
-        let placement = if link.is_some() { Placement::Executable } else { Placement::Anywhere };
+        let toolchain = Toolchain { compiler, config, launcher, scratch: scratch.path() };
+        let placement = if product == Product::Executable { Placement::Executable } else { Placement::Anywhere };
         self.report.warnings.extend(config.screen(toolchain.compile(units, placement).into_iter().collect()));
         self.ensure_no_errors()?;
-        if let Some((objects, executable)) = link {
-            let message = self.record(toolchain.link(objects, executable))?;
-            self.report.warnings.extend(config.screen(message.into_iter().collect()));
-        }
+        let linked = match (product, &self.report.c_library) {
+            (Product::Executable, _) => toolchain.link(objects, &[], output),
+            (Product::StaticLibrary, _) => toolchain.archive(objects, output),
+            (Product::SharedLibrary, Some(library)) => {
+                let (script, text) = (scratch.path().join("exports"), c_library::version_script(&library.symbols));
+                let written = scratch.create_file(&script).and_then(|mut file| file.write_all(text.as_bytes()));
+                self.record_write(&temporary_file(), written)?;
+                toolchain.link_shared(objects, &script, self.soname.as_deref(), output)
+            }
+            _ => Ok(None),
+        };
+        let message = self.record(linked)?;
+        self.report.warnings.extend(config.screen(message.into_iter().collect()));
         self.ensure_no_errors()
     }
 }
@@ -221,8 +240,8 @@ enum Prepared {
     Linkable(PathBuf),
 }
 
-fn is_binary(product: Product) -> bool {
-    matches!(product, Product::Object | Product::Executable)
+fn temporary_file() -> String {
+    format!("a temporary file in `{}`", env::temp_dir().display())
 }
 
 /// A safe file name that still lets the user recognise the input in the linker's messages.

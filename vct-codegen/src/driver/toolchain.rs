@@ -97,12 +97,41 @@ impl Toolchain<'_> {
     }
 
     /// Links with no `-O` flag, since `-Ofast` would change the float mode of the whole process.
-    pub(super) fn link(&self, objects: &[PathBuf], executable: &Path) -> StepResult {
+    pub(super) fn link(&self, objects: &[PathBuf], flags: &[&OsStr], output: &Path) -> StepResult {
         let mut command = self.command();
+        command.args(flags);
         command.args(objects.iter().map(|object| as_operand(object)));
         command.args(self.config.compiler_arguments().iter().map(CompilerArgument::spelling));
         command.args(MATHS_LIBRARY);
-        self.run(command, executable, "linking")
+        self.run(command, output, "linking")
+    }
+
+    /// `exports` is a version script.
+    pub(super) fn link_shared(
+        &self,
+        objects: &[PathBuf],
+        exports: &Path,
+        soname: Option<&OsStr>,
+        output: &Path,
+    ) -> StepResult {
+        let options = [("--version-script=", Some(exports.as_os_str())), ("-soname=", soname)];
+        let options: Vec<_> =
+            options.into_iter().filter_map(|(name, value)| Some(joined(&[name.as_ref(), value?]))).collect();
+        // `-Wl,` would split a name at its commas.
+        let for_linker = options.iter().flat_map(|option| ["-Xlinker".as_ref(), option.as_os_str()]);
+        self.link(objects, &iter::once("-shared".as_ref()).chain(for_linker).collect::<Vec<_>>(), output)
+    }
+
+    /// Uses the archiver that the compiler names, which is the one for its target.
+    pub(super) fn archive(&self, objects: &[PathBuf], output: &Path) -> StepResult {
+        let mut question = self.command();
+        question.arg("-print-prog-name=ar");
+        let answer = self.launcher.run(question).ok().filter(|answer| answer.status.success());
+        let archiver = answer.as_ref().and_then(|answer| answer.output.lines().last()).unwrap_or("ar");
+        let mut command = Command::new(archiver);
+        // `q` keeps objects that have the same file name, and `D` leaves out times and owners.
+        command.arg("qcsD").arg(output).args(objects.iter().map(|object| as_operand(object)));
+        self.finish(command, &format!("the archiver `{archiver}`"), output, "archiving")
     }
 
     fn command(&self) -> Command {
@@ -118,7 +147,11 @@ impl Toolchain<'_> {
 
     fn run(&self, mut command: Command, output: &Path, step: &str) -> StepResult {
         command.arg("-o").arg(output);
-        let subject = format!("the system compiler `{}`", self.compiler.program.display());
+        self.finish(command, &format!("the system compiler `{}`", self.compiler.program.display()), output, step)
+    }
+
+    /// Runs a command that should write `output`.
+    fn finish(&self, command: Command, subject: &str, output: &Path, step: &str) -> StepResult {
         let finished = self.launcher.run(command).map_err(|error| {
             Diagnostic::error(Code::CompilerFailed, format!("cannot start {subject}: {error}"))
                 .with_remedy("choose another with `-cc=`")

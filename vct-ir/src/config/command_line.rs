@@ -28,6 +28,10 @@ pub enum Mode {
     Run,
     /// `-interpret`.
     Interpret,
+    /// `-lib`.
+    SharedLibrary,
+    /// `-lib-static`.
+    StaticLibrary,
 }
 
 impl Mode {
@@ -102,6 +106,9 @@ impl CommandLine {
             (Mode::Text, listing @ (Mode::Hir | Mode::Vir)) | (listing @ (Mode::Hir | Mode::Vir), Mode::Text) => {
                 listing
             }
+            (Mode::SharedLibrary, Mode::StaticLibrary) | (Mode::StaticLibrary, Mode::SharedLibrary) => {
+                Mode::StaticLibrary
+            }
             (earlier, _) if earlier == mode => mode,
             (earlier, _) => {
                 let message = format!("`{}` and `{}` cannot be used together", earlier.flag(), mode.flag());
@@ -113,6 +120,7 @@ impl CommandLine {
 
     fn check(&self) -> Result<(), Diagnostic> {
         let output_per_input = matches!(self.mode, Mode::Text | Mode::Object | Mode::Hir | Mode::Vir);
+        let is_library = matches!(self.mode, Mode::SharedLibrary | Mode::StaticLibrary);
         if !self.program_arguments.is_empty() && !matches!(self.mode, Mode::Run | Mode::Interpret) {
             Err(usage("the arguments after `--` are for a program, but none is run", "add `-run`"))
         } else if self.inputs.is_empty() {
@@ -126,6 +134,8 @@ impl CommandLine {
             Err(usage("`-interpret` runs one module and writes no file", "give one input, and no `-o`"))
         } else if self.mode == Mode::Run && self.output.as_ref().is_some_and(|output| output.as_os_str() == "-") {
             Err(usage("`-run` cannot start a program that is written to standard output", "leave out `-o -`"))
+        } else if is_library && self.output.as_ref().is_some_and(|output| output.as_os_str() == "-") {
+            Err(usage("a library and its header cannot both go to standard output", "name them with `-o DIR/NAME`"))
         } else {
             Ok(())
         }

@@ -53,8 +53,8 @@ pub(super) fn number<T: FromStr>(value: &OsStr) -> Option<T> {
     value.to_str()?.parse().ok()
 }
 
-/// Names that are kept for flags of their own, so that they are never read as `-o ut-dir` or `-l ib`.
-pub(super) const RESERVED: &[&str] = &["-out-dir", "-lib", "-lib-static", "-lib-export-all", "-lib-prefix"];
+/// Names that are kept for flags of their own, so that they are never read as `-o ut-dir`.
+pub(super) const RESERVED: &[&str] = &["-out-dir"];
 
 /// The group whose help also covers the flags made from the tables of passes and budgets.
 pub(super) const PASSES_TITLE: &str = "Passes";
@@ -84,6 +84,26 @@ pub(super) const GROUPS: &[Group] = &[
         switch("-emit-vir", Effect::Mode(Mode::Vir), "Print the optimised SSA form"),
         switch("-run", Effect::Mode(Mode::Run), "Build the program and run it, with the arguments after --"),
         switch("-interpret", Effect::Mode(Mode::Interpret), "The same, in the compile-time engine, with no system compiler"),
+    ]},
+    Group { title: "C library (-o DIR/NAME gives DIR/libNAME.so and DIR/NAME.h)", flags: &[
+        switch("-lib", Effect::Mode(Mode::SharedLibrary), "Make one module a shared library, with its header"),
+        switch("-lib-static", Effect::Mode(Mode::StaticLibrary), "Make it a static library instead"),
+        switch("-lib-export-all", Effect::Set(|config| config.set_library_exports_all(true)),
+            "Also export the pub functions, and name those that C cannot spell"),
+        Flag {
+            name: "-lib-prefix",
+            value: Value::AfterEquals("P"),
+            effect: Effect::SetTo(|config, prefix| Ok(config.set_library_prefix(prefix.to_str().ok_or("a C identifier")?))),
+            help: "Start the library's names with P_ (default: the module's name)",
+        },
+        Flag {
+            name: "-fmax-call-depth",
+            value: Value::AfterEquals("N"),
+            effect: Effect::SetTo(|config, depth| {
+                Ok(config.set_max_call_depth(number(depth).ok_or("a whole number below 2^32")?))
+            }),
+            help: "In a library, make recursion deeper than N a panic (default: 1000; 0 for no check)",
+        },
     ]},
     Group { title: "Back end (C by default)", flags: &[
         switch("-emit-llvm", Effect::Set(|config| config.set_backend(Backend::Llvm)),

@@ -124,6 +124,9 @@ pub struct Config {
     jobs: NonZeroUsize,
     mangled: bool,
     verify_each: bool,
+    library_prefix: Option<String>,
+    library_exports_all: bool,
+    max_call_depth: u32,
     time_report: bool,
     remarks: bool,
     print_after: Vec<Stage>,
@@ -148,6 +151,9 @@ impl Default for Config {
             jobs: NonZeroUsize::MIN,
             mangled: false,
             verify_each: false,
+            library_prefix: None,
+            library_exports_all: false,
+            max_call_depth: 1000,
             time_report: false,
             remarks: false,
             print_after: Vec::new(),
@@ -195,6 +201,19 @@ impl Config {
         jobs, set_jobs: NonZeroUsize, "the most threads to use, which never changes the output";
         mangled, set_mangled: bool, "whether internal symbols and locals get short generated names";
         verify_each, set_verify_each: bool, "whether the optimiser checks its own work after every pass";
+        library_exports_all, set_library_exports_all: bool, "whether a C library also exports the `pub` functions that C can spell";
+        max_call_depth, set_max_call_depth: u32, "how deep recursion may go in a C library, or zero for no check";
+    }
+
+    /// What the names of a C library start with, if that is not its module's name.
+    pub fn library_prefix(&self) -> Option<&str> {
+        self.library_prefix.as_deref()
+    }
+
+    /// Chooses what the names of a C library start with. A build refuses a prefix that is not a C identifier.
+    pub fn set_library_prefix(&mut self, prefix: impl Into<String>) -> &mut Self {
+        self.library_prefix = Some(prefix.into());
+        self
     }
 
     /// Whether the time of each stage is reported.

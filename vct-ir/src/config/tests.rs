@@ -77,7 +77,7 @@ fn bad_usage_says_what_to_do() {
         ("a.vct -Os", Code::UnknownFlag, "-O3, -Ofast, -Oz"),
         ("a.vct -g", Code::UnknownFlag, "see `vct --help`"),
         ("a.vct -out-dir x", Code::UnknownFlag, "unknown flag `-out-dir`"),
-        ("a.vct -lib", Code::UnknownFlag, "unknown flag `-lib`"),
+        ("a.vct -lib -o -", Code::Usage, "a library and its header cannot both go to standard output"),
         ("a.vct -cc-launcher=x", Code::UnknownFlag, "unknown flag `-cc-launcher=x`"),
         ("a.vct -o", Code::InvalidFlagValue, "write it as `-o PATH`"),
         ("a.vct -cc gcc", Code::InvalidFlagValue, "write it as `-cc=COMMAND`"),

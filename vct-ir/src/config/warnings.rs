@@ -9,7 +9,7 @@ use crate::diag::{Code, Diagnostic, Diagnostics, Severity};
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
 pub enum WarningLevel {
-    /// Only what the system compiler says.
+    /// Only what the system compiler says, and the exports that are skipped.
     #[default]
     Usual,
     /// Also those of `-Wall`.
@@ -19,7 +19,7 @@ pub enum WarningLevel {
 }
 
 /// A category is a warning's code, and has that code's name.
-pub(super) const CATEGORIES: [(Code, WarningLevel); 8] = [
+pub(super) const CATEGORIES: [(Code, WarningLevel); 9] = [
     (Code::CompilerMessage, WarningLevel::Usual),
     (Code::DeclinedRequest, WarningLevel::All),
     (Code::CheckAlwaysFails, WarningLevel::All),
@@ -28,6 +28,7 @@ pub(super) const CATEGORIES: [(Code, WarningLevel); 8] = [
     (Code::UnusedParameter, WarningLevel::Extra),
     (Code::UnusedLabel, WarningLevel::All),
     (Code::UnreachableCode, WarningLevel::All),
+    (Code::SkippedExport, WarningLevel::Usual),
 ];
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

@@ -46,6 +46,7 @@ codes! {
     OutOfScope "E0204" "out-of-scope" "A variable is used outside its block or function.";
     MissingDefinition "E0205" "missing-definition" "An item is declared but never defined.";
     InvalidItem "E0206" "invalid-item" "A declaration breaks a rule for its kind of item.";
+    NotExportable "E0207" "not-exportable" "A C library must export something that C cannot spell.";
 
     // E03xx: types and expressions.
     TypeMismatch "E0301" "type-mismatch" "A value does not have the type that its use needs.";
@@ -115,6 +116,7 @@ codes! {
     UnusedParameter "W0205" "unused-parameter" "A parameter is never read.";
     UnusedLabel "W0206" "unused-label" "Nothing jumps to a label.";
     UnreachableCode "W0207" "unreachable-code" "Control cannot reach a statement.";
+    SkippedExport "W0208" "skipped-export" "`-lib-export-all` leaves a `pub` function out.";
 
     // W03xx: what a tuning flag has to say.
     PassLimit "W0301" "pass-limit" "`-fpass-limit` is set, and this is the last run of a pass that it allows.";

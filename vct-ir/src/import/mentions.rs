@@ -22,7 +22,7 @@ impl Mentions {
         let mut last = [0; 16];
         last[..tail.len()].copy_from_slice(tail);
         for (index, chunk) in chunks.iter().chain([&last]).enumerate() {
-            let mut sigils = wide::u8x16::new(*chunk).simd_eq(wide::u8x16::splat(b'%')).to_bitmask();
+            let mut sigils = wide::u8x16::from(*chunk).simd_eq(wide::u8x16::splat(b'%')).to_bitmask();
             while sigils != 0 {
                 if self.note(text, 16 * index + sigils.trailing_zeros() as usize + 1).is_none() {
                     return self.counts.clear();

@@ -27,7 +27,7 @@ pub(crate) fn direct_callee(module: &Snapshot<'_>, body: &Body, node: NodeId) ->
     (module.head(item).kind == ItemKind::Function).then_some(item)
 }
 
-pub(super) fn function_definition<'a>(module: &'a Snapshot<'_>, item: ItemId) -> Option<&'a Definition> {
+pub(crate) fn function_definition<'a>(module: &'a Snapshot<'_>, item: ItemId) -> Option<&'a Definition> {
     module.definition(item).filter(|_| module.head(item).kind == ItemKind::Function)
 }
 
@@ -93,8 +93,26 @@ pub(super) fn why_tied_to_frame(module: &Snapshot<'_>, function: ItemId) -> Opti
     Some(format!("`{}` {fault}", name_of(module, function)))
 }
 
+/// For each of `count` nodes, whether the edges lead there from one of `starts`.
+pub(crate) fn reachable(
+    count: usize,
+    starts: impl Iterator<Item = ItemId>,
+    edges: impl Iterator<Item = (ItemId, ItemId)>,
+) -> Vec<bool> {
+    let (mut edges, mut pending): (Vec<_>, Vec<_>) = (edges.collect(), starts.collect());
+    edges.sort_unstable();
+    let mut is_reached = vec![false; count];
+    while let Some(node) = pending.pop() {
+        if !std::mem::replace(&mut is_reached[node.index()], true) {
+            let from_here = &edges[edges.partition_point(|&(from, _)| from < node)..];
+            pending.extend(from_here.iter().take_while(|&&(from, _)| from == node).map(|&(_, to)| to));
+        }
+    }
+    is_reached
+}
+
 /// The strongly connected component of each item. A component's number is above those of all that it reaches.
-pub(super) fn components(count: usize, edges: impl Iterator<Item = (ItemId, ItemId)>) -> Vec<u32> {
+pub(crate) fn components(count: usize, edges: impl Iterator<Item = (ItemId, ItemId)>) -> Vec<u32> {
     let mut edges: Vec<_> = edges.collect();
     edges.sort_unstable();
     let mut search = Search { edges: &edges, numbers: vec![0; count], open: Vec::new(), visited: 0, completed: 0 };

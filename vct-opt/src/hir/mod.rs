@@ -3,7 +3,7 @@
 //! Those that add items run before the symbols are declared. The rest run once every constant has its value, and may
 //! use the compile-time engine. A system gives its verdict on each request that it meets to [`Requests`].
 
-mod calls;
+pub(crate) mod calls;
 mod checks;
 pub(crate) mod copy;
 mod findings;

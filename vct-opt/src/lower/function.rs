@@ -61,6 +61,10 @@ pub(super) struct Lowering<'a> {
     pub(super) convention: Convention,
     pub(super) handler: Option<Handler>,
     pub(super) guard: Option<Guard>,
+    /// In a library, the current instance, if the function has a use for it.
+    pub(super) instance: Value,
+    /// In a library, the count of calls and what it was on entry, if this call counts.
+    pub(super) outer_depth: Option<(Memory, Value)>,
     /// Absent in an expression, which cannot `return`.
     pub(super) abi: Option<Arc<FunctionAbi>>,
     /// Where a `return` that has clean-ups to run leaves its value and goes.
@@ -176,6 +180,8 @@ impl<'a> Lowering<'a> {
             convention: Convention::Abort,
             handler: None,
             guard: None,
+            instance: Value::NONE,
+            outer_depth: None,
             abi: None,
             deferred_return: None,
             depth: 0,
@@ -238,6 +244,7 @@ impl<'a> Lowering<'a> {
             self.scratch.homes[local.index()] = self.receive_parameter(self.body.locals[local].ty, route, &abi, start);
             self.scratch.operands.truncate(start);
         }
+        self.enter_instance();
         self.statement(self.body.root);
         if self.block != Block::NONE {
             if self.result_type() == TypeId::UNIT { self.return_statement(None) } else { self.unreachable() }
@@ -340,6 +347,7 @@ impl<'a> Lowering<'a> {
 
     /// Returns the operands from `start` on.
     pub(super) fn return_operands(&mut self, start: usize) {
+        self.leave_instance();
         self.leave_frame();
         let row = self.take_operands(Op::Return, Ty::VOID, start);
         self.end_block(row);

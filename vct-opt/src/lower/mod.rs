@@ -10,6 +10,7 @@ pub mod data;
 mod emit;
 mod expressions;
 mod function;
+mod instances;
 mod numbers;
 pub mod panics;
 mod places;
@@ -22,5 +23,6 @@ mod symbols;
 mod unwind;
 
 pub use function::Lowerer;
+pub(crate) use instances::{Duties, Instances};
 pub use plan::Plan;
 pub(crate) use plan::{Outline, locate_node, nearest_locations};

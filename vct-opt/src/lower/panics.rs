@@ -11,6 +11,7 @@ use vct_ir::table::Id;
 use vct_ir::traits::TraitKind;
 
 use super::abi::Convention;
+use crate::hir::calls::reachable;
 
 /// The convention of every item.
 pub fn conventions(module: &Snapshot<'_>, config: &Config) -> Vec<Convention> {
@@ -67,19 +68,11 @@ pub(crate) fn find_panicking(module: &Snapshot<'_>) -> Vec<bool> {
             _ => pending.push(item),
         }
     }
-    calls.sort_unstable();
-    let mut may_panic = vec![false; module.items().len()];
-    while let Some(item) = pending.pop() {
-        if !std::mem::replace(&mut may_panic[item.index()], true) {
-            let from_here = &calls[calls.partition_point(|&(callee, _)| callee < item)..];
-            pending.extend(from_here.iter().take_while(|&&(callee, _)| callee == item).map(|&(_, caller)| caller));
-        }
-    }
-    may_panic
+    reachable(module.items().len(), pending.into_iter(), calls.into_iter())
 }
 
 /// The functions that can be called other than directly from this module.
-fn find_exposed(module: &Snapshot<'_>) -> Vec<bool> {
+pub(crate) fn find_exposed(module: &Snapshot<'_>) -> Vec<bool> {
     use TraitKind::{AliasOf, ExportC, InlineOnly, LinkName, Used, Weak};
     const VISIBLE: KindSet = KindSet::of(&[ExportC, InlineOnly, LinkName, Used, Weak]);
     let aliased = |item| module.tables.traits.text(module.head(item).traits, AliasOf);

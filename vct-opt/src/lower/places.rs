@@ -146,7 +146,7 @@ impl Lowering<'_> {
             View::Item(item) if self.plan.module.head(item).kind != ItemKind::Function => {
                 let head = self.plan.module.head(item);
                 let sharing = if head.kind == ItemKind::Global { Sharing::Named } else { Sharing::Constant };
-                let address = self.address(self.plan.symbol(item));
+                let address = self.address_of_variable(item);
                 let is_volatile = self.plan.kinds(head.traits).has(TraitKind::Volatile);
                 Place::Memory(Memory { is_volatile, ..Memory::new(address, self.types.layout(head.ty).align, sharing) })
             }

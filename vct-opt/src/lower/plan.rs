@@ -8,6 +8,7 @@ use vct_ir::traits::TraitKind;
 use vct_ir::vir::{AliasClass, AliasClasses, Origin, Pools, Program, SymbolId, SymbolKind};
 
 use super::abi::Convention;
+use super::instances::Instances;
 use super::runtime::Runtime;
 use super::symbols::{self, Symbols};
 
@@ -31,6 +32,8 @@ pub(crate) struct Outline {
 pub(crate) struct Columns {
     /// By item.
     pub symbols: Vec<SymbolId>,
+    /// Only a C library has them.
+    pub instances: Option<Instances>,
     conventions: Vec<Convention>,
     first_origins: Vec<u32>,
     /// In the order of [`Runtime::ALL`].
@@ -63,8 +66,23 @@ impl Summary {
 impl Outline {
     /// Declares every symbol. Those with an initialiser have no data yet.
     pub fn new(module: &Snapshot<'_>, config: &Config) -> Result<Outline, Diagnostics> {
-        let tables = module.tables;
-        let (pools, conventions) = (Pools::new(&tables.arena), super::panics::conventions(module, config));
+        Outline::with_pools(module, config, Pools::new(&module.tables.arena))
+    }
+
+    /// Takes in new items and changed heads. Variables keep their data.
+    pub fn declare_again(self, module: &Snapshot<'_>, config: &Config) -> Result<Outline, Diagnostics> {
+        let mut outline = Outline::with_pools(module, config, self.program.pools)?;
+        let of_items = self.program.symbols.into_iter().take(self.columns.symbols.len());
+        for (old, new) in of_items.zip(&mut outline.program.symbols) {
+            if matches!(old.kind, SymbolKind::Variable { .. }) {
+                new.kind = old.kind;
+            }
+        }
+        Ok(outline)
+    }
+
+    fn with_pools(module: &Snapshot<'_>, config: &Config, pools: Pools) -> Result<Outline, Diagnostics> {
+        let (tables, conventions) = (module.tables, super::panics::conventions(module, config));
         let Symbols { symbols, of_items, of_runtime } = symbols::declare(module, &pools, &conventions)?;
         let (alias_classes, classes) = number_alias_classes(tables);
         let assembly = |item| tables.traits.text(module.head(item).traits, TraitKind::FileAssembly);
@@ -83,6 +101,7 @@ impl Outline {
         };
         let columns = Columns {
             symbols: of_items,
+            instances: None,
             conventions,
             first_origins: first_origins(module),
             runtime: of_runtime,

@@ -12,6 +12,7 @@ use vct_ir::vir::{Block, Case, Flags, Op, Predicate, Row, Ty, Value};
 
 use super::abi::{Convention, Form};
 use super::function::Lowering;
+use super::instances::Duties;
 use super::panics::is_outermost;
 use super::places::{Home, Memory, Sharing};
 use super::runtime::{ACTIVE_OFFSET, IN_FLIGHT_OFFSET, MESSAGE_OFFSET, Runtime};
@@ -247,7 +248,7 @@ impl Lowering<'_> {
         }
         self.handler = Some(self.new_handler(false));
         let is_guarded = match self.convention {
-            Convention::Plain => self.contains_panics(),
+            Convention::Plain => self.contains_panics() && !self.duties().contains(Duties::IS_SEALED),
             Convention::Flagged => self.abi.is_none(),
             _ => true,
         };

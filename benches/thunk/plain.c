@@ -1,0 +1,1 @@
+int plain_add(int a, int b) { return a + b; }

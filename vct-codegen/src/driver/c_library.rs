@@ -1,0 +1,85 @@
+//! The files of a C library, and the last step in making one.
+
+use std::ffi::{OsStr, OsString};
+use std::io::Write;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use vct_ir::diag::{Code, Diagnostic};
+
+use super::build::{Input, Product};
+use super::input::FileKind;
+use super::output::{Destination, StagedFile};
+use super::session::{Failed, Session};
+
+pub(super) struct LibraryPaths {
+    pub(super) library: PathBuf,
+    pub(super) header: PathBuf,
+}
+
+impl LibraryPaths {
+    /// `DIR/NAME`, or the library's own path, gives both.
+    pub(super) fn new(product: Product, path: &Path) -> Result<Self, Diagnostic> {
+        let extension = if product == Product::SharedLibrary { ".so" } else { ".a" };
+        let Some(name) =
+            path.file_name().map(OsStr::as_bytes).filter(|name| path.as_os_str().as_bytes().ends_with(name))
+        else {
+            let error = Diagnostic::error(Code::Usage, format!("`{}` gives the library no name", path.display()));
+            return Err(error.with_remedy("name it as `DIR/NAME`"));
+        };
+        let name =
+            name.strip_suffix(extension.as_bytes()).map_or(name, |stem| stem.strip_prefix(b"lib").unwrap_or(stem));
+        let beside = |before: &str, after: &str| {
+            path.with_file_name(
+                [before.as_ref(), OsStr::from_bytes(name), after.as_ref()].into_iter().collect::<OsString>(),
+            )
+        };
+        Ok(LibraryPaths { library: beside("lib", extension), header: beside("", ".h") })
+    }
+}
+
+impl Session<'_> {
+    /// Neither file is replaced until both are ready.
+    pub(super) fn write_c_library(&mut self, product: Product, paths: &LibraryPaths) -> Result<(), Failed> {
+        let [library, header] = [&paths.library, &paths.header].map(|path| format!("`{}`", path.display()));
+        let stage = |path: &Path| match Destination::of_path(path)? {
+            Destination::File(destination) => StagedFile::new(destination, &self.build.launcher.stop),
+            Destination::Stream => Err(std::io::Error::other("it is not a regular file")),
+        };
+        let staged = (stage(&paths.library), stage(&paths.header));
+        let staged = (self.record_write(&library, staged.0)?, self.record_write(&header, staged.1)?);
+        let scratch = self.scratch_folder()?;
+        self.soname = paths.library.file_name().map(OsStr::to_owned);
+        self.make_binary(product, &scratch, &staged.0.path())?;
+        let text = self.report.c_library.take().expect("the module has been translated").header;
+        self.record_write(&header, staged.1.create().and_then(|mut file| file.write_all(text.as_bytes())))?;
+        self.record_write(&library, staged.0.commit())?;
+        self.record_write(&header, staged.1.commit())
+    }
+}
+
+/// A library has one module. An archive can take in objects, but not other libraries.
+pub(super) fn check_inputs(product: Product, inputs: &[Input]) -> Result<(), Diagnostic> {
+    let mut modules = 0;
+    for input in inputs {
+        match (input.kind()?, input) {
+            (FileKind::Module(_), _) => modules += 1,
+            (FileKind::Linkable, Input::File(path))
+                if product == Product::StaticLibrary && path.extension() != Some("o".as_ref()) =>
+            {
+                let message = format!("a static library cannot take in the library `{}`", path.display());
+                return Err(Diagnostic::error(Code::Usage, message).with_remedy("link the host with both"));
+            }
+            _ => {}
+        }
+    }
+    if modules == 1 {
+        return Ok(());
+    }
+    Err(Diagnostic::error(Code::Usage, format!("a C library is made from one module, but there are {modules}")))
+}
+
+/// The linker script that hides all but `symbols`, which are C identifiers.
+pub(super) fn version_script(symbols: &[String]) -> String {
+    format!("{{ global: \"{}\"; local: *; }};\n", symbols.join("\"; \""))
+}

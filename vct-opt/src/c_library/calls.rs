@@ -1,0 +1,126 @@
+//! What the call graph says that each function and each thunk has to do, so that the rest do nothing.
+//!
+//! Code outside the library is one more node. It is reached by indirect calls and by `extern` ones, and it may call any
+//! thunk and any function whose address it can have.
+
+use vct_ir::config::Config;
+use vct_ir::hir::ItemKind;
+use vct_ir::hir::tables::{Contents, ItemId, Snapshot, Uses};
+use vct_ir::table::Id;
+use vct_ir::traits::TraitKind;
+
+use super::interface::Interface;
+use super::layout::InstanceLayout;
+use super::target_of;
+use crate::hir::calls::{components, function_definition, reachable};
+use crate::lower::panics::{find_exposed, find_panicking};
+use crate::lower::{Duties, Outline};
+
+/// Its columns are by item.
+pub(super) struct Calls {
+    pub duties: Vec<Duties>,
+    uses_instance: Vec<bool>,
+    leaves_library: Vec<bool>,
+    may_panic: Vec<bool>,
+}
+
+/// What a call of a function may do.
+#[derive(Clone, Copy)]
+pub(super) struct Needs {
+    pub uses_instance: bool,
+    /// Whether it may run a function that reports panics through the thread's state.
+    pub leaves_library: bool,
+    pub may_panic: bool,
+}
+
+impl Calls {
+    /// Also takes back the promises that an instance or a limit on depth makes untrue.
+    pub fn analyse(
+        module: &mut Snapshot<'_>,
+        outline: &Outline,
+        interface: &Interface,
+        layout: &InstanceLayout,
+        config: &Config,
+    ) -> Calls {
+        let (outside, count) = (ItemId::new(module.items().len()), module.items().len() + 1);
+        let functions: Vec<_> = module.items().filter(|&item| function_definition(module, item).is_some()).collect();
+        let is_exposed = find_exposed(module);
+        let exposed = module.items().filter(|item| is_exposed[item.index()]).map(|item| target_of(outline, item));
+        let exposed: Vec<_> = exposed.filter(|&item| function_definition(module, item).is_some()).collect();
+        let mut edges: Vec<_> =
+            functions.iter().flat_map(|&caller| callees(module, outline, caller, outside)).collect();
+        let may_run_unasked = reachable(count, exposed.iter().copied(), edges.iter().copied());
+        let exported = interface.exports.iter().map(|export| target_of(outline, export.item));
+        edges.extend(exposed.iter().copied().chain(exported).map(|callee| (outside, callee)));
+
+        let mut duties = vec![Duties::empty(); count - 1];
+        let reads_instance = |&&function: &&ItemId| {
+            let references = &module.definition(function).expect("it is defined").references;
+            references.iter().any(|reference| layout.owns(outline.columns.symbols[reference.item.index()]))
+        };
+        let readers: Vec<_> = functions.iter().filter(reads_instance).copied().collect();
+        for reader in &readers {
+            duties[reader.index()] = Duties::LOADS_INSTANCE;
+            duties[reader.index()].set(Duties::CHECKS_INSTANCE, may_run_unasked[reader.index()]);
+        }
+        let callers = || edges.iter().map(|&(caller, callee)| (callee, caller));
+        let uses_instance = reachable(count, readers.into_iter(), callers());
+        let leaves_library = reachable(count, exposed.into_iter().chain([outside]), callers());
+        functions
+            .iter()
+            .filter(|item| uses_instance[item.index()])
+            .for_each(|&function| forget_purity(module, function));
+
+        let cycles = components(count, edges.iter().copied());
+        for &(caller, _) in edges.iter().filter(|(caller, callee)| cycles[caller.index()] == cycles[callee.index()]) {
+            if caller != outside && config.max_call_depth() > 0 && !has(module, caller, TraitKind::NoPanic) {
+                duties[caller.index()] |= Duties::COUNTS_DEPTH;
+                module.definition_mut(caller).expect("it calls").contents |= Contents::PANIC_SOURCE;
+            }
+        }
+        Calls { duties, uses_instance, leaves_library, may_panic: find_panicking(module) }
+    }
+
+    pub fn needs(&self, outline: &Outline, function: ItemId) -> Needs {
+        let target = target_of(outline, function).index();
+        Needs {
+            uses_instance: self.uses_instance[target],
+            leaves_library: self.leaves_library[target],
+            may_panic: self.may_panic[function.index()],
+        }
+    }
+}
+
+fn has(module: &Snapshot<'_>, item: ItemId, kind: TraitKind) -> bool {
+    module.tables.traits.find(module.head(item).traits, kind).is_some()
+}
+
+fn callees<'a>(
+    module: &'a Snapshot<'_>,
+    outline: &'a Outline,
+    caller: ItemId,
+    outside: ItemId,
+) -> impl Iterator<Item = (ItemId, ItemId)> + 'a {
+    let definition = module.definition(caller).expect("it is defined");
+    let called = definition.references.iter().filter(|reference| reference.uses.contains(Uses::CALLED));
+    let direct = called.map(|reference| target_of(outline, reference.item)).filter_map(move |callee| {
+        let is_here = module.head(callee).kind == ItemKind::Function && module.definition(callee).is_some();
+        if is_here { Some(callee) } else { (!has(module, callee, TraitKind::Pure)).then_some(outside) }
+    });
+    let indirect = definition.contents.contains(Contents::INDIRECT_CALL).then_some(outside);
+    direct.chain(indirect).map(move |callee| (caller, callee))
+}
+
+/// Even a function that only takes a global's address now reads which instance is current.
+fn forget_purity(module: &mut Snapshot<'_>, function: ItemId) {
+    let sets = &module.tables.traits;
+    let impure = |traits| sets.filter(traits, |kind| kind != TraitKind::Pure);
+    module.head_mut(function).traits = impure(module.head(function).traits);
+    let body = &module.definition(function).expect("it is defined").body;
+    let pure_calls: Vec<_> =
+        body.calls().filter(|&call| sets.find(body.traits_of(call), TraitKind::Pure).is_some()).collect();
+    for call in pure_calls {
+        let body = &mut module.definition_mut(function).expect("it is defined").body;
+        body.traits.set(call, impure(body.traits_of(call)));
+    }
+}

@@ -1,0 +1,112 @@
+//! Makes C identifiers of names, which may hold any text. `docs/c-libraries.md` states these rules, and they last.
+
+use std::fmt::Write;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use vct_ir::diag::{Code, Diagnostic};
+use vct_ir::hir::tables::{ItemId, Tables};
+
+/// The keywords of C23 and C++23, the macros that compilers predefine, and those of the usual standard headers.
+const RESERVED: &str = "BUFSIZ EOF I NAN NULL alignas alignof and and_eq asm auto bitand bitor bool break case catch char \
+    class co_await co_return co_yield compl complex concept const const_cast consteval constexpr constinit continue \
+    decltype default delete do double dynamic_cast else enum errno explicit export extern false float for friend goto \
+    i386 if imaginary inline int linux long mutable namespace new noexcept noreturn not not_eq nullptr offsetof operator \
+    or or_eq private protected public register reinterpret_cast requires restrict return short signed sizeof static \
+    static_assert static_cast stderr stdin stdout struct switch template this thread_local throw true try typedef typeid \
+    typename typeof typeof_unqual union unix unsigned using virtual void volatile wchar_t while xor xor_eq \
+    char8_t char16_t char32_t max_align_t nullptr_t ptrdiff_t size_t";
+
+/// How the limits of `<stdint.h>` start.
+const LIMITS: [&str; 7] = ["INT", "UINT", "PTRDIFF_", "SIG_ATOMIC_", "SIZE_", "WCHAR_", "WINT_"];
+
+pub(super) fn is_reserved(name: &str) -> bool {
+    let is_limit = LIMITS.iter().any(|start| name.starts_with(start))
+        && ["_MIN", "_MAX", "_WIDTH", "_C"].iter().any(|end| name.ends_with(end));
+    let is_integer_type = (name.starts_with("int") || name.starts_with("uint")) && name.ends_with("_t");
+    is_limit || is_integer_type || RESERVED.split(' ').any(|word| word == name)
+}
+
+fn escape(name: &str) -> String {
+    let mut escaped = String::new();
+    for letter in name.chars() {
+        match letter {
+            _ if letter.is_ascii_alphanumeric() => escaped.push(letter),
+            _ if letter.is_ascii() => escaped.push('_'),
+            _ => write!(escaped, "u{:04X}", u32::from(letter)).expect("a string takes any text"),
+        }
+    }
+    escaped
+}
+
+/// Whether an identifier cannot start so, or only the compiler's own may.
+fn starts_badly(name: &str) -> bool {
+    matches!(name.as_bytes(), [] | [b'0'..=b'9', ..] | [b'_', b'_' | b'A'..=b'Z', ..])
+}
+
+/// The prefix, with its underscore.
+pub(super) fn prefix(chosen: Option<&str>, module: &str) -> Result<String, Diagnostic> {
+    match chosen {
+        Some(chosen) if chosen.starts_with(|first: char| first.is_ascii_alphabetic()) && escape(chosen) == chosen => {
+            Ok(format!("{chosen}_"))
+        }
+        Some(chosen) => {
+            let message = format!("the library prefix `{}` is not a C identifier", chosen.escape_debug());
+            let remedy = "start it with a letter, and use only ASCII letters, digits and `_`";
+            Err(Diagnostic::error(Code::InvalidFlagValue, message).with_remedy(remedy))
+        }
+        None => {
+            let name = escape(module);
+            Ok(format!(
+                "{}{name}_",
+                if name.starts_with(|first: char| first.is_ascii_alphabetic()) { "" } else { "lib" }
+            ))
+        }
+    }
+}
+
+/// An item's name after those of the items around it, without the prefix.
+pub(super) fn of_item(tables: &Tables, item: ItemId) -> String {
+    let chain = std::iter::successors(Some(item), |&item| tables.items[item].parent.some());
+    let mut names: Vec<_> = chain.map(|item| escape(&tables.names[tables.items[item].name])).collect();
+    names.reverse();
+    names.join("_")
+}
+
+/// The names that are taken in one scope, each with how many have wanted it.
+#[derive(Default)]
+pub(super) struct Scope(FxHashMap<String, u32>);
+
+impl Scope {
+    /// `wanted` or, if that is taken, `wanted_2`, `wanted_3` and so on.
+    pub fn claim(&mut self, wanted: String) -> String {
+        let mut name = wanted.clone();
+        while self.0.contains_key(&name) || is_reserved(&name) {
+            let count = self.0.entry(wanted.clone()).or_insert(1);
+            *count += 1;
+            name = format!("{wanted}_{count}");
+        }
+        self.0.insert(name.clone(), 1);
+        name
+    }
+
+    /// Spells the fields of a record or the parameters of a function, inside this scope. Of two that want one
+    /// spelling, the one that needs no change gets it, and otherwise the first.
+    pub fn inner_names(&self, names: &[String]) -> Vec<String> {
+        let is_free = |name: &str| !is_reserved(name) && !self.0.contains_key(name);
+        let mut taken = FxHashSet::default();
+        let is_kept =
+            |name: &String| escape(name) == *name && !starts_badly(name) && is_free(name) && taken.insert(name.clone());
+        let kept: Vec<_> = names.iter().map(is_kept).collect();
+        let spell = |(name, is_kept): (&String, bool)| {
+            let mut name = escape(name);
+            if starts_badly(&name) {
+                name.insert(0, 'v');
+            }
+            while !(is_kept || is_free(&name) && taken.insert(name.clone())) {
+                name.push('_');
+            }
+            name
+        };
+        names.iter().zip(kept).map(spell).collect()
+    }
+}

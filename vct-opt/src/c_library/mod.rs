@@ -1,0 +1,125 @@
+//! Turns a module into a C library: instances, thunks and a header.
+//!
+//! This runs after the HIR stage, so evaluation at compile time never meets an instance. It adds the library's functions
+//! as HIR, tells lowering which globals live in an instance, and makes every other symbol internal.
+
+mod calls;
+mod header;
+mod identifiers;
+mod interface;
+mod layout;
+mod lifecycle;
+mod spelling;
+mod thunks;
+mod writer;
+
+use vct_ir::config::Config;
+use vct_ir::diag::Diagnostics;
+use vct_ir::hir::ItemKind;
+use vct_ir::hir::tables::{ItemId, Snapshot};
+use vct_ir::table::Id;
+use vct_ir::traits::TraitKind;
+use vct_ir::vir::{Facts, Linkage, SymbolId, SymbolKind, Visibility};
+
+use self::calls::Calls;
+use self::interface::Interface;
+use self::layout::InstanceLayout;
+use self::lifecycle::Support;
+use crate::Prepared;
+use crate::lower::{Duties, Instances, Outline};
+
+/// What a host of the library sees.
+#[derive(Clone, Debug)]
+pub struct CLibrary {
+    pub header: String,
+    /// The names that it exports.
+    pub symbols: Vec<String>,
+}
+
+impl Prepared<'_> {
+    pub fn into_c_library(self, config: &Config) -> Result<(Self, CLibrary), Diagnostics> {
+        let Prepared { mut module, outline, mut warnings, .. } = self;
+        let interface = Interface::select(&module, &outline, config, &mut warnings)?;
+        let header = header::write(&module, &outline, &interface);
+        let layout = InstanceLayout::new(&module, &outline)?;
+        make_private(&mut module, &outline);
+        let calls = Calls::analyse(&mut module, &outline, &interface, &layout, config);
+        let support = Support::add(&mut module);
+        let mut entries = support.add_lifecycle(&mut module, &outline.program, &interface, &layout);
+        let mut duties = calls.duties.clone();
+        for export in &interface.exports {
+            let needs = calls.needs(&outline, export.item);
+            let thunk = support.add_thunk(&mut module, export.item, needs);
+            duties.resize(module.items().len(), Duties::empty());
+            duties[thunk.index()].set(Duties::IS_SEALED, !needs.leaves_library);
+            entries.push((thunk, export.name.clone()));
+        }
+        for binding in &interface.bindings {
+            let offset = layout.offsets[outline.columns.symbols[binding.item.index()].index()];
+            let accessors = thunks::add_accessors(&mut module, binding.item, offset.expect("a binding is owned"));
+            entries.extend(accessors.into_iter().zip([binding.setter.clone(), binding.getter.clone()]));
+        }
+        duties.resize(module.items().len(), Duties::empty());
+
+        let mut outline = outline.declare_again(&module, config)?;
+        let (current, depth) = (symbol_of(support.current), symbol_of(support.depth));
+        outline.columns.instances = Some(Instances { current, depth, offsets: layout.offsets, duties });
+        export_only(&module, &mut outline, &entries);
+        let symbols = entries.into_iter().map(|(_, name)| name).collect();
+        Ok((Prepared { module, outline, warnings, ..self }, CLibrary { header, symbols }))
+    }
+}
+
+fn symbol_of(item: ItemId) -> SymbolId {
+    SymbolId::from_word(item.word())
+}
+
+/// The item whose definition, if it has one, a mention of `item` reaches.
+fn target_of(outline: &Outline, item: ItemId) -> ItemId {
+    let symbol = outline.columns.symbols[item.index()];
+    let target = if let SymbolKind::Alias(target) = outline.program.symbol(symbol).kind { target } else { symbol };
+    ItemId::from_word(target.word())
+}
+
+/// Lets the functions that only thunks will call have the cheap convention for panics, and takes `init` and `finalize`
+/// from the C run time. What is declared again under its linker name stays as it is, or the two would part.
+fn make_private(module: &mut Snapshot<'_>, outline: &Outline) {
+    let mut is_redeclared = vec![false; module.items().len()];
+    for item in module.items().filter(|&item| outline.columns.symbols[item.index()] != symbol_of(item)) {
+        is_redeclared[outline.columns.symbols[item.index()].index()] = true;
+    }
+    let tables = module.tables;
+    for item in module.items() {
+        let (head, stays) = (module.head_mut(item), is_redeclared[item.index()]);
+        head.traits = tables.traits.filter(head.traits, |kind| match kind {
+            TraitKind::Init | TraitKind::Finalize => false,
+            kind => stays || kind != TraitKind::ExportC,
+        });
+        head.is_pub &= stays;
+        let is_main = head.kind == ItemKind::Function && &tables.names[head.name] == "main";
+        if is_main && !stays && !head.is_extern {
+            head.name = tables.names.intern("library main");
+        }
+    }
+}
+
+fn export_only(module: &Snapshot<'_>, outline: &mut Outline, entries: &[(ItemId, String)]) {
+    let items = module.items().map(Some).chain(std::iter::repeat(None));
+    for (item, symbol) in items.zip(&mut outline.program.symbols) {
+        let is_defined = match &symbol.kind {
+            SymbolKind::Function { .. } => item.is_some_and(|item| module.definition(item).is_some()),
+            SymbolKind::Variable { data, .. } => data.is_some(),
+            SymbolKind::Alias(_) => true,
+            SymbolKind::Absent => false,
+        };
+        if is_defined && !symbol.facts.contains(Facts::INLINE_ONLY) {
+            (symbol.linkage, symbol.visibility) = (Linkage::Internal, Visibility::Default);
+            symbol.facts |= Facts::LOCAL;
+        }
+    }
+    for (item, name) in entries {
+        let symbol = &mut outline.program.symbols[item.index()];
+        (symbol.name, symbol.linkage) = (name.clone(), Linkage::External);
+        symbol.facts -= Facts::LOCAL;
+    }
+}

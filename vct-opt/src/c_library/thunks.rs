@@ -1,0 +1,92 @@
+//! The functions through which a host calls exports and reaches bindings.
+//!
+//! A thunk does only what its function needs. One that uses no instance and cannot panic costs a single store.
+
+use vct_ir::hir::tables::{ItemId, NodeId, Snapshot, Tables, TypeId};
+
+use super::calls::Needs;
+use super::layout::ERROR;
+use super::lifecycle::Support;
+use super::writer::{Writer, add_function, function_head};
+
+pub(super) fn crosses_by_address(tables: &Tables, ty: TypeId) -> bool {
+    ty != TypeId::UNIT && !tables.types.kind(ty).is_scalar()
+}
+
+/// A function as its host sees it.
+struct Crossing<'a> {
+    tables: &'a Tables,
+    result: TypeId,
+    parameters: Vec<TypeId>,
+}
+
+impl Crossing<'_> {
+    fn has_out(&self) -> bool {
+        crosses_by_address(self.tables, self.result)
+    }
+
+    fn add(&self, module: &mut Snapshot<'_>, write: impl FnOnce(&Writer<'_>) -> Vec<NodeId>) -> ItemId {
+        let passed = |&ty: &TypeId| if crosses_by_address(self.tables, ty) { TypeId::PTR } else { ty };
+        let mut types = vec![if self.has_out() { TypeId::UNIT } else { self.result }, TypeId::PTR];
+        types.extend(self.parameters.iter().map(passed).chain(self.has_out().then_some(TypeId::PTR)));
+        add_function(module, function_head(self.tables, "thunk", &types, false), write)
+    }
+
+    fn arguments(&self, w: &Writer<'_>) -> Vec<NodeId> {
+        let argument = |(index, &ty)| {
+            if crosses_by_address(self.tables, ty) { w.place(w.parameter(index), 0, ty) } else { w.parameter(index) }
+        };
+        (1..).zip(&self.parameters).map(argument).collect()
+    }
+
+    fn deliver(&self, w: &Writer<'_>, value: NodeId) -> NodeId {
+        if !self.has_out() {
+            return w.give(value);
+        }
+        w.block(&[w.assign(w.place(w.parameter(self.parameters.len() + 1), 0, self.result), value), w.give(None)])
+    }
+}
+
+impl Support {
+    pub fn add_thunk(&self, module: &mut Snapshot<'_>, function: ItemId, needs: Needs) -> ItemId {
+        let mut types = module.tables.types.members(module.head(function).signature).iter().map(|member| member.ty);
+        let result = types.next().expect("a function has a result");
+        let crossing = Crossing { tables: module.tables, result, parameters: types.collect() };
+        crossing.add(module, |w| {
+            let (outer, value) = (w.new_local(TypeId::PTR), w.new_local(result));
+            let make_current = |instance| needs.uses_instance.then(|| w.assign(w.global(self.current), instance));
+            let mut statements = Vec::from_iter(needs.uses_instance.then(|| w.bind(outer, w.global(self.current))));
+            statements.extend(make_current(w.parameter(0)));
+
+            // The result has a slot of its own until the call has succeeded, so `out` may be one of the inputs.
+            let (arguments, has_result) = (crossing.arguments(w), result != TypeId::UNIT);
+            let mut call = vec![if has_result {
+                w.bind(value, w.call(function, &arguments))
+            } else {
+                w.run(function, &arguments)
+            }];
+            call.extend(make_current(w.local(outer)));
+            call.push(w.assign(w.place(w.parameter(0), ERROR, TypeId::PTR), w.null()));
+            call.extend(has_result.then(|| crossing.deliver(w, w.local(value))));
+
+            let recover = |message| {
+                let zero = (has_result && !crossing.has_out()).then(|| w.literal(result, 0));
+                let rest = [w.run(self.note_panic, &[w.parameter(0), message]), w.give(zero)];
+                make_current(w.local(outer)).into_iter().chain(rest).collect()
+            };
+            statements.push(if needs.may_panic { w.attempt(&call, recover) } else { w.block(&call) });
+            statements
+        })
+    }
+}
+
+/// The setter and the getter of the binding that is at `offset` in an instance.
+pub(super) fn add_accessors(module: &mut Snapshot<'_>, binding: ItemId, offset: u64) -> [ItemId; 2] {
+    let (tables, ty) = (module.tables, module.head(binding).ty);
+    let setter = Crossing { tables, result: TypeId::UNIT, parameters: vec![ty] };
+    let getter = Crossing { tables, result: ty, parameters: Vec::new() };
+    [
+        setter.add(module, |w| vec![w.assign(w.place(w.parameter(0), offset, ty), setter.arguments(w)[0])]),
+        getter.add(module, |w| vec![getter.deliver(w, w.place(w.parameter(0), offset, ty))]),
+    ]
+}
