@@ -28,7 +28,7 @@ fn the_manual_shows_what_happens() {
     };
     sandbox.write("meter.vct", module);
     sandbox.write("host.c", host);
-    let script = commands.replace("vct -", "\"$0\" -");
+    let script = commands.replacen("vct", "\"$0\"", 1);
     let printed = sandbox.run_command(sandbox.command("sh").args(["-ec", &script, crate::sandbox::VCT])).succeeds();
     assert_eq!(printed, output);
     let header = sandbox.read("meter.h");
