@@ -11,10 +11,11 @@ use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Command, ExitCode};
 
-use vct_codegen::config::command_line::{CommandLine, Query};
+use vct_codegen::config::command_line::{CommandLine, Mode, Query, is_library_file};
 use vct_codegen::config::help;
+use vct_codegen::container;
 use vct_codegen::diag::{Code, Diagnostic, Diagnostics};
-use vct_codegen::driver::{Build, Executable, Report, StopHandle, catch_faults};
+use vct_codegen::driver::{Build, Executable, Report, StopHandle, catch_faults, read_file};
 use vct_ir::timing::TimeReport;
 
 use plan::{Job, Outcome};
@@ -46,6 +47,17 @@ fn run(stop: &StopHandle, terminal: &mut Terminal) -> Result<Option<u8>, Diagnos
         terminal::print(&answer(query, &command))?;
         return Ok(None);
     }
+    if command.mode == Mode::Inspect {
+        for input in &command.inputs {
+            let shown =
+                read_file(input).and_then(|bytes| container::inspect(&input.to_string_lossy(), (*bytes).as_ref()));
+            match shown {
+                Ok(json) => terminal::print(&json)?,
+                Err(error) => terminal.show(&error.into()),
+            }
+        }
+        return Ok(None);
+    }
     let jobs = plan::jobs(&command)?;
     signals::stop_on_signals(stop)?;
 
@@ -57,7 +69,8 @@ fn run(stop: &StopHandle, terminal: &mut Terminal) -> Result<Option<u8>, Diagnos
         if command.verbose {
             build.observe_commands(&terminal::show_command);
         }
-        if command.inputs.len() == 1 {
+        command.inputs.iter().filter(|input| is_library_file(input)).for_each(|library| _ = build.file(library));
+        if matches!(&jobs[..], [job] if job.inputs.len() == 1) {
             build.leak_memory();
         }
         let result = perform(job, &mut build);
@@ -96,11 +109,14 @@ fn answer(query: Query, command: &CommandLine) -> String {
 fn versions() -> String {
     let (library, text) = (env!("CARGO_PKG_VERSION"), vct_codegen::hir::FORMAT_VERSION);
     let (major, minor) = vct_ir::traits::VOCABULARY_VERSION;
-    format!("vct {library}\ntext format {text}\ntrait vocabulary {major}.{minor}\n")
+    format!(
+        "vct {library}\ntext format {text}\ntrait vocabulary {major}.{minor}\ncontainer format {}\n",
+        container::VERSION
+    )
 }
 
 fn perform(job: &Job, build: &mut Build) -> Result<(Made, Report), Diagnostics> {
-    for input in job.inputs {
+    for &input in &job.inputs {
         if plan::is_standard_stream(input) {
             build.standard_input();
         } else {
@@ -131,7 +147,7 @@ fn start(command: &CommandLine, unnamed: Option<Executable>) -> Diagnostic {
         None => Command::new(Path::new(".").join(command.output.as_deref().unwrap_or(Path::new("")))),
     };
     if unnamed.is_some() {
-        program.arg0(command.inputs[0].with_extension(""));
+        program.arg0(plan::program_name(command));
     }
     program.args(&command.program_arguments);
     if command.verbose {

@@ -5,18 +5,19 @@ use std::ffi::OsString;
 use std::fmt::Display;
 use std::fs::File;
 use std::io::Read;
+use std::iter;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::{iter, slice};
 
 use vct_codegen::config::Backend;
-use vct_codegen::config::command_line::{CommandLine, Mode};
+use vct_codegen::config::command_line::{CommandLine, Mode, is_library_file};
 use vct_codegen::diag::{Code, Diagnostic};
 use vct_codegen::driver::{Product, banner};
 
 /// One build.
 pub(crate) struct Job<'a> {
-    pub(crate) inputs: &'a [PathBuf],
+    /// All but the libraries, which every job has.
+    pub(crate) inputs: Vec<&'a PathBuf>,
     pub(crate) outcome: Outcome,
     /// Whether the executable is started afterwards.
     pub(crate) runs: bool,
@@ -64,13 +65,20 @@ impl InputFiles {
 
 pub(crate) fn jobs(command: &CommandLine) -> Result<Vec<Job<'_>>, Diagnostic> {
     let outcome = match (command.mode, command.output.as_deref()) {
+        (Mode::Text, _) if command.makes_unit => return job_per_input(command, Product::TextUnit),
+        (Mode::SharedLibrary | Mode::StaticLibrary, _) if command.makes_unit => {
+            return job_per_input(command, Product::CLibraryUnit);
+        }
+        _ if command.makes_unit => return job_per_input(command, Product::Unit),
+        (Mode::Library, _) => return job_per_input(command, Product::Library),
+        (Mode::Inspect, _) => unreachable!("inspecting builds nothing"),
         (Mode::Text, _) => return job_per_input(command, Product::Text),
         (Mode::Object, _) => return job_per_input(command, Product::Object),
         (Mode::Hir, _) => return job_per_input(command, Product::Hir),
         (Mode::Vir, _) => return job_per_input(command, Product::Vir),
         (Mode::Check, _) => Outcome::Nothing,
         (Mode::Interpret, _) => {
-            let name = command.inputs[0].with_extension("").into_os_string();
+            let name = program_name(command).into_os_string();
             Outcome::Interpretation(iter::once(name).chain(command.program_arguments.iter().cloned()).collect())
         }
         (Mode::SharedLibrary, path) => Outcome::File(Product::SharedLibrary, library_name(command, path)?),
@@ -78,7 +86,16 @@ pub(crate) fn jobs(command: &CommandLine) -> Result<Vec<Job<'_>>, Diagnostic> {
         (Mode::Run, None) => Outcome::UnnamedExecutable,
         (Mode::Run | Mode::Executable, path) => Outcome::at(Product::Executable, path.unwrap_or(Path::new("a.out"))),
     };
-    Ok(vec![Job { inputs: &command.inputs, outcome, runs: command.mode == Mode::Run }])
+    Ok(vec![Job { inputs: compiled(command).collect(), outcome, runs: command.mode == Mode::Run }])
+}
+
+fn compiled(command: &CommandLine) -> impl Iterator<Item = &PathBuf> {
+    command.inputs.iter().filter(|input| !is_library_file(input))
+}
+
+/// What a program that is run finds in `argv[0]`.
+pub(crate) fn program_name(command: &CommandLine) -> PathBuf {
+    compiled(command).next().map(|input| input.with_extension("")).unwrap_or_default()
 }
 
 fn job_per_input<'a>(command: &'a CommandLine, product: Product) -> Result<Vec<Job<'a>>, Diagnostic> {
@@ -99,9 +116,9 @@ fn job_per_input<'a>(command: &'a CommandLine, product: Product) -> Result<Vec<J
         if let Outcome::File(_, path) = &outcome {
             inputs.refuse_to_overwrite(path)?;
         }
-        Ok(Job { inputs: slice::from_ref(input), outcome, runs: false })
+        Ok(Job { inputs: vec![input], outcome, runs: false })
     };
-    command.inputs.iter().map(job).collect()
+    compiled(command).map(job).collect()
 }
 
 /// Without `-o`, text and objects are named after the input, in the current folder. Listings are printed.
@@ -117,7 +134,11 @@ fn default_outcome(command: &CommandLine, product: Product, input: &Path) -> Res
             refuse_other_source(&path, backend)?;
             Ok(Outcome::File(product, path))
         }
-        _ => Ok(Outcome::StandardOutput(product)),
+        (Product::Hir | Product::Vir | Product::Text, _) => Ok(Outcome::StandardOutput(product)),
+        (_, true) => Err(Diagnostic::error(Code::Usage, "standard input gives no name for a container")
+            .with_remedy("name the output with `-o`")),
+        (Product::Library, false) => Ok(Outcome::File(product, named("vctlib"))),
+        (_, false) => Ok(Outcome::File(product, named("vctunit"))),
     }
 }
 
@@ -126,8 +147,9 @@ fn library_name(command: &CommandLine, chosen: Option<&Path>) -> Result<PathBuf,
     if let Some(path) = chosen {
         return Ok(path.to_owned());
     }
-    let is_module =
-        |input: &&PathBuf| input.extension().is_none_or(|extension| extension == "vct" || extension == "ll");
+    let is_module = |input: &&PathBuf| {
+        input.extension().is_none_or(|extension| ["vct", "ll", "vctunit"].iter().any(|known| extension == *known))
+    };
     let module = command.inputs.iter().find(is_module).unwrap_or(&command.inputs[0]);
     let stem = module.file_stem().filter(|_| !is_standard_stream(module)).ok_or_else(|| {
         Diagnostic::error(Code::Usage, "this input gives no name for a library")

@@ -34,4 +34,4 @@ pub mod llvm;
 
 use emit::put;
 #[doc(inline)]
-pub use vct_ir::{config, context, diag, hir, traits};
+pub use vct_ir::{config, container, context, diag, hir, traits};

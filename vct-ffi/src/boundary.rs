@@ -111,6 +111,25 @@ pub(crate) fn required<T>(pointer: Option<T>, what: &str) -> Result<T, Diagnosti
     pointer.ok_or_else(|| misuse(format!("{what} is null")))
 }
 
+/// Stores as many of `values` as the C array has room for, and returns how many there are.
+///
+/// # Safety
+///
+/// Unless it is null, `first` points to room for `capacity` elements.
+pub(crate) unsafe fn fill<T>(
+    first: *mut T,
+    capacity: usize,
+    values: impl ExactSizeIterator<Item = T>,
+) -> Result<usize, Diagnostic> {
+    if first.is_null() && capacity > 0 {
+        return Err(misuse(format!("the array to fill is null, but its capacity is {capacity}")));
+    }
+    let count = values.len();
+    // SAFETY: the caller's promise.
+    values.take(capacity).enumerate().for_each(|(index, value)| unsafe { first.add(index).write(value) });
+    Ok(count)
+}
+
 /// A C array, which may be null if it is empty.
 ///
 /// # Safety

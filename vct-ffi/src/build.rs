@@ -151,7 +151,7 @@ pub unsafe extern "C" fn vct_build_add_module(build: Option<&vct_build>, module:
     add(build, || Ok(Input::Module(required(module, "the module")?.into())))
 }
 
-/// Adds HIR text or LLVM IR, told apart by its first token. Diagnostics and panics call it `name`.
+/// Adds HIR text, LLVM IR, a library or a unit, told apart by how it starts. Diagnostics and panics call it `name`.
 ///
 /// The strings are copied.
 #[unsafe(no_mangle)]

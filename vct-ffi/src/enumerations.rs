@@ -5,9 +5,10 @@
 //! that is already there.
 
 use vct_codegen::config::{Backend, Level, PanicStrategy, Target, WarningLevel};
+use vct_codegen::container::{PartKind, Section};
 use vct_codegen::diag::{Code, Diagnostic, Severity};
 use vct_codegen::driver::Product;
-use vct_codegen::hir::{BinaryOp, Builtin, FloatType, Ordering, UnaryOp};
+use vct_codegen::hir::{BinaryOp, Builtin, FloatType, ItemKind, Ordering, TypeClass, UnaryOp};
 use vct_codegen::traits::TraitKind;
 
 use crate::boundary::{Fallback, misuse, vct_status};
@@ -41,6 +42,27 @@ pub enum ArgumentKind {
     Integer,
     Text,
     Name,
+}
+
+/// A `TypeShape` without what it holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ShapeKind {
+    Bool,
+    Signed,
+    Unsigned,
+    Float,
+    Str,
+    Ptr,
+    Pointer,
+    ConstPointer,
+    Array,
+    Vector,
+    Tuple,
+    Function,
+    VariadicFunction,
+    Record,
+    Enum,
+    Parameter,
 }
 
 fn by_position<T>(position: usize, _: T) -> u32 {
@@ -125,10 +147,10 @@ enumerations! {
     vct_compiler_argument "VCT_CC": CompilerArgumentKind =
         &[CompilerArgumentKind::Verbatim, CompilerArgumentKind::Library, CompilerArgumentKind::LibraryFolder],
         by_position, undocumented;
-    /// What a build makes: HIR text, the back end's text, an object, an executable, or a C library or its header.
+    /// What a build makes: HIR text, the back end's text, an object, an executable, a C library or its header, or a container.
     vct_product "VCT_PRODUCT": Product =
         &[Product::Hir, Product::Text, Product::Object, Product::Executable, Product::SharedLibrary,
-            Product::StaticLibrary, Product::Header],
+            Product::StaticLibrary, Product::Header, Product::Library, Product::Unit, Product::TextUnit, Product::CLibraryUnit],
         by_position, undocumented;
     /// Whether a diagnostic stops the compilation.
     vct_severity "VCT_SEVERITY": Severity = &[Severity::Error, Severity::Warning], by_position, undocumented;
@@ -147,6 +169,21 @@ enumerations! {
         Builtin::ALL, by_position, |builtin| format!("`@{}`: {}", builtin.name(), builtin.meaning());
     /// A trait of the vocabulary.
     vct_trait_kind "VCT_TRAIT": TraitKind = TraitKind::ALL, by_position, |kind| kind.meaning().into();
+    /// What an item declares.
+    vct_item_kind "VCT_ITEM": ItemKind = ItemKind::ALL, by_position, |kind| quoted(kind.spelling());
+    /// What a type parameter may stand for.
+    vct_type_class "VCT_CLASS": TypeClass = TypeClass::ALL, by_position, |class| quoted(class.spelling());
+    /// What kind of type a `vct_type_info` describes.
+    vct_shape "VCT_SHAPE": ShapeKind = {
+        use ShapeKind::*;
+        &[Bool, Signed, Unsigned, Float, Str, Ptr, Pointer, ConstPointer, Array, Vector, Tuple, Function, VariadicFunction,
+            Record, Enum, Parameter]
+    }, by_position, undocumented;
+    /// A list of a unit's reflection.
+    vct_section "VCT_SECTION": Section = Section::ALL, by_position, undocumented;
+    /// What a part of a unit holds. All but an object are text.
+    vct_part_kind "VCT_PART": PartKind =
+        &[PartKind::C, PartKind::Llvm, PartKind::Object, PartKind::Header], by_position, undocumented;
     /// What an argument of a trait holds.
     vct_argument_kind "VCT_ARGUMENT": ArgumentKind =
         &[ArgumentKind::Integer, ArgumentKind::Text, ArgumentKind::Name], by_position, undocumented;

@@ -48,7 +48,7 @@ pub struct vct_signature<'a> {
     pub is_variadic: bool,
 }
 
-fn declaration_of<'a>(declaration: Option<&vct_declaration<'a>>) -> Result<Declaration<'a>, Diagnostic> {
+pub(crate) fn declaration_of<'a>(declaration: Option<&vct_declaration<'a>>) -> Result<Declaration<'a>, Diagnostic> {
     let &vct_declaration { name, parent, traits, flags } = required(declaration, "the declaration")?;
     if flags & !(VCT_PUBLIC | VCT_EXTERN) != 0 {
         return Err(misuse(format!("{flags:#x} holds an unknown flag of a declaration")));
@@ -200,7 +200,8 @@ pub unsafe extern "C" fn vct_define_record(
 }
 
 /// The item with this name among the members of `parent`, or at the top of the module if that is zero. If there is none
-/// the result is zero, which is no error. The module owns the item.
+/// the result is zero, which is no error. Of a library's items, only those that are `pub` are found. The module owns the
+/// item.
 #[unsafe(no_mangle)]
 pub extern "C" fn vct_module_find(module: Option<&vct_module>, parent: vct_item, name: vct_string) -> vct_item {
     with_module(module, |module| {

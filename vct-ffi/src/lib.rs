@@ -25,11 +25,15 @@ mod types;
 
 mod items;
 
+mod generics;
+mod reflection;
+
 mod builder;
 mod expressions;
 mod statements;
 
 mod build;
+mod containers;
 mod outcomes;
 
 pub use allocator::*;
@@ -37,13 +41,16 @@ pub use boundary::vct_status;
 pub use build::*;
 pub use builder::*;
 pub use config::*;
+pub use containers::*;
 pub use context::*;
 pub use diagnostics::*;
 pub use expressions::*;
+pub use generics::*;
 pub use handles::*;
 pub use items::*;
 pub use module::*;
 pub use outcomes::*;
+pub use reflection::*;
 pub use statements::*;
 pub use strings::*;
 pub use traits::*;

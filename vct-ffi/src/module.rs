@@ -42,9 +42,9 @@ pub(crate) fn with_module<'a, T: Fallback>(
     guard(|| Ok(call(inner)?), |errors| errors.into_iter().for_each(|error| inner.add_error(error)))
 }
 
-pub(crate) fn with_module_status(
-    module: Option<&vct_module>,
-    call: impl FnOnce(&Module) -> Result<(), Diagnostic>,
+pub(crate) fn with_module_status<'a>(
+    module: Option<&'a vct_module>,
+    call: impl FnOnce(&'a Module) -> Result<(), Diagnostic>,
 ) -> vct_status {
     with_module(module, |module| call(module).map(|()| vct_module::status_of(module)))
 }

@@ -28,3 +28,9 @@ pub extern "C" fn vct_vocabulary_major_version() -> u32 {
 pub extern "C" fn vct_vocabulary_minor_version() -> u32 {
     VOCABULARY_VERSION.1.into()
 }
+
+/// The version of the `.vctlib` and `.vctunit` files that this library writes. Nothing changes hands.
+#[unsafe(no_mangle)]
+pub extern "C" fn vct_container_version() -> u32 {
+    vct_codegen::container::VERSION
+}

@@ -99,6 +99,7 @@ const OPTIONAL: &[&str] = &[
     "vct_build_interpret output",
     "vct_build_interpret errors",
     "vct_module_find parent",
+    "vct_module_members parent",
     "vct_stmt_declare value",
     "vct_stmt_if otherwise",
     "vct_stmt_while step",
@@ -125,7 +126,9 @@ fn arguments(header: &str, function: &str, position: usize, parameter: &str) -> 
         "bool" | "size_t" | "uint32_t" | "uint64_t" | "int64_t" | "double" => ("1".into(), vec![]),
         "vct_config *" | "vct_context *" | "vct_build *" => pointer(name),
         "vct_module *" | "vct_builder *" => pointer(&format!("good.{name}")),
-        "vct_diagnostic *" | "vct_outcome *" | "char *" | "vct_command_fn" | "vct_allocator_factory" => pointer("NULL"),
+        "vct_diagnostic *" | "vct_outcome *" | "vct_unit *" | "char *" | "vct_command_fn" | "vct_allocator_factory" => {
+            pointer("NULL")
+        }
         "vct_write_fn" => pointer("append"),
         "vct_trait_fn" => pointer("visit"),
         "vct_declaration *" => pointer("&(vct_declaration){.name = S(\"fresh\")}"),

@@ -1,12 +1,14 @@
 //! The owner of settings and memory.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use crate::arena::{Arena, OutOfMemory};
 #[doc(inline)]
 pub use crate::arena::{ArenaAllocator, BumpAllocator};
 use crate::config::Config;
-use crate::diag::{Diagnostic, Diagnostics};
+use crate::container::{self, Library};
+use crate::diag::source::SourceText;
+use crate::diag::{Code, Diagnostic, Diagnostics};
 use crate::hir::Module;
 
 type AllocatorFactory = dyn Fn() -> Box<dyn ArenaAllocator> + Send + Sync;
@@ -18,6 +20,7 @@ pub struct Context {
     config: Config,
     new_allocator: Arc<AllocatorFactory>,
     idle: Arc<Mutex<Vec<Arena>>>,
+    libraries: Mutex<Vec<Library>>,
 }
 
 impl Context {
@@ -31,13 +34,50 @@ impl Context {
         config: Config,
         new_allocator: impl Fn() -> Box<dyn ArenaAllocator> + Send + Sync + 'static,
     ) -> Context {
-        Context { config, new_allocator: Arc::new(new_allocator), idle: Arc::default() }
+        Context { config, new_allocator: Arc::new(new_allocator), idle: Arc::default(), libraries: Mutex::default() }
     }
 
-    /// The same arenas under other settings.
+    /// The same arenas and libraries under other settings.
     #[doc(hidden)]
     pub fn reconfigured(&self, config: Config) -> Context {
-        Context { config, new_allocator: self.new_allocator.clone(), idle: self.idle.clone() }
+        Context {
+            config,
+            new_allocator: self.new_allocator.clone(),
+            idle: self.idle.clone(),
+            libraries: self.libraries().clone().into(),
+        }
+    }
+
+    /// Lets the modules that are made from now on import the `.vctlib` in `bytes`, which diagnostics call `name`.
+    /// Returns the library's own name.
+    ///
+    /// # Errors
+    ///
+    /// When the bytes are not a whole library for the context's target, or the context has one of that name.
+    pub fn add_library(
+        &self,
+        name: &str,
+        bytes: impl AsRef<[u8]> + Send + Sync + 'static,
+    ) -> Result<String, Diagnostic> {
+        self.add_shared_library(name, Arc::new(bytes))
+    }
+
+    #[doc(hidden)]
+    pub fn add_shared_library(&self, name: &str, bytes: SourceText) -> Result<String, Diagnostic> {
+        let (library, mut libraries) = (Library::read(name, bytes)?, self.libraries());
+        container::check_target(name, &library.header().target, self.config.target())?;
+        let own_name = library.name().to_owned();
+        if let Some(other) = libraries.iter().find(|other| other.name() == own_name) {
+            let message =
+                format!("`{}` and `{name}` are duplicates: each is a library named `{own_name}`", other.file());
+            return Err(Diagnostic::error(Code::DuplicateLibrary, message).with_remedy("give only one of them"));
+        }
+        libraries.push(library);
+        Ok(own_name)
+    }
+
+    fn libraries(&self) -> MutexGuard<'_, Vec<Library>> {
+        self.libraries.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// The settings that the context was made with.
@@ -53,7 +93,12 @@ impl Context {
     pub fn module(&self, name: &str) -> Result<Module, Diagnostics> {
         let idle = self.idle.lock().unwrap_or_else(PoisonError::into_inner).pop();
         let arena = idle.unwrap_or_else(|| Arena::new((self.new_allocator)()));
-        Module::new(name, self.config.target(), ArenaLease { arena: Some(arena), home: Arc::clone(&self.idle) })
+        Module::new(
+            name,
+            self.config.target(),
+            self.libraries().clone(),
+            ArenaLease { arena: Some(arena), home: Arc::clone(&self.idle) },
+        )
     }
 
     /// Reads and verifies a module in the text format. Diagnostics and panics call the text `name`.

@@ -6,6 +6,7 @@
 #[doc(hidden)]
 pub mod arena;
 pub mod config;
+pub mod container;
 pub mod context;
 pub mod diag;
 #[doc(hidden)]

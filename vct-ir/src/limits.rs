@@ -20,3 +20,9 @@ pub const MAX_VALUE_PARTS: u64 = 256;
 
 /// The most characters in one number of the text format.
 pub const MAX_NUMBER_CHARACTERS: usize = 2048;
+
+/// The longest chain of generic instances that each need the next.
+pub const MAX_INSTANTIATION_DEPTH: u32 = 1024;
+
+/// The most generic instances in one module.
+pub const MAX_INSTANCES: usize = 250_000;

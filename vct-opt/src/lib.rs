@@ -26,12 +26,15 @@ pub mod lower;
 mod pass_limit;
 mod passes;
 mod pipeline;
+mod reflection;
+mod run_once;
 mod schedule;
 mod trace;
 mod warnings;
 
 use vct_ir::arena::OutOfMemory;
 use vct_ir::config::Config;
+use vct_ir::container::UnitHead;
 use vct_ir::diag::{Diagnostic, Diagnostics};
 use vct_ir::fault;
 use vct_ir::hir::Module;
@@ -50,6 +53,7 @@ pub struct Compiled {
     pub warnings: Diagnostics,
     pub findings: Option<hir::Findings>,
     pub c_library: Option<CLibrary>,
+    pub reflection: Option<UnitHead>,
     /// The text of `-remarks` and `-print-after`.
     pub trace: String,
 }
@@ -59,6 +63,7 @@ pub struct Compiled {
 pub struct Extras {
     pub findings: bool,
     pub c_library: bool,
+    pub reflection: bool,
 }
 
 /// A module after the HIR stage: its constants have their values, and it can be lowered.
@@ -110,6 +115,8 @@ pub fn compile(
                 times.time(Stage::Plan, || fault::during(Stage::Plan, || prepared.into_c_library(config)))?;
             (prepared, c_library) = (converted.0, Some(converted.1));
         }
+        let reflection = extras.reflection.then(|| prepared.reflect(config, c_library.as_ref()));
+        let prepared = prepared.run_library_hooks_once(config)?;
         let (program, mut warnings) = prepared.with_plan(config, |plan| {
             let built = schedule::build_bodies(&plan, &limit, times)?;
             trace += &built.trace;
@@ -121,7 +128,7 @@ pub fn compile(
             Ok::<_, Diagnostics>(program)
         });
         warnings.extend(limit.report());
-        Ok(Compiled { program: program?, warnings, findings, c_library, trace })
+        Ok(Compiled { program: program?, warnings, findings, c_library, reflection, trace })
     })
 }
 
@@ -144,8 +151,9 @@ fn prepare_within<'module>(
     times: &mut TimeReport,
 ) -> Result<Prepared<'module>, Diagnostics> {
     catch_exhaustion(|| {
-        let module = times.time(Stage::Check, || module.snapshot())?;
+        let mut module = times.time(Stage::Check, || module.snapshot())?;
         let mut warnings = times.time(Stage::Check, || warnings::find(&module, config));
+        module.hide_dormant();
         let prepared = times.measure(Stage::Plan, &module.tables.arena, || hir::run(module, config, limit))?;
         warnings.extend(prepared.warnings);
         Ok(Prepared { warnings, ..prepared })

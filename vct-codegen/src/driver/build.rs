@@ -10,6 +10,7 @@ use std::process::Command;
 use std::sync::Arc;
 
 use vct_ir::config::Config;
+use vct_ir::container::Kind;
 use vct_ir::context::Context;
 use vct_ir::diag::source::SourceText;
 use vct_ir::diag::{Code, Diagnostic, Diagnostics};
@@ -18,7 +19,7 @@ use vct_ir::timing::TimeReport;
 
 use super::c_library::LibraryPaths;
 use super::executable::Executable;
-use super::input::{FileKind, STANDARD_INPUT_NAME, open_standard_input};
+use super::input::{self, FileKind, STANDARD_INPUT_NAME, open_standard_input};
 use super::output::is_same_file;
 use super::process::Launcher;
 use super::session::Session;
@@ -45,6 +46,14 @@ pub enum Product {
     StaticLibrary,
     /// The header of either library. This needs no system compiler.
     Header,
+    /// One module as a `.vctlib`, for other modules to import. This needs no system compiler.
+    Library,
+    /// One module as a `.vctunit` of objects.
+    Unit,
+    /// One module as a `.vctunit` of the back end's text. This needs no system compiler.
+    TextUnit,
+    /// One module as a `.vctunit` of objects and a header, from which either kind of C library can be linked.
+    CLibraryUnit,
 }
 
 impl Product {
@@ -52,7 +61,11 @@ impl Product {
         matches!(self, Product::SharedLibrary | Product::StaticLibrary)
     }
 
-    /// Whether the system compiler makes it.
+    pub(super) fn is_unit(self) -> bool {
+        matches!(self, Product::Unit | Product::TextUnit | Product::CLibraryUnit)
+    }
+
+    /// Whether the system compiler writes it.
     pub(super) fn is_binary(self) -> bool {
         matches!(self, Product::Object | Product::Executable) || self.is_c_library()
     }
@@ -66,9 +79,6 @@ pub struct Report {
     pub(super) trace: String,
     /// By module, in the order of the inputs.
     pub(super) findings: Vec<vct_opt::hir::Findings>,
-    pub(super) c_library: Option<vct_opt::c_library::CLibrary>,
-    /// The options of the modules that have been read, if any option is overridden.
-    pub(super) options: Vec<String>,
 }
 
 impl Report {
@@ -119,7 +129,23 @@ impl Input<'_> {
     }
 
     pub(super) fn kind(&self) -> Result<FileKind, Diagnostic> {
-        if let Self::File(path) = self { FileKind::of_path(path) } else { Ok(FileKind::Module(None)) }
+        match self {
+            Self::File(path) => FileKind::of_path(path),
+            Self::Source { text, .. } => {
+                Ok(Kind::of((**text).as_ref()).map_or(FileKind::Module(None), FileKind::Container))
+            }
+            Self::Module(_) | Self::Stdin => Ok(FileKind::Module(None)),
+        }
+    }
+
+    /// For any input but a module.
+    pub(super) fn read(&self) -> Result<SourceText, Diagnostic> {
+        match self {
+            Self::Source { text, .. } => Ok(text.clone()),
+            Self::File(path) => input::read(&self.name(), File::open(path)),
+            Self::Stdin => input::read(&self.name(), open_standard_input()),
+            Self::Module(_) => unreachable!("a module has been read"),
+        }
     }
 
     fn metadata(&self) -> Option<fs::Metadata> {
@@ -137,7 +163,9 @@ impl Input<'_> {
 /// order of the inputs. A fault in libVCT itself is a diagnostic and not a panic.
 pub struct Build<'a> {
     pub(super) config: &'a Config,
+    /// All but the libraries.
     pub(super) inputs: Vec<Input<'a>>,
+    pub(super) libraries: Vec<Input<'a>>,
     pub(super) launcher: Launcher<'a>,
     pub(super) arenas: Option<&'a Context>,
     pub(super) leaks_memory: bool,
@@ -150,6 +178,7 @@ impl<'a> Build<'a> {
         Self {
             config,
             inputs: Vec::new(),
+            libraries: Vec::new(),
             launcher: Launcher::default(),
             arenas: None,
             leaks_memory: false,
@@ -162,12 +191,12 @@ impl<'a> Build<'a> {
         self.add(Input::Module(module))
     }
 
-    /// Adds HIR text or LLVM IR, told apart by its first token. Diagnostics and panics call it `name`.
+    /// Adds HIR text, LLVM IR, a library or a unit, told apart by how it starts. Diagnostics and panics call it `name`.
     pub fn source(&mut self, name: &str, text: impl AsRef<[u8]> + Send + Sync + 'static) -> &mut Self {
         self.add(Input::Source { name: name.to_owned(), text: Arc::new(text) })
     }
 
-    /// Adds a `.vct` or `.ll` file, or a `.c`, `.o`, `.a` or `.so` file for the system compiler.
+    /// Adds a `.vct`, `.ll`, `.vctlib` or `.vctunit` file, or a `.c`, `.o`, `.a` or `.so` file for the system compiler.
     pub fn file(&mut self, path: impl Into<PathBuf>) -> &mut Self {
         self.add(Input::File(path.into()))
     }
@@ -179,11 +208,13 @@ impl<'a> Build<'a> {
     }
 
     fn add(&mut self, input: Input<'a>) -> &mut Self {
-        self.inputs.push(input);
+        let is_library = input.kind() == Ok(FileKind::Container(Kind::Library));
+        if is_library { &mut self.libraries } else { &mut self.inputs }.push(input);
         self
     }
 
-    /// Reads sources and files into the arenas of `context`, whose settings play no part, instead of fresh ones.
+    /// Reads sources and files into the arenas of `context`, instead of fresh ones. They may import its libraries.
+    /// Its settings play no part.
     pub fn allocate_in(&mut self, context: &'a Context) -> &mut Self {
         self.arenas = Some(context);
         self
@@ -270,7 +301,7 @@ impl<'a> Build<'a> {
     fn refuse_to_overwrite_input(&self, path: &Path) -> Result<(), Diagnostic> {
         let Ok(output) = fs::metadata(path) else { return Ok(()) };
         let is_output = |input: &&Input| input.metadata().is_some_and(|input| is_same_file(&output, &input));
-        let Some(input) = self.inputs.iter().find(is_output) else { return Ok(()) };
+        let Some(input) = self.inputs.iter().chain(&self.libraries).find(is_output) else { return Ok(()) };
         let message = format!("the output `{}` would overwrite the input `{}`", path.display(), input.name());
         Err(Diagnostic::error(Code::Usage, message).with_remedy("name another output with `-o`"))
     }

@@ -49,10 +49,9 @@ impl Session<'_> {
         let staged = (stage(&paths.library), stage(&paths.header));
         let staged = (self.record_write(&library, staged.0)?, self.record_write(&header, staged.1)?);
         let scratch = self.scratch_folder()?;
-        self.soname = paths.library.file_name().map(OsStr::to_owned);
-        self.make_binary(product, &scratch, &staged.0.path())?;
-        let text = self.report.c_library.take().expect("the module has been translated").header;
-        self.record_write(&header, staged.1.create().and_then(|mut file| file.write_all(text.as_bytes())))?;
+        let interface = self.make_binary(product, &scratch, &staged.0.path(), paths.library.file_name())?;
+        let text = interface.expect("a C library has an interface").header;
+        self.record_write(&header, staged.1.create().and_then(|mut file| file.write_all(&text)))?;
         self.record_write(&library, staged.0.commit())?;
         self.record_write(&header, staged.1.commit())
     }
@@ -63,7 +62,7 @@ pub(super) fn check_inputs(product: Product, inputs: &[Input]) -> Result<(), Dia
     let mut modules = 0;
     for input in inputs {
         match (input.kind()?, input) {
-            (FileKind::Module(_), _) => modules += 1,
+            (FileKind::Module(_) | FileKind::Container(_), _) => modules += 1,
             (FileKind::Linkable, Input::File(path))
                 if product == Product::StaticLibrary && path.extension() != Some("o".as_ref()) =>
             {
@@ -79,7 +78,16 @@ pub(super) fn check_inputs(product: Product, inputs: &[Input]) -> Result<(), Dia
     Err(Diagnostic::error(Code::Usage, format!("a C library is made from one module, but there are {modules}")))
 }
 
-/// The linker script that hides all but `symbols`, which are C identifiers.
-pub(super) fn version_script(symbols: &[String]) -> String {
-    format!("{{ global: \"{}\"; local: *; }};\n", symbols.join("\"; \""))
+/// What a host sees of a library.
+pub(super) struct Interface {
+    pub(super) header: Vec<u8>,
+    /// C identifiers.
+    pub(super) symbols: Vec<String>,
+}
+
+impl Interface {
+    /// The linker script that hides everything else.
+    pub(super) fn version_script(&self) -> String {
+        format!("{{ global: \"{}\"; local: *; }};\n", self.symbols.join("\"; \""))
+    }
 }

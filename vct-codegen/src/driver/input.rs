@@ -6,6 +6,7 @@ use std::os::fd::AsFd;
 use std::path::Path;
 use std::sync::Arc;
 
+use vct_ir::container::Kind;
 use vct_ir::diag::source::{BYTE_ORDER_MARK, SourceText, input_too_large};
 use vct_ir::diag::{Code, Diagnostic};
 use vct_ir::limits::MAX_INPUT_BYTES;
@@ -34,6 +35,7 @@ impl Format {
 pub(super) enum FileKind {
     /// Compiled by libVCT. Without a format, the text has to tell.
     Module(Option<Format>),
+    Container(Kind),
     /// Compiled by the system compiler.
     C,
     /// Only linked.
@@ -51,13 +53,15 @@ impl FileKind {
             Some(b"ll") => Ok(Self::Module(Some(Format::Llvm))),
             // Such as /dev/stdin, or the pipe of a shell's `<(...)`.
             None => Ok(Self::Module(None)),
+            Some(b"vctlib") => Ok(Self::Container(Kind::Library)),
+            Some(b"vctunit") => Ok(Self::Container(Kind::Unit)),
             Some(b"c") => Ok(Self::C),
             Some(b"o" | b"a") => Ok(Self::Linkable),
             Some(_) if is_versioned_library() => Ok(Self::Linkable),
             Some(b"bc") => Err(Diagnostic::error(Code::Unsupported, format!("`{}` is LLVM bitcode", path.display()))
                 .with_remedy("turn it into text with `llvm-dis`, or make it with `clang -S -emit-llvm`")),
             Some(_) => Err(Diagnostic::error(Code::Unsupported, format!("`{}` is of no known kind", path.display()))
-                .with_remedy("inputs end in .vct, .ll, .c, .o, .a or .so")),
+                .with_remedy("inputs end in .vct, .ll, .vctlib, .vctunit, .c, .o, .a or .so")),
         }
     }
 }
@@ -93,4 +97,9 @@ fn read_within_limit(mut file: File) -> io::Result<Option<SourceText>> {
     let mut bytes = Vec::with_capacity(size as usize);
     file.take(MAX_INPUT_BYTES as u64 + 1).read_to_end(&mut bytes)?;
     Ok((bytes.len() <= MAX_INPUT_BYTES).then(|| Arc::new(bytes) as SourceText))
+}
+
+/// Reads a whole input, where `-` is standard input.
+pub fn read_file(path: &Path) -> Result<SourceText, Diagnostic> {
+    read(&path.to_string_lossy(), if path == Path::new("-") { open_standard_input() } else { File::open(path) })
 }

@@ -18,6 +18,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod binary;
 mod build;
 mod c_library;
 mod executable;
@@ -31,11 +32,14 @@ mod search;
 mod session;
 mod stop;
 mod toolchain;
+mod unit;
 
 pub use build::{Build, Product, Report};
 pub use executable::Executable;
 #[doc(hidden)]
 pub use fault::catch_faults;
+#[doc(hidden)]
+pub use input::read_file;
 pub use stop::StopHandle;
 #[doc(inline)]
 pub use vct_opt::hir::Outcome;

@@ -1,62 +1,107 @@
 //! Takes one input through the parser or importer, the optimiser and a back end.
 
-use std::fs::File;
 use std::io::{self, Write};
 use std::mem;
 
 use vct_ir::config::Backend;
-use vct_ir::context::Context;
-use vct_ir::diag::source::SourceText;
+use vct_ir::container::{self, Kind, UnitHead};
 use vct_ir::diag::{Code, Diagnostic, Diagnostics};
 use vct_ir::hir::Module;
 use vct_ir::text::options;
 use vct_ir::timing::{Stage, Usage};
+use vct_opt::c_library::CLibrary;
 use vct_opt::comptime::Ending;
+use vct_opt::{Compiled, Extras, Prepared};
 
-use super::build::{Build, Input, Product, Report};
+use super::build::{Input, Product};
 use super::fault::catch_faults;
-use super::input::{self, FileKind, Format};
+use super::input::{FileKind, Format};
 use super::output::cannot_write;
+use super::session::{Failed, Session};
 
 /// Opens an output, has the given function fill it, and closes it. It is called only once the input is known to be
 /// good, so bad input never touches an output.
 pub(super) type Sink<'a> = &'a mut dyn FnMut(&dyn Fn(&mut dyn Write) -> io::Result<()>) -> io::Result<()>;
 
-pub(super) fn check(build: &Build, input: &Input, report: &mut Report) -> Result<(), Diagnostics> {
-    with_module(build, input, report, |module, report| prepare(build, module, report).map(drop))
+/// The status of a program that ends in an uncaught panic.
+const PANIC_STATUS: i32 = 101;
+
+/// What compiling a module gives besides its code, if the product needs it.
+#[derive(Default)]
+pub(super) struct Byproducts {
+    pub(super) c_library: Option<CLibrary>,
+    pub(super) reflection: Option<UnitHead>,
 }
 
-/// Writes `input` as a text product, or as the text that a binary one is made from. The inner result is that of the sink.
-pub(super) fn translate(
-    build: &Build,
-    input: &Input,
-    product: Product,
-    report: &mut Report,
-    sink: Sink,
-) -> Result<io::Result<()>, Diagnostics> {
-    let config = build.config;
-    with_module(build, input, report, |module, report| {
-        if product == Product::Hir {
-            let module = prepare(build, module, report)?.module;
-            return Ok(report.times.time(Stage::Emit, || sink(&|out| vct_ir::text::print_snapshot(&module, out))));
-        }
-        if product == Product::Header {
-            let mut prepared = prepare(build, module, report)?;
-            prepared.warnings = Diagnostics::new();
-            let (prepared, library) = prepared.into_c_library(config)?;
-            report.admit(config, prepared.warnings)?;
-            return Ok(sink(&|out| out.write_all(library.header.as_bytes())));
-        }
-        let extras = vct_opt::Extras { findings: build.wants_findings, c_library: product.is_c_library() };
-        let vct_opt::Compiled { program, warnings, findings, c_library, trace } =
+impl Session<'_> {
+    pub(super) fn check_module(&mut self, input: &Input) -> Result<(), Failed> {
+        self.with_module(input, |this, module| this.prepare(module).map(drop))
+    }
+
+    /// Writes `input` as a product that needs no system compiler, or as the text that another is made from. `what`
+    /// names the sink.
+    pub(super) fn translate(
+        &mut self,
+        input: &Input,
+        product: Product,
+        what: &str,
+        sink: Sink,
+    ) -> Result<Byproducts, Failed> {
+        let config = self.build.config;
+        self.with_module(input, |this, module| {
+            let mut byproducts = Byproducts::default();
+            let written = match product {
+                Product::Hir => {
+                    let module = this.prepare(module)?.module;
+                    this.report.times.time(Stage::Emit, || sink(&|out| vct_ir::text::print_snapshot(&module, out)))
+                }
+                Product::Header => {
+                    let (prepared, library) = this.prepare(module)?.into_c_library(config)?;
+                    this.report.admit(config, prepared.warnings)?;
+                    sink(&|out| out.write_all(library.header.as_bytes()))
+                }
+                Product::Library => {
+                    this.prepare(module)?;
+                    let (bytes, warnings) =
+                        this.report.times.time(Stage::Emit, || container::write_library(module, config))?;
+                    this.report.admit(config, warnings)?;
+                    sink(&|out| out.write_all(&bytes))
+                }
+                _ => this.generate(module, product, &mut byproducts, sink)?,
+            };
+            written.map(|()| byproducts).map_err(|error| match error.kind() {
+                // The system's own errors are about the output, and carry a number.
+                io::ErrorKind::Unsupported if error.raw_os_error().is_none() => {
+                    Diagnostic::error(Code::Unsupported, error.to_string()).with_remedy("try the other back end").into()
+                }
+                _ => cannot_write(what, &error).into(),
+            })
+        })
+    }
+
+    /// The inner result is that of the sink.
+    fn generate(
+        &mut self,
+        module: &Module,
+        product: Product,
+        byproducts: &mut Byproducts,
+        sink: Sink,
+    ) -> Result<io::Result<()>, Diagnostics> {
+        let (config, report) = (self.build.config, &mut self.report);
+        let c_library = product.is_c_library() || product == Product::CLibraryUnit;
+        let extras = Extras { findings: self.build.wants_findings, c_library, reflection: product.is_unit() };
+        let Compiled { program, warnings, findings, c_library, mut reflection, trace } =
             vct_opt::compile(module, config, extras, &mut report.times)?;
-        report.c_library = c_library;
+        if let Some(head) = &mut reflection {
+            head.source_hash = container::source_hash(module)?;
+        }
+        *byproducts = Byproducts { c_library, reflection };
         report.findings.extend(findings);
         report.trace += &trace;
         let bodies = program.live.iter().filter_map(|&symbol| program.body(symbol));
         let rows_in = bodies.map(|body| body.row_count() - body.floating().len()).sum();
         report.times.add(Stage::Emit, Usage { rows_in, ..Usage::default() });
-        report.admit(build.config, warnings)?;
+        report.admit(config, warnings)?;
         let written = report.times.measure(Stage::Emit, &module.tables().arena, || {
             sink(&|out| {
                 if product == Product::Vir {
@@ -69,110 +114,103 @@ pub(super) fn translate(
                 }
             })
         });
-        release(build, program);
-        match written {
-            // The system's own errors are about the output, and carry a number.
-            Err(error) if error.kind() == io::ErrorKind::Unsupported && error.raw_os_error().is_none() => {
-                Err(Diagnostic::error(Code::Unsupported, error.to_string())
-                    .with_remedy("try the other back end")
-                    .into())
-            }
-            written => Ok(written),
+        self.release(program);
+        Ok(written)
+    }
+
+    /// Runs the one input in the compile-time engine, and returns its status.
+    pub(super) fn interpret(
+        &mut self,
+        arguments: &[&[u8]],
+        [output, errors]: [&mut dyn Write; 2],
+    ) -> Result<i32, Failed> {
+        let input = self.only_input()?;
+        self.with_module(input, |this, module| {
+            let ending = this.prepare(module)?.interpret(this.build.config, arguments, output);
+            let flushed = output.flush();
+            let status = match ending? {
+                Ending::Returned(status) => flushed.map(|()| status),
+                Ending::Panicked(line) => errors.write_all(&line).map(|()| PANIC_STATUS),
+            };
+            status.map_err(|error| cannot_write("the program's output", &error).into())
+        })
+    }
+
+    /// The result's warnings have been taken.
+    fn prepare<'module>(&mut self, module: &'module Module) -> Result<Prepared<'module>, Diagnostics> {
+        let (build, report) = (self.build, &mut self.report);
+        let mut prepared = vct_opt::prepare(module, build.config, &mut report.times)?;
+        report.admit(build.config, mem::take(&mut prepared.warnings))?;
+        report.trace += &prepared.trace;
+        report.findings.extend(build.wants_findings.then(|| vct_opt::hir::Findings::new(module, &prepared)));
+        Ok(prepared)
+    }
+
+    /// At the last input, checks that each `-D` names an option of some module.
+    pub(super) fn check_options(&self, input: &Input) -> Result<(), Diagnostics> {
+        let is_last = self.build.inputs.last().is_some_and(|last| std::ptr::eq(last, input));
+        if is_last && !self.report.warnings.has_errors() {
+            options::check_known(self.build.config, &self.options)
+        } else {
+            Ok(())
         }
-    })
-}
+    }
 
-/// The status of a program that ends in an uncaught panic.
-const PANIC_STATUS: i32 = 101;
-
-/// Runs `input` in the compile-time engine, and returns its status.
-pub(super) fn interpret(
-    build: &Build,
-    input: &Input,
-    arguments: &[&[u8]],
-    [output, errors]: [&mut dyn Write; 2],
-    report: &mut Report,
-) -> Result<i32, Diagnostics> {
-    with_module(build, input, report, |module, report| {
-        let prepared = prepare(build, module, report)?;
-        let ending = prepared.interpret(build.config, arguments, output);
-        let flushed = output.flush();
-        let status = match ending? {
-            Ending::Returned(status) => flushed.map(|()| status),
-            Ending::Panicked(line) => errors.write_all(&line).map(|()| PANIC_STATUS),
-        };
-        status.map_err(|error| cannot_write("the program's output", &error).into())
-    })
-}
-
-fn prepare<'module>(
-    build: &Build,
-    module: &'module Module,
-    report: &mut Report,
-) -> Result<vct_opt::Prepared<'module>, Diagnostics> {
-    let prepared = vct_opt::prepare(module, build.config, &mut report.times)?;
-    report.admit(build.config, prepared.warnings.clone())?;
-    report.trace += &prepared.trace;
-    report.findings.extend(build.wants_findings.then(|| vct_opt::hir::Findings::new(module, &prepared)));
-    Ok(prepared)
-}
-
-/// At the last input, checks that each `-D` names an option of some module.
-pub(super) fn check_options(build: &Build, input: &Input, report: &Report) -> Result<(), Diagnostics> {
-    let is_last = build.inputs.last().is_some_and(|last| std::ptr::eq(last, input));
-    if is_last && !report.warnings.has_errors() { options::check_known(build.config, &report.options) } else { Ok(()) }
-}
-
-fn with_module<T>(
-    build: &Build,
-    input: &Input,
-    report: &mut Report,
-    work: impl FnOnce(&Module, &mut Report) -> Result<T, Diagnostics>,
-) -> Result<T, Diagnostics> {
-    let work = |module: &Module, report: &mut Report| {
-        if build.config.options().next().is_some() {
-            report.options.extend(options::names(module.tables()));
-        }
-        check_options(build, input, report)?;
-        work(module, report)
-    };
-    catch_faults(|| {
-        let name = &input.name();
-        let (format, text): (Option<Format>, SourceText) = match input {
-            Input::Module(module) => return work(module, report),
-            Input::Source { text, .. } => (None, text.clone()),
-            Input::Stdin => (None, report.times.time(Stage::Read, || input::read(name, input::open_standard_input()))?),
-            Input::File(path) => {
-                let FileKind::Module(format) = FileKind::of_path(path)? else { return Err(not_a_module(name).into()) };
-                (format, report.times.time(Stage::Read, || input::read(name, File::open(path)))?)
+    fn with_module<T>(
+        &mut self,
+        input: &Input,
+        work: impl FnOnce(&mut Self, &Module) -> Result<T, Diagnostics>,
+    ) -> Result<T, Failed> {
+        let work = |this: &mut Self, module: &Module| {
+            if this.build.config.options().next().is_some() {
+                this.options.extend(options::names(module.tables()));
             }
+            this.check_options(input)?;
+            work(this, module)
         };
-        let config = build.config.clone();
-        let context = match build.arenas {
-            Some(arenas) => arenas.reconfigured(config),
-            None => Context::new(config),
+        let result = catch_faults(|| {
+            if let Input::Module(module) = input {
+                return work(self, module);
+            }
+            let module = self.read_module(input)?;
+            let result = work(self, &module);
+            self.release(module);
+            result
+        });
+        self.record(result)
+    }
+
+    fn read_module(&mut self, input: &Input) -> Result<Module, Diagnostics> {
+        let (name, times) = (&input.name(), &mut self.report.times);
+        let format = match input.kind()? {
+            FileKind::Module(format) => format,
+            kind => return Err(not_a_module(name, kind).into()),
         };
+        let text = times.time(Stage::Read, || input.read())?;
+        if Kind::of((*text).as_ref()).is_some() {
+            let error =
+                Diagnostic::error(Code::WrongContainer, format!("`{name}` is a container, not the text of a module"));
+            return Err(error.with_remedy("give it as a file that ends in `.vctlib` or `.vctunit`").into());
+        }
         let module =
-            report.times.time(Stage::Parse, || match format.unwrap_or_else(|| Format::of_text((*text).as_ref())) {
-                Format::Hir => vct_ir::text::parse(&context, name, text),
-                Format::Llvm => vct_ir::import::import_llvm(&context, name, text),
+            times.time(Stage::Parse, || match format.unwrap_or_else(|| Format::of_text((*text).as_ref())) {
+                Format::Hir => vct_ir::text::parse(&self.context, name, text),
+                Format::Llvm => vct_ir::import::import_llvm(&self.context, name, text),
             })?;
         let (rows_out, arena_bytes) = (module.node_count(), module.tables().arena.bytes_used());
-        report.times.add(Stage::Parse, Usage { rows_out, arena_bytes, ..Usage::default() });
-        let result = work(&module, report);
-        release(build, module);
-        release(build, context);
-        result
-    })
-}
+        times.add(Stage::Parse, Usage { rows_out, arena_bytes, ..Usage::default() });
+        Ok(module)
+    }
 
-fn release<T>(build: &Build, tables: T) {
-    if build.leaks_memory {
-        mem::forget(tables);
+    fn release<T>(&self, tables: T) {
+        if self.build.leaks_memory {
+            mem::forget(tables);
+        }
     }
 }
 
-fn not_a_module(name: &str) -> Diagnostic {
-    Diagnostic::error(Code::Usage, format!("`{name}` is for the system compiler, and this mode has no use for it"))
+fn not_a_module(name: &str, kind: FileKind) -> Diagnostic {
+    let what = if matches!(kind, FileKind::Container(_)) { "compiled already" } else { "for the system compiler" };
+    Diagnostic::error(Code::Usage, format!("`{name}` is {what}, and this mode has no use for it"))
         .with_remedy("leave it out, or link it into an executable")
 }

@@ -17,10 +17,10 @@ use super::search::{Family, SystemCompiler};
 const MATHS_LIBRARY: [&str; 3] = ["-Wl,--push-state,--as-needed", "-lm", "-Wl,--pop-state"];
 
 /// One source file to turn into an object.
-pub(super) struct Unit {
+pub(super) struct Source {
     /// The input that the user knows it as.
     pub(super) name: String,
-    pub(super) source: PathBuf,
+    pub(super) path: PathBuf,
     /// The back end that wrote the source, or `None` for the user's own C.
     pub(super) backend: Option<Backend>,
     pub(super) object: PathBuf,
@@ -45,14 +45,14 @@ pub(super) struct Toolchain<'a> {
 }
 
 impl Toolchain<'_> {
-    /// Compiles up to `-j` units at once. The diagnostics are in the order of the units.
-    pub(super) fn compile(&self, units: &[Unit], placement: Placement) -> Diagnostics {
-        let mut results: Vec<StepResult> = vec![Ok(None); units.len()];
-        let pending = Mutex::new(iter::zip(units, &mut results));
+    /// Compiles up to `-j` sources at once. The diagnostics are in the order of the sources.
+    pub(super) fn compile(&self, sources: &[Source], placement: Placement) -> Diagnostics {
+        let mut results: Vec<StepResult> = vec![Ok(None); sources.len()];
+        let pending = Mutex::new(iter::zip(sources, &mut results));
         let next = || pending.lock().ok()?.next();
-        let work = || iter::from_fn(next).for_each(|(unit, result)| *result = self.compile_one(unit, placement));
+        let work = || iter::from_fn(next).for_each(|(source, result)| *result = self.compile_one(source, placement));
         thread::scope(|scope| {
-            for _ in 1..self.config.jobs().get().min(units.len()) {
+            for _ in 1..self.config.jobs().get().min(sources.len()) {
                 // A thread that cannot start only leaves more for the others.
                 let _ = thread::Builder::new().spawn_scoped(scope, work);
             }
@@ -61,15 +61,15 @@ impl Toolchain<'_> {
         results.into_iter().filter_map(|result| result.unwrap_or_else(Some)).collect()
     }
 
-    fn compile_one(&self, unit: &Unit, placement: Placement) -> StepResult {
+    fn compile_one(&self, source: &Source, placement: Placement) -> StepResult {
         let mut command = self.command();
-        command.arg("-c").args(self.level_flags(unit.backend)).args(match placement {
+        command.arg("-c").args(self.level_flags(source.backend)).args(match placement {
             Placement::Executable => &["-fPIE"][..],
             // The optimiser has already inlined across the module's own symbols.
-            Placement::Anywhere if unit.backend.is_some() => &["-fPIC", "-fno-semantic-interposition"],
+            Placement::Anywhere if source.backend.is_some() => &["-fPIC", "-fno-semantic-interposition"],
             Placement::Anywhere => &["-fPIC"],
         });
-        if let Some(backend) = unit.backend {
+        if let Some(backend) = source.backend {
             command.arg(joined(&["-ffile-prefix-map=".as_ref(), self.scratch.as_ref(), "=.".as_ref()]));
             command.arg(if backend == Backend::Llvm { "-Wno-override-module" } else { "-std=gnu11" });
         }
@@ -77,8 +77,8 @@ impl Toolchain<'_> {
             CompilerArgument::Verbatim(argument) => Some(argument),
             _ => None,
         }));
-        command.arg(as_operand(&unit.source));
-        self.run(command, &unit.object, &format!("compiling `{}`", unit.name))
+        command.arg(as_operand(&source.path));
+        self.run(command, &source.object, &format!("compiling `{}`", source.name))
     }
 
     /// The flags that carry our level over to a source from `backend`.
@@ -104,6 +104,13 @@ impl Toolchain<'_> {
         command.args(self.config.compiler_arguments().iter().map(CompilerArgument::spelling));
         command.args(MATHS_LIBRARY);
         self.run(command, output, "linking")
+    }
+
+    /// Makes one object of several.
+    pub(super) fn combine(&self, objects: &[PathBuf], output: &Path) -> StepResult {
+        let mut command = self.command();
+        command.args(["-r", "-nostdlib"]).args(objects);
+        self.run(command, output, "combining objects")
     }
 
     /// `exports` is a version script.

@@ -123,6 +123,7 @@ impl<'a> Rebuilder<'a> {
             TypeKind::Integer { signed: true, bits } => vct_type_signed(module, bits),
             TypeKind::Integer { signed: false, bits } => vct_type_unsigned(module, bits),
             TypeKind::Float(format) => vct_type_float(module, format.into()),
+            TypeKind::Parameter { .. } => unreachable!("`containers.c` covers generics"),
             TypeKind::Str => vct_type_str(module),
             TypeKind::Ptr => vct_type_ptr(module),
             TypeKind::Pointer { to, is_const: false } => vct_type_pointer(module, self.ty(to)),

@@ -2,7 +2,7 @@
 
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::flags::{self, Effect, Flag, Value};
 use super::{Budget, Config, Pass};
@@ -32,6 +32,10 @@ pub enum Mode {
     SharedLibrary,
     /// `-lib-static`.
     StaticLibrary,
+    /// `-emit-library`.
+    Library,
+    /// `-inspect`.
+    Inspect,
 }
 
 impl Mode {
@@ -60,6 +64,8 @@ pub struct CommandLine {
     pub config: Config,
     /// What to make.
     pub mode: Mode,
+    /// Whether what the mode makes goes into a unit.
+    pub makes_unit: bool,
     /// What to answer instead.
     pub query: Option<Query>,
     /// The inputs, in order; `-` is standard input.
@@ -119,27 +125,45 @@ impl CommandLine {
     }
 
     fn check(&self) -> Result<(), Diagnostic> {
-        let output_per_input = matches!(self.mode, Mode::Text | Mode::Object | Mode::Hir | Mode::Vir);
         let is_library = matches!(self.mode, Mode::SharedLibrary | Mode::StaticLibrary);
-        if !self.program_arguments.is_empty() && !matches!(self.mode, Mode::Run | Mode::Interpret) {
+        let output_per_input =
+            self.makes_unit || matches!(self.mode, Mode::Text | Mode::Object | Mode::Hir | Mode::Vir | Mode::Library);
+        let (flag, count) = (
+            if self.makes_unit { "-emit-unit" } else { self.mode.flag() },
+            self.inputs.iter().filter(|input| !is_library_file(input)).count(),
+        );
+        if self.makes_unit && !is_library && !matches!(self.mode, Mode::Executable | Mode::Object | Mode::Text) {
+            Err(usage(format!("`{}` and `-emit-unit` cannot be used together", self.mode.flag()), "give one mode flag"))
+        } else if self.mode == Mode::Inspect && self.output.is_some() {
+            Err(usage("`-inspect` prints to standard output", "leave out `-o`"))
+        } else if !self.program_arguments.is_empty() && !matches!(self.mode, Mode::Run | Mode::Interpret) {
             Err(usage("the arguments after `--` are for a program, but none is run", "add `-run`"))
-        } else if self.inputs.is_empty() {
-            Err(usage("no input files", "name a `.vct` or `.ll` file, or see `vct --help`"))
+        } else if self.inputs.is_empty() || count == 0 && !matches!(self.mode, Mode::Inspect | Mode::Check) {
+            Err(usage(
+                if self.inputs.is_empty() { "no input files" } else { "no input files but libraries" },
+                "name a `.vct` or `.ll` file, or see `vct --help`",
+            ))
         } else if self.inputs.iter().filter(|input| input.as_os_str() == "-").count() > 1 {
             Err(usage("standard input is named more than once", "give `-` once"))
-        } else if output_per_input && self.output.is_some() && self.inputs.len() > 1 {
-            let message = format!("`-o` names one output, but `{}` writes one for each input", self.mode.flag());
+        } else if output_per_input && self.output.is_some() && count > 1 {
+            let message = format!("`-o` names one output, but `{flag}` writes one for each input");
             Err(usage(message, "leave out `-o`, or give one input"))
-        } else if self.mode == Mode::Interpret && (self.inputs.len() > 1 || self.output.is_some()) {
+        } else if self.mode == Mode::Interpret && (count > 1 || self.output.is_some()) {
             Err(usage("`-interpret` runs one module and writes no file", "give one input, and no `-o`"))
         } else if self.mode == Mode::Run && self.output.as_ref().is_some_and(|output| output.as_os_str() == "-") {
             Err(usage("`-run` cannot start a program that is written to standard output", "leave out `-o -`"))
-        } else if is_library && self.output.as_ref().is_some_and(|output| output.as_os_str() == "-") {
+        } else if is_library && !self.makes_unit && self.output.as_ref().is_some_and(|output| output.as_os_str() == "-")
+        {
             Err(usage("a library and its header cannot both go to standard output", "name them with `-o DIR/NAME`"))
         } else {
             Ok(())
         }
     }
+}
+
+/// Whether an input is one that every module of the command may import.
+pub fn is_library_file(input: &Path) -> bool {
+    input.extension().is_some_and(|extension| extension == "vctlib")
 }
 
 /// Whether the arguments ask for diagnostics as JSON.

@@ -105,6 +105,12 @@ pub(super) const GROUPS: &[Group] = &[
             help: "In a library, make recursion deeper than N a panic (default: 1000; 0 for no check)",
         },
     ]},
+    Group { title: "Containers", flags: &[
+        switch("-emit-library", Effect::Mode(Mode::Library), "Write a .vctlib, which other modules can import"),
+        switch("-emit-unit", Effect::Command(|command, _| command.makes_unit = true),
+            "Write a .vctunit of objects; with -S, of text; with -lib, of a C library"),
+        switch("-inspect", Effect::Mode(Mode::Inspect), "Print a .vctlib or a .vctunit as JSON"),
+    ]},
     Group { title: "Back end (C by default)", flags: &[
         switch("-emit-llvm", Effect::Set(|config| config.set_backend(Backend::Llvm)),
             "Generate LLVM IR, which needs clang 15 or later to go further"),

@@ -9,7 +9,7 @@ use crate::diag::{Code, Diagnostic, Diagnostics, Severity};
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
 pub enum WarningLevel {
-    /// Only what the system compiler says, and the exports that are skipped.
+    /// Only what the system compiler says, and what is left out of a library.
     #[default]
     Usual,
     /// Also those of `-Wall`.
@@ -19,7 +19,7 @@ pub enum WarningLevel {
 }
 
 /// A category is a warning's code, and has that code's name.
-pub(super) const CATEGORIES: [(Code, WarningLevel); 9] = [
+pub(super) const CATEGORIES: [(Code, WarningLevel); 10] = [
     (Code::CompilerMessage, WarningLevel::Usual),
     (Code::DeclinedRequest, WarningLevel::All),
     (Code::CheckAlwaysFails, WarningLevel::All),
@@ -29,6 +29,7 @@ pub(super) const CATEGORIES: [(Code, WarningLevel); 9] = [
     (Code::UnusedLabel, WarningLevel::All),
     (Code::UnreachableCode, WarningLevel::All),
     (Code::SkippedExport, WarningLevel::Usual),
+    (Code::MainInLibrary, WarningLevel::Usual),
 ];
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

@@ -91,6 +91,7 @@ codes! {
     LimitExceeded "E0902" "limit-exceeded" "The input is past one of the stated limits.";
     OutOfMemory "E0903" "out-of-memory" "An arena's allocator ran out of memory.";
     Internal "E0904" "internal" "libVCT found a fault in itself.";
+    InstantiationLimit "E0905" "instantiation-limit" "Generic instances need each other past the depth limit, or are too many.";
 
     // E10xx: the command line.
     UnknownFlag "E1001" "unknown-flag" "There is no such flag.";
@@ -105,6 +106,20 @@ codes! {
     CannotRun "E1105" "cannot-run" "The program was built, but cannot be started.";
     Interrupted "E1106" "interrupted" "The build was asked to stop.";
 
+    // E12xx: libraries and units.
+    WrongContainer "E1201" "wrong-container" "A library is given where a unit is needed, or the reverse.";
+    NotContainer "E1202" "not-container" "The file is no library or unit at all.";
+    TruncatedContainer "E1203" "truncated-container" "A container ends early.";
+    DamagedContainer "E1204" "damaged-container" "A container's length or checksum does not match its bytes.";
+    MalformedContainer "E1205" "malformed-container" "A container is whole, but what it holds is not valid.";
+    MissingLibrary "E1206" "missing-library" "A library that is imported, or that another needs, was not given.";
+    DuplicateLibrary "E1207" "duplicate-library" "Two libraries have one name.";
+    LibraryCycle "E1208" "library-cycle" "A library needs itself, or the module that imports it.";
+    IncompatibleLibrary "E1209" "incompatible-library" "A library has changed a declaration that another was built against.";
+    WrongTarget "E1210" "wrong-target" "A container was built for another target.";
+    BindingInLibrary "E1211" "binding-in-library" "A library's code reaches a `binding`, which belongs to the final program.";
+    OptionInLibrary "E1212" "option-in-library" "A library's code reaches an `option` that `-D` did not fix.";
+
     // W01xx: warnings about files and other programs.
     CompilerMessage "W0101" "compiler-message" "The system compiler succeeded, and had something to say.";
 
@@ -117,6 +132,7 @@ codes! {
     UnusedLabel "W0206" "unused-label" "Nothing jumps to a label.";
     UnreachableCode "W0207" "unreachable-code" "Control cannot reach a statement.";
     SkippedExport "W0208" "skipped-export" "`-lib-export-all` leaves a `pub` function out.";
+    MainInLibrary "W0209" "main-in-library" "A library's `main` is left out.";
 
     // W03xx: what a tuning flag has to say.
     PassLimit "W0301" "pass-limit" "`-fpass-limit` is set, and this is the last run of a pass that it allows.";

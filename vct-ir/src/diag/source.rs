@@ -45,19 +45,34 @@ pub struct SourceMap {
 impl SourceMap {
     /// Adds a file and returns the position of its first byte. The position just past its last byte is valid too.
     pub fn add(&mut self, name: &str, text: SourceText) -> Result<Position, Diagnostic> {
+        self.add_file(name, Contents::Text(text, OnceLock::new()))
+    }
+
+    /// Adds some places in a file whose text is not at hand. They get one position each, from the one returned.
+    pub fn add_places(&mut self, name: &str, places: Vec<Place>) -> Result<Position, Diagnostic> {
+        self.add_file(name, Contents::Places(places))
+    }
+
+    fn add_file(&mut self, name: &str, contents: Contents) -> Result<Position, Diagnostic> {
         let used = self.files.last().map_or(0, |file| file.end().0 as usize);
-        if used + (*text).as_ref().len() > MAX_INPUT_BYTES {
+        if used + contents.length() > MAX_INPUT_BYTES {
             return Err(input_too_large(name));
         }
         let start = Position(used as u32 + 1);
-        self.files.push(Arc::new(SourceFile { name: name.to_owned(), start, text, index: OnceLock::new() }));
+        self.files.push(Arc::new(SourceFile { name: name.to_owned(), start, contents }));
         Ok(start)
+    }
+
+    /// The name and the text of the file that the module was read from, if it was.
+    pub fn own_file(&self) -> Option<(&str, &[u8])> {
+        let file = self.files.first()?;
+        if let Contents::Text(text, _) = &file.contents { Some((&file.name, (**text).as_ref())) } else { None }
     }
 
     /// The file, line, column and surrounding text of `position`. The cost does not depend on the line's length.
     pub fn locate(&self, position: Position) -> Option<Location> {
         let file = self.files[..self.files.partition_point(|file| file.start <= position)].last()?;
-        (position <= file.end()).then(|| file.locate((position.0 - file.start.0) as usize))
+        (position <= file.end()).then(|| file.locate((position.0 - file.start.0) as usize))?
     }
 }
 
@@ -70,8 +85,24 @@ pub fn input_too_large(name: &str) -> Diagnostic {
 struct SourceFile {
     name: String,
     start: Position,
-    text: SourceText,
-    index: OnceLock<TextIndex>,
+    contents: Contents,
+}
+
+/// A line and a column, from 1.
+pub type Place = (u32, u32);
+
+enum Contents {
+    Text(SourceText, OnceLock<TextIndex>),
+    Places(Vec<Place>),
+}
+
+impl Contents {
+    fn length(&self) -> usize {
+        match self {
+            Contents::Text(text, _) => (**text).as_ref().len(),
+            Contents::Places(places) => places.len(),
+        }
+    }
 }
 
 impl fmt::Debug for SourceFile {
@@ -81,20 +112,26 @@ impl fmt::Debug for SourceFile {
 }
 
 impl SourceFile {
-    fn bytes(&self) -> &[u8] {
-        (*self.text).as_ref()
-    }
-
     fn end(&self) -> Position {
-        self.start.advanced(self.bytes().len())
+        self.start.advanced(self.contents.length())
     }
 
-    fn locate(&self, offset: usize) -> Location {
+    fn locate(&self, offset: usize) -> Option<Location> {
+        match &self.contents {
+            Contents::Places(places) => {
+                places.get(offset).map(|&(line, column)| Location::new(&self.name, line, column))
+            }
+            Contents::Text(text, index) => {
+                let bytes = (**text).as_ref();
+                Some(self.locate_in_text(bytes, index.get_or_init(|| TextIndex::new(bytes)), offset))
+            }
+        }
+    }
+
+    fn locate_in_text(&self, bytes: &[u8], index: &TextIndex, offset: usize) -> Location {
         // One character more than an excerpt keeps, so that it sees where the line goes on.
         const WINDOW_BYTES: usize = (CONTEXT_CHARACTERS + 1) * size_of::<char>();
 
-        let bytes = self.bytes();
-        let index = self.index.get_or_init(|| TextIndex::new(bytes));
         let offset = offset.max(index.line_starts[0] as usize);
         let line = index.line_starts.partition_point(|&start| start as usize <= offset);
         let line_start = index.line_starts[line - 1] as usize;

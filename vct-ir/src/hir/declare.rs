@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use smallvec::SmallVec;
 
 use super::module::{Blame, Outcome, Progress, fail};
-use super::tables::{self, ItemHead, ItemId, MembersId, Placement, TraitSetId, TypeId, TypeKind};
+use super::tables::{self, ItemHead, ItemId, MembersId, NameId, Placement, TraitSetId, TypeId, TypeKind};
 use super::{Item, ItemKind, Module, TraitSet, Type};
 use crate::diag::Code;
 use crate::diag::source::Position;
@@ -21,13 +21,25 @@ pub struct Declaration<'a> {
     traits: Option<TraitSet>,
     is_pub: bool,
     is_extern: bool,
+    type_parameters: &'a [Type],
     position: Position,
+    /// Only an item of a library has one.
+    pub(super) key: NameId,
 }
 
 impl<'a> Declaration<'a> {
     /// A private item at the top of the module.
     pub fn new(name: &'a str) -> Self {
-        Declaration { name, parent: None, traits: None, is_pub: false, is_extern: false, position: Position::NONE }
+        Declaration {
+            name,
+            parent: None,
+            traits: None,
+            is_pub: false,
+            is_extern: false,
+            type_parameters: &[],
+            position: Position::NONE,
+            key: NameId::EMPTY,
+        }
     }
 
     /// Makes it `pub`.
@@ -46,6 +58,13 @@ impl<'a> Declaration<'a> {
     #[must_use]
     pub fn inside(self, parent: Item) -> Self {
         Declaration { parent: Some(parent), ..self }
+    }
+
+    /// Makes a function, a struct or a union generic over these types, from [`Module::type_parameter`]. What is declared
+    /// inside it may mention them too.
+    #[must_use]
+    pub fn generic(self, type_parameters: &'a [Type]) -> Self {
+        Declaration { type_parameters, ..self }
     }
 
     /// Gives it traits.
@@ -85,6 +104,16 @@ impl<'a> Member<'a> {
     #[must_use]
     pub fn traits(self, traits: TraitSet) -> Self {
         Member { traits: Some(traits), ..self }
+    }
+
+    /// Its name, which may be empty.
+    pub fn name(&self) -> &'a str {
+        self.name
+    }
+
+    /// Its type.
+    pub fn ty(&self) -> Type {
+        self.ty
     }
 }
 
@@ -177,11 +206,12 @@ impl Module {
     pub fn declare_enum<'a>(&self, declaration: impl Into<Declaration<'a>>, base: Type) -> Item {
         self.declare(declaration.into(), ItemKind::Enum, |head, item| {
             let base = self.type_id(base)?;
+            self.within_scope(head, base)?;
             if !self.tables.types.kind(base).is_integer() {
                 let base = self.tables.describe_type(base);
                 return fail(Code::InvalidType, format!("an enum is held in an integer type, not in `{base}`"));
             }
-            head.ty = self.tables.types.intern(TypeKind::Enum { item, base });
+            head.ty = self.declared_type(head, TypeKind::Enum { item, base }, item);
             Ok(())
         })
     }
@@ -198,35 +228,34 @@ impl Module {
     pub fn define_record(&self, record: Item, fields: &[Member<'_>]) {
         let Some(head) = self.attempt(Blame::NOWHERE, || self.item_head(record)) else { return };
         self.attempt(Blame::item(record.id, head), || {
-            let (types, traits) = (&self.tables.types, &self.tables.traits);
-            if !matches!(head.kind, ItemKind::Struct | ItemKind::Union) {
-                return fail(Code::InvalidItem, "only a struct or a union has fields");
+            if !matches!(head.kind, ItemKind::Struct | ItemKind::Union) || head.is_linked() {
+                return fail(Code::InvalidItem, "only a struct or a union of this module can be given fields");
             }
-            let fields: Vec<_> =
-                fields.iter().map(|field| self.member(field, Places::FIELD)).collect::<Outcome<_>>()?;
-            self.distinct_names(&fields, "field")?;
-            fields.iter().try_for_each(|field| self.complete(field.ty).map(drop))?;
-            let is_packed = |set| traits.kinds(set).has(TraitKind::Packed);
-            let min_align = |set| traits.integer(set, TraitKind::Align).map_or(1, |align| align as u64);
-            let placement = |field: &tables::Member| Placement {
-                is_packed: is_packed(head.traits) || is_packed(field.traits),
-                min_align: min_align(field.traits),
-            };
-            match types.define_record(head.ty, &fields, min_align(head.traits), placement) {
-                Some(_) => self.within_limits(head.ty),
-                None => fail(Code::DuplicateName, format!("`{}` is defined twice", &self.tables.names[head.name])),
-            }
+            let fields = fields.iter().map(|field| self.member(field, Places::FIELD)).collect::<Outcome<Vec<_>>>()?;
+            self.lay_out_record(record.id, &fields)
         });
+        self.settle_records();
     }
 
-    /// The item with this name, at the top of the module or among the members of `parent`.
-    pub fn find(&self, parent: Option<Item>, name: &str) -> Option<Item> {
-        let parent = match parent {
-            Some(parent) => self.attempt(Blame::NOWHERE, || self.item_head(parent).map(|_| parent.id))?,
-            None => ItemId::NONE,
+    pub(super) fn lay_out_record(&self, record: ItemId, fields: &[tables::Member]) -> Outcome<()> {
+        let (head, types, traits) = (&self.tables.items[record], &self.tables.types, &self.tables.traits);
+        self.distinct_names(fields, "field")?;
+        fields.iter().try_for_each(|field| self.complete(field.ty).and_then(|ty| self.within_scope(head, ty)))?;
+        let is_packed = |set| traits.kinds(set).has(TraitKind::Packed);
+        let min_align = |set| traits.integer(set, TraitKind::Align).map_or(1, |align| align as u64);
+        let placement = |field: &tables::Member| Placement {
+            is_packed: is_packed(head.traits) || is_packed(field.traits),
+            min_align: min_align(field.traits),
         };
-        let id = *self.state().scopes.get(&(parent, self.tables.names.find(name)?))?;
-        Some(self.item_handle(id))
+        if types.define_record(head.ty, fields, min_align(head.traits), placement).is_none() {
+            return fail(Code::DuplicateName, format!("`{}` is defined twice", &self.tables.names[head.name]));
+        }
+        self.links().wake(record);
+        self.within_limits(head.ty).map(drop)
+    }
+
+    pub(super) fn declared_type(&self, head: &ItemHead, kind: TypeKind, item: ItemId) -> TypeId {
+        self.tables.types.declare(kind, item, self.tables.types.has_dependent(head.type_arguments))
     }
 
     /// The handle of an item of this module's tables.
@@ -241,7 +270,7 @@ impl Module {
 
     fn declare_record(&self, declaration: Declaration<'_>, kind: ItemKind) -> Item {
         self.declare(declaration, kind, |head, item| {
-            head.ty = self.tables.types.intern(TypeKind::Record { item, is_union: kind == ItemKind::Union });
+            head.ty = self.declared_type(head, TypeKind::Record { item, is_union: kind == ItemKind::Union }, item);
             Ok(())
         })
     }
@@ -264,6 +293,7 @@ impl Module {
             }
             let id = ItemId::new(state.progress.len());
             give_type(&mut head, id)?;
+            self.within_scope(&head, head.ty)?;
             state.scopes.reserve(1);
             self.tables.items.push(head);
             state.scopes.entry((head.parent, head.name)).or_insert(id);
@@ -282,11 +312,16 @@ impl Module {
             return fail(Code::InvalidItem, "only a function or a global can be `extern`");
         }
         if let Some(parent) = declaration.parent {
-            let outer = self.item_head(parent)?.kind;
+            let outer = self.item_head(parent)?;
+            if outer.is_linked() && declaration.key == NameId::EMPTY {
+                return fail(Code::InvalidItem, "nothing can be added to a library or to an instance");
+            }
+            let outer = outer.kind;
             let fits = match outer {
                 Struct | Union => kind != EnumMember,
                 Enum => kind == EnumMember,
                 Function => matches!(kind, Constant | Global),
+                ItemKind::Library => kind != EnumMember,
                 _ => false,
             };
             if !fits {
@@ -304,19 +339,19 @@ impl Module {
             Global => Places::GLOBAL,
             Struct | Union => Places::RECORD,
             Enum => Places::ENUM,
-            Constant | ItemKind::Option | EnumMember => Places::CONSTANT,
+            Constant | ItemKind::Option | EnumMember | ItemKind::Library => Places::CONSTANT,
         };
-        Ok(ItemHead {
-            kind,
-            name: self.tables.names.intern(declaration.name),
+        let mut head = ItemHead {
             parent: declaration.parent.map_or(ItemId::NONE, Item::id),
-            ty: TypeId::UNIT,
-            signature: MembersId::NONE,
             traits: self.placed_traits(declaration.traits, place)?,
             is_pub: declaration.is_pub,
             is_extern: declaration.is_extern,
             position: declaration.position,
-        })
+            key: declaration.key,
+            ..ItemHead::new(kind, self.tables.names.intern(declaration.name), TypeId::UNIT)
+        };
+        head.type_arguments = self.parameters_in_scope(&head, declaration.type_parameters)?;
+        Ok(head)
     }
 
     /// The function type of a signature, and its members with their names and all their traits.
@@ -347,7 +382,7 @@ impl Module {
         Ok((self.compound(TypeKind::Function { members, is_variadic: signature.is_variadic, no_panic })?, declared))
     }
 
-    fn member(&self, member: &Member<'_>, place: Places) -> Outcome<tables::Member> {
+    pub(super) fn member(&self, member: &Member<'_>, place: Places) -> Outcome<tables::Member> {
         let (ty, traits) = (self.type_id(member.ty)?, self.placed_traits(member.traits, place)?);
         self.traits_suit_type(traits, ty)?;
         Ok(tables::Member { name: self.tables.names.intern(member.name), ty, traits })
@@ -376,7 +411,7 @@ impl Module {
 
     fn distinct_names(&self, members: &[tables::Member], what: &str) -> Outcome<()> {
         let mut seen = HashSet::with_hasher(rustc_hash::FxBuildHasher);
-        match members.iter().find(|member| member.name != tables::NameId::EMPTY && !seen.insert(member.name)) {
+        match members.iter().find(|member| member.name != NameId::EMPTY && !seen.insert(member.name)) {
             Some(member) => {
                 fail(Code::DuplicateName, format!("the {what} `{}` is declared twice", &self.tables.names[member.name]))
             }

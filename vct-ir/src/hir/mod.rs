@@ -3,10 +3,17 @@
 mod builder;
 mod builtins;
 mod declare;
+mod digests;
 mod directory;
+mod generics;
 mod handles;
+mod imports;
+mod link;
+mod load;
 mod module;
 mod operators;
+mod reflect;
+mod replay;
 #[doc(hidden)]
 pub mod tables;
 mod types;
@@ -17,12 +24,14 @@ pub use builtins::Builtin;
 #[doc(hidden)]
 pub use builtins::{Class, Parameter, Typing, Yields};
 pub use declare::{Declaration, Member, Signature};
+pub(crate) use digests::{Digests, binding_traits};
 #[doc(hidden)]
 pub use directory::Directory;
 pub use handles::{Item, Label, Local, Node, TraitSet, Type};
 pub(crate) use module::Blame;
 pub use module::Module;
-pub use operators::{BinaryOp, FloatType, ItemKind, Ordering, UnaryOp};
+pub use operators::{BinaryOp, FloatType, ItemKind, Ordering, TypeClass, UnaryOp};
+pub use reflect::TypeShape;
 
 #[doc(inline)]
 pub use crate::text::FORMAT_VERSION;

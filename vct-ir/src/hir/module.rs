@@ -6,9 +6,11 @@ use slotmap::SlotMap;
 
 use super::builder::Scratch;
 use super::handles::{BodyKey, Owner};
+use super::link::Links;
 use super::tables::{Definition, ItemHead, ItemId, LabelId, NameId, Snapshot, Tables, TraitSetId, TypeId};
 use super::{Item, ItemKind, Node, TraitSet, Type};
 use crate::arena::OutOfMemory;
+use crate::container::Library;
 use crate::context::ArenaLease;
 use crate::diag::source::{Position, SourceMap, SourceText};
 use crate::diag::{Code, Diagnostic, Diagnostics};
@@ -26,6 +28,9 @@ pub struct Module {
     name: String,
     pub(super) tables: Tables,
     state: Mutex<State>,
+    links: Mutex<Links>,
+    /// Held while linked items get their bodies, since several compilations may want that at once.
+    pub(super) linking: Mutex<()>,
     /// Last, so that it is dropped after everything that lives in the arena.
     _lease: ArenaLease,
 }
@@ -39,8 +44,8 @@ pub(super) struct State {
     pub static_labels: Vec<(ItemId, LabelId)>,
     pub idle_scratch: Vec<Scratch>,
     used_in_types: Vec<ItemId>,
-    sources: SourceMap,
-    errors: Vec<(Blame, Diagnostic)>,
+    pub sources: SourceMap,
+    pub errors: Vec<(Blame, Diagnostic)>,
     /// If no error explains it, the invalid handle came from somewhere else.
     pub was_given_invalid: bool,
 }
@@ -108,7 +113,12 @@ impl From<OutOfMemory> for Diagnostic {
 }
 
 impl Module {
-    pub(crate) fn new(name: &str, target: Target, lease: ArenaLease) -> Result<Module, Diagnostics> {
+    pub(crate) fn new(
+        name: &str,
+        target: Target,
+        libraries: Vec<Library>,
+        lease: ArenaLease,
+    ) -> Result<Module, Diagnostics> {
         let tables = OutOfMemory::catch(|| Tables::new(target, lease.arena())).map_err(Diagnostic::from)?;
         let state = State {
             bodies: SlotMap::with_key(),
@@ -121,7 +131,15 @@ impl Module {
             errors: Vec::new(),
             was_given_invalid: false,
         };
-        Ok(Module { owner: Owner::fresh(), name: name.to_owned(), tables, state: Mutex::new(state), _lease: lease })
+        Ok(Module {
+            owner: Owner::fresh(),
+            name: name.to_owned(),
+            tables,
+            state: Mutex::new(state),
+            links: Mutex::new(Links::new(libraries)),
+            linking: Mutex::new(()),
+            _lease: lease,
+        })
     }
 
     /// The name that the module was made with.
@@ -173,6 +191,7 @@ impl Module {
     /// The module as it is now, if it verifies.
     #[doc(hidden)]
     pub fn snapshot(&self) -> Result<Snapshot<'_>, Diagnostics> {
+        let dormant = self.link();
         let state = self.state();
         let mut errors = state.errors.clone();
         if errors.is_empty() && state.was_given_invalid {
@@ -185,6 +204,8 @@ impl Module {
             sources: state.sources.clone(),
             items: Vec::new(),
             used_in_types: state.used_in_types.clone(),
+            dormant,
+            hidden: Vec::new(),
             epoch: Epoch::default(),
         };
         for (item, progress) in ItemId::range(state.progress.len()).zip(&state.progress) {
@@ -192,7 +213,8 @@ impl Module {
             let definition = if let Progress::Defined(definition) = progress { Some(definition.clone()) } else { None };
             snapshot.items.push((head, definition));
             // After an error, a front end has usually stopped before defining the rest.
-            if state.errors.is_empty() && self.lacks_definition(&head, progress) {
+            let is_unused = head.is_linked() && snapshot.dormant.binary_search(&item).is_ok();
+            if state.errors.is_empty() && !is_unused && self.lacks_definition(&head, progress) {
                 let message = format!("`{}` is declared but never defined", self.tables.qualified_name(item));
                 errors.push((Blame::item(item, &head), Diagnostic::error(Code::MissingDefinition, message)));
             }
@@ -215,7 +237,9 @@ impl Module {
 
     fn lacks_definition(&self, head: &ItemHead, progress: &Progress) -> bool {
         match (head.kind, progress) {
-            (_, Progress::Defined(_)) | (ItemKind::Enum | ItemKind::Global, Progress::Declared) => false,
+            (_, Progress::Defined(_)) | (ItemKind::Enum | ItemKind::Global | ItemKind::Library, Progress::Declared) => {
+                false
+            }
             // A record without fields is opaque: it can only be pointed to.
             (ItemKind::Struct | ItemKind::Union, _) => false,
             _ => !head.is_extern,
@@ -292,6 +316,10 @@ impl Module {
 
     pub(super) fn state(&self) -> MutexGuard<'_, State> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(super) fn links(&self) -> MutexGuard<'_, Links> {
+        self.links.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// The handle of a type of this module's tables.

@@ -15,6 +15,11 @@ macro_rules! spelled {
             pub fn spelling(self) -> &'static str {
                 match self { $($name::$variant => $spelling),+ }
             }
+
+            #[doc(hidden)]
+            pub fn from_spelling(spelling: &str) -> Option<$name> {
+                $name::ALL.iter().copied().find(|value| value.spelling() == spelling)
+            }
         }
     )+};
 }
@@ -40,8 +45,11 @@ spelled! {
     /// What an item declares.
     ItemKind {
         Function "fn", Global "global", Constant "const", Option "option", Struct "struct", Union "union",
-        Enum "enum", EnumMember "enum member",
+        Enum "enum", EnumMember "enum member", Library "import",
     }
+
+    /// What a type parameter may stand for.
+    TypeClass { Any "any", Number "number", Integer "int", Float "float" }
 }
 
 impl BinaryOp {

@@ -137,18 +137,20 @@ impl Module {
         self.make_type(Position::NONE, || Ok(self.item_head(item)?.ty))
     }
 
-    /// The size of a type in bytes, or `None` if it holds a record that has no fields yet.
+    /// The size of a type in bytes, or `None` if it is generic or holds a record that has no fields yet.
     pub fn size_of(&self, ty: Type) -> Option<u64> {
         self.layout_of(ty).map(|layout| layout.size)
     }
 
-    /// The alignment of a type in bytes, or `None` if it holds a record that has no fields yet.
+    /// The alignment of a type in bytes, or `None` if it is generic or holds a record that has no fields yet.
     pub fn align_of(&self, ty: Type) -> Option<u64> {
         self.layout_of(ty).map(|layout| layout.align)
     }
 
     fn layout_of(&self, ty: Type) -> Option<Layout> {
-        self.attempt(Blame::NOWHERE, || Ok(self.tables.types.try_layout(self.type_id(ty)?))).flatten()
+        self.attempt(Blame::NOWHERE, || self.type_id(ty))
+            .filter(|&ty| !self.tables.types.is_dependent(ty))
+            .and_then(|ty| self.tables.types.try_layout(ty))
     }
 
     #[inline]

@@ -14,6 +14,7 @@ mod token;
 
 use std::io;
 
+pub use self::number::spell_float;
 use crate::arena::OutOfMemory;
 use crate::context::Context;
 use crate::diag::source::{SourceMap, SourceText};
@@ -60,5 +61,7 @@ impl Module {
 
 /// Writes a module as one compilation has changed it.
 pub fn print_snapshot(module: &Snapshot<'_>, out: &mut dyn io::Write) -> io::Result<()> {
-    printer::print(module, out)
+    let mut whole = module.clone();
+    whole.reveal_dormant();
+    printer::print(&whole, out)
 }

@@ -121,7 +121,7 @@ impl<'source> Number<'source> {
 }
 
 /// A spelling with a point or an exponent that reads back as exactly these bits, if there is one.
-pub(super) fn spell_float(format: FloatType, bits: u128) -> Option<String> {
+pub fn spell_float(format: FloatType, bits: u128) -> Option<String> {
     fn spell_wide<T: Float>(bits: u128) -> Option<String> {
         let value = Some(T::from_bits(bits)).filter(|value| value.is_finite())?;
         let mut text = value.to_string().replace('E', "e").replace('+', "");

@@ -22,6 +22,10 @@ fn given<'a>(config: &'a Config, tables: &Tables, item: ItemId) -> Option<&'a st
     config.options().find(|&(name, _)| is_option && name == tables.qualified_name(item)).map(|(_, text)| text)
 }
 
+pub(crate) fn is_given(config: &Config, tables: &Tables, item: ItemId) -> bool {
+    given(config, tables, item).is_some()
+}
+
 /// What overrides `item`, if it is an option and has been given a value that suits its type.
 pub(super) fn override_of<'a>(config: &'a Config, tables: &Tables, item: ItemId) -> Option<Override<'a>> {
     let (text, ty) = (given(config, tables, item)?, tables.items[item].ty);

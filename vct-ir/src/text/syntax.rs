@@ -5,7 +5,7 @@ use std::ops::Index;
 
 use super::number::Number;
 use crate::hir::tables::TypeId;
-use crate::hir::{BinaryOp, Builtin, ItemKind, UnaryOp};
+use crate::hir::{BinaryOp, Builtin, ItemKind, TypeClass, UnaryOp};
 use crate::table::{Id, Span};
 
 crate::id! {
@@ -47,8 +47,10 @@ pub(super) enum Syntax {
     Word(Symbol),
     /// A type or a value.
     Name(Symbol, Binding),
-    /// A type or a value, named by two or more words.
+    /// A type or a value, named by a word and then words and type arguments.
     Path(Span),
+    TypeArguments(Span),
+    TypeParameter(Symbol, TypeClass),
     Trait { name: Symbol, arguments: Span },
     /// An expression or a statement with traits.
     Annotated { traits: Span, subject: SyntaxId },
@@ -128,6 +130,7 @@ pub(super) struct ItemRow {
     pub traits: Span,
     pub is_pub: bool,
     pub is_extern: bool,
+    pub type_parameters: Span,
     /// A value's type, an enum's base or a function's signature.
     pub ty: SyntaxId,
     /// An initialiser, or a function's block.
@@ -140,6 +143,8 @@ pub(super) struct ItemRow {
 
 pub(super) struct Tree<'source> {
     pub module_name: Symbol,
+    /// With their offsets.
+    pub imports: Vec<(Symbol, u32)>,
     pub rows: Vec<Row>,
     pub lists: Vec<SyntaxId>,
     pub items: Vec<ItemRow>,
@@ -157,6 +162,7 @@ impl Tree<'_> {
         let rows = (source.len() / 5).min(1 << 16);
         Tree {
             module_name: Symbol::NONE,
+            imports: Vec::new(),
             rows: Vec::with_capacity(rows),
             lists: Vec::with_capacity(rows / 2),
             items: Vec::new(),

@@ -9,7 +9,7 @@ use vct_ir::hir::tables::{Contents, ItemId, Snapshot, Uses};
 use vct_ir::table::Id;
 use vct_ir::traits::TraitKind;
 
-use super::interface::Interface;
+use super::interface::{Interface, is_marked};
 use super::layout::InstanceLayout;
 use super::target_of;
 use crate::hir::calls::{components, function_definition, reachable};
@@ -73,7 +73,7 @@ impl Calls {
 
         let cycles = components(count, edges.iter().copied());
         for &(caller, _) in edges.iter().filter(|(caller, callee)| cycles[caller.index()] == cycles[callee.index()]) {
-            if caller != outside && config.max_call_depth() > 0 && !has(module, caller, TraitKind::NoPanic) {
+            if caller != outside && config.max_call_depth() > 0 && !is_marked(module, caller, TraitKind::NoPanic) {
                 duties[caller.index()] |= Duties::COUNTS_DEPTH;
                 module.definition_mut(caller).expect("it calls").contents |= Contents::PANIC_SOURCE;
             }
@@ -91,10 +91,6 @@ impl Calls {
     }
 }
 
-fn has(module: &Snapshot<'_>, item: ItemId, kind: TraitKind) -> bool {
-    module.tables.traits.find(module.head(item).traits, kind).is_some()
-}
-
 fn callees<'a>(
     module: &'a Snapshot<'_>,
     outline: &'a Outline,
@@ -105,7 +101,7 @@ fn callees<'a>(
     let called = definition.references.iter().filter(|reference| reference.uses.contains(Uses::CALLED));
     let direct = called.map(|reference| target_of(outline, reference.item)).filter_map(move |callee| {
         let is_here = module.head(callee).kind == ItemKind::Function && module.definition(callee).is_some();
-        if is_here { Some(callee) } else { (!has(module, callee, TraitKind::Pure)).then_some(outside) }
+        if is_here { Some(callee) } else { (!is_marked(module, callee, TraitKind::Pure)).then_some(outside) }
     });
     let indirect = definition.contents.contains(Contents::INDIRECT_CALL).then_some(outside);
     direct.chain(indirect).map(move |callee| (caller, callee))

@@ -66,8 +66,7 @@ pub(super) fn prefix(chosen: Option<&str>, module: &str) -> Result<String, Diagn
 
 /// An item's name after those of the items around it, without the prefix.
 pub(super) fn of_item(tables: &Tables, item: ItemId) -> String {
-    let chain = std::iter::successors(Some(item), |&item| tables.items[item].parent.some());
-    let mut names: Vec<_> = chain.map(|item| escape(&tables.names[tables.items[item].name])).collect();
+    let mut names: Vec<_> = tables.lineage(item).map(|item| escape(&tables.names[tables.items[item].name])).collect();
     names.reverse();
     names.join("_")
 }

@@ -75,23 +75,25 @@ impl Interface {
         let prefix = identifiers::prefix(config.library_prefix(), module.name)?;
         let mut selector = Selector::new(module, outline, &prefix);
         let (mut exports, mut bindings, mut errors) = (Vec::new(), Vec::new(), Diagnostics::new());
-        let has = |item, kind| module.tables.traits.find(module.head(item).traits, kind).is_some();
         let mut refuse = |item, refusal: Refusal| {
             let message = format!("`{}` cannot be exported: {}", module.tables.qualified_name(item), refusal.reason);
             errors.push(refusal.locate(module, item, Diagnostic::error(refusal.code, message)));
         };
         for item in module.items() {
-            if has(item, TraitKind::ExportC) {
+            if is_marked(module, item, TraitKind::ExportC) {
                 selector.function(item).map_or_else(|refusal| refuse(item, refusal), |it| exports.push(it));
-            } else if has(item, TraitKind::Binding) {
+            } else if is_marked(module, item, TraitKind::Binding) {
                 selector.binding(item).map_or_else(|refusal| refuse(item, refusal), |it| bindings.push(it));
             }
         }
-        let is_offered = |&item: &ItemId| {
-            let head = module.head(item);
-            head.kind == ItemKind::Function && head.is_pub && !has(item, TraitKind::ExportC)
-        };
-        for item in module.items().filter(is_offered).filter(|_| config.library_exports_all()) {
+        for item in module.generic_functions().filter(|_| config.library_exports_all()) {
+            let message = format!("`{}` is skipped: it is generic", module.tables.qualified_name(item));
+            let head = &module.tables.items[item];
+            warnings.extend(head.is_pub.then(|| {
+                Diagnostic::warning(Code::SkippedExport, message).at(module.locate(head.traits, head.position))
+            }));
+        }
+        for item in module.items().filter(|&item| is_offered(module, item, config)) {
             match selector.function(item) {
                 Ok(export) => exports.push(export),
                 Err(refusal) => {
@@ -115,6 +117,30 @@ impl Interface {
     pub fn name(&self, rest: &str) -> String {
         [&self.prefix, rest].concat()
     }
+}
+
+/// What a module that is no library would export if it were one, under the names that the linker sees.
+pub(crate) fn plain_exports(module: &Snapshot<'_>, outline: &Outline, config: &Config) -> Vec<(ItemId, String)> {
+    let mut selector = Selector::new(module, outline, "");
+    let is_exported = |&item: &ItemId| {
+        is_marked(module, item, TraitKind::ExportC)
+            || is_offered(module, item, config) && selector.check_function(item).is_ok()
+    };
+    let symbol = |item: ItemId| (item, outline.program.symbol(outline.columns.symbols[item.index()]).name.clone());
+    module.items().filter(is_exported).map(symbol).collect()
+}
+
+pub(super) fn is_marked(module: &Snapshot<'_>, item: ItemId, kind: TraitKind) -> bool {
+    module.tables.traits.find(module.head(item).traits, kind).is_some()
+}
+
+/// Whether `-lib-export-all` adds the item, if it can.
+fn is_offered(module: &Snapshot<'_>, item: ItemId, config: &Config) -> bool {
+    let head = module.head(item);
+    config.library_exports_all()
+        && head.kind == ItemKind::Function
+        && head.is_pub
+        && !is_marked(module, item, TraitKind::ExportC)
 }
 
 impl Refusal {
@@ -152,6 +178,11 @@ impl<'a> Selector<'a> {
     }
 
     fn function(&mut self, item: ItemId) -> Result<Export, Refusal> {
+        self.check_function(item)?;
+        Ok(Export { item, name: self.claim(item, "")? })
+    }
+
+    fn check_function(&mut self, item: ItemId) -> Result<(), Refusal> {
         let (head, tables) = (self.module.head(item), self.module.tables);
         if self.module.definition(target_of(self.outline, item)).is_none() {
             return Err(Refusal::of_form("it has no body here".into()));
@@ -166,7 +197,7 @@ impl<'a> Selector<'a> {
                 (_, name) => self.spell(member.ty, &format!("its parameter `{name}`"))?,
             }
         }
-        Ok(Export { item, name: self.claim(item, "")? })
+        Ok(())
     }
 
     fn binding(&mut self, item: ItemId) -> Result<Binding, Refusal> {

@@ -8,7 +8,7 @@ use vct_ir::vir::{Program, SymbolId};
 
 use super::interface::Interface;
 use super::layout::{ALLOCATION, ERROR, InstanceLayout, KEPT_ERROR};
-use super::writer::{Writer, add_function, function_head, head};
+use crate::hir::writer::{Writer, add_function, function_head, head};
 use crate::lower::runtime::MESSAGE_OFFSET;
 
 /// The room for the text of `last_error(NULL)`. Text on the heap would leak when its thread ends.

@@ -11,7 +11,6 @@ mod layout;
 mod lifecycle;
 mod spelling;
 mod thunks;
-mod writer;
 
 use vct_ir::config::Config;
 use vct_ir::diag::Diagnostics;
@@ -23,6 +22,7 @@ use vct_ir::vir::{Facts, Linkage, SymbolId, SymbolKind, Visibility};
 
 use self::calls::Calls;
 use self::interface::Interface;
+pub(crate) use self::interface::plain_exports;
 use self::layout::InstanceLayout;
 use self::lifecycle::Support;
 use crate::Prepared;
@@ -34,6 +34,8 @@ pub struct CLibrary {
     pub header: String,
     /// The names that it exports.
     pub symbols: Vec<String>,
+    /// Each exported function, with the name of its thunk.
+    pub(crate) exports: Vec<(ItemId, String)>,
 }
 
 impl Prepared<'_> {
@@ -66,7 +68,8 @@ impl Prepared<'_> {
         outline.columns.instances = Some(Instances { current, depth, offsets: layout.offsets, duties });
         export_only(&module, &mut outline, &entries);
         let symbols = entries.into_iter().map(|(_, name)| name).collect();
-        Ok((Prepared { module, outline, warnings, ..self }, CLibrary { header, symbols }))
+        let exports = interface.exports.into_iter().map(|export| (export.item, export.name)).collect();
+        Ok((Prepared { module, outline, warnings, ..self }, CLibrary { header, symbols, exports }))
     }
 }
 

@@ -65,6 +65,7 @@ impl<'a> Speller<'a> {
             TypeKind::Bool | TypeKind::Integer { .. } | TypeKind::Float(_) | TypeKind::Str | TypeKind::Ptr => Ok(()),
             TypeKind::Enum { base, .. } if types.layout(base).size > 8 => Err(Obstacle::WideEnum(ty)),
             TypeKind::Enum { base, .. } => self.check(base),
+            TypeKind::Parameter { .. } => unreachable!("nothing generic is compiled"),
             TypeKind::Pointer { to, .. } => self.mention(to),
             TypeKind::Function { members, is_variadic, .. } => {
                 let members = types.members(members);

@@ -7,7 +7,7 @@ use vct_ir::hir::tables::{ItemId, NodeId, Snapshot, Tables, TypeId};
 use super::calls::Needs;
 use super::layout::ERROR;
 use super::lifecycle::Support;
-use super::writer::{Writer, add_function, function_head};
+use crate::hir::writer::{Writer, add_function, function_head};
 
 pub(super) fn crosses_by_address(tables: &Tables, ty: TypeId) -> bool {
     ty != TypeId::UNIT && !tables.types.kind(ty).is_scalar()

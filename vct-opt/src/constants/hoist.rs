@@ -5,8 +5,8 @@
 use vct_ir::diag::{Code, Diagnostic, Diagnostics};
 use vct_ir::hir::ItemKind;
 use vct_ir::hir::tables::{
-    Body, Contents, Definition, ItemHead, ItemId, LabelId, LocalId, MembersId, NodeId, Reference, Snapshot, Tables,
-    TraitSetId, Uses, View,
+    Body, Contents, Definition, ItemHead, ItemId, LabelId, LocalId, NodeId, Reference, Snapshot, Tables, TraitSetId,
+    Uses, View,
 };
 use vct_ir::table::{List, Map, descend, new_map};
 use vct_ir::traits::TraitKind;
@@ -55,15 +55,10 @@ fn without_fold(tables: &Tables, traits: TraitSetId) -> TraitSetId {
 
 fn constant_head(tables: &Tables, function: ItemId, body: &Body, node: NodeId, location: TraitSetId) -> ItemHead {
     ItemHead {
-        kind: ItemKind::Constant,
-        name: tables.names.intern("folded"),
         parent: function,
-        ty: body.types[node],
-        signature: MembersId::NONE,
         traits: tables.traits.filter(location, |kind| kind == TraitKind::Loc),
-        is_pub: false,
-        is_extern: false,
         position: body.positions[node],
+        ..ItemHead::new(ItemKind::Constant, tables.names.intern("folded"), body.types[node])
     }
 }
 

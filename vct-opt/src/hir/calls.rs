@@ -212,15 +212,13 @@ pub(super) fn derived_head(module: &Snapshot<'_>, original: ItemId, role: &str, 
     };
     let unnamed = tables.types.intern_members(&members.iter().map(unnamed).collect::<Vec<_>>());
     let no_panic = tables.traits.find(traits, NoPanic).is_some();
+    let name = tables.names.intern(&format!("{}.{role}{}", name_of(module, original), module.items().len()));
+    let ty = tables.types.intern(TypeKind::Function { members: unnamed, is_variadic: false, no_panic });
     ItemHead {
-        name: tables.names.intern(&format!("{}.{role}{}", name_of(module, original), module.items().len())),
-        parent: ItemId::NONE,
-        ty: tables.types.intern(TypeKind::Function { members: unnamed, is_variadic: false, no_panic }),
         signature: tables.types.intern_members(members),
         traits,
-        is_pub: false,
-        is_extern: false,
-        ..*head
+        position: head.position,
+        ..ItemHead::new(head.kind, name, ty)
     }
 }
 

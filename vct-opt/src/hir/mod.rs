@@ -17,6 +17,7 @@ pub mod requests;
 mod specialize;
 mod tail_calls;
 mod unroll;
+pub(crate) mod writer;
 
 use vct_ir::config::{Config, Pass};
 use vct_ir::diag::Diagnostics;

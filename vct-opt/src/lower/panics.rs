@@ -42,7 +42,7 @@ pub(super) fn is_outermost(module: &Snapshot<'_>, item: ItemId) -> bool {
     let (head, kinds) = (module.head(item), kinds_of(module, item));
     kinds.has(TraitKind::Init)
         || kinds.has(TraitKind::Finalize)
-        || head.parent == ItemId::NONE && &module.tables.names[head.name] == "main"
+        || head.parent == ItemId::NONE && !head.is_linked() && &module.tables.names[head.name] == "main"
 }
 
 fn kinds_of(module: &Snapshot<'_>, item: ItemId) -> KindSet {
@@ -87,12 +87,18 @@ pub(crate) fn find_exposed(module: &Snapshot<'_>) -> Vec<bool> {
             || is_outermost(module, item)
             || aliased_names.binary_search(&head.name).is_ok()
     };
-    let mut is_exposed: Vec<bool> =
-        module.items().map(|item| module.head(item).kind == ItemKind::Function && is_visible(item)).collect();
+    let is_exposed =
+        |(item, is_addressed)| is_addressed || module.head(item).kind == ItemKind::Function && is_visible(item);
+    module.items().zip(find_addressed(module)).map(is_exposed).collect()
+}
+
+/// By item, whether its address becomes a value.
+pub(super) fn find_addressed(module: &Snapshot<'_>) -> Vec<bool> {
+    let mut is_addressed = vec![false; module.items().len()];
     for definition in module.items().filter_map(|item| module.definition(item)) {
         for reference in definition.references.iter().filter(|reference| reference.uses.contains(Uses::ADDRESSED)) {
-            is_exposed[reference.item.index()] = true;
+            is_addressed[reference.item.index()] = true;
         }
     }
-    is_exposed
+    is_addressed
 }

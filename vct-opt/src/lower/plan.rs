@@ -151,7 +151,10 @@ fn hooks(module: &Snapshot<'_>, kind: TraitKind) -> Vec<(u16, SymbolId)> {
         Some((priority.unwrap_or(DEFAULT_PRIORITY), SymbolId::from_word(item.word())))
     };
     let mut hooks: Vec<_> = module.items().filter_map(hook).collect();
-    hooks.sort_unstable();
+    // A library starts before the module that uses it.
+    hooks.sort_unstable_by_key(|&(priority, hook)| {
+        (priority, !module.head(ItemId::from_word(hook.word())).is_linked(), hook)
+    });
     hooks
 }
 

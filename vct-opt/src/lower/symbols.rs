@@ -1,13 +1,16 @@
 //! Gives each item its symbol: name, linkage, signature and facts.
 
+use std::cell::OnceCell;
+
 use vct_ir::diag::{Code, Diagnostic, Diagnostics};
 use vct_ir::hir::ItemKind;
-use vct_ir::hir::tables::{ItemHead, ItemId, KindSet, Snapshot, TypeId};
+use vct_ir::hir::tables::{Body, ItemHead, ItemId, KindSet, NameId, Snapshot, TypeId, View};
 use vct_ir::table::{Id, Map, new_map};
 use vct_ir::traits::TraitKind;
 use vct_ir::vir::{Data, Facts, Linkage, Mode, ParameterFacts, Pools, Symbol, SymbolId, SymbolKind, Visibility};
 
 use super::abi::{Convention, Form, FunctionAbi, lower_signature};
+use super::panics::find_addressed;
 use super::runtime::Runtime;
 
 /// The symbols of a module. Only a global without an initialiser has its data yet.
@@ -16,6 +19,10 @@ pub(super) struct Symbols {
     pub of_items: Vec<SymbolId>,
     pub of_runtime: Vec<SymbolId>,
 }
+
+/// The traits that show an item to the linker under its own name.
+const VISIBLE: KindSet =
+    KindSet::of(&[TraitKind::ExportC, TraitKind::LinkName, TraitKind::Weak, TraitKind::InlineOnly]);
 
 /// The traits that give a symbol a fact whatever its signature.
 const FACTS: &[(TraitKind, Facts)] = &[
@@ -187,11 +194,13 @@ struct Declarer<'a> {
     pools: &'a Pools,
     /// By type, and whether the convention changes the signature. Far fewer types exist than functions.
     abis: Map<(TypeId, bool), FunctionAbi>,
+    /// By item.
+    addressed: OnceCell<Vec<bool>>,
 }
 
 impl<'a> Declarer<'a> {
     fn new(module: &'a Snapshot<'a>, pools: &'a Pools) -> Self {
-        Declarer { module, pools, abis: new_map(&module.tables.arena) }
+        Declarer { module, pools, abis: new_map(&module.tables.arena), addressed: OnceCell::new() }
     }
 
     fn symbol(&mut self, item: ItemId, convention: Convention) -> Symbol {
@@ -213,26 +222,44 @@ impl<'a> Declarer<'a> {
             }
             _ => return absent(),
         };
-        let (name, linkage) = self.name_and_linkage(head, kinds);
-        let visibility = match text(TraitKind::Visibility).filter(|_| linkage != Linkage::Internal) {
-            Some("hidden") => Visibility::Hidden,
-            Some("protected") => Visibility::Protected,
-            _ => Visibility::Default,
-        };
+        let is_keyed = head.key != NameId::EMPTY && !head.is_extern && kinds.intersection(VISIBLE).is_empty();
+        let (name, linkage) = if is_keyed { self.key_and_linkage(item) } else { self.name_and_linkage(item, kinds) };
+        let visibility =
+            match text(TraitKind::Visibility).or(is_keyed.then_some("hidden")).filter(|_| linkage != Linkage::Internal)
+            {
+                Some("hidden") => Visibility::Hidden,
+                Some("protected") => Visibility::Protected,
+                _ => Visibility::Default,
+            };
         facts |= if linkage == Linkage::Internal { Facts::LOCAL } else { Facts::empty() };
         Symbol { name, kind, linkage, visibility, facts, align, section: text(TraitKind::Section).map(str::to_owned) }
     }
 
-    fn name_and_linkage(&self, head: &ItemHead, kinds: KindSet) -> (String, Linkage) {
-        const VISIBLE: KindSet =
-            KindSet::of(&[TraitKind::ExportC, TraitKind::LinkName, TraitKind::Weak, TraitKind::InlineOnly]);
-        let tables = self.module.tables;
+    /// Objects share an item of a library where they could tell copies apart: by its state, or by its address. Any other
+    /// function stays private, and so keeps the cheap convention for panics.
+    fn key_and_linkage(&self, item: ItemId) -> (String, Linkage) {
+        let (module, head) = (self.module, self.module.head(item));
+        let holds_labels = |body: &Body| body.types.ids().any(|node| matches!(body.view(node), View::LabelAddress(_)));
+        // Labels belong to one copy of their function.
+        let is_table =
+            head.kind != ItemKind::Function && module.definition(item).is_some_and(|it| holds_labels(&it.body));
+        let is_addressed = self.addressed.get_or_init(|| find_addressed(module))[item.index()];
+        let is_shared = (head.kind == ItemKind::Global || is_addressed) && !is_table;
+        (module.tables.names[head.key].to_owned(), if is_shared { Linkage::Shared } else { Linkage::Internal })
+    }
+
+    fn name_and_linkage(&self, item: ItemId, kinds: KindSet) -> (String, Linkage) {
+        let (tables, head) = (self.module.tables, self.module.head(item));
         let (name, is_top_level) = (&tables.names[head.name], head.parent == ItemId::NONE);
         let is_public = head.is_pub && matches!(head.kind, ItemKind::Function | ItemKind::Global);
-        let is_main = is_top_level && head.kind == ItemKind::Function && name == "main";
+        let is_main = is_top_level && head.kind == ItemKind::Function && name == "main" && !head.is_linked();
         if head.is_extern || is_main || is_public && is_top_level || !kinds.intersection(VISIBLE).is_empty() {
             let name = tables.traits.text(head.traits, TraitKind::LinkName).map_or(name, |name| &tables.names[name]);
-            return (name.to_owned(), if kinds.has(TraitKind::Weak) { Linkage::Weak } else { Linkage::External });
+            let is_copy = head.is_linked()
+                && !kinds.has(TraitKind::InlineOnly)
+                && is_definition(self.module, SymbolId::from_word(item.word()));
+            let linkage = if is_copy { Linkage::Shared } else { Linkage::External };
+            return (name.to_owned(), if kinds.has(TraitKind::Weak) { Linkage::Weak } else { linkage });
         }
         if is_top_level || self.module.head(head.parent).kind == ItemKind::Function {
             return (name.to_owned(), Linkage::Internal);

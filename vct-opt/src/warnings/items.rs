@@ -18,7 +18,7 @@ pub(super) fn find_used(module: &Snapshot<'_>) -> IdSet<ItemId> {
         module.items().filter_map(|item| tables.traits.text(module.head(item).traits, TraitKind::AliasOf)).collect();
     let is_root = |&item: &ItemId| {
         let head = module.head(item);
-        head.is_pub
+        head.is_pub && !head.is_linked()
             || head.is_extern
             || !tables.traits.kinds(head.traits).intersection(KEEPS_ALIVE).is_empty()
             || head.parent == ItemId::NONE && (&tables.names[head.name] == "main" || aliased.contains(&head.name))
@@ -30,8 +30,8 @@ pub(super) fn find_used(module: &Snapshot<'_>) -> IdSet<ItemId> {
             continue;
         }
         let head = module.head(item);
-        items.extend(head.parent.some());
-        types.push(head.ty);
+        items.extend(head.parent.some().into_iter().chain(head.generic.some()));
+        types.extend(tables.types.members(head.type_arguments).iter().map(|argument| argument.ty).chain([head.ty]));
         if let Some(definition) = module.definition(item) {
             items.extend(definition.references.iter().map(|reference| reference.item));
             types.extend(
@@ -41,15 +41,11 @@ pub(super) fn find_used(module: &Snapshot<'_>) -> IdSet<ItemId> {
         while let Some(ty) = types.pop() {
             match tables.types.kind(ty) {
                 _ if !seen_types.insert(ty) => {}
-                TypeKind::Pointer { to: inner, .. } | TypeKind::Array { element: inner, .. } => types.push(inner),
-                TypeKind::Tuple(members) | TypeKind::Function { members, .. } => {
-                    types.extend(tables.types.members(members).iter().map(|member| member.ty));
-                }
                 TypeKind::Record { item, .. } | TypeKind::Enum { item, .. } => {
                     items.push(item);
                     types.extend(tables.types.fields(ty).iter().map(|field| field.ty));
                 }
-                _ => {}
+                kind => tables.types.for_each_part(kind, |part| types.push(part)),
             }
         }
         if head.kind == ItemKind::Enum {

@@ -15,7 +15,7 @@ pub(crate) fn find(module: &Snapshot<'_>, config: &Config) -> Diagnostics {
     let mut warnings = Diagnostics::new();
     let used = config.warns(Code::UnusedItem).then(|| items::find_used(module));
     let reads_bodies = bodies::CATEGORIES.iter().any(|&category| config.warns(category));
-    for item in module.items().filter(|_| used.is_some() || reads_bodies) {
+    for item in module.items().filter(|&item| (used.is_some() || reads_bodies) && !module.head(item).is_linked()) {
         warnings.extend(used.as_ref().and_then(|used| items::warn_if_unused(module, used, item)));
         if reads_bodies {
             let name = &module.tables.names[module.head(item).name];

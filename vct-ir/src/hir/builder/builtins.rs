@@ -126,6 +126,8 @@ impl Builder<'_> {
             {
                 return refuse(generic);
             }
+            // Each instance is checked again, with its sizes.
+            Bitcast if types.is_dependent(generic) || types.is_dependent(type_of(1)) => return Ok(()),
             Bitcast if types.layout(generic).size != types.layout(type_of(1)).size => {
                 "needs two types of the same size"
             }
@@ -212,6 +214,7 @@ fn admits(types: &Types, class: Class, ty: TypeId) -> bool {
             TypeKind::Integer { bits, .. } => bits >= 8 && bits.is_power_of_two(),
             TypeKind::Float(format) => format.bits().is_power_of_two(),
             TypeKind::Enum { base, .. } => admits(types, class, base),
+            TypeKind::Parameter { .. } => false,
             _ => kind.is_scalar(),
         },
         Class::Vector => matches!(kind, TypeKind::Vector { .. }),

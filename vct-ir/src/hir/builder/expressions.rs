@@ -31,7 +31,7 @@ impl Builder<'_> {
     pub fn integer(&mut self, ty: Type, value: i128) -> Node {
         self.make(|this| {
             let ty = this.module.type_id(ty)?;
-            let TypeKind::Integer { signed, bits } = this.types().kind(ty) else {
+            let TypeKind::Integer { signed, bits } = this.literal_kind(ty) else {
                 return fail(Code::TypeMismatch, format!("an integer literal cannot be `{}`", this.describe(ty)));
             };
             let spare = 128 - bits;
@@ -54,7 +54,7 @@ impl Builder<'_> {
         }
         self.make(|this| {
             let ty = this.module.type_id(ty)?;
-            let bits = match this.types().kind(ty) {
+            let bits = match this.literal_kind(ty) {
                 TypeKind::Float(FloatType::F32) => convert::<Single>(value),
                 TypeKind::Float(FloatType::F64) => value.to_bits().into(),
                 TypeKind::Float(FloatType::F80) => convert::<X87DoubleExtended>(value),
@@ -70,13 +70,18 @@ impl Builder<'_> {
     pub fn from_bits(&mut self, ty: Type, bits: u128) -> Node {
         self.make(|this| {
             let ty = this.module.type_id(ty)?;
-            let width = match this.types().kind(ty) {
+            let width = match this.literal_kind(ty) {
                 TypeKind::Integer { bits, .. } => bits,
                 TypeKind::Float(format) => format.bits(),
                 _ => return fail(Code::TypeMismatch, format!("a number cannot be `{}`", this.describe(ty))),
             };
             this.push(View::Literal(bits & u128::MAX >> (128 - width)), ty)
         })
+    }
+
+    #[inline]
+    fn literal_kind(&self, ty: TypeId) -> TypeKind {
+        self.types().kind(self.types().holder_of_literals(ty))
     }
 
     /// The null value of `ptr`, `str`, a pointer type or a function type.
@@ -109,6 +114,12 @@ impl Builder<'_> {
             let head = this.module.item_head(item)?;
             if matches!(head.kind, ItemKind::Struct | ItemKind::Union | ItemKind::Enum) {
                 return fail(Code::InvalidOperand, format!("`{}` is a type, not a value", this.describe(head.ty)));
+            }
+            if head.kind == ItemKind::Library {
+                return fail(
+                    Code::InvalidOperand,
+                    format!("`{}` is a library, not a value", &this.module.tables.names[head.name]),
+                );
             }
             this.push(View::Item(item.id), this.module.complete(head.ty)?)
         })
@@ -411,11 +422,10 @@ fn no_address() -> Diagnostic {
 
 #[inline]
 pub(super) fn can_cast(types: &Types, from: TypeId, to: TypeId) -> bool {
-    use TypeKind::{Bool, Enum, Float, Integer, Vector};
+    use TypeKind::{Bool, Enum, Vector};
     match (types.kind(from), types.kind(to)) {
-        (Integer { .. } | Float(_), Integer { .. } | Float(_))
-        | (Bool | Enum { .. }, Integer { .. })
-        | (Integer { .. }, Enum { .. }) => true,
+        (one, other) if one.is_number() && other.is_number() => true,
+        (Bool | Enum { .. }, other) | (other, Enum { .. }) if other.is_integer() => true,
         (Vector { element: from, lanes }, Vector { element: to, lanes: new_lanes }) => {
             lanes == new_lanes && can_cast(types, from, to)
         }

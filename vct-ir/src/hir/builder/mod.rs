@@ -95,6 +95,18 @@ struct Operand {
 impl Module {
     /// Starts the body of a function, or the initialiser of a global, constant, option or enum member.
     pub fn builder(&self, item: Item) -> Builder<'_> {
+        if self.item_head(item).is_ok_and(ItemHead::is_linked) {
+            self.add_error(Diagnostic::error(
+                Code::InvalidItem,
+                "an instance or a library's item cannot be given a body",
+            ));
+            return self.idle_builder(item.id);
+        }
+        self.unchecked_builder(item)
+    }
+
+    /// The same, even for a linked item.
+    pub(super) fn unchecked_builder(&self, item: Item) -> Builder<'_> {
         let mut builder = self.idle_builder(item.id);
         if let Some(head) = self.attempt(Blame::NOWHERE, || self.item_head(item)) {
             builder.blame = Blame::item(item.id, head);
@@ -291,6 +303,7 @@ impl<'module> Builder<'module> {
             if this.has_failed {
                 return Err(Failure::Inherited);
             }
+            this.check_type_parameters(head)?;
             let Scratch { body, traits, verifier, .. } = &mut *this.scratch;
             body.traits.fill_from(traits.rows(), |set| set != TraitSetId::EMPTY);
             let definition = verifier.verify(&module.tables, item, head, body).map_err(|errors| {
@@ -300,6 +313,27 @@ impl<'module> Builder<'module> {
             module.state().progress[item.index()] = Progress::Defined(Arc::new(definition));
             Ok(())
         });
+    }
+
+    /// Checks that a body which is to be compiled mentions nothing generic.
+    fn check_type_parameters(&mut self, head: &ItemHead) -> Outcome<()> {
+        let (tables, body) = (&self.module.tables, &self.scratch.body);
+        if !tables.types.has_parameters() || tables.types.has_dependent(head.type_arguments) {
+            return Ok(());
+        }
+        for node in body.types.ids() {
+            self.blame.position = body.positions[node];
+            if let View::Item(item) = body.view(node)
+                && tables.types.has_dependent(tables.items[item].type_arguments)
+            {
+                return fail(
+                    Code::InvalidType,
+                    format!("`{}` is generic, and needs type arguments", tables.qualified_name(item)),
+                );
+            }
+            self.module.within_scope(head, body.types[node])?;
+        }
+        body.locals.rows().iter().try_for_each(|local| self.module.within_scope(head, local.ty))
     }
 
     #[inline]

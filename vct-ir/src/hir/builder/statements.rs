@@ -172,8 +172,8 @@ impl Builder<'_> {
     pub fn switch(&mut self, value: Node, cases: &[Case], default: Option<Node>) -> Node {
         self.make(|this| {
             let value = this.take(value)?;
-            if !matches!(this.types().kind(value.ty), TypeKind::Integer { .. } | TypeKind::Enum { .. } | TypeKind::Bool)
-            {
+            let kind = this.types().kind(value.ty);
+            if !kind.is_integer() && !matches!(kind, TypeKind::Enum { .. } | TypeKind::Bool) {
                 return this.inapplicable("switch", value.ty);
             }
             let mut patterns = Vec::with_capacity(cases.len());

@@ -10,10 +10,37 @@ const SHOWN_LEVELS: u32 = 6;
 impl Tables {
     /// The item's name, after those of the items that it is declared in.
     pub fn qualified_name(&self, item: ItemId) -> String {
-        let chain = std::iter::successors(Some(item), |&item| self.items[item].parent.some());
-        let mut names: Vec<_> = chain.map(|item| &self.names[self.items[item].name]).collect();
+        self.qualified_levels(item, SHOWN_LEVELS)
+    }
+
+    fn qualified_levels(&self, item: ItemId, levels: u32) -> String {
+        let segment = |item: ItemId| match (&self.names[self.items[item].name], self.own_type_arguments(item)) {
+            (name, []) => name.to_owned(),
+            (name, arguments) => format!("{name}::<{}>", self.describe_list(arguments, levels)),
+        };
+        let mut names: Vec<_> = self.lineage(item).map(segment).collect();
         names.reverse();
         names.join("::")
+    }
+
+    /// The item and those around it, innermost first.
+    pub fn lineage(&self, item: ItemId) -> impl Iterator<Item = ItemId> {
+        std::iter::successors(Some(item), |&item| self.items[item].parent.some())
+    }
+
+    /// Those that follow its own name, and not that of an item around it.
+    pub fn own_type_arguments(&self, item: ItemId) -> &[Member] {
+        let Some(head) = self.items.get(item) else { return &[] };
+        let outer = head.parent.some().map_or(0, |parent| self.types.members(self.items[parent].type_arguments).len());
+        &self.types.members(head.type_arguments)[outer..]
+    }
+
+    fn describe_list(&self, members: &[Member], levels: u32) -> String {
+        members.iter().map(|member| self.describe_inner(member.ty, levels)).collect::<Vec<_>>().join(", ")
+    }
+
+    fn describe_inner(&self, ty: TypeId, levels: u32) -> String {
+        if levels == 0 { "..".to_owned() } else { self.describe_levels(ty, levels - 1) }
     }
 
     pub fn describe_type(&self, ty: TypeId) -> String {
@@ -21,8 +48,8 @@ impl Tables {
     }
 
     fn describe_levels(&self, ty: TypeId, levels: u32) -> String {
-        let inner = |ty| if levels == 0 { "..".to_owned() } else { self.describe_levels(ty, levels - 1) };
-        let list = |members: &[Member]| members.iter().map(|member| inner(member.ty)).collect::<Vec<_>>().join(", ");
+        let inner = |ty| self.describe_inner(ty, levels);
+        let list = |members| self.describe_list(members, levels);
         match self.types.kind(ty) {
             TypeKind::Bool => "bool".to_owned(),
             TypeKind::Integer { signed, bits } => format!("{}{bits}", if signed { 'i' } else { 'u' }),
@@ -43,7 +70,8 @@ impl Tables {
                 };
                 format!("fn{promise}({}{rest}){result}", list(&members[1..]))
             }
-            TypeKind::Record { item, .. } | TypeKind::Enum { item, .. } => self.qualified_name(item),
+            TypeKind::Record { item, .. } | TypeKind::Enum { item, .. } => self.qualified_levels(item, levels),
+            TypeKind::Parameter { name, .. } => self.names[name].to_owned(),
         }
     }
 

@@ -16,7 +16,7 @@ crate::id! {
 pub struct ItemHead {
     pub kind: ItemKind,
     pub name: NameId,
-    /// The record, enum or function that it is declared in, or `NONE`.
+    /// The record, enum, function or library that it is declared in, or `NONE`.
     pub parent: ItemId,
     /// The type of its value, or the type that it declares.
     pub ty: TypeId,
@@ -26,6 +26,38 @@ pub struct ItemHead {
     pub is_pub: bool,
     pub is_extern: bool,
     pub position: Position,
+    /// What each type parameter of it and of the items around it stands for, outermost first. In a generic item, each
+    /// stands for itself.
+    pub type_arguments: MembersId,
+    /// The generic item that it is an instance of, or `NONE`.
+    pub generic: ItemId,
+    /// The name by which every module knows it, if it comes from libraries alone. Otherwise it is empty.
+    pub key: NameId,
+}
+
+impl ItemHead {
+    /// A private item at the top of the module.
+    pub fn new(kind: ItemKind, name: NameId, ty: TypeId) -> ItemHead {
+        ItemHead {
+            kind,
+            name,
+            parent: ItemId::NONE,
+            ty,
+            signature: MembersId::NONE,
+            traits: TraitSetId::EMPTY,
+            is_pub: false,
+            is_extern: false,
+            position: Position::NONE,
+            type_arguments: MembersId::EMPTY,
+            generic: ItemId::NONE,
+            key: NameId::EMPTY,
+        }
+    }
+
+    /// Whether a library or an instantiation has made it, and not the module's author.
+    pub fn is_linked(&self) -> bool {
+        self.generic != ItemId::NONE || self.key != NameId::EMPTY
+    }
 }
 
 bitflags::bitflags! {

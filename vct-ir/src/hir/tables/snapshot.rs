@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
-use super::{Definition, ItemHead, ItemId, Tables, TraitSetId};
+use super::{Definition, ItemHead, ItemId, Tables, TraitSetId, TypeId};
 use crate::diag::Location;
 use crate::diag::source::{Position, SourceMap};
+use crate::hir::ItemKind;
 use crate::table::{Epoch, Id};
 
 /// The items of a verified module. A compilation replaces definitions and adds items here, and leaves the module
@@ -14,9 +15,12 @@ pub struct Snapshot<'module> {
     pub name: &'module str,
     pub tables: &'module Tables,
     pub sources: SourceMap,
-    /// The constants that array lengths were worked out from, which no node names.
+    /// The constants and types that array lengths were worked out from, which no node names.
     pub used_in_types: Vec<ItemId>,
     pub(in crate::hir) items: Vec<(ItemHead, Option<Arc<Definition>>)>,
+    /// The items that no code is made from: generic ones, and linked ones that nothing uses.
+    pub(in crate::hir) dormant: Vec<ItemId>,
+    pub(in crate::hir) hidden: Vec<(ItemHead, Option<Arc<Definition>>)>,
     pub(in crate::hir) epoch: Epoch,
 }
 
@@ -56,6 +60,30 @@ impl Snapshot<'_> {
         self.epoch.bump();
         self.items.push((head, definition.map(Arc::new)));
         ItemId::new(self.items.len() - 1)
+    }
+
+    /// Leaves only what is to be compiled. An empty record takes the place of each dormant item, and nothing linked is
+    /// `pub` any more.
+    pub fn hide_dormant(&mut self) {
+        self.epoch.bump();
+        self.items.iter_mut().for_each(|(head, _)| head.is_pub &= !head.is_linked());
+        for item in &self.dormant {
+            let row = &mut self.items[item.index()];
+            let inert = ItemHead { parent: row.0.parent, ..ItemHead::new(ItemKind::Struct, row.0.name, TypeId::UNIT) };
+            self.hidden.push(std::mem::replace(row, (inert, None)));
+        }
+    }
+
+    /// The module's own, whether or not they are hidden.
+    pub fn generic_functions(&self) -> impl Iterator<Item = ItemId> {
+        let is_own_function = |head: &ItemHead| head.kind == ItemKind::Function && !head.is_linked();
+        self.dormant.iter().copied().filter(move |&item| is_own_function(&self.tables.items[item]))
+    }
+
+    /// Brings the dormant items back, for printing.
+    pub fn reveal_dormant(&mut self) {
+        self.epoch.bump();
+        self.dormant.iter().zip(self.hidden.drain(..)).for_each(|(item, row)| self.items[item.index()] = row);
     }
 
     /// Where the `loc` in `traits` points or, without one, `position`.

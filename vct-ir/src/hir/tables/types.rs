@@ -4,13 +4,14 @@
 //! every node has are made and decoded with arithmetic alone.
 
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU32, Ordering};
 
 use bytemuck::{Pod, Zeroable};
 use smallvec::SmallVec;
 
 use super::{ItemId, NameId, TraitSetId};
 use crate::arena::Arena;
-use crate::hir::FloatType;
+use crate::hir::{FloatType, TypeClass};
 use crate::table::{Id, Interner, SharedColumn};
 
 crate::id! {
@@ -93,6 +94,16 @@ pub enum TypeKind {
         item: ItemId,
         base: TypeId,
     },
+    /// A type parameter. Only generic items mention one, and they are never compiled.
+    Parameter {
+        serial: u32,
+        name: NameId,
+        class: TypeClass,
+    },
+}
+
+impl MembersId {
+    pub const EMPTY: MembersId = MembersId(0);
 }
 
 /// A field, a tuple element, a parameter or a result.
@@ -134,6 +145,8 @@ struct Definition {
 struct Entry {
     kind: TypeKind,
     depth: u32,
+    /// Whether it mentions a type parameter.
+    is_dependent: bool,
     /// Set when a record is defined, and for the other aggregates when they are first measured.
     definition: OnceLock<Definition>,
 }
@@ -143,6 +156,7 @@ pub struct Types {
     /// Row `n` describes shape `n + 1`.
     entries: SharedColumn<DefinitionId, Entry>,
     adding: std::sync::Mutex<()>,
+    parameters: AtomicU32,
     members: Interner<MembersId, Member>,
     offsets: Interner<OffsetsId, u64>,
 }
@@ -153,6 +167,7 @@ impl Types {
             shapes: Interner::new(arena),
             entries: SharedColumn::new(arena),
             adding: std::sync::Mutex::new(()),
+            parameters: AtomicU32::new(0),
             members: Interner::new(arena),
             offsets: Interner::new(arena),
         }
@@ -198,26 +213,75 @@ impl Types {
                 [4, members.0, u32::from(is_variadic) | u32::from(no_panic) << 1]
             }
             TypeKind::Record { item, .. } | TypeKind::Enum { item, .. } => [5, item.word(), 0],
+            TypeKind::Parameter { serial, .. } => [6, serial, 0],
         };
-        self.intern_shape(kind, shape)
+        self.intern_shape(kind, shape, matches!(kind, TypeKind::Parameter { .. }))
     }
 
-    fn intern_shape(&self, kind: TypeKind, shape: [u32; 3]) -> TypeId {
+    /// The type that a new record or enum declares, which is dependent if the item is generic.
+    pub(in crate::hir) fn declare(&self, kind: TypeKind, item: ItemId, is_dependent: bool) -> TypeId {
+        self.intern_shape(kind, [5, item.word(), 0], is_dependent)
+    }
+
+    pub(in crate::hir) fn new_parameter(&self, name: NameId, class: TypeClass) -> TypeId {
+        self.intern(TypeKind::Parameter { serial: self.parameters.fetch_add(1, Ordering::Relaxed), name, class })
+    }
+
+    fn intern_shape(&self, kind: TypeKind, shape: [u32; 3], mut is_dependent: bool) -> TypeId {
         let _adding = self.adding.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
         let row = self.shapes.intern(&shape).index() - 1;
         if row == self.entries.len() {
-            let inner = match kind {
-                TypeKind::Pointer { to: inner, .. }
-                | TypeKind::Array { element: inner, .. }
-                | TypeKind::Vector { element: inner, .. } => self.depth(inner),
-                TypeKind::Tuple(members) | TypeKind::Function { members, .. } => {
-                    self.members(members).iter().map(|member| self.depth(member.ty)).max().unwrap_or(0)
-                }
-                _ => 0,
-            };
-            self.entries.push(Entry { kind, depth: inner + 1, definition: OnceLock::new() });
+            let mut depth = 1;
+            self.for_each_part(kind, |part| {
+                depth = depth.max(self.depth(part) + 1);
+                is_dependent |= self.is_dependent(part);
+            });
+            self.entries.push(Entry { kind, depth, is_dependent, definition: OnceLock::new() });
         }
         TypeId(FIXED + row as u32)
+    }
+
+    /// Visits the types that one is written with. A record is just its name.
+    #[inline]
+    pub fn for_each_part(&self, kind: TypeKind, mut visit: impl FnMut(TypeId)) {
+        match kind {
+            TypeKind::Pointer { to: inner, .. }
+            | TypeKind::Array { element: inner, .. }
+            | TypeKind::Vector { element: inner, .. } => visit(inner),
+            TypeKind::Tuple(members) | TypeKind::Function { members, .. } => {
+                self.members(members).iter().for_each(|member| visit(member.ty));
+            }
+            _ => {}
+        }
+    }
+
+    /// Whether any type parameter has been made.
+    pub fn has_parameters(&self) -> bool {
+        self.parameters.load(Ordering::Relaxed) > 0
+    }
+
+    /// Whether the type mentions a type parameter.
+    #[inline]
+    pub fn is_dependent(&self, ty: TypeId) -> bool {
+        !ty.is_fixed() && self.entry(ty).is_dependent
+    }
+
+    pub fn has_dependent(&self, members: MembersId) -> bool {
+        members != MembersId::EMPTY && self.members(members).iter().any(|member| self.is_dependent(member.ty))
+    }
+
+    /// The type in which a literal of type `ty` is held. For a type parameter, it is the widest of its class.
+    #[inline]
+    pub fn holder_of_literals(&self, ty: TypeId) -> TypeId {
+        match self.kind(ty) {
+            TypeKind::Parameter { class: TypeClass::Float, .. } => TypeId::float(FloatType::F128),
+            TypeKind::Parameter { class: TypeClass::Number | TypeClass::Integer, .. } => TypeId::integer(true, 128),
+            _ => ty,
+        }
+    }
+
+    pub fn list(&self, types: impl IntoIterator<Item = TypeId>) -> MembersId {
+        self.intern_members(&types.into_iter().map(Member::unnamed).collect::<SmallVec<[Member; 8]>>())
     }
 
     #[inline]
@@ -226,8 +290,7 @@ impl Types {
     }
 
     pub fn tuple(&self, elements: impl IntoIterator<Item = TypeId>) -> TypeId {
-        let members: SmallVec<[Member; 8]> = elements.into_iter().map(Member::unnamed).collect();
-        self.intern(TypeKind::Tuple(self.intern_members(&members)))
+        self.intern(TypeKind::Tuple(self.list(elements)))
     }
 
     pub fn intern_members(&self, members: &[Member]) -> MembersId {
@@ -248,7 +311,8 @@ impl Types {
     #[inline]
     pub fn try_layout(&self, ty: TypeId) -> Option<Layout> {
         let size = match self.kind(ty) {
-            TypeKind::Bool => 1,
+            // A generic body only needs to know that there will be a size.
+            TypeKind::Bool | TypeKind::Parameter { .. } => 1,
             TypeKind::Integer { bits, .. } => u64::from(bits.div_ceil(8).next_power_of_two()),
             TypeKind::Float(format) => u64::from(format.bits().div_ceil(8).next_power_of_two()),
             TypeKind::Str | TypeKind::Ptr | TypeKind::Pointer { .. } | TypeKind::Function { .. } => 8,
@@ -376,23 +440,29 @@ impl TypeKind {
 
     #[inline]
     pub fn is_integer(self) -> bool {
-        matches!(self, TypeKind::Integer { .. })
+        matches!(self, TypeKind::Integer { .. } | TypeKind::Parameter { class: TypeClass::Integer, .. })
     }
 
     #[inline]
     pub fn is_float(self) -> bool {
-        matches!(self, TypeKind::Float(_))
+        matches!(self, TypeKind::Float(_) | TypeKind::Parameter { class: TypeClass::Float, .. })
     }
 
     #[inline]
     pub fn is_number(self) -> bool {
-        self.is_integer() || self.is_float()
+        self.is_integer() || self.is_float() || matches!(self, TypeKind::Parameter { class: TypeClass::Number, .. })
     }
 
-    /// An array, a tuple or a record.
+    /// An array, a tuple, a record, or a type parameter that may be one.
     #[inline]
     pub fn is_aggregate(self) -> bool {
-        matches!(self, TypeKind::Array { .. } | TypeKind::Tuple(_) | TypeKind::Record { .. })
+        matches!(
+            self,
+            TypeKind::Array { .. }
+                | TypeKind::Tuple(_)
+                | TypeKind::Record { .. }
+                | TypeKind::Parameter { class: TypeClass::Any, .. }
+        )
     }
 
     /// Neither an aggregate nor a vector.

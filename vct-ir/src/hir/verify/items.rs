@@ -28,6 +28,9 @@ pub(in crate::hir) fn finish_module(
     }
     for item in module.items() {
         let head = module.head(item);
+        if head.is_linked() && module.dormant.binary_search(&item).is_ok() {
+            continue;
+        }
         if let Some(error) = check_item(module.tables, head, module.definition(item).is_some()) {
             errors.push((Blame::item(item, head), error));
         }

@@ -341,7 +341,8 @@ impl Walk<'_> {
         }
         if !all_literal {
             self.contents |= Contents::COMPUTED_CASE;
-        } else if let Err((node, error)) = case_ranges(&self.tables.types, self.body, self.body.types[value], patterns)
+        } else if !self.tables.types.is_dependent(self.body.types[value])
+            && let Err((node, error)) = case_ranges(&self.tables.types, self.body, self.body.types[value], patterns)
         {
             self.error(node, error);
         }

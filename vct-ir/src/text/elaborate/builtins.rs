@@ -80,7 +80,7 @@ impl Body<'_, '_> {
     fn ordering(&mut self, row: SyntaxId) -> Node {
         let Syntax::Word(name) = self.tree[row].syntax else { unreachable!("an ordering") };
         let name = self.tree.spelling(name);
-        if let Some(&ordering) = Ordering::ALL.iter().find(|ordering| ordering.spelling() == name) {
+        if let Some(ordering) = Ordering::from_spelling(name) {
             return self.at(row).ordering(ordering);
         }
         let known: Vec<_> = Ordering::ALL.iter().map(|ordering| ordering.spelling()).collect();

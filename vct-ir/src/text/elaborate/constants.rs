@@ -2,13 +2,13 @@
 //!
 //! A length is typed by the builder like any expression. What each operation gives comes from [`evaluate`].
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use super::{Body, Elaborator, Step};
 use crate::diag::{Code, Diagnostic};
-use crate::hir::tables::{self, NodeId, TypeId, TypeKind, View};
-use crate::hir::{BinaryOp, Builtin, ItemKind, UnaryOp};
+use crate::hir::tables::{self, ItemId, NodeId, TypeId, TypeKind, View};
+use crate::hir::{BinaryOp, Builtin, Item, ItemKind, UnaryOp};
 use crate::table::{Id, descend};
 use crate::text::options::{Override, override_of};
 use crate::text::syntax::{ItemIndex, Syntax, SyntaxId};
@@ -30,6 +30,10 @@ type Refusal = Option<Diagnostic>;
 pub(super) fn too_rich() -> Diagnostic {
     Diagnostic::error(Code::NotConstant, "this array length cannot be worked out while the module is read")
         .with_remedy("a length may use constants, arithmetic and `@size_of`, but no calls, pointers or blocks")
+}
+
+fn depends_on_parameter() -> Diagnostic {
+    Diagnostic::error(Code::NotConstant, "an array length cannot depend on a type parameter")
 }
 
 fn panics(message: &str) -> Refusal {
@@ -70,40 +74,51 @@ impl Elaborator<'_> {
         Ok(length.try_into().unwrap_or(u64::MAX))
     }
 
-    fn value_of(&mut self, index: ItemIndex) -> Result<Value, Refusal> {
-        let (row, state) = (&self.tree[index], &self.items[index.index()]);
-        if matches!(row.kind, ItemKind::Function | ItemKind::Global) {
+    fn value_of(&mut self, mut item: ItemId) -> Result<Value, Refusal> {
+        let (module, tables) = (self.module, self.module.tables());
+        let head = &tables.items[item];
+        if matches!(head.kind, ItemKind::Function | ItemKind::Global) {
             return Err(Some(too_rich()));
+        } else if tables.types.has_dependent(head.type_arguments) {
+            item = head.generic.some().unwrap_or(item);
         }
-        if state.definition == Step::Started || state.evaluation == Step::Started {
-            let message = format!("`{}` depends on itself", self.tree.spelling(row.name));
+        let (row, known) = (self.row_of(item), self.values.get(&item).cloned());
+        if row.is_some_and(|row| self.items[row.index()].definition == Step::Started)
+            || matches!(known, Some((Step::Started, _)))
+        {
+            let message = format!("`{}` depends on itself", &tables.names[head.name]);
             return Err(Some(Diagnostic::error(Code::ConstantCycle, message)));
+        } else if let Some((_, value)) = known {
+            return value.ok_or(None);
         }
-        if state.evaluation == Step::Done {
-            return state.value.clone().ok_or(None);
-        }
-        self.define_value(index);
-        match override_of(self.config, self.module.tables(), self.items[index.index()].handle.id()) {
+        row.into_iter().for_each(|row| self.define_value(row));
+        module.define_linked(item);
+        match override_of(self.config, tables, item) {
             Some(Override::Bits(bits)) => return Ok(Value::Bits(bits)),
             Some(Override::Member(of, name)) => {
-                let (tree, of) = (self.tree, self.indices[of.index()]);
-                let is_named =
-                    |&member: &ItemIndex| tree[member].parent == of && tree.spelling(tree[member].name) == name;
-                if let Some(member) = ItemIndex::range(tree.items.len()).find(is_named) {
+                if let Some(member) = self.enum_member(of, name) {
                     return self.value_of(member);
                 }
             }
             // A value that does not suit the option is reported when the module is compiled.
             _ => {}
         }
-        self.items[index.index()].evaluation = Step::Started;
-        let item = self.items[index.index()].handle.id();
-        self.module.note_use_in_type(item);
-        let definition = self.module.definition(item).ok_or(None);
+        self.values.insert(item, (Step::Started, None));
+        [item].into_iter().chain(head.generic.some()).for_each(|used| module.note_use_in_type(used));
+        let definition = module.definition(item).ok_or_else(|| (!module.has_errors()).then(too_rich));
         let value = definition.and_then(|whole| Evaluation { outer: self, body: &whole.body }.value(whole.body.root));
-        let state = &mut self.items[index.index()];
-        (state.evaluation, state.value) = (Step::Done, value.as_ref().ok().cloned());
+        self.values.insert(item, (Step::Done, value.as_ref().ok().cloned()));
         value
+    }
+
+    fn enum_member(&mut self, of: ItemId, name: &str) -> Option<ItemId> {
+        let (tree, row) = (self.tree, self.row_of(of));
+        let is_named =
+            |&member: &ItemIndex| Some(tree[member].parent) == row && tree.spelling(tree[member].name) == name;
+        if let Some(member) = ItemIndex::range(tree.items.len()).find(is_named) {
+            self.declared(member, tree[member].offset);
+        }
+        self.module.find(Some(self.module.item_handle(of)), name).map(Item::id)
     }
 }
 
@@ -117,7 +132,8 @@ impl Evaluation<'_, '_> {
         let (body, types) = (self.body, &self.outer.module.tables().types);
         let is_union = |node| matches!(types.kind(body.types[node]), TypeKind::Record { is_union: true, .. });
         descend(|| match body.view(node) {
-            View::Item(item) => self.outer.value_of(self.outer.indices[item.index()]),
+            _ if types.is_dependent(body.types[node]) => Err(Some(depends_on_parameter())),
+            View::Item(item) => self.outer.value_of(item),
             View::Conditional { condition, then, otherwise } => {
                 let chosen = if self.bits(condition)? != 0 { then } else { otherwise };
                 self.value(chosen)
@@ -207,7 +223,13 @@ impl Evaluation<'_, '_> {
 
     fn builtin(&mut self, node: NodeId, builtin: Builtin, arguments: &[NodeId]) -> Result<u128, Refusal> {
         let (types, body) = (&self.outer.module.tables().types, self.body);
+        if matches!(builtin, Builtin::SizeOf | Builtin::AlignOf | Builtin::OffsetOf) {
+            self.note_records_in(body.types[arguments[0]]);
+        }
         let ops = match builtin {
+            _ if arguments.iter().any(|&argument| types.is_dependent(body.types[argument])) => {
+                return Err(Some(depends_on_parameter()));
+            }
             Builtin::SizeOf => return Ok(types.layout(body.types[arguments[0]]).size.into()),
             Builtin::AlignOf => return Ok(types.layout(body.types[arguments[0]]).align.into()),
             Builtin::OffsetOf => {
@@ -223,6 +245,17 @@ impl Evaluation<'_, '_> {
             _ => return Err(Some(too_rich())),
         };
         self.apply(node, ops, arguments)
+    }
+
+    fn note_records_in(&self, ty: TypeId) {
+        let (module, mut pending, mut seen) = (self.outer.module, vec![ty], BTreeSet::new());
+        while let Some(ty) = pending.pop() {
+            match module.tables().types.kind(ty) {
+                _ if !seen.insert(ty) => {}
+                TypeKind::Record { item, .. } | TypeKind::Enum { item, .. } => module.note_use_in_type(item),
+                kind => module.tables().types.for_each_part(kind, |part| pending.push(part)),
+            }
+        }
     }
 
     fn binary(&mut self, node: NodeId, op: BinaryOp, operands @ [left, right]: [NodeId; 2]) -> Result<u128, Refusal> {

@@ -102,8 +102,11 @@ impl Body<'_, '_> {
     }
 
     fn item(&mut self, row: SyntaxId) -> Node {
-        let Some(index) = self.outer.resolve(row, false) else { return Node::INVALID };
-        let item = self.outer.declared(index, self.tree[row].offset);
+        let Some(item) = self.outer.resolve(row, false) else { return Node::INVALID };
+        // An instance may hold, by value, a record that this text has yet to lay out.
+        if !self.outer.completed(self.module.item_type(item), self.tree[row].offset).is_valid() {
+            return Node::INVALID;
+        }
         self.at(row).item(item)
     }
 
@@ -155,7 +158,16 @@ impl Body<'_, '_> {
         let (tree, tables, kind) = (self.tree, self.module.tables(), self.outer.kind(holder)?);
         let fields = tables.types.fields(holder.id());
         let (name, index) = match tree[field].syntax {
-            Syntax::Word(name) => (tree.spelling(name), self.outer.fields.get(&(holder.id(), name)).copied()),
+            Syntax::Word(name) => {
+                // Only the records that are written here have been indexed.
+                let search = || {
+                    fields
+                        .iter()
+                        .position(|field| tables.names[field.name] == *tree.spelling(name))
+                        .map(|index| index as u32)
+                };
+                (tree.spelling(name), self.outer.fields.get(&(holder.id(), name)).copied().or_else(search))
+            }
             Syntax::Number { number, .. } => {
                 let index = tree[number].magnitude().and_then(|index| index.try_into().ok());
                 (tree[number].spelling, index.filter(|_| matches!(kind, TypeKind::Tuple(_))))

@@ -4,7 +4,7 @@ use rustc_hash::FxHashSet;
 
 use super::{Body, Elaborator, Step};
 use crate::diag::{Code, Diagnostic};
-use crate::hir::tables::{TraitSetId, TypeKind};
+use crate::hir::tables::{ItemId, TraitSetId, TypeKind};
 use crate::hir::{Declaration, Item, ItemKind, Member, Type};
 use crate::table::{Id, descend};
 use crate::text::syntax::{ItemIndex, Slot, Syntax};
@@ -20,9 +20,19 @@ impl Elaborator<'_> {
         for &(name, offset) in &tree.redeclarations {
             self.report(offset, twice(name).with_remedy("rename it, or declare it in an inner block"));
         }
+        for &(name, offset) in &tree.imports {
+            let library = self.module.import_at(self.blame(offset), tree.spelling(name));
+            if self.imports.insert(name, library).is_some() {
+                self.report(
+                    offset,
+                    Diagnostic::error(Code::DuplicateName, format!("`{}` is imported twice", tree.spelling(name))),
+                );
+            }
+        }
         for index in all.clone() {
             let row = &tree[index];
-            let is_first = *self.members.entry((row.parent, row.name)).or_insert(index) == index;
+            let is_import = row.parent == ItemIndex::NONE && self.imports.contains_key(&row.name);
+            let is_first = !is_import && *self.members.entry((row.parent, row.name)).or_insert(index) == index;
             if !is_first && !self.is_static(index) {
                 self.report(row.offset, twice(row.name));
                 self.items[index.index()].declaration = Step::Done;
@@ -67,7 +77,7 @@ impl Elaborator<'_> {
                 self.items[index.index()].declaration = Step::Started;
                 let handle = self.within(index, |this| this.declare(index, offset));
                 if handle.is_valid() {
-                    self.indices.push(index);
+                    self.indices.insert(handle.id(), index);
                 }
                 let state = &mut self.items[index.index()];
                 (state.handle, state.declaration) = (handle, Step::Done);
@@ -81,7 +91,9 @@ impl Elaborator<'_> {
         let parent = row.parent.some().map(|parent| self.declared(parent, named_at));
         let traits = self.traits(row.traits, place_of(row.kind));
         self.enter_location(traits);
-        let mut declaration = Declaration::new(self.tree.spelling(row.name)).at(self.position(row.offset));
+        let parameters = self.make_type_parameters(index);
+        let mut declaration =
+            Declaration::new(self.tree.spelling(row.name)).generic(&parameters).at(self.position(row.offset));
         declaration = parent.map_or(declaration, |parent| declaration.inside(parent));
         declaration = traits.map_or(declaration, |traits| declaration.traits(traits));
         declaration = if row.is_pub { declaration.public() } else { declaration };
@@ -95,7 +107,21 @@ impl Elaborator<'_> {
             ItemKind::Union => module.declare_union(declaration),
             ItemKind::Enum => module.declare_enum(declaration, self.ty(row.ty)),
             ItemKind::EnumMember => module.declare_enum_member(parent.unwrap_or(Item::INVALID), declaration),
+            ItemKind::Library => unreachable!("an import is no row"),
         }
+    }
+
+    fn make_type_parameters(&mut self, index: ItemIndex) -> Vec<Type> {
+        let (tree, mut names) = (self.tree, FxHashSet::default());
+        for &row in tree.list(tree[index].type_parameters) {
+            let Syntax::TypeParameter(name, class) = tree[row].syntax else { unreachable!("a type parameter") };
+            if !names.insert(name) {
+                let message = format!("the type parameter `{}` is declared twice", tree.spelling(name));
+                self.report(tree[row].offset, Diagnostic::error(Code::DuplicateName, message));
+            }
+            self.items[index.index()].type_parameters.push(self.module.type_parameter(tree.spelling(name), class));
+        }
+        self.items[index.index()].type_parameters.clone()
     }
 
     /// Lays out the records that `ty` holds by value. If that cannot be done, says why and returns an invalid type.
@@ -108,24 +134,38 @@ impl Elaborator<'_> {
         let is_complete = match types.kind(ty.id()) {
             TypeKind::Array { element, .. } => complete(element),
             TypeKind::Tuple(members) => types.members(members).iter().all(|member| complete(member.ty)),
-            TypeKind::Record { item, .. } => self.complete_record(self.indices[item.index()], ty, offset),
+            TypeKind::Record { item, .. } => self.complete_record(item, offset),
             _ => true,
         };
         if is_complete { ty } else { Type::INVALID }
     }
 
-    fn complete_record(&mut self, index: ItemIndex, ty: Type, offset: u32) -> bool {
-        let (problem, remedy) = match self.items[index.index()].definition {
-            _ if self.tree[index].fields.is_none() => ("is opaque, so its size is not known", "use a pointer to it"),
-            Step::Started => ("holds itself, or needs its own size", "a record can only hold itself through a pointer"),
-            _ => {
-                self.define_record(index);
-                return true;
-            }
-        };
-        let error = Diagnostic::error(Code::IncompleteType, format!("`{}` {problem}", self.describe(ty)));
-        self.report(offset, error.with_remedy(remedy));
-        false
+    /// A linked record gets its fields by itself, once the records of this text that it holds have theirs.
+    fn complete_record(&mut self, record: ItemId, offset: u32) -> bool {
+        const OPAQUE: (&str, &str) = ("is opaque, so its size is not known", "use a pointer to it");
+        let tables = self.module.tables();
+        while tables.types.try_layout(tables.items[record].ty).is_none() {
+            let awaited = self.module.awaited_record(record);
+            let (problem, remedy) =
+                match self.indices.get(&awaited).map(|&index| (index, self.items[index.index()].definition)) {
+                    None if self.module.has_errors() => return false,
+                    Some((index, _)) if self.tree[index].fields.is_none() => OPAQUE,
+                    Some((_, Step::Started)) => {
+                        ("holds itself, or needs its own size", "a record can only hold itself through a pointer")
+                    }
+                    Some((index, Step::Waiting)) => {
+                        self.define_record(index);
+                        continue;
+                    }
+                    Some((_, Step::Done)) => return false,
+                    None => OPAQUE,
+                };
+            let error =
+                Diagnostic::error(Code::IncompleteType, format!("`{}` {problem}", tables.qualified_name(awaited)));
+            self.report(offset, error.with_remedy(remedy));
+            return false;
+        }
+        true
     }
 
     /// Whether the item's definition is still to do, in which case the caller does it.
@@ -216,6 +256,6 @@ fn place_of(kind: ItemKind) -> Places {
         ItemKind::Global => Places::GLOBAL,
         ItemKind::Struct | ItemKind::Union => Places::RECORD,
         ItemKind::Enum => Places::ENUM,
-        ItemKind::Constant | ItemKind::Option | ItemKind::EnumMember => Places::CONSTANT,
+        ItemKind::Constant | ItemKind::Option | ItemKind::EnumMember | ItemKind::Library => Places::CONSTANT,
     }
 }

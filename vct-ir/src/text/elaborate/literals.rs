@@ -19,7 +19,7 @@ fn is_lost(hint: Option<Type>) -> bool {
 impl Body<'_, '_> {
     pub(super) fn number(&mut self, row: SyntaxId, number: NumberId, is_negative: bool, hint: Option<Type>) -> Node {
         let number = &self.tree[number];
-        let suits = |kind: TypeKind| kind.is_float() || kind.is_integer() && !number.is_float;
+        let suits = |kind: TypeKind| kind.is_float() || kind.is_number() && !number.is_float;
         let ty = match (number.suffix, hint) {
             (Some(suffix), _) => self.module.type_handle(suffix),
             _ if is_lost(hint) => return Node::INVALID,
@@ -27,9 +27,10 @@ impl Body<'_, '_> {
             _ if number.is_float => self.module.float_type(FloatType::F64),
             _ => self.module.type_handle(TypeId::I32),
         };
-        let bits = match self.outer.kind(ty) {
-            Some(TypeKind::Integer { signed, bits }) => number.integer_bits(is_negative, signed, bits),
-            Some(TypeKind::Float(format)) => number.float_bits(is_negative, format),
+        let types = &self.module.tables().types;
+        let bits = match types.kind(types.holder_of_literals(ty.id())) {
+            TypeKind::Integer { signed, bits } => number.integer_bits(is_negative, signed, bits),
+            TypeKind::Float(format) => number.float_bits(is_negative, format),
             _ => unreachable!("a number type"),
         };
         if let Some(bits) = bits {

@@ -9,18 +9,19 @@ mod constants;
 mod expressions;
 mod items;
 mod literals;
+mod paths;
 mod statements;
 mod traits;
 mod types;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::syntax::{Binding, ItemIndex, Symbol, Syntax, SyntaxId, Tree};
+use super::syntax::{ItemIndex, Symbol, SyntaxId, Tree};
 use crate::config::Config;
+use crate::diag::Diagnostic;
 use crate::diag::source::Position;
-use crate::diag::{Code, Diagnostic};
 use crate::hir::tables::{ItemId, TraitSetId, TypeId, TypeKind};
-use crate::hir::{Blame, Builder, Item, ItemKind, Label, Local, Module, Node, TraitSet, Type};
+use crate::hir::{Blame, Builder, Item, Label, Local, Module, Node, TraitSet, Type};
 use crate::table::Id;
 
 /// Each search for a similar name reads every name, so only the first errors get one.
@@ -39,9 +40,7 @@ struct ItemState {
     declaration: Step,
     /// Of a record's fields, or of a value.
     definition: Step,
-    /// What [`Elaborator::value_of`] has found.
-    evaluation: Step,
-    value: Option<constants::Value>,
+    type_parameters: Vec<Type>,
 }
 
 struct Elaborator<'a> {
@@ -50,8 +49,11 @@ struct Elaborator<'a> {
     config: &'a Config,
     start: Position,
     items: Vec<ItemState>,
-    /// By the module's own ids.
-    indices: Vec<ItemIndex>,
+    /// The row of each item that is written here.
+    indices: FxHashMap<ItemId, ItemIndex>,
+    imports: FxHashMap<Symbol, Item>,
+    /// What [`Elaborator::value_of`] has started, and what it has found.
+    values: FxHashMap<ItemId, (Step, Option<constants::Value>)>,
     members: FxHashMap<(ItemIndex, Symbol), ItemIndex>,
     fields: FxHashMap<(TypeId, Symbol), u32>,
     /// Records that lack a field because it had an error.
@@ -82,20 +84,17 @@ struct Body<'outer, 'a> {
 /// Adds the tree's items to `module`, and records errors there. `start` is the position of the text.
 pub(super) fn elaborate(tree: &Tree<'_>, module: &Module, config: &Config, start: Position) {
     let waiting = Step::Waiting;
-    let state = ItemState {
-        handle: Item::INVALID,
-        declaration: waiting,
-        definition: waiting,
-        evaluation: waiting,
-        value: None,
-    };
+    let state =
+        ItemState { handle: Item::INVALID, declaration: waiting, definition: waiting, type_parameters: Vec::new() };
     let mut elaborator = Elaborator {
         tree,
         module,
         config,
         start,
         items: vec![state; tree.items.len()],
-        indices: Vec::with_capacity(tree.items.len()),
+        indices: FxHashMap::with_capacity_and_hasher(tree.items.len(), Default::default()),
+        imports: FxHashMap::default(),
+        values: FxHashMap::default(),
         members: FxHashMap::with_capacity_and_hasher(tree.items.len(), Default::default()),
         fields: FxHashMap::default(),
         damaged_records: FxHashSet::default(),
@@ -123,7 +122,11 @@ impl<'a> Elaborator<'a> {
 
     #[cold]
     fn report(&self, offset: u32, error: Diagnostic) {
-        self.module.report(Blame { position: self.position(offset), traits: self.location, item: ItemId::NONE }, error);
+        self.module.report(self.blame(offset), error);
+    }
+
+    fn blame(&self, offset: u32) -> Blame {
+        Blame { position: self.position(offset), traits: self.location, item: ItemId::NONE }
     }
 
     /// Makes the `loc` of `traits`, if it has one, the place of errors.
@@ -154,63 +157,6 @@ impl<'a> Elaborator<'a> {
             Some((_, nearest)) => self.report(offset, error.with_remedy(format!("did you mean `{nearest}`?"))),
             None => self.report(offset, error),
         }
-    }
-
-    /// The item that a name or a path means. A local is never a type, nor the start of a path.
-    fn resolve(&mut self, path: SyntaxId, wants_type: bool) -> Option<ItemIndex> {
-        let tree = self.tree;
-        match tree[path].syntax {
-            Syntax::Name(_, Binding::Static(item)) if !wants_type => Some(item),
-            Syntax::Name(name, _) => {
-                let sibling = || self.members.get(&(self.static_home().filter(|_| !wants_type)?, name));
-                let item = self.members.get(&(ItemIndex::NONE, name)).or_else(sibling).copied();
-                if item.is_none() {
-                    self.unknown_name(tree[path].offset, ItemIndex::NONE, name, wants_type);
-                }
-                item
-            }
-            Syntax::Path(segments) => tree.list(segments).iter().try_fold(ItemIndex::NONE, |parent, &segment| {
-                let Syntax::Word(name) = tree[segment].syntax else { unreachable!("a path is made of words") };
-                let item = self.members.get(&(parent, name)).copied();
-                if item.is_none() {
-                    self.unknown_name(tree[segment].offset, parent, name, true);
-                }
-                item
-            }),
-            _ => unreachable!("only names and paths are resolved"),
-        }
-    }
-
-    /// The function whose static is being worked on.
-    fn static_home(&self) -> Option<ItemIndex> {
-        self.tree[self.item.some()?].parent.some().filter(|&parent| self.tree[parent].kind == ItemKind::Function)
-    }
-
-    #[cold]
-    fn unknown_name(&mut self, offset: u32, parent: ItemIndex, name: Symbol, only_items: bool) {
-        let (tree, current) = (self.tree, self.item);
-        let spelling = tree.spelling(name);
-        let mut error = match parent.some() {
-            Some(parent) => {
-                let message = format!("`{}` has no member `{spelling}`", tree.spelling(tree[parent].name));
-                Diagnostic::error(Code::UnknownName, message)
-            }
-            None => Diagnostic::error(Code::UnknownName, format!("`{spelling}` is not declared here")),
-        };
-        if self.suggestions >= MAX_SUGGESTIONS {
-            return self.report(offset, error);
-        }
-        let is_member = |item: &&super::syntax::ItemRow| {
-            item.name == name && item.parent.some().is_some_and(|home| tree[home].kind != ItemKind::Function)
-        };
-        if let Some(member) = tree.items.iter().find(is_member).filter(|_| parent == ItemIndex::NONE) {
-            error =
-                error.with_remedy(format!("did you mean `{}::{spelling}`?", tree.spelling(tree[member.parent].name)));
-        }
-        let locals = self.locals.iter().zip(&tree.slots).filter(|((owner, _), _)| !only_items && *owner == current);
-        let items = tree.items.iter().filter(|item| item.parent == parent || !only_items && item.parent == current);
-        let names: Vec<_> = locals.map(|(_, &name)| name).chain(items.map(|item| item.name)).collect();
-        self.report_unknown(offset, error, spelling, names.into_iter().map(|name| tree.spelling(name)));
     }
 }
 

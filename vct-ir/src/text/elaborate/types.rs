@@ -48,13 +48,19 @@ impl<'a> Elaborator<'a> {
     }
 
     fn named_type(&mut self, row: SyntaxId) -> Type {
-        let Some(index) = self.resolve(row, true) else { return Type::INVALID };
-        let (item, offset) = (&self.tree[index], self.tree[row].offset);
-        if matches!(item.kind, ItemKind::Struct | ItemKind::Union | ItemKind::Enum) {
-            return self.module.item_type(self.declared(index, offset));
+        if let Syntax::Name(name, _) = self.tree[row].syntax
+            && let Some(parameter) = self.type_parameter(name)
+        {
+            return parameter;
         }
-        let message = format!("`{}` is a value, not a type", self.tree.spelling(item.name));
-        self.report(offset, Diagnostic::error(Code::InvalidType, message));
+        let Some(item) = self.resolve(row, true) else { return Type::INVALID };
+        let what = match self.module.item_kind(item) {
+            Some(ItemKind::Struct | ItemKind::Union | ItemKind::Enum) => return self.module.item_type(item),
+            Some(ItemKind::Library) => "library",
+            _ => "value",
+        };
+        let message = format!("`{}` is a {what}, not a type", self.module.item_name(item));
+        self.report(self.tree[row].offset, Diagnostic::error(Code::InvalidType, message));
         Type::INVALID
     }
 

@@ -1,8 +1,8 @@
 //! Reads the header, items and traits.
 
-use super::{Nesting, Parsed, Parser, Reported};
+use super::{Nesting, Parsed, Parser};
 use crate::diag::{Code, Diagnostic};
-use crate::hir::{BinaryOp, ItemKind};
+use crate::hir::{BinaryOp, ItemKind, TypeClass};
 use crate::table::{Id, Span};
 use crate::text::FORMAT_VERSION;
 use crate::text::syntax::{ItemIndex, ItemRow, Slot, Syntax, SyntaxId};
@@ -55,11 +55,9 @@ impl Parser<'_> {
         self.expect(Token::Module)?;
         self.tree.module_name = self.name()?.0;
         self.expect(Token::Semicolon)?;
-        while self.token == Token::Import {
-            let offset = self.advance();
-            let name = self.name()?.0;
-            let message = format!("`import` is not supported, so `{}` cannot be used", self.tree.spelling(name));
-            self.report(offset, Diagnostic::error(Code::Unsupported, message));
+        while self.eat(Token::Import) {
+            let import = self.name()?;
+            self.tree.imports.push(import);
             self.expect(Token::Semicolon)?;
         }
         Ok(())
@@ -83,9 +81,9 @@ impl Parser<'_> {
 
     fn named_item(&mut self, kind: ItemKind, modifiers: Modifiers) -> Parsed<ItemIndex> {
         let (name, offset) = self.name()?;
-        if self.token == Token::Operator(BinaryOp::Less) {
-            return Err(self.refuse_generics());
-        }
+        let is_generic = matches!(kind, ItemKind::Function | ItemKind::Struct | ItemKind::Union)
+            && self.token == Token::Operator(BinaryOp::Less);
+        let type_parameters = if is_generic { self.angled_list(Self::type_parameter)? } else { Span::default() };
         let index = ItemIndex::new(self.tree.items.len());
         let mut row = ItemRow {
             kind,
@@ -96,6 +94,7 @@ impl Parser<'_> {
             traits: modifiers.traits,
             is_pub: modifiers.is_pub,
             is_extern: modifiers.is_extern,
+            type_parameters,
             ty: SyntaxId::NONE,
             value: SyntaxId::NONE,
             fields: None,
@@ -119,16 +118,20 @@ impl Parser<'_> {
                 }
                 self.expect(Token::Semicolon)?;
             }
+            ItemKind::Library => unreachable!("an import is part of the header"),
         }
         row.end = ItemIndex::new(self.tree.items.len());
         (self.tree.items[index.index()], self.item) = (row, row.parent);
         Ok(index)
     }
 
-    #[cold]
-    pub(super) fn refuse_generics(&mut self) -> Reported {
-        let error = Diagnostic::error(Code::Unsupported, "generics are not supported");
-        self.report(self.offset(), error.with_remedy("write one copy of the item for each type"))
+    fn type_parameter(&mut self) -> Parsed {
+        let (name, offset) = self.name()?;
+        self.expect(Token::Colon)?;
+        let class = TypeClass::from_spelling(self.lexer.spelling())
+            .ok_or_else(|| self.expected("`any`, `number`, `int` or `float`"))?;
+        self.advance();
+        Ok(self.add(offset, Syntax::TypeParameter(name, class)))
     }
 
     pub(super) fn initialiser(&mut self) -> Parsed {

@@ -53,11 +53,29 @@ impl Parser<'_> {
         self.advance();
         self.expect(Token::Comma)?;
         let element = self.ty()?;
-        match self.token {
-            Token::Operator(BinaryOp::ShiftRight | BinaryOp::GreaterEqual) => self.split(),
-            _ => self.expect(Token::Operator(BinaryOp::Greater))?,
-        };
+        self.close_angle()?;
         Ok(Syntax::VectorType { lanes, element })
+    }
+
+    fn is_at_closing_angle(&self) -> bool {
+        matches!(self.token, Token::Operator(BinaryOp::Greater | BinaryOp::ShiftRight | BinaryOp::GreaterEqual))
+    }
+
+    fn close_angle(&mut self) -> Parsed<u32> {
+        if self.is_at_closing_angle() { Ok(self.split()) } else { self.expect(Token::Operator(BinaryOp::Greater)) }
+    }
+
+    /// Reads `<`, one or more elements with commas, and `>`.
+    pub(super) fn angled_list(&mut self, element: fn(&mut Self) -> Parsed) -> Parsed<Span> {
+        self.expect(Token::Operator(BinaryOp::Less))?;
+        let start = self.pending.len();
+        loop {
+            let row = self.nested(Nesting::Type, element)?;
+            self.pending.push(row);
+            if !self.eat(Token::Comma) || self.is_at_closing_angle() {
+                return self.close_angle().map(|_| self.finish_list(start));
+            }
+        }
     }
 
     /// Returns the signature and its parameters.
@@ -93,10 +111,12 @@ impl Parser<'_> {
         let (start, first) = (self.pending.len(), self.add(offset, Syntax::Word(name)));
         self.pending.push(first);
         while self.eat(Token::PathSeparator) {
-            if self.token == Token::Operator(BinaryOp::Less) {
-                return Err(self.refuse_generics());
-            }
-            let segment = self.word_row()?;
+            let segment = if self.token == Token::Operator(BinaryOp::Less) {
+                let (offset, arguments) = (self.offset(), self.angled_list(Self::ty)?);
+                self.add(offset, Syntax::TypeArguments(arguments))
+            } else {
+                self.word_row()?
+            };
             self.pending.push(segment);
         }
         let segments = self.finish_list(start);

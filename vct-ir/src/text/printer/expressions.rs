@@ -59,7 +59,9 @@ impl BodyPrinter<'_, '_> {
         let (view, kind, is_hinted) = (self.body.view(node), self.kind(node), hint == self.body.types[node]);
         let is_cast = match view {
             View::Literal(bits) => {
-                matches!(kind, TypeKind::Enum { .. }) || kind.is_pointer() && (bits != 0 || !is_hinted)
+                matches!(kind, TypeKind::Enum { .. })
+                    || matches!(kind, TypeKind::Parameter { .. }) && !is_hinted
+                    || kind.is_pointer() && (bits != 0 || !is_hinted)
             }
             View::Elements(_) => !is_hinted && !matches!(kind, TypeKind::Tuple(_)),
             _ => matches!(view, View::Cast(_)),
@@ -86,7 +88,7 @@ impl BodyPrinter<'_, '_> {
     fn operation(&mut self, node: NodeId, hint: TypeId) {
         let (body, ty) = (self.body, self.body.types[node]);
         match body.view(node) {
-            View::Literal(bits) => self.literal(ty, bits, hint != NO_HINT),
+            View::Literal(bits) => self.literal(self.outer.tables.types.holder_of_literals(ty), bits, hint != NO_HINT),
             View::Text(bytes) => write_quoted(&mut self.outer.out, bytes, '"'),
             View::Local(local) => self.local(local),
             View::Item(item) if self.outer.short_name(item, self.function).is_some() => {

@@ -22,6 +22,7 @@ impl<'a> Printer<'a> {
             self.format(format_args!("{} ", head.kind.spelling()));
         }
         write_name(&mut self.out, &self.item_names[item.index()]);
+        self.type_parameters(item);
         match (head.kind, self.tables.types.kind(head.ty)) {
             (ItemKind::Function, _) => return self.function(item),
             (ItemKind::Struct | ItemKind::Union, _) => return self.record(item),

@@ -16,7 +16,7 @@ use rustc_hash::FxHashMap;
 use self::names::{Name, Namespace, write_name};
 use super::FORMAT_VERSION;
 use crate::hir::ItemKind;
-use crate::hir::tables::{Body, ItemId, LabelId, Snapshot, Tables, TypeId, View};
+use crate::hir::tables::{Body, ItemId, LabelId, Snapshot, Tables, TypeId, TypeKind, View};
 use crate::table::Id;
 use crate::traits::TraitKind;
 
@@ -34,6 +34,7 @@ struct Printer<'a> {
     item_names: Vec<Name<'a>>,
     /// The items in each item, in the order they are printed. `NONE` has those at the top.
     members: FxHashMap<ItemId, Vec<ItemId>>,
+    type_parameter_names: FxHashMap<TypeId, Name<'a>>,
     /// For each record that has been mentioned.
     field_names: FxHashMap<TypeId, Vec<Name<'a>>>,
 }
@@ -67,6 +68,7 @@ pub(super) fn print(module: &Snapshot<'_>, out: &mut dyn io::Write) -> io::Resul
         indent: 0,
         item_names: vec![Name::default(); module.items().len()],
         members: FxHashMap::default(),
+        type_parameter_names: FxHashMap::default(),
         field_names: FxHashMap::default(),
     };
     printer.arrange_items();
@@ -74,7 +76,14 @@ pub(super) fn print(module: &Snapshot<'_>, out: &mut dyn io::Write) -> io::Resul
     write_name(&mut printer.out, module.name);
     printer.text(";");
     let mut previous = None;
-    for item in printer.members_of(ItemId::NONE) {
+    let (libraries, items): (Vec<_>, Vec<_>) =
+        printer.members_of(ItemId::NONE).into_iter().partition(|&item| module.head(item).kind == ItemKind::Library);
+    for library in libraries {
+        printer.text("\nimport ");
+        printer.path(library);
+        printer.text(";");
+    }
+    for item in items {
         if !previous.is_some_and(|previous| printer.share_paragraph(previous, item)) {
             printer.text("\n");
         }
@@ -94,7 +103,10 @@ impl<'a> Printer<'a> {
     /// Orders and names the items.
     fn arrange_items(&mut self) {
         let (module, tables) = (self.module, self.tables);
-        module.items().for_each(|item| self.members.entry(module.head(item).parent).or_default().push(item));
+        let mut written: Vec<_> = module.items().filter(|&item| module.head(item).generic == ItemId::NONE).collect();
+        // A library cannot be renamed, so it has the first choice.
+        written.sort_by_key(|&item| module.head(item).kind != ItemKind::Library);
+        written.iter().for_each(|&item| self.members.entry(module.head(item).parent).or_default().push(item));
         let mut top = Namespace::default();
         for parent in [ItemId::NONE].into_iter().chain(module.items()) {
             let Some(items) = self.members.get_mut(&parent) else { continue };
@@ -118,6 +130,24 @@ impl<'a> Printer<'a> {
             items.sort_by_key(|&item| module.head(item).position);
             items.iter_mut().filter(|item| runs_in_order(item)).zip(ordered).for_each(|(place, item)| *place = item);
         }
+        written
+            .into_iter()
+            .filter(|&item| !module.head(item).is_linked())
+            .for_each(|item| self.name_type_parameters(item, &top));
+    }
+
+    /// A type parameter must hide neither an item nor a parameter of an item around its own.
+    fn name_type_parameters(&mut self, item: ItemId, top: &Namespace<'a>) {
+        let (tables, mut scope) = (self.tables, Namespace::default());
+        for parameter in tables.types.members(self.module.head(item).type_arguments) {
+            let TypeKind::Parameter { name, .. } = tables.types.kind(parameter.ty) else { continue };
+            match self.type_parameter_names.get(&parameter.ty) {
+                Some(chosen) => scope.reserve(chosen.clone()),
+                None => {
+                    _ = self.type_parameter_names.insert(parameter.ty, scope.claim(&tables.names[name], "T", Some(top)))
+                }
+            }
+        }
     }
 
     fn members_of(&self, parent: ItemId) -> Vec<ItemId> {
@@ -136,7 +166,8 @@ impl<'a> Printer<'a> {
     /// The name of an item that needs no path from inside `function`.
     fn short_name(&self, item: ItemId, function: ItemId) -> Option<&Name<'a>> {
         let parent = self.module.head(item).parent;
-        (parent == ItemId::NONE || parent == function).then(|| &self.item_names[item.index()])
+        let is_plain = self.tables.own_type_arguments(item).is_empty();
+        (is_plain && (parent == ItemId::NONE || parent == function)).then(|| &self.item_names[item.index()])
     }
 
     fn text(&mut self, text: &str) {

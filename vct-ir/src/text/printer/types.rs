@@ -16,6 +16,12 @@ impl Printer<'_> {
             TypeKind::Str => self.text("str"),
             TypeKind::Ptr => self.text("ptr"),
             TypeKind::Record { item, .. } | TypeKind::Enum { item, .. } => self.path(item),
+            TypeKind::Parameter { name, .. } => {
+                write_name(
+                    &mut self.out,
+                    self.type_parameter_names.get(&ty).map_or(&self.tables.names[name], |chosen| chosen),
+                );
+            }
             TypeKind::Pointer { to, is_const } => {
                 self.text(if is_const { "*const " } else { "*" });
                 descend(|| self.ty(to));
@@ -68,7 +74,25 @@ impl Printer<'_> {
             descend(|| self.path(parent));
             self.text("::");
         }
-        write_name(&mut self.out, &self.item_names[item.index()]);
+        write_name(&mut self.out, &self.item_names[self.module.head(item).generic.some().unwrap_or(item).index()]);
+        if let arguments @ [_, ..] = self.tables.own_type_arguments(item) {
+            self.text("::<");
+            self.unnamed_members(arguments);
+            self.text(">");
+        }
+    }
+
+    pub(super) fn type_parameters(&mut self, item: ItemId) {
+        let parameters = self.tables.own_type_arguments(item);
+        for (index, parameter) in parameters.iter().enumerate() {
+            let TypeKind::Parameter { class, .. } = self.tables.types.kind(parameter.ty) else {
+                unreachable!("a parameter")
+            };
+            self.text(if index == 0 { "<" } else { ", " });
+            self.ty(parameter.ty);
+            self.format(format_args!(": {}", class.spelling()));
+        }
+        self.text(if parameters.is_empty() { "" } else { ">" });
     }
 
     /// The name of a field of a record or a tuple.

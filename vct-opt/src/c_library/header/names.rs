@@ -28,7 +28,10 @@ impl<'a> Names<'a> {
         interface.names().for_each(|name| _ = names.scope.claim(name));
         for ty in types.clone() {
             if let TypeKind::Record { item, .. } | TypeKind::Enum { item, .. } = tables.types.kind(ty) {
-                names.add(ty, || interface.name(&identifiers::of_item(tables, item)));
+                let mut shape = String::new();
+                let is_shaped =
+                    tables.items[item].generic != ItemId::NONE && write_shape(tables, ty, &mut shape).is_some();
+                names.add(ty, || interface.name(&if is_shaped { shape } else { identifiers::of_item(tables, item) }));
             }
         }
         for item in module.items().filter(|&item| module.head(item).kind == ItemKind::EnumMember) {
@@ -130,7 +133,14 @@ fn write_shape(tables: &Tables, ty: TypeId, shape: &mut String) -> Option<()> {
                 part(shape, "_to_", result.ty)?;
             }
         }
-        TypeKind::Record { item, .. } | TypeKind::Enum { item, .. } => *shape += &identifiers::of_item(tables, item),
+        TypeKind::Record { item, .. } | TypeKind::Enum { item, .. } => {
+            *shape += &identifiers::of_item(tables, item);
+            tables
+                .types
+                .members(tables.items[item].type_arguments)
+                .iter()
+                .try_for_each(|argument| part(shape, "_", argument.ty))?;
+        }
         _ => *shape += &tables.describe_type(ty),
     }
     (shape.len() <= LONGEST_SHAPE).then_some(())

@@ -122,6 +122,7 @@ pub fn value_type(types: &Types, ty: TypeId) -> Ty {
         TypeKind::Float(format) => Ty::float(format),
         TypeKind::Str | TypeKind::Ptr | TypeKind::Pointer { .. } | TypeKind::Function { .. } => Ty::PTR,
         TypeKind::Array { .. } | TypeKind::Tuple(_) | TypeKind::Record { .. } => Ty::VOID,
+        TypeKind::Parameter { .. } => Ty::VOID,
         TypeKind::Enum { base, .. } => value_type(types, base),
         TypeKind::Vector { element, lanes } => value_type(types, element).with_lanes(lanes),
     }

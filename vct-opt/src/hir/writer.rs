@@ -4,44 +4,37 @@ use std::cell::RefCell;
 
 use vct_ir::diag::source::Position;
 use vct_ir::hir::tables::{
-    Body, Contents, Definition, ItemHead, ItemId, LocalId, LocalKind, LocalRow, Member, MembersId, NodeId, Reference,
-    Snapshot, Tables, TraitSetId, TypeId, TypeKind, Uses, View,
+    Body, Contents, Definition, ItemHead, ItemId, LocalId, LocalKind, LocalRow, NodeId, Reference, Snapshot, Tables,
+    TraitSetId, TypeId, TypeKind, Uses, View,
 };
 use vct_ir::hir::{BinaryOp, Builtin, ItemKind, UnaryOp};
 use vct_ir::table::{Id, List, Span};
 use vct_ir::traits::{Trait, TraitKind};
 
 /// A private item with no position.
-pub(super) fn head(tables: &Tables, kind: ItemKind, name: &str, ty: TypeId, traits: &[TraitKind]) -> ItemHead {
+pub(crate) fn head(tables: &Tables, kind: ItemKind, name: &str, ty: TypeId, traits: &[TraitKind]) -> ItemHead {
     let traits: Vec<Trait> = traits.iter().map(|&kind| kind.into()).collect();
     ItemHead {
-        kind,
-        name: tables.names.intern(name),
-        parent: ItemId::NONE,
-        ty,
-        signature: MembersId::NONE,
         traits: tables.traits.encode(&tables.names, &traits),
-        is_pub: false,
-        is_extern: false,
-        position: Position::NONE,
+        ..ItemHead::new(kind, tables.names.intern(name), ty)
     }
 }
 
 /// A function that lets no panic out. `types` are its result and then its parameters.
-pub(super) fn function_head(tables: &Tables, name: &str, types: &[TypeId], is_variadic: bool) -> ItemHead {
-    let members = tables.types.intern_members(&types.iter().copied().map(Member::unnamed).collect::<Vec<_>>());
+pub(crate) fn function_head(tables: &Tables, name: &str, types: &[TypeId], is_variadic: bool) -> ItemHead {
+    let members = tables.types.list(types.iter().copied());
     let ty = tables.types.intern(TypeKind::Function { members, is_variadic, no_panic: true });
     ItemHead { signature: members, ..head(tables, ItemKind::Function, name, ty, &[TraitKind::NoPanic]) }
 }
 
 /// One body. Its methods take `&self`, so that calls of them nest as the code does.
-pub(super) struct Writer<'a> {
+pub(crate) struct Writer<'a> {
     module: &'a Snapshot<'a>,
     definition: RefCell<Definition>,
 }
 
 /// Adds a function, whose statements `write` gives.
-pub(super) fn add_function(
+pub(crate) fn add_function(
     module: &mut Snapshot<'_>,
     head: ItemHead,
     write: impl FnOnce(&Writer<'_>) -> Vec<NodeId>,
