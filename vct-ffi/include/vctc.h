@@ -198,6 +198,8 @@ enum vct_code
     VCT_CODE_MISSING_DEFINITION = 205,
     // A declaration breaks a rule for its kind of item.
     VCT_CODE_INVALID_ITEM = 206,
+    // A C library must export something that C cannot spell.
+    VCT_CODE_NOT_EXPORTABLE = 207,
     // A value does not have the type that its use needs.
     VCT_CODE_TYPE_MISMATCH = 301,
     // A type cannot be formed, or cannot be used here.
@@ -258,6 +260,8 @@ enum vct_code
     VCT_CODE_OUT_OF_MEMORY = 903,
     // libVCT found a fault in itself.
     VCT_CODE_INTERNAL = 904,
+    // Generic instances need each other past the depth limit, or are too many.
+    VCT_CODE_INSTANTIATION_LIMIT = 905,
     // There is no such flag.
     VCT_CODE_UNKNOWN_FLAG = 1001,
     // A flag's value is missing or malformed.
@@ -276,6 +280,30 @@ enum vct_code
     VCT_CODE_CANNOT_RUN = 1105,
     // The build was asked to stop.
     VCT_CODE_INTERRUPTED = 1106,
+    // A library is given where a unit is needed, or the reverse.
+    VCT_CODE_WRONG_CONTAINER = 1201,
+    // The file is no library or unit at all.
+    VCT_CODE_NOT_CONTAINER = 1202,
+    // A container ends early.
+    VCT_CODE_TRUNCATED_CONTAINER = 1203,
+    // A container's length or checksum does not match its bytes.
+    VCT_CODE_DAMAGED_CONTAINER = 1204,
+    // A container is whole, but what it holds is not valid.
+    VCT_CODE_MALFORMED_CONTAINER = 1205,
+    // A library that is imported, or that another needs, was not given.
+    VCT_CODE_MISSING_LIBRARY = 1206,
+    // Two libraries have one name.
+    VCT_CODE_DUPLICATE_LIBRARY = 1207,
+    // A library needs itself, or the module that imports it.
+    VCT_CODE_LIBRARY_CYCLE = 1208,
+    // A library has changed a declaration that another was built against.
+    VCT_CODE_INCOMPATIBLE_LIBRARY = 1209,
+    // A container was built for another target.
+    VCT_CODE_WRONG_TARGET = 1210,
+    // A library's code reaches a `binding`, which belongs to the final program.
+    VCT_CODE_BINDING_IN_LIBRARY = 1211,
+    // A library's code reaches an `option` that `-D` did not fix.
+    VCT_CODE_OPTION_IN_LIBRARY = 1212,
     // The system compiler succeeded, and had something to say.
     VCT_CODE_COMPILER_MESSAGE = 10101,
     // A request was not carried out.
@@ -292,6 +320,10 @@ enum vct_code
     VCT_CODE_UNUSED_LABEL = 10206,
     // Control cannot reach a statement.
     VCT_CODE_UNREACHABLE_CODE = 10207,
+    // `-lib-export-all` leaves a `pub` function out.
+    VCT_CODE_SKIPPED_EXPORT = 10208,
+    // A library's `main` is left out.
+    VCT_CODE_MAIN_IN_LIBRARY = 10209,
     // `-fpass-limit` is set, and this is the last run of a pass that it allows.
     VCT_CODE_PASS_LIMIT = 10301,
 };
@@ -477,6 +509,93 @@ enum vct_float_format
 typedef enum vct_float_format vct_float_format;
 #else
 typedef uint32_t vct_float_format;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// What a type parameter may stand for.
+enum vct_type_class
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+    // `any`
+    VCT_CLASS_ANY = 1,
+    // `number`
+    VCT_CLASS_NUMBER = 2,
+    // `int`
+    VCT_CLASS_INTEGER = 3,
+    // `float`
+    VCT_CLASS_FLOAT = 4,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum vct_type_class vct_type_class;
+#else
+typedef uint32_t vct_type_class;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// What an item declares.
+enum vct_item_kind
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+    // `fn`
+    VCT_ITEM_FUNCTION = 1,
+    // `global`
+    VCT_ITEM_GLOBAL = 2,
+    // `const`
+    VCT_ITEM_CONSTANT = 3,
+    // `option`
+    VCT_ITEM_OPTION = 4,
+    // `struct`
+    VCT_ITEM_STRUCT = 5,
+    // `union`
+    VCT_ITEM_UNION = 6,
+    // `enum`
+    VCT_ITEM_ENUM = 7,
+    // `enum member`
+    VCT_ITEM_ENUM_MEMBER = 8,
+    // `import`
+    VCT_ITEM_LIBRARY = 9,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum vct_item_kind vct_item_kind;
+#else
+typedef uint32_t vct_item_kind;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// What kind of type a `vct_type_info` describes.
+enum vct_shape
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+    VCT_SHAPE_BOOL = 1,
+    VCT_SHAPE_SIGNED = 2,
+    VCT_SHAPE_UNSIGNED = 3,
+    VCT_SHAPE_FLOAT = 4,
+    VCT_SHAPE_STR = 5,
+    VCT_SHAPE_PTR = 6,
+    VCT_SHAPE_POINTER = 7,
+    VCT_SHAPE_CONST_POINTER = 8,
+    VCT_SHAPE_ARRAY = 9,
+    VCT_SHAPE_VECTOR = 10,
+    VCT_SHAPE_TUPLE = 11,
+    VCT_SHAPE_FUNCTION = 12,
+    VCT_SHAPE_VARIADIC_FUNCTION = 13,
+    VCT_SHAPE_RECORD = 14,
+    VCT_SHAPE_ENUM = 15,
+    VCT_SHAPE_PARAMETER = 16,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum vct_shape vct_shape;
+#else
+typedef uint32_t vct_shape;
 #endif // __STDC_VERSION__ >= 202311L
 #endif // __cplusplus
 
@@ -798,7 +917,7 @@ typedef uint32_t vct_ordering;
 #endif // __STDC_VERSION__ >= 202311L
 #endif // __cplusplus
 
-// What a build makes: HIR text, the back end's text, an object, or an executable of all its inputs.
+// What a build makes: HIR text, the back end's text, an object, an executable, a C library or its header, or a container.
 enum vct_product
 #if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
   : uint32_t
@@ -808,12 +927,57 @@ enum vct_product
     VCT_PRODUCT_TEXT = 2,
     VCT_PRODUCT_OBJECT = 3,
     VCT_PRODUCT_EXECUTABLE = 4,
+    VCT_PRODUCT_SHARED_LIBRARY = 5,
+    VCT_PRODUCT_STATIC_LIBRARY = 6,
+    VCT_PRODUCT_HEADER = 7,
+    VCT_PRODUCT_LIBRARY = 8,
+    VCT_PRODUCT_UNIT = 9,
+    VCT_PRODUCT_TEXT_UNIT = 10,
+    VCT_PRODUCT_C_LIBRARY_UNIT = 11,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
 typedef enum vct_product vct_product;
 #else
 typedef uint32_t vct_product;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// What a part of a unit holds. All but an object are text.
+enum vct_part_kind
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+    VCT_PART_C = 1,
+    VCT_PART_LLVM = 2,
+    VCT_PART_OBJECT = 3,
+    VCT_PART_HEADER = 4,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum vct_part_kind vct_part_kind;
+#else
+typedef uint32_t vct_part_kind;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// A list of a unit's reflection.
+enum vct_section
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+    VCT_SECTION_EXPORTS = 1,
+    VCT_SECTION_RECORDS = 2,
+    VCT_SECTION_BINDINGS = 3,
+    VCT_SECTION_OPTIONS = 4,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum vct_section vct_section;
+#else
+typedef uint32_t vct_section;
 #endif // __STDC_VERSION__ >= 202311L
 #endif // __cplusplus
 
@@ -840,6 +1004,9 @@ typedef struct vct_module vct_module;
 
 // How one request ended. A function that is given a null one returns zero or an empty string.
 typedef struct vct_outcome vct_outcome;
+
+// One module, compiled for one target and one set of option values. It never changes, so any thread may read it.
+typedef struct vct_unit vct_unit;
 
 // A type. Equal types of one module have equal bits.
 typedef struct {
@@ -962,6 +1129,29 @@ typedef struct {
     uint32_t flags;
 } vct_declaration;
 
+// What `vct_item_describe` says of an item.
+typedef struct {
+    vct_string name;
+    vct_item_kind kind;
+    // The record, enum, function or library that it is declared in, or zero.
+    vct_item parent;
+    // The generic item that it is an instance of, or zero.
+    vct_item generic;
+} vct_item_info;
+
+// What `vct_type_describe` says of a type. What does not apply to its shape is zero.
+typedef struct {
+    vct_shape shape;
+    // The class of a type parameter.
+    vct_type_class of_class;
+    // The bits of a number, the length of an array or the lanes of a vector.
+    uint64_t count;
+    // What a pointer points to, an element, the result of a function type, or the integer type of an enum.
+    vct_type inner;
+    // What declares a record or an enum.
+    vct_item item;
+} vct_type_info;
+
 // The value of one field of a record.
 typedef struct {
     uint32_t index;
@@ -983,6 +1173,45 @@ typedef struct {
 
 // Takes the program and the arguments of a command that is about to run. They last until it returns.
 typedef void (*vct_command_fn)(void *user, const vct_string *words, size_t count);
+
+// What `vct_unit_describe` says of a unit.
+typedef struct {
+    vct_string name;
+    vct_string target;
+    // Equal for two units of a module only if their options have the same values.
+    vct_string permutation_key;
+    // It changes with the module's source and with its libraries.
+    vct_string source_hash;
+    size_t part_count;
+    bool is_c_library;
+} vct_unit_info;
+
+// A file inside a unit.
+typedef struct {
+    vct_part_kind kind;
+    bool is_text;
+    vct_string bytes;
+} vct_part;
+
+// An export, a record, a binding or an option. Types are spelt as in the text format.
+typedef struct {
+    vct_string name;
+    // For an export, that of its result. For a record, `struct` or `union`.
+    vct_string type;
+    // The symbol of an export, or the value of an option.
+    vct_string value;
+    uint64_t size;
+    uint64_t align;
+    // The fields of a record, or the parameters of an export.
+    size_t field_count;
+} vct_entry;
+
+// A field of a record, or a parameter of an export.
+typedef struct {
+    vct_string name;
+    vct_string type;
+    uint64_t offset;
+} vct_field;
 
 #ifdef __cplusplus
 extern "C" {
@@ -1022,6 +1251,9 @@ uint32_t vct_vocabulary_major_version(void);
 
 // The minor version of the trait vocabulary, which a new trait raises. Nothing changes hands.
 uint32_t vct_vocabulary_minor_version(void);
+
+// The version of the `.vctlib` and `.vctunit` files that this library writes. Nothing changes hands.
+uint32_t vct_container_version(void);
 
 // Makes the default settings: `-O0`, the C back end and one thread.
 //
@@ -1090,6 +1322,28 @@ vct_status vct_config_set_verify_each(vct_config *config, bool is_on);
 
 // Returns whether the optimiser checks its own work after every pass. Nothing changes hands.
 bool vct_config_verify_each(const vct_config *config);
+
+// Sets whether a C library also exports the `pub` functions that C can spell. Nothing changes hands.
+vct_status vct_config_set_library_exports_all(vct_config *config, bool is_on);
+
+// Returns whether a C library also exports the `pub` functions that C can spell. Nothing changes hands.
+bool vct_config_library_exports_all(const vct_config *config);
+
+// Sets how deep recursion may go in a C library, or zero for no check. Nothing changes hands.
+vct_status vct_config_set_max_call_depth(vct_config *config, uint32_t depth);
+
+// Returns how deep recursion may go in a C library. Nothing changes hands.
+uint32_t vct_config_max_call_depth(const vct_config *config);
+
+// Chooses what the names of a C library start with, in place of its module's name.
+//
+// The string is copied.
+vct_status vct_config_set_library_prefix(vct_config *config, vct_string prefix);
+
+// Returns the prefix that was chosen, or an empty string.
+//
+// The config owns the string, until its next setter.
+vct_string vct_config_library_prefix(const vct_config *config);
 
 // Chooses the system compiler: `gcc`, `clang`, another command, or a path. Without one, a build tries `CC` and then
 // searches `PATH`.
@@ -1369,8 +1623,71 @@ vct_item vct_declare_enum_member(vct_module *module, vct_item of, const vct_decl
 vct_status vct_define_record(vct_module *module, vct_item record, const vct_member *fields, size_t count);
 
 // The item with this name among the members of `parent`, or at the top of the module if that is zero. If there is none
-// the result is zero, which is no error. The module owns the item.
+// the result is zero, which is no error. Of a library's items, only those that are `pub` are found. The module owns the
+// item.
 vct_item vct_module_find(vct_module *module, vct_item parent, vct_string name);
+
+// A new type parameter, for one generic item. That item, and what is declared inside it, may use it as a type.
+//
+// The name is copied, and the module owns the type.
+vct_type vct_type_parameter(vct_module *module, vct_string name, vct_type_class of_class);
+
+// Like `vct_declare_function`, for one that is generic over `type_parameters`.
+//
+// The arguments are copied, and the module owns the item.
+vct_item vct_declare_generic_function(vct_module *module,
+                                      const vct_declaration *declaration,
+                                      const vct_type *type_parameters,
+                                      size_t count,
+                                      const vct_signature *signature);
+
+// Like `vct_declare_struct`, for one that is generic over `type_parameters`.
+//
+// The arguments are copied, and the module owns the item.
+vct_item vct_declare_generic_struct(vct_module *module,
+                                    const vct_declaration *declaration,
+                                    const vct_type *type_parameters,
+                                    size_t count);
+
+// Like `vct_declare_union`, for one that is generic over `type_parameters`.
+//
+// The arguments are copied, and the module owns the item.
+vct_item vct_declare_generic_union(vct_module *module,
+                                   const vct_declaration *declaration,
+                                   const vct_type *type_parameters,
+                                   size_t count);
+
+// `generic::<arguments>`. Equal arguments give the same item, and `vct_module_find` gives its members.
+//
+// The arguments are copied, and the module owns the item.
+vct_item vct_module_instantiate(vct_module *module, vct_item generic, const vct_type *arguments, size_t count);
+
+// `import name;`. The result is the parent of the `pub` items of a library that the module's context had when the module
+// was made. The module owns the item.
+vct_item vct_module_import(vct_module *module,
+                           vct_string name);
+
+// Lists what `vct_module_find` can find in `parent`, in the order of declaration. It stores up to `capacity` items and
+// returns how many there are. The module owns the items.
+size_t vct_module_members(vct_module *module, vct_item parent, vct_item *items, size_t capacity);
+
+// Describes an item, and returns `vct_module_status`. The name lasts as long as the module.
+vct_status vct_item_describe(vct_module *module, vct_item item, vct_item_info *info);
+
+// Lists the parameters of a function, without their traits. It stores up to `capacity` and returns how many there are.
+// The names last as long as the module.
+size_t vct_item_parameters(vct_module *module, vct_item function, vct_member *members, size_t capacity);
+
+// Like `vct_item_parameters`, for the type parameters of a generic item or the arguments of an instance. The names
+// last as long as the module.
+size_t vct_item_type_arguments(vct_module *module, vct_item item, vct_member *members, size_t capacity);
+
+// Describes a type, one level deep, and returns `vct_module_status`. Nothing changes hands.
+vct_status vct_type_describe(vct_module *module, vct_type ty, vct_type_info *info);
+
+// Like `vct_item_parameters`, for the fields of a record, the elements of a tuple or the parameters of a function type.
+// The names last as long as the module.
+size_t vct_type_members(vct_module *module, vct_type ty, vct_member *members, size_t capacity);
 
 // Starts the body of a function, or the value of a global, constant, option or enum member. Several builders may be at
 // work at once, on any threads. If the item cannot be defined, that is the module's error, and every call on the
@@ -1578,7 +1895,7 @@ void vct_build_destroy(vct_build *build);
 // The build borrows the module, which must last until the build has run for the last time.
 vct_status vct_build_add_module(vct_build *build, vct_module *module);
 
-// Adds HIR text or LLVM IR, told apart by its first token. Diagnostics and panics call it `name`.
+// Adds HIR text, LLVM IR, a library or a unit, told apart by how it starts. Diagnostics and panics call it `name`.
 //
 // The strings are copied.
 vct_status vct_build_add_source(vct_build *build, vct_string name, vct_string text);
@@ -1611,7 +1928,8 @@ vct_status vct_build_write(vct_build *build, vct_product product, vct_write_fn w
 // The build owns the bytes, until it next runs.
 vct_status vct_build_to_buffer(vct_build *build, vct_product product, vct_string *bytes);
 
-// Writes a product to a file. A failure leaves no partial file, and leaves an older one as it was.
+// Writes a product to a file. A failure leaves no partial file, and leaves an older one as it was. For a C
+// library, the path `DIR/NAME` stands for `DIR/libNAME.so` or `DIR/libNAME.a`, and for the header `DIR/NAME.h`.
 //
 // The path is borrowed for the call.
 vct_status vct_build_to_file(vct_build *build, vct_product product, vct_string path);
@@ -1633,6 +1951,47 @@ vct_status vct_build_interpret(vct_build *build,
                                vct_write_fn errors,
                                void *user,
                                int *exit_status);
+
+// Lets the modules that the context makes from now on, and its builds, import the `.vctlib` in `bytes`. Diagnostics
+// call it `name`.
+//
+// The strings are copied. The context keeps the library, even across `vct_context_reset`.
+vct_status vct_context_add_library(vct_context *context, vct_string name, vct_string bytes);
+
+// Writes the library or the unit in `bytes` as indented JSON. Diagnostics call it `name`.
+//
+// The strings and `user` are borrowed for the call.
+vct_status vct_context_inspect(vct_context *context,
+                               vct_string name,
+                               vct_string bytes,
+                               vct_write_fn write,
+                               void *user);
+
+// Reads the `.vctunit` in `bytes`, which diagnostics call `name`. On failure it returns null, and the context has a
+// diagnostic.
+//
+// The strings are copied. The caller owns the unit, until `vct_unit_destroy`.
+vct_unit *vct_unit_read(vct_context *context, vct_string name, vct_string bytes);
+
+// Destroys a unit. Null is ignored.
+//
+// Its strings dangle.
+void vct_unit_destroy(vct_unit *unit);
+
+// Describes a unit. The strings last as long as the unit.
+vct_status vct_unit_describe(const vct_unit *unit, vct_unit_info *info);
+
+// Gives the part with this index. One past the last is misuse. The bytes last as long as the unit.
+vct_status vct_unit_part(const vct_unit *unit, size_t index, vct_part *part);
+
+// How many entries a section of the unit's reflection has. Nothing changes hands.
+size_t vct_unit_entry_count(const vct_unit *unit, vct_section section);
+
+// Gives the entry with this index. One past the last is misuse. The strings last as long as the unit.
+vct_status vct_unit_entry(const vct_unit *unit, vct_section section, size_t index, vct_entry *entry);
+
+// Gives a field or a parameter of an entry. One past the last is misuse. The strings last as long as the unit.
+vct_status vct_unit_field(const vct_unit *unit, vct_section section, size_t entry, size_t index, vct_field *field);
 
 // The outcome with this index among all those of the last run, or null past the last. They come by input, then by
 // item, an item's own before those in its body.

@@ -79,6 +79,13 @@ fn two_generated_libraries_live_beside_libvct() -> Result<()> {
 }
 
 #[test]
+fn a_host_walks_libraries_and_reads_units() -> Result<()> {
+    let folder = TempDir::new()?;
+    compile(&folder, "containers.c", C99, dist::for_tests()?.link(Linkage::Shared))?;
+    run_quietly(&folder, "")
+}
+
+#[test]
 fn clang_accepts_the_header() -> Result<()> {
     for language in [C99, CXX11] {
         let mut clang = Tool::Clang.command()?;

@@ -7,6 +7,7 @@ mod checked_loops;
 mod comptime;
 mod cranelift;
 mod embedding;
+mod library;
 mod measure;
 mod options;
 mod pipeline;

@@ -13,7 +13,7 @@ use crate::table::OwnRows;
 use crate::target::Bound::{AtLeast, AtMost, TimesFaster};
 use crate::target::Scope::{Each, Mean, Only};
 use crate::target::Target;
-use crate::{checked_loops, comptime, cranelift, embedding, scaling, threads, thunk};
+use crate::{checked_loops, comptime, cranelift, embedding, library, scaling, threads, thunk};
 
 /// What is read off a pipeline.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -114,6 +114,8 @@ measures! {
         "builder calls to optimised C text, against LLVM's C API and default<O2>, warm and in process";
     Thunk "thunk" against "c", Own(Unit::Seconds, thunk::take), [Only("add") => AtMost(3.0)],
         "adding two i32 through a generated library, against a plain C call into a shared library";
+    Library "library" against "source", Own(Unit::Seconds, library::take), [Only("one function") => TimesFaster(20.0)],
+        "vct -O2 -S calling one function of a library of 10,000, against having them all as source";
     ScalingTime "scaling-time" against "tenth", Own(Unit::Seconds, scaling::time), [],
         "vct -O2 -S on 100,000 statements against 10,000, on a 2 MiB stack";
     ScalingMemory "scaling-memory" against "tenth", Own(Unit::Bytes, scaling::memory), [],

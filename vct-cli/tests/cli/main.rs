@@ -2,6 +2,7 @@
 
 mod c_libraries;
 mod comptime;
+mod containers;
 mod faults;
 mod internal_errors;
 mod limits;

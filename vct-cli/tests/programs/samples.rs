@@ -33,6 +33,18 @@ pub fn trials() -> Result<Vec<Trial>> {
             }));
         }
         let text = fs::read_to_string(&source)?;
+        if let Some(library) = vct_fixtures::as_library(&text, "stored") {
+            let expected = expected.clone();
+            trials.push(trial(format!("samples::{name}::vctlib"), move |folder| {
+                let (source, stored, user) = (folder.join("a.vct"), folder.join("a.vctlib"), folder.join("user.vct"));
+                fs::write(&source, library)?;
+                fs::write(&user, "vct 1; module user; import stored; fn main() -> i32 { return stored::entry(); }")?;
+                let [build, _] = Build::at(Level::O2);
+                build.command(&source)?.args(["-emit-library", "-o"]).arg(&stored).read()?;
+                with_time_limit(&build.executable(&user, &[&stored.to_string_lossy()], folder)?)?
+                    .check_output(&expected)
+            }));
+        }
         if !text.contains("extern ") {
             let (source, expected) = (source.clone(), expected.clone());
             trials.push(trial(format!("samples::{name}::interpret"), move |_| {

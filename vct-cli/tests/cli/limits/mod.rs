@@ -117,6 +117,8 @@ fn the_manual_gives_the_real_figures() {
         ("Vector lanes", MAX_LANES.into()),
         ("Value parts", MAX_VALUE_PARTS),
         ("Number length", MAX_NUMBER_CHARACTERS as u64),
+        ("Instantiation depth", MAX_INSTANTIATION_DEPTH.into()),
+        ("Instances", MAX_INSTANCES as u64),
     ];
     for (name, figure) in limits.map(|(name, figure)| (name.to_owned(), figure)).into_iter().chain(budgets) {
         assert!(page.contains(&format!("| {name} | {figure} ")), "{name} is {figure}");

@@ -179,3 +179,23 @@ fn variables_in_one_evaluation() {
     allocate(4_194_000).run("-fsyntax-only").succeeds();
     allocate(4_194_305).is_refused("limit of 4194304 variables");
 }
+
+#[test]
+fn generic_instances() {
+    let deepest = vct_ir::limits::MAX_INSTANTIATION_DEPTH as usize;
+    let needing = |depth: usize| {
+        let links = chain(depth - 1, "fn g#<T: any>() -> i32 { return g^::<T>(); }");
+        let last = format!("fn g{}<T: any>() -> i32 {{ return 7; }}", depth - 1);
+        module(&format!("{links} {last} fn main() -> i32 {{ return g0::<u8>(); }}"))
+    };
+    needing(deepest).is_accepted();
+    needing(deepest + 1).is_refused("instantiation depth limit of 1024");
+    with_main("struct S<T: any> { next: *S::<*T>; } global s: S::<u8>;").is_refused("limit of 1024");
+
+    let doubling = |levels: usize| {
+        let links = chain(levels, "fn g#<T: any>() { g^::<*T>(); g^::<*const T>(); }");
+        with_main(&format!("{links} fn g{levels}<T: any>() {{}} pub fn g() {{ g0::<u8>(); }}"))
+    };
+    doubling(16).run("-fsyntax-only").succeeds();
+    doubling(60).is_refused("limit of 250000 instances");
+}
