@@ -5,7 +5,8 @@ use std::fs::File;
 use std::io::Read;
 use std::num::NonZeroUsize;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
-use std::path::Path;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
 use std::{env, thread};
 
 use vct_codegen::config::Config;
@@ -13,7 +14,6 @@ use vct_codegen::config::command_line::{CommandLine, wants_json};
 use vct_codegen::diag::source::BYTE_ORDER_MARK;
 use vct_codegen::diag::{Code, Diagnostic};
 
-use crate::plan::InputFiles;
 use crate::terminal::Terminal;
 
 const MAX_DEPTH: u32 = 32;
@@ -21,16 +21,28 @@ const MAX_DEPTH: u32 = 32;
 /// For all the files together, since files that each name the next one twice would otherwise never end.
 const MAX_BYTES: usize = 16 << 20;
 
-pub(crate) fn from_environment(terminal: &mut Terminal) -> Result<CommandLine, Diagnostic> {
+/// Also returns the argument files that were read. Unless it `can_share_jobs`, the default is one job.
+pub(crate) fn from_environment(
+    terminal: &mut Terminal,
+    can_share_jobs: bool,
+) -> Result<(CommandLine, Vec<PathBuf>), Diagnostic> {
     let mut expansion = Expansion::default();
     let expanded = env::args_os().skip(1).try_for_each(|argument| expansion.add(argument, 0));
     terminal.set_json(wants_json(&expansion.arguments));
     expanded?;
     let mut defaults = Config::new();
-    defaults.set_jobs(thread::available_parallelism().unwrap_or(NonZeroUsize::MIN));
+    defaults.set_jobs(thread::available_parallelism().ok().filter(|_| can_share_jobs).unwrap_or(NonZeroUsize::MIN));
     let command = CommandLine::parse(defaults, expansion.arguments)?;
-    command.output.iter().try_for_each(|output| expansion.files.refuse_to_overwrite(output))?;
-    Ok(command)
+    let identity =
+        |path: &Path| path.metadata().ok().filter(|file| file.is_file()).map(|file| (file.dev(), file.ino()));
+    if let Some(output) = &command.output
+        && let Some(own) = identity(output)
+        && let Some(file) = expansion.files.iter().find(|file| identity(file) == Some(own))
+    {
+        let message = format!("the output `{}` would overwrite the input `@{}`", output.display(), file.display());
+        return Err(Diagnostic::error(Code::Usage, message).with_remedy("name another output with `-o`"));
+    }
+    Ok((command, expansion.files))
 }
 
 #[derive(Default)]
@@ -39,7 +51,7 @@ struct Expansion {
     /// What follows `--` belongs to the program that is run, `@` and all.
     is_past_flags: bool,
     bytes_read: usize,
-    files: InputFiles,
+    files: Vec<PathBuf>,
 }
 
 impl Expansion {
@@ -54,7 +66,7 @@ impl Expansion {
             return Err(Diagnostic::error(Code::Usage, format!("`{name}` is nested more than {MAX_DEPTH} files deep"))
                 .with_remedy("check whether it includes itself"));
         }
-        self.files.add(Path::new(OsStr::from_bytes(path)), &name);
+        self.files.push(OsStr::from_bytes(path).into());
         let mut text = Vec::new();
         self.bytes_read += File::open(OsStr::from_bytes(path))
             .and_then(|file| file.take(MAX_BYTES as u64 + 1).read_to_end(&mut text))

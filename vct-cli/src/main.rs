@@ -3,28 +3,30 @@
 mod arguments;
 mod json;
 mod plan;
+mod runner;
 mod signals;
 mod terminal;
 
-use std::io;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Command, ExitCode};
 
-use vct_codegen::config::command_line::{CommandLine, Mode, Query, is_library_file};
-use vct_codegen::config::help;
+use vct_codegen::config::command_line::{CommandLine, Mode, Query};
+use vct_codegen::config::{Target, help};
 use vct_codegen::container;
 use vct_codegen::diag::{Code, Diagnostic, Diagnostics};
-use vct_codegen::driver::{Build, Executable, Report, StopHandle, catch_faults, read_file};
-use vct_ir::timing::TimeReport;
+use vct_codegen::driver::{Executable, Jobserver, StopHandle, catch_faults, read_file};
 
-use plan::{Job, Outcome};
+use plan::Plan;
+use runner::{Made, Runner};
 use terminal::Terminal;
 
 fn main() -> ExitCode {
+    // SAFETY: nothing has been opened yet.
+    let jobserver = unsafe { Jobserver::from_environment() };
     let stop = StopHandle::new();
     let mut terminal = Terminal::new();
-    let program_status = catch_faults(|| run(&stop, &mut terminal)).unwrap_or_else(|errors| {
+    let program_status = catch_faults(|| run(&stop, jobserver, &mut terminal)).unwrap_or_else(|errors| {
         terminal.show(&errors);
         None
     });
@@ -32,17 +34,9 @@ fn main() -> ExitCode {
     ExitCode::from(program_status.unwrap_or(terminal.status() as u8))
 }
 
-/// What a job leaves for the command to use.
-enum Made {
-    Nothing,
-    Executable(Executable),
-    /// The status of a program that was interpreted.
-    Status(i32),
-}
-
 /// Returns the status of the program, if one was interpreted.
-fn run(stop: &StopHandle, terminal: &mut Terminal) -> Result<Option<u8>, Diagnostics> {
-    let command = arguments::from_environment(terminal)?;
+fn run(stop: &StopHandle, jobserver: Option<Jobserver>, terminal: &mut Terminal) -> Result<Option<u8>, Diagnostics> {
+    let (mut command, argument_files) = arguments::from_environment(terminal, jobserver.is_some())?;
     if let Some(query) = command.query {
         terminal::print(&answer(query, &command))?;
         return Ok(None);
@@ -58,40 +52,26 @@ fn run(stop: &StopHandle, terminal: &mut Terminal) -> Result<Option<u8>, Diagnos
         }
         return Ok(None);
     }
-    let jobs = plan::jobs(&command)?;
+    let (plan, name) = (Plan::of(&command)?, plan::program_name(&command));
     signals::stop_on_signals(stop)?;
 
-    let mut times = TimeReport::default();
-    let mut last_made = Made::Nothing;
-    for job in &jobs {
-        let mut build = Build::new(&command.config);
-        build.stop_with(stop).skip_findings();
-        if command.verbose {
-            build.observe_commands(&terminal::show_command);
-        }
-        command.inputs.iter().filter(|input| is_library_file(input)).for_each(|library| _ = build.file(library));
-        if matches!(&jobs[..], [job] if job.inputs.len() == 1) {
-            build.leak_memory();
-        }
-        let result = perform(job, &mut build);
-        signals::yield_to_signal(stop);
-        match result {
-            Ok((made, report)) => {
-                terminal::show_trace(report.trace());
-                terminal.show(report.warnings());
-                times.merge(report.times());
-                last_made = made;
-            }
-            Err(errors) => terminal.show(&errors),
-        }
-    }
+    let (inputs, jobserver) = (std::mem::take(&mut command.inputs), &jobserver.unwrap_or_default());
+    let mut runner = Runner {
+        command: &command,
+        argument_files: &argument_files,
+        stop,
+        jobserver,
+        terminal,
+        times: Default::default(),
+    };
+    let made = runner.run(&plan, inputs)?;
     if command.config.time_report() {
-        terminal::show_times(&times, command.time_report_as_json);
+        terminal::show_times(&runner.times, command.time_report_as_json);
     }
-    let runs = matches!(&jobs[..], [job] if job.runs) && terminal.status() == terminal::Status::Success;
-    match last_made {
+    let runs = command.mode == Mode::Run && terminal.status() == terminal::Status::Success;
+    match made {
         Made::Status(status) => Ok(Some(status as u8)),
-        Made::Executable(executable) if runs => Err(start(&command, Some(executable)).into()),
+        Made::Executable(executable) if runs => Err(start(&command, Some((executable, &name))).into()),
         Made::Nothing if runs => Err(start(&command, None).into()),
         _ => Ok(None),
     }
@@ -115,44 +95,24 @@ fn versions() -> String {
     )
 }
 
-fn perform(job: &Job, build: &mut Build) -> Result<(Made, Report), Diagnostics> {
-    for &input in &job.inputs {
-        if plan::is_standard_stream(input) {
-            build.standard_input();
-        } else {
-            build.file(input);
-        }
-    }
-    let report = match &job.outcome {
-        Outcome::Nothing => build.check()?,
-        Outcome::File(product, path) => build.write_file(*product, path)?,
-        Outcome::StandardOutput(product) => build.write_to(*product, &mut terminal::standard_output()?)?,
-        Outcome::UnnamedExecutable => {
-            return build.executable().map(|(executable, report)| (Made::Executable(executable), report));
-        }
-        Outcome::Interpretation(arguments) => {
-            let (status, report) = build.interpret(arguments, &mut terminal::program_output()?, &mut io::stderr())?;
-            return Ok((Made::Status(status), report));
-        }
-    };
-    Ok((Made::Nothing, report))
-}
-
 /// Replaces this process with the program, which so gets its signals and gives its status with nothing in between.
 /// Returns only if that fails.
-fn start(command: &CommandLine, unnamed: Option<Executable>) -> Diagnostic {
+fn start(command: &CommandLine, unnamed: Option<(Executable, &Path)>) -> Diagnostic {
     let mut program = match &unnamed {
-        Some(executable) => executable.command(),
+        Some((executable, _)) => executable.command(),
         // Joining keeps a bare name from being looked up on `PATH`.
         None => Command::new(Path::new(".").join(command.output.as_deref().unwrap_or(Path::new("")))),
     };
-    if unnamed.is_some() {
-        program.arg0(plan::program_name(command));
+    if let Some((_, name)) = unnamed {
+        program.arg0(name);
     }
     program.args(&command.program_arguments);
     if command.verbose {
         terminal::show_command(&program);
     }
-    Diagnostic::error(Code::CannotRun, format!("cannot start the program: {}", program.exec()))
-        .with_remedy("its folder must allow programs to run: set TMPDIR, or give `-o PATH`")
+    let remedy = match command.config.target() == Target::default() {
+        true => "its folder must allow programs to run: set TMPDIR, or give `-o PATH`",
+        false => "it is for another machine: build it with `-o PATH`, and run it there or under an emulator",
+    };
+    Diagnostic::error(Code::CannotRun, format!("cannot start the program: {}", program.exec())).with_remedy(remedy)
 }

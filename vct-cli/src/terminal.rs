@@ -8,6 +8,7 @@ use std::process::Command;
 use std::sync::{Arc, OnceLock};
 use std::{env, iter, panic};
 
+use indicatif::ProgressBar;
 use vct_codegen::diag::{Code, Diagnostic, Diagnostics, Severity};
 use vct_ir::timing::TimeReport;
 
@@ -100,6 +101,11 @@ fn show_diagnostic(diagnostic: &Diagnostic) {
 /// One write keeps the lines of parallel builds whole. If it fails there is nowhere left to say so.
 fn show_line(line: String) {
     let _ = io::stderr().write_all((line + "\n").as_bytes());
+}
+
+/// It is drawn only if standard error is a terminal.
+pub(crate) fn progress_bar(count: usize, is_wanted: bool) -> ProgressBar {
+    if is_wanted { ProgressBar::new(count as u64) } else { ProgressBar::hidden() }
 }
 
 pub(crate) fn show_interruption(signal: c_int) {

@@ -31,6 +31,7 @@ pub mod c;
 pub mod driver;
 mod emit;
 pub mod llvm;
+mod parts;
 
 use emit::put;
 #[doc(inline)]

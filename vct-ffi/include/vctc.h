@@ -112,6 +112,8 @@ enum vct_target
  {
     // `x86_64-unknown-linux-gnu`
     VCT_TARGET_X86_64LINUX = 1,
+    // `aarch64-unknown-linux-gnu`
+    VCT_TARGET_AARCH64_LINUX = 2,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
@@ -1174,6 +1176,9 @@ typedef struct {
 // Takes the program and the arguments of a command that is about to run. They last until it returns.
 typedef void (*vct_command_fn)(void *user, const vct_string *words, size_t count);
 
+// Takes the output of one input of a batch, which lasts until it returns, and whether that input succeeded.
+typedef void (*vct_done_fn)(void *user, vct_string output, bool is_written);
+
 // What `vct_unit_describe` says of a unit.
 typedef struct {
     vct_string name;
@@ -1355,6 +1360,58 @@ vct_status vct_config_set_system_compiler(vct_config *config, vct_string command
 //
 // The config owns the string, until its next setter.
 vct_string vct_config_system_compiler(const vct_config *config);
+
+// Chooses the instruction set to use, as `-march=` does.
+//
+// The string is copied.
+vct_status vct_config_set_architecture(vct_config *config, vct_string value);
+
+// Returns what `vct_config_set_architecture` chose, or an empty string.
+//
+// The config owns the string, until its next setter.
+vct_string vct_config_architecture(const vct_config *config);
+
+// Chooses the processor to generate code for, as `-mcpu=` does.
+//
+// The string is copied.
+vct_status vct_config_set_cpu(vct_config *config, vct_string value);
+
+// Returns what `vct_config_set_cpu` chose, or an empty string.
+//
+// The config owns the string, until its next setter.
+vct_string vct_config_cpu(const vct_config *config);
+
+// Chooses a command, such as `distcc`, that each compilation by the system compiler goes through.
+//
+// The string is copied.
+vct_status vct_config_set_compiler_launcher(vct_config *config, vct_string value);
+
+// Returns what `vct_config_set_compiler_launcher` chose, or an empty string.
+//
+// The config owns the string, until its next setter.
+vct_string vct_config_compiler_launcher(const vct_config *config);
+
+// Chooses the folder in which compiled units and parts are kept for later builds.
+//
+// The string is copied.
+vct_status vct_config_set_cache_folder(vct_config *config, vct_string value);
+
+// Returns what `vct_config_set_cache_folder` chose, or an empty string.
+//
+// The config owns the string, until its next setter.
+vct_string vct_config_cache_folder(const vct_config *config);
+
+// Sets the most bytes that the cache keeps. Nothing changes hands.
+vct_status vct_config_set_cache_size(vct_config *config, uint64_t bytes);
+
+// Returns the most bytes that the cache keeps. Nothing changes hands.
+uint64_t vct_config_cache_size(const vct_config *config);
+
+// Sets whether the code describes its source to a debugger. Nothing changes hands.
+vct_status vct_config_set_debug_info(vct_config *config, bool is_on);
+
+// Returns whether the code describes its source to a debugger. Nothing changes hands.
+bool vct_config_debug_info(const vct_config *config);
 
 // Appends an argument for the system compiler.
 //
@@ -1933,6 +1990,17 @@ vct_status vct_build_to_buffer(vct_build *build, vct_product product, vct_string
 //
 // The path is borrowed for the call.
 vct_status vct_build_to_file(vct_build *build, vct_product product, vct_string path);
+
+// Writes a product for each input apart, up to `-j` at once, into a folder that is created if it is missing. Outputs are
+// named after the inputs' files. A bad input fails alone, and the status is then that of its errors.
+//
+// In the order of the inputs and on this thread, each one's diagnostics are added to the context, and then `done` is
+// called, unless it is null. The folder and `user` are borrowed for the call.
+vct_status vct_build_each_to_folder(vct_build *build,
+                                    vct_product product,
+                                    vct_string folder,
+                                    vct_done_fn done,
+                                    void *user);
 
 // Links the inputs and runs the program, with this process's standard streams, leaving no file behind. `arguments`
 // follow the program's name. `exit_status` gets its status, or 128 plus the signal that ended it.

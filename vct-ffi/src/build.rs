@@ -244,6 +244,43 @@ pub extern "C" fn vct_build_to_file(build: Option<&vct_build>, product: vct_prod
     compile(build, |build, _| build.write_file(product.get()?, path.os("the path")?))
 }
 
+/// Takes the output of one input of a batch, which lasts until it returns, and whether that input succeeded.
+pub type vct_done_fn = Option<unsafe extern "C" fn(user: *mut c_void, output: vct_string, is_written: bool)>;
+
+/// Writes a product for each input apart, up to `-j` at once, into a folder that is created if it is missing. Outputs are
+/// named after the inputs' files. A bad input fails alone, and the status is then that of its errors.
+///
+/// In the order of the inputs and on this thread, each one's diagnostics are added to the context, and then `done` is
+/// called, unless it is null. The folder and `user` are borrowed for the call.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn vct_build_each_to_folder(
+    build: Option<&vct_build>,
+    product: vct_product,
+    folder: vct_string,
+    done: vct_done_fn,
+    user: *mut c_void,
+) -> vct_status {
+    let Some(owner) = build else { return vct_status::VCT_MISUSE };
+    let mut status = vct_status::VCT_OK;
+    let whole = compile(build, |build, _| {
+        build.write_each(product.get()?, folder.os("the folder")?, |output, result| {
+            let own = owner.context().call(|| {
+                owner.context().record(result?.warnings().iter().cloned());
+                Ok(vct_status::VCT_OK)
+            });
+            status = if status == vct_status::VCT_OK { own } else { status };
+            if let Some(done) = done {
+                // SAFETY: the C caller gave this callback for this `user`.
+                unsafe {
+                    done(user, vct_string::new(output.as_os_str().as_encoded_bytes()), own == vct_status::VCT_OK)
+                };
+            }
+        })?;
+        Ok(Report::default())
+    });
+    if whole == vct_status::VCT_OK { status } else { whole }
+}
+
 /// Links the inputs and runs the program, with this process's standard streams, leaving no file behind. `arguments`
 /// follow the program's name. `exit_status` gets its status, or 128 plus the signal that ended it.
 ///

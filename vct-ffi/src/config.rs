@@ -237,6 +237,104 @@ pub extern "C" fn vct_config_system_compiler(config: Option<&vct_config>) -> vct
     get(config, |config| vct_string::new(config.system_compiler().unwrap_or_default().as_encoded_bytes()))
 }
 
+/// Chooses the instruction set to use, as `-march=` does.
+///
+/// The string is copied.
+#[unsafe(no_mangle)]
+pub extern "C" fn vct_config_set_architecture(config: Option<&mut vct_config>, value: vct_string) -> vct_status {
+    set(config, |config| Ok(config.set_architecture(value.text("the value")?)))
+}
+
+/// Returns what `vct_config_set_architecture` chose, or an empty string.
+///
+/// The config owns the string, until its next setter.
+#[unsafe(no_mangle)]
+pub extern "C" fn vct_config_architecture(config: Option<&vct_config>) -> vct_string<'_> {
+    get(config, |config| vct_string::new(config.architecture().unwrap_or_default().as_bytes()))
+}
+
+/// Chooses the processor to generate code for, as `-mcpu=` does.
+///
+/// The string is copied.
+#[unsafe(no_mangle)]
+pub extern "C" fn vct_config_set_cpu(config: Option<&mut vct_config>, value: vct_string) -> vct_status {
+    set(config, |config| Ok(config.set_cpu(value.text("the value")?)))
+}
+
+/// Returns what `vct_config_set_cpu` chose, or an empty string.
+///
+/// The config owns the string, until its next setter.
+#[unsafe(no_mangle)]
+pub extern "C" fn vct_config_cpu(config: Option<&vct_config>) -> vct_string<'_> {
+    get(config, |config| vct_string::new(config.cpu().unwrap_or_default().as_bytes()))
+}
+
+/// Chooses a command, such as `distcc`, that each compilation by the system compiler goes through.
+///
+/// The string is copied.
+#[unsafe(no_mangle)]
+pub extern "C" fn vct_config_set_compiler_launcher(config: Option<&mut vct_config>, value: vct_string) -> vct_status {
+    set(config, |config| Ok(config.set_compiler_launcher(value.os("the value")?)))
+}
+
+/// Returns what `vct_config_set_compiler_launcher` chose, or an empty string.
+///
+/// The config owns the string, until its next setter.
+#[unsafe(no_mangle)]
+pub extern "C" fn vct_config_compiler_launcher(config: Option<&vct_config>) -> vct_string<'_> {
+    get(config, |config| {
+        vct_string::new(
+            config
+                .compiler_launcher()
+                .map_or(&[][..], |chosen| AsRef::<std::ffi::OsStr>::as_ref(chosen).as_encoded_bytes()),
+        )
+    })
+}
+
+/// Chooses the folder in which compiled units and parts are kept for later builds.
+///
+/// The string is copied.
+#[unsafe(no_mangle)]
+pub extern "C" fn vct_config_set_cache_folder(config: Option<&mut vct_config>, value: vct_string) -> vct_status {
+    set(config, |config| Ok(config.set_cache_folder(value.os("the value")?)))
+}
+
+/// Returns what `vct_config_set_cache_folder` chose, or an empty string.
+///
+/// The config owns the string, until its next setter.
+#[unsafe(no_mangle)]
+pub extern "C" fn vct_config_cache_folder(config: Option<&vct_config>) -> vct_string<'_> {
+    get(config, |config| {
+        vct_string::new(
+            config.cache_folder().map_or(&[][..], |chosen| AsRef::<std::ffi::OsStr>::as_ref(chosen).as_encoded_bytes()),
+        )
+    })
+}
+
+/// Sets the most bytes that the cache keeps. Nothing changes hands.
+#[unsafe(no_mangle)]
+pub extern "C" fn vct_config_set_cache_size(config: Option<&mut vct_config>, bytes: u64) -> vct_status {
+    set(config, |config| Ok(config.set_cache_size(bytes)))
+}
+
+/// Returns the most bytes that the cache keeps. Nothing changes hands.
+#[unsafe(no_mangle)]
+pub extern "C" fn vct_config_cache_size(config: Option<&vct_config>) -> u64 {
+    get(config, Config::cache_size)
+}
+
+/// Sets whether the code describes its source to a debugger. Nothing changes hands.
+#[unsafe(no_mangle)]
+pub extern "C" fn vct_config_set_debug_info(config: Option<&mut vct_config>, is_on: bool) -> vct_status {
+    set(config, |config| Ok(config.set_debug_info(is_on)))
+}
+
+/// Returns whether the code describes its source to a debugger. Nothing changes hands.
+#[unsafe(no_mangle)]
+pub extern "C" fn vct_config_debug_info(config: Option<&vct_config>) -> bool {
+    get(config, Config::debug_info)
+}
+
 /// Appends an argument for the system compiler.
 ///
 /// The string is copied.

@@ -136,7 +136,7 @@ enumerations! {
     /// The language that libVCT writes.
     vct_backend "VCT_BACKEND": Backend = &[Backend::C, Backend::Llvm], by_position, undocumented;
     /// A processor, operating system and C ABI.
-    vct_target "VCT_TARGET": Target = &[Target::X86_64Linux], by_position, |target| quoted(target.triple());
+    vct_target "VCT_TARGET": Target = Target::ALL, by_position, |target| quoted(target.triple());
     /// Whether a panic runs the pending `defer`s up to the nearest `try`, or exits on the spot.
     vct_panic_strategy "VCT_PANIC": PanicStrategy =
         &[PanicStrategy::Unwind, PanicStrategy::Abort], by_position, undocumented;

@@ -86,6 +86,13 @@ fn a_host_walks_libraries_and_reads_units() -> Result<()> {
 }
 
 #[test]
+fn a_host_runs_a_batch() -> Result<()> {
+    let folder = TempDir::new()?;
+    compile(&folder, "batch.c", C99, dist::for_tests()?.link(Linkage::Shared))?;
+    run_quietly(&folder, "")
+}
+
+#[test]
 fn clang_accepts_the_header() -> Result<()> {
     for language in [C99, CXX11] {
         let mut clang = Tool::Clang.command()?;
@@ -136,6 +143,7 @@ fn arguments(header: &str, function: &str, position: usize, parameter: &str) -> 
         "vct_diagnostic *" | "vct_outcome *" | "vct_unit *" | "char *" | "vct_command_fn" | "vct_allocator_factory" => {
             pointer("NULL")
         }
+        "vct_done_fn" => ("NULL".into(), vec![]),
         "vct_write_fn" => pointer("append"),
         "vct_trait_fn" => pointer("visit"),
         "vct_declaration *" => pointer("&(vct_declaration){.name = S(\"fresh\")}"),

@@ -76,6 +76,12 @@ impl Context {
         Ok(own_name)
     }
 
+    /// It changes with any of the libraries, and not with their order.
+    #[doc(hidden)]
+    pub fn libraries_hash(&self) -> u128 {
+        self.libraries().iter().fold(0, |sum, library| sum.wrapping_add(library.hash()))
+    }
+
     fn libraries(&self) -> MutexGuard<'_, Vec<Library>> {
         self.libraries.lock().unwrap_or_else(PoisonError::into_inner)
     }

@@ -19,6 +19,7 @@ pub mod c_library;
 mod clock;
 pub mod comptime;
 mod constants;
+mod debug;
 pub mod graph;
 pub mod hir;
 pub mod liveness;
@@ -29,6 +30,7 @@ mod pipeline;
 mod reflection;
 mod run_once;
 mod schedule;
+mod target_check;
 mod trace;
 mod warnings;
 
@@ -117,15 +119,17 @@ pub fn compile(
         }
         let reflection = extras.reflection.then(|| prepared.reflect(config, c_library.as_ref()));
         let prepared = prepared.run_library_hooks_once(config)?;
-        let (program, mut warnings) = prepared.with_plan(config, |plan| {
+        let (program, mut warnings) = prepared.with_plan(config, |mut plan| {
             let built = schedule::build_bodies(&plan, &limit, times)?;
             trace += &built.trace;
-            let mut program = Program { bodies: built.bodies, ..plan.program };
-            times.time(Stage::Analyse, || liveness::find_live(&mut program));
+            plan.program.bodies = built.bodies;
+            times.time(Stage::Analyse, || liveness::find_live(&mut plan.program));
             if config.remarks() {
-                trace.extend(liveness::remarks(&program, plan.module));
+                trace.extend(liveness::remarks(&plan.program, plan.module));
             }
-            Ok::<_, Diagnostics>(program)
+            plan.program.debug_info =
+                config.debug_info().then(|| times.time(Stage::Analyse, || debug::describe(&plan)));
+            Ok::<_, Diagnostics>(plan.program)
         });
         warnings.extend(limit.report());
         Ok(Compiled { program: program?, warnings, findings, c_library, reflection, trace })
@@ -154,6 +158,7 @@ fn prepare_within<'module>(
         let mut module = times.time(Stage::Check, || module.snapshot())?;
         let mut warnings = times.time(Stage::Check, || warnings::find(&module, config));
         module.hide_dormant();
+        target_check::check(&module)?;
         let prepared = times.measure(Stage::Plan, &module.tables.arena, || hir::run(module, config, limit))?;
         warnings.extend(prepared.warnings);
         Ok(Prepared { warnings, ..prepared })

@@ -9,11 +9,11 @@ use vct_fixtures::corpus::{Group, Program};
 use crate::options::Options;
 use crate::pipeline::Level::{O1, O2, O3, Oz};
 use crate::pipeline::Pipeline::{self, Gcc, Opt, Vct, VctClang, VctGcc};
-use crate::table::OwnRows;
+use crate::table::{MEAN, OwnRows};
 use crate::target::Bound::{AtLeast, AtMost, TimesFaster};
 use crate::target::Scope::{Each, Mean, Only};
 use crate::target::Target;
-use crate::{checked_loops, comptime, cranelift, embedding, library, scaling, threads, thunk};
+use crate::{batches, builds, checked_loops, comptime, cranelift, embedding, library, scaling, threads, thunk};
 
 /// What is read off a pipeline.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -116,6 +116,18 @@ measures! {
         "adding two i32 through a generated library, against a plain C call into a shared library";
     Library "library" against "source", Own(Unit::Seconds, library::take), [Only("one function") => TimesFaster(20.0)],
         "vct -O2 -S calling one function of a library of 10,000, against having them all as source";
+    WholeBuild "whole-build" against "clang", Own(Unit::Seconds, builds::against_clang), [Only(MEAN) => TimesFaster(3.0)],
+        "the corpus from IR to an executable: vct -O2 -j2 -llvm against clang-22 -O2";
+    WarmCache "warm-cache" against "cold", Own(Unit::Seconds, builds::warm), [Only(MEAN) => AtMost(0.1)],
+        "the same build with a warm cache, against one with an empty cache";
+    OneChange "one-change" against "cold", Own(Unit::Seconds, builds::after_a_change), [Only("sqlite") => AtMost(0.25)],
+        "the same after a change to one function, the median of ten seeded choices";
+    Batch "batch" against "llvm", Own(Unit::Seconds, batches::against_opt), [Only("tour") => TimesFaster(50.0)],
+        "2,000 modules to C text at -O2 -j2, against an opt-22 -O2 for each on our -O0 IR, two at a time";
+    BatchTime "batch-time" against "tenth", Own(Unit::Seconds, batches::time), [Only("tour") => AtMost(11.0)],
+        "20,000 such modules against 2,000";
+    BatchMemory "batch-memory" against "tenth", Own(Unit::Bytes, batches::memory), [Only("tour") => AtMost(1.5)],
+        "the peak memory of the same";
     ScalingTime "scaling-time" against "tenth", Own(Unit::Seconds, scaling::time), [],
         "vct -O2 -S on 100,000 statements against 10,000, on a 2 MiB stack";
     ScalingMemory "scaling-memory" against "tenth", Own(Unit::Bytes, scaling::memory), [],

@@ -19,6 +19,9 @@ pub struct Row {
 /// The results of a measure that has programs of its own, by name.
 pub type OwnRows = Vec<(String, Comparison)>;
 
+/// The name of such a row that is the geometric mean of the others.
+pub const MEAN: &str = "geomean";
+
 /// Everything that one run measured.
 #[derive(Debug)]
 pub struct Table {

@@ -1,8 +1,12 @@
 //! Runs the `vct` command as a user would.
 
+mod batches;
+mod build_systems;
 mod c_libraries;
+mod cache;
 mod comptime;
 mod containers;
+mod debugging;
 mod faults;
 mod internal_errors;
 mod limits;
@@ -15,6 +19,7 @@ mod requests;
 mod sandbox;
 mod system_compiler;
 mod systems;
+mod targets;
 mod tuning;
 mod usage;
 mod warnings;

@@ -39,6 +39,15 @@ impl Sandbox {
         fs::read_to_string(self.path(name)).unwrap()
     }
 
+    pub fn bytes(&self, name: &str) -> Vec<u8> {
+        fs::read(self.path(name)).unwrap()
+    }
+
+    /// Writes `NAME.vct`.
+    pub fn module(&self, name: &str, items: &str) {
+        self.write(&format!("{name}.vct"), &format!("vct 1; module {name};\n{items}"));
+    }
+
     /// Installs a shell script in [`bin`](Self::bin).
     pub fn tool(&self, name: &str, script: &str) {
         // A file that this process has had open for writing may not run while another test is forking.
@@ -164,3 +173,17 @@ impl Ran {
         }
     }
 }
+
+/// The items of a program that has `count` functions and prints `count`, and is split into parts under [`SPLIT`].
+pub fn many_functions(count: usize) -> String {
+    let function = |number| {
+        format!(
+            "#[no_inline] fn step{number}(n: i32) -> i32 {{ last = \"text\"; if (n < 0) {{ @print({number}); }} return step{}(n + 1); }}\n",
+            number + 1
+        )
+    };
+    let end = format!("fn step{count}(n: i32) -> i32 {{ return last == \"text\" ? n : -1; }} global last: str;");
+    (0..count).map(function).collect::<String>() + &end + "fn main() -> i32 { @print(step0(0)); return 0; }"
+}
+
+pub const SPLIT: &str = "-fpart-size=200";

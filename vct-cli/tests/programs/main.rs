@@ -3,6 +3,7 @@
 //! The tests come from the folders of `fixtures/`, so adding a program there adds its tests. Their names can be
 //! filtered: `cargo test -p vct-cli --test programs -- cases::computed-goto`.
 
+mod aarch64;
 mod c_libraries;
 mod cases;
 mod clang_flags;
@@ -12,6 +13,7 @@ mod generated_c;
 mod hazards;
 mod llvm_versions;
 mod operations;
+mod parts;
 mod passes;
 mod samples;
 mod signatures;
@@ -30,6 +32,8 @@ fn main() -> Result<ExitCode> {
     let suites = [
         corpus::trials(),
         signatures::trials(),
+        aarch64::trials()?,
+        parts::trials()?,
         c_libraries::trials(),
         samples::trials()?,
         cases::trials()?,

@@ -6,8 +6,8 @@ use vct_ir::vir::{Flags, Mode, Op, Passing, Signature, SymbolId, Ty, Value};
 use super::function::Function;
 use super::template::mask;
 use super::types::{
-    Held, Passed, Returned, fits_exactly, has_spare_bits, is_complex, named_parameters, parameter_list,
-    returns_its_destination, travels_as_float,
+    Held, Passed, Returned, fits_exactly, has_spare_bits, in_prototype, indirect_result, is_complex, named_parameters,
+    parameter_list, returns_its_destination, travels_as_float,
 };
 use crate::emit::is_replaceable_self_call;
 use crate::put;
@@ -24,9 +24,12 @@ fn agree(one: Signature<'_>, other: Signature<'_>) -> bool {
 impl Function<'_> {
     pub(super) fn receive_parameters(&mut self) {
         let body = self.body;
+        if let Some(result) = indirect_result(self.signature) {
+            put!(self.out, Passed(result), " a0;\n");
+        }
         for value in body.floating().filter(|&value| body.op(value) == Op::Parameter) {
             let index = body.row(value).number();
-            let is_copy = self.signature.parameters[index].mode() == Mode::ByValue;
+            let is_copy = matches!(self.signature.parameters[index].mode(), Mode::ByValue | Mode::IndirectResult);
             self.start_arrival(value);
             put!(self.out, is_copy.then_some("(ptr)&"), "a", index);
             self.end_arrival(body.ty(value));
@@ -85,7 +88,9 @@ impl Function<'_> {
     pub(super) fn return_results(&mut self, value: Value) {
         let results = self.signature.results;
         let (before, after) = match results.len() {
-            0 if returns_its_destination(self.signature) => ("return a0", ";"),
+            0 if returns_its_destination(self.signature) || indirect_result(self.signature).is_some() => {
+                ("return a0", ";")
+            }
             0 => ("return", ";"),
             1 => ("return ", ";"),
             _ if is_complex(results) => ("return __builtin_complex(", ");"),
@@ -117,7 +122,11 @@ impl Function<'_> {
             self.operand(self.body.operands(value)[0]);
             put!(self.out, ";", is_hidden.then_some("__asm__(\"\":\"+r\"(callee));"));
         }
-        if signature.results.len() > 1 {
+        if let Some(result) = indirect_result(signature) {
+            put!(self.out, "*(", Passed(result), "*)");
+            self.operand(self.body.operands(value)[1]);
+            self.out.byte(b'=');
+        } else if signature.results.len() > 1 {
             put!(self.out, Returned(signature), " results=");
         } else if row.ty() != Ty::VOID {
             self.start_arrival(value);
@@ -151,14 +160,19 @@ impl Function<'_> {
                 self.out.put(")callee)");
             }
         }
-        let has_placeholder = signature.fixed == Some(0);
+        let named = in_prototype(signature);
+        let has_placeholder = signature.fixed.is_some() && named.is_empty();
         self.out.put(if has_placeholder { "((struct nothing){}" } else { "(" });
-        let named = named_parameters(signature).len();
-        for (index, (&argument, &passing)) in self.body.operands(call)[1..].iter().zip(signature.parameters).enumerate()
+        for (index, (&argument, &passing)) in
+            self.body.operands(call)[1..].iter().zip(signature.parameters).enumerate().skip(named.start)
         {
-            put!(self.out, (index > 0 || has_placeholder).then_some(","), builtin.map(|builtin| builtin.cast(index)));
+            put!(
+                self.out,
+                (index > named.start || has_placeholder).then_some(","),
+                builtin.map(|builtin| builtin.cast(index))
+            );
             // Every other operand already has its exact type.
-            let would_be_promoted = index >= named && (passing.ty == Ty::F32 || travels_as_float(passing.ty));
+            let would_be_promoted = index >= named.end && (passing.ty == Ty::F32 || travels_as_float(passing.ty));
             self.out.put(would_be_promoted.then_some("(struct single){"));
             self.send(argument, passing);
             self.out.put(would_be_promoted.then_some("}"));

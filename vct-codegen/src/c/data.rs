@@ -15,7 +15,7 @@ use vct_ir::vir::{
 use super::linker_names::in_quotes;
 use super::literals::{Plus, Quoted};
 use super::{Module, unsupported};
-use crate::emit::Buffer;
+use crate::emit::{Buffer, Print};
 use crate::put;
 
 /// Where a variable is defined.
@@ -138,6 +138,13 @@ pub(super) fn label_address(labels: &[Link], index: usize, out: &mut Buffer) {
 }
 
 impl Module<'_> {
+    /// Under `-g`, the source's type for a variable and its initialiser, if C can give it that type.
+    pub(super) fn typed(&self, id: SymbolId) -> Option<(impl Print, Buffer)> {
+        let types = self.debug.as_ref().filter(|_| self.placements.of(id) == Placement::File)?;
+        let (ty, (_, data)) = (types.info.item(id)?.ty, contents(self.program, id)?);
+        Some((types.spell(ty), types.initialiser(ty, data, &self.names)?))
+    }
+
     pub(super) fn define_layout(&self, symbol: SymbolId, out: &mut Buffer) {
         let Some((size, data)) = contents(self.program, symbol) else { return };
         let name = self.names.identifier(symbol);
@@ -165,6 +172,9 @@ impl Module<'_> {
             Placement::File | Placement::Elsewhere => {
                 out.put((self.program.symbol(id).linkage == Linkage::Internal).then_some("static "));
                 self.variable_declarator(id, out);
+                if let Some((_, initialiser)) = self.typed(id) {
+                    return put!(out, " = ", &initialiser[..], ";\n");
+                }
                 return self.initialiser(size, data, &[], out);
             }
         }

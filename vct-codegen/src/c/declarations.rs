@@ -3,6 +3,7 @@
 //! `malloc` is not among the attributes. gcc also takes it to mean that the new object holds no pointers, which
 //! `RESULT_NO_ALIAS` does not promise; the allocators of the C library get it by being built-ins.
 
+use vct_ir::target::Target;
 use vct_ir::vir::{BytesId, Facts, Linkage, Signature, SymbolId, SymbolKind, Visibility};
 
 use super::Module;
@@ -10,7 +11,7 @@ use super::data::Placement;
 use super::linker_names::{AssemblerName, SectionName};
 use super::literals::Quoted;
 use super::types::{Returned, parameter_list};
-use crate::emit::{Buffer, Names};
+use crate::emit::Buffer;
 use crate::put;
 
 const DEFAULT_PRIORITY: u16 = u16::MAX;
@@ -35,7 +36,15 @@ impl Module<'_> {
             }
         }
         for &text in texts {
-            put!(out, "static const char ", self.names.text(text), "[] __attribute__((aligned(1)");
+            let is_shared = self.program.shared_texts.contains(&text);
+            put!(
+                out,
+                (!is_shared).then_some("static "),
+                "const char ",
+                self.names.text(text),
+                "[] __attribute__((aligned(1)"
+            );
+            out.put(is_shared.then_some(", weak, visibility(\"hidden\")"));
             put!(out, self.placements.assembly_names_text(text).then_some(", used"), ")) = ");
             put!(out, Quoted(&self.program.pools.bytes[text]), ";\n");
         }
@@ -76,7 +85,9 @@ impl Module<'_> {
         }
         if is_defined {
             self.storage_attributes(id, out);
-            if let SymbolKind::Function { target_features: Some(features), .. } = &symbol.kind {
+            if let SymbolKind::Function { target_features: Some(features), .. } = &symbol.kind
+                && self.program.target == Target::X86_64Linux
+            {
                 target_attribute(features, out);
             }
         }
@@ -109,7 +120,11 @@ impl Module<'_> {
 
     pub(super) fn variable_declarator(&self, symbol: SymbolId, out: &mut Buffer) {
         let name = self.names.identifier(symbol);
-        put!(out, qualifiers(self.program.symbol(symbol).facts), "struct ", name, " ", name);
+        out.put(qualifiers(self.program.symbol(symbol).facts));
+        match self.typed(symbol) {
+            Some((ty, _)) => put!(out, "__typeof__(", ty, ") ", name),
+            None => put!(out, "struct ", name, " ", name),
+        }
     }
 
     fn define_alias(&self, id: SymbolId, target: SymbolId, out: &mut Buffer) {
@@ -127,8 +142,8 @@ impl Module<'_> {
 
     fn linker_attributes(&self, id: SymbolId, is_defined_in_c: bool, out: &mut Buffer) {
         let symbol = self.program.symbol(id);
-        if Names::is_exact(symbol) {
-            put!(out, " __asm__(", AssemblerName(&symbol.name), ")");
+        if self.names.assembler_name(id) != self.names.identifier(id) {
+            put!(out, " __asm__(", AssemblerName(self.names.assembler_name(id)), ")");
         }
         if matches!(symbol.linkage, Linkage::Weak | Linkage::Shared) {
             out.put(" __attribute__((weak))");

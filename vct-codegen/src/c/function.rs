@@ -5,6 +5,7 @@
 
 use std::{io, iter};
 
+use vct_ir::vir::debug::FileId;
 use vct_ir::vir::{
     Block, Body, Facts, Flags, Link, Linkage, Op, ParameterFacts, Properties, Signature, SymbolId, SymbolKind, Ty,
     Value,
@@ -13,7 +14,7 @@ use vct_ir::vir::{
 use super::poison::Decisive;
 use super::slots::Slots;
 use super::types::{Held, Returned, parameter_list};
-use super::{Module, library, unsupported};
+use super::{Module, debug, library, unsupported};
 use crate::emit::{Buffer, Short};
 use crate::put;
 
@@ -41,6 +42,8 @@ pub(super) struct Function<'a> {
     pub out: &'a mut Buffer,
     /// Whether a vector stands for its lane `i`.
     pub is_in_lane_loop: bool,
+    pub variables: debug::Variables,
+    pub last_line: Option<(FileId, u32)>,
     /// Whether a call must not be treated as one of the C library's.
     forbids_builtins: bool,
     calls_returning_twice: bool,
@@ -62,20 +65,31 @@ pub(super) fn define(
         scratch,
         out,
         is_in_lane_loop: false,
+        variables: debug::Variables::default(),
+        last_line: None,
         forbids_builtins: false,
         calls_returning_twice: false,
     };
     function.analyse();
+    function.start_description();
     function.head(symbol);
+    function.declare_source_variables();
+    let start = function.out.len();
     module.define_statics(symbol, function.labels, function.out);
     function.declare_variables();
     function.receive_parameters();
     function.pin_slots();
+    function.join_lines(start);
     for block in body.blocks.ids() {
         function.block(block).map_err(|what| unsupported(module.program, symbol, &what))?;
     }
     function.out.put("}\n");
+    function.end_description();
     Ok(())
+}
+
+fn has_marked_slots(body: &Body) -> bool {
+    body.floating().any(|value| body.op(value) == Op::Slot && body.row(value).slot_local().is_some())
 }
 
 impl Function<'_> {
@@ -91,7 +105,7 @@ impl Function<'_> {
         self.scratch.decisive.find(body);
         self.scratch.slots.reset(body);
         // A second return is an edge that the body does not show.
-        if !self.calls_returning_twice {
+        if !self.calls_returning_twice && self.module.debug.as_ref().is_none_or(|_| !has_marked_slots(body)) {
             self.scratch.slots.share(body);
         }
         self.spell_values();
@@ -118,6 +132,7 @@ impl Function<'_> {
         for value in body.values() {
             let row = body.row(value);
             match row.op() {
+                Op::Slot if self.declare_as_variable(value).is_some() => {}
                 Op::Slot if self.scratch.slots.home(value) == value => {
                     put!(self.out, "_Alignas(", row.slot_align(), ") char m", value.word());
                     put!(self.out, "[", row.slot_size().max(1), "];\n");
@@ -166,16 +181,20 @@ impl Function<'_> {
         pinned.sort_unstable();
         pinned.dedup();
         for slot in pinned {
-            put!(self.out, "EXPOSE(&m", self.scratch.slots.home(slot).word(), ");\n");
+            put!(self.out, "EXPOSE(m", self.scratch.slots.home(slot).word(), ");\n");
         }
     }
 
     fn block(&mut self, block: Block) -> Result<(), String> {
-        if block != Block::ENTRY {
-            put!(self.out, Short::numbered(b"b", block.word()), ":\n");
-        }
+        let mut label = (block != Block::ENTRY).then(|| Short::numbered(b"b", block.word()));
         for value in self.body.rows_of(block) {
-            let row = self.body.row(value);
+            if self.module.debug.is_some() {
+                self.locate(value);
+            }
+            let (row, start) = (self.body.row(value), self.out.len());
+            if let Some(label) = label.take() {
+                put!(self.out, label, ":\n");
+            }
             match row.op() {
                 Op::Phi => {
                     self.assign(value);
@@ -190,6 +209,7 @@ impl Function<'_> {
                 _ if row.ty().is_vector() => self.vector(value)?,
                 _ => self.scalar(value)?,
             }
+            self.join_lines(start);
         }
         Ok(())
     }

@@ -3,7 +3,7 @@
 //! They know such a function by its name in C, which binding names with `__asm__` hides. So a call of one is printed
 //! as a call of its `__builtin_` form.
 
-use vct_ir::vir::{Facts, Linkage, Mode, Passing, Program, SymbolId, SymbolKind, Ty};
+use vct_ir::vir::{Facts, Linkage, Passing, Program, SymbolId, SymbolKind, Ty};
 
 pub(super) struct LibraryFunction {
     /// A letter for the result and then for each parameter: `v`oid, `p`ointer, `i`nt, `l`ong, `f`loat or `d`ouble.
@@ -64,7 +64,10 @@ pub(super) fn is_loop_idiom(name: &str) -> bool {
 pub(super) fn recognise(program: &Program, id: SymbolId) -> Option<&'static LibraryFunction> {
     let symbol = program.symbol(id);
     let SymbolKind::Function { signature, .. } = symbol.kind else { return None };
-    if program.body(id).is_some() || symbol.linkage != Linkage::External || symbol.facts.contains(Facts::NO_BUILTIN) {
+    if program.body(id).is_some()
+        || symbol.linkage != Linkage::External
+        || symbol.facts.intersects(Facts::NO_BUILTIN | Facts::IN_OTHER_PART)
+    {
         return None;
     }
     let signature = program.pools.signature(signature);
@@ -76,7 +79,7 @@ pub(super) fn recognise(program: &Program, id: SymbolId) -> Option<&'static Libr
 
 fn letter(passing: &Passing) -> u8 {
     match passing.ty {
-        _ if matches!(passing.mode(), Mode::ByValue | Mode::StructResult) => b'?',
+        _ if passing.size > 0 => b'?',
         Ty::PTR => b'p',
         Ty::I32 => b'i',
         Ty::I64 => b'l',

@@ -69,11 +69,11 @@ impl Print for Constant {
 
 /// Prints a finite number as its whole significand times a power of two, and anything else by its bits.
 fn float(format: FloatType, bits: u128, out: &mut Buffer) {
-    let (fraction_bits, exponent_bits, suffix) = match format {
-        FloatType::F32 => (23, 8, "f"),
-        FloatType::F64 => (52, 11, ""),
-        FloatType::F80 => (63, 15, "L"),
-        _ => (112, 15, "Q"),
+    let (fraction_bits, exponent_bits, prefix, suffix) = match format {
+        FloatType::F32 => (23, 8, "0x", "f"),
+        FloatType::F64 => (52, 11, "0x", ""),
+        FloatType::F80 => (63, 15, "0x", "L"),
+        _ => (112, 15, "QUAD(0x", ")"),
     };
     let ty = Ty::float(format);
     let top_exponent = (1 << exponent_bits) - 1;
@@ -89,5 +89,5 @@ fn float(format: FloatType, bits: u128, out: &mut Buffer) {
     let power = if significand == 0 { 0 } else { exponent.max(1) - top_exponent / 2 - (fraction_bits - zeros) as i32 };
     let digits = Hex(significand >> zeros, (significand >> zeros | 1).ilog2() / 4 + 1);
     let is_negative = bits >> (ty.bits() - 1) & 1 == 1;
-    put!(out, is_negative.then_some("(-"), "0x", digits, "p", power, suffix, is_negative.then_some(")"));
+    put!(out, is_negative.then_some("(-"), prefix, digits, "p", power, suffix, is_negative.then_some(")"));
 }

@@ -5,7 +5,7 @@ use vct_ir::vir::{Op, Row, Ty, Update, Value};
 
 use super::function::Function;
 use super::template::mask;
-use super::types::{Accessed, Held, has_spare_bits};
+use super::types::{Accessed, Held, has_spare_bits, in_prototype};
 use crate::put;
 
 /// What `__builtin_alloca` aligns to.
@@ -40,7 +40,7 @@ impl Function<'_> {
             Op::VaStart => {
                 self.expand("__builtin_va_start(*(__builtin_va_list*)$a,", row);
                 match self.signature.fixed.ok_or("`va_start` outside a variadic function")? {
-                    0 => self.out.put("nothing)"),
+                    _ if in_prototype(self.signature).is_empty() => self.out.put("nothing)"),
                     fixed => put!(self.out, "a", fixed - 1, ")"),
                 }
             }
@@ -51,7 +51,7 @@ impl Function<'_> {
             Op::FrameAddress => put!(self.out, "__builtin_frame_address(", row.number(), ")"),
             Op::ReturnAddress => put!(self.out, "__builtin_return_address(", row.number(), ")"),
             Op::Trap => self.out.put("__builtin_trap()"),
-            Op::DebugTrap => self.out.put("__asm__ volatile(\"int3\":::\"memory\")"),
+            Op::DebugTrap => self.out.put("__asm__ volatile(BREAKPOINT:::\"memory\")"),
             op => return Err(format!("`{}`", op.name())),
         }
         self.out.put(";\n");

@@ -8,6 +8,7 @@ mod arithmetic;
 mod assembly;
 mod calls;
 mod data;
+mod debug;
 mod declarations;
 mod function;
 mod library;
@@ -26,6 +27,7 @@ use vct_ir::config::{Backend, Config, Level};
 use vct_ir::diag::Diagnostics;
 use vct_ir::hir;
 use vct_ir::table::Id;
+use vct_ir::target::Target;
 use vct_ir::vir::{Program, SymbolId, SymbolKind};
 
 use self::data::Placements;
@@ -54,11 +56,14 @@ pub(crate) fn emit_program(program: &Program, config: &Config, out: &mut dyn Wri
     let live = &program.live;
 
     let mut text = Buffer::new();
-    put!(text, include_str!("prelude.h"), (config.level() != Level::Ofast).then_some(NO_CONTRACTION));
+    let for_target =
+        if program.target == Target::Aarch64Linux { include_str!("aarch64.h") } else { include_str!("x86_64.h") };
+    put!(text, include_str!("prelude.h"), for_target, (config.level() != Level::Ofast).then_some(NO_CONTRACTION));
     for assembly in &program.file_assembly {
         put!(text, "__asm__(", Quoted(assembly.as_bytes()), ");\n");
     }
     types::define_needed(program, live, &mut text);
+    module.debug.iter().for_each(|types| types.define(&mut text));
     module.tie_stand_ins(live, &mut text)?;
     module.declare(live, &program.texts, &mut text);
     module.list_functions(".init_array", &program.initializers, &mut text);
@@ -68,7 +73,7 @@ pub(crate) fn emit_program(program: &Program, config: &Config, out: &mut dyn Wri
     let define = |scratch: &mut _, index: usize, out: &mut Buffer| {
         on_symbol(program, config, live[index], || module.define(live[index], scratch, out))
     };
-    in_order(config.jobs(), live.len(), |index| module.weight(live[index]), Default::default, define, out).map(drop)
+    in_order(config.jobs(), live.len(), |index| program.weight(live[index]), Default::default, define, out).map(drop)
 }
 
 /// What is known of the whole program before any of it is printed.
@@ -76,6 +81,7 @@ struct Module<'a> {
     program: &'a Program,
     names: Names<'a>,
     placements: Placements,
+    debug: Option<debug::Types<'a>>,
     /// By symbol.
     library: Vec<Option<&'static LibraryFunction>>,
 }
@@ -86,15 +92,13 @@ impl<'a> Module<'a> {
         for &symbol in &program.live {
             library[symbol.index()] = library::recognise(program, symbol);
         }
-        Ok(Module { program, names: Names::new(program, config), placements: Placements::new(program)?, library })
-    }
-
-    /// About how many rows' worth of work a symbol's definition is.
-    fn weight(&self, symbol: SymbolId) -> usize {
-        match &self.program.symbol(symbol).kind {
-            SymbolKind::Variable { data: Some(data), .. } => data.pieces.len() + data.bytes.len() / 16,
-            _ => self.program.body(symbol).map_or(0, |body| body.row_count()),
-        }
+        Ok(Module {
+            program,
+            names: Names::new(program, config),
+            placements: Placements::new(program)?,
+            debug: program.debug_info.as_ref().map(debug::Types::new),
+            library,
+        })
     }
 
     /// Whether an offset from a symbol is known to stay inside it, or just past its end.

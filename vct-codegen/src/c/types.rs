@@ -4,8 +4,10 @@
 //! it, so names need no table.
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 
 use rustc_hash::FxHashSet;
+use vct_ir::target::Target;
 use vct_ir::vir::{Mode, Op, Passing, Program, Signature, SignatureId, SymbolId, SymbolKind, Ty};
 
 use crate::emit::{Buffer, Print};
@@ -93,7 +95,9 @@ impl Print for Passed {
     fn print(self, out: &mut Buffer) {
         let ty = self.0.ty;
         match self.0.mode() {
-            Mode::ByValue => put!(out, "struct memory", self.0.size.max(SMALLEST_IN_MEMORY), "_", self.0.align()),
+            Mode::ByValue | Mode::IndirectResult => {
+                put!(out, "struct memory", self.0.size.max(SMALLEST_IN_MEMORY), "_", self.0.align())
+            }
             Mode::SignExtended if ty.is_int() => out.put(Signed(ty)),
             // clang would take it that the other side had extended a narrower type.
             Mode::Plain if ty.is_int() && ty.bits() < 32 => out.put("u32"),
@@ -113,10 +117,20 @@ pub(super) fn fits_exactly(parameter: Passing) -> bool {
     parameter.size >= SMALLEST_IN_MEMORY && u64::from(parameter.size).is_multiple_of(parameter.align())
 }
 
-/// Whether the function hands back its first parameter. In the target's ABI that is all there is to returning a
+/// Whether the function hands back its first parameter. On x86-64 that is all there is to returning a
 /// struct in memory, and spelling it so saves a copy and works for a struct of any size.
 pub(super) fn returns_its_destination(signature: Signature<'_>) -> bool {
     signature.results.is_empty() && signature.parameters.first().is_some_and(|first| first.mode() == Mode::StructResult)
+}
+
+/// The first parameter, if C can reach its register only by returning a struct. No prototype names it.
+pub(super) fn indirect_result(signature: Signature<'_>) -> Option<Passing> {
+    signature.parameters.first().copied().filter(|first| first.mode() == Mode::IndirectResult)
+}
+
+/// The indices of the parameters that a prototype names.
+pub(super) fn in_prototype(signature: Signature<'_>) -> Range<usize> {
+    usize::from(indirect_result(signature).is_some())..named_parameters(signature).len()
 }
 
 /// Whether the results travel as a `_Complex long double`.
@@ -130,6 +144,9 @@ pub(super) struct Returned<'a>(pub Signature<'a>);
 
 impl Print for Returned<'_> {
     fn print(self, out: &mut Buffer) {
+        if let Some(result) = indirect_result(self.0) {
+            return out.put(Passed(result));
+        }
         match self.0.results {
             [] => out.put(if returns_its_destination(self.0) { "ptr" } else { "void" }),
             &[result] => out.put(Passed(result)),
@@ -150,15 +167,15 @@ pub(super) fn named_parameters(signature: Signature<'_>) -> &[Passing] {
 /// Prints a parameter list in its parentheses, with whatever `name` adds after each type.
 pub(super) fn parameter_list(signature: Signature<'_>, out: &mut Buffer, name: impl Fn(&mut Buffer, usize)) {
     out.byte(b'(');
-    out.list(named_parameters(signature).iter().enumerate(), |out, (index, &parameter)| {
-        out.put(Passed(parameter));
+    out.list(in_prototype(signature), |out, index| {
+        out.put(Passed(signature.parameters[index]));
         name(out, index);
     });
-    out.put(match signature.fixed {
-        Some(0) => "struct nothing nothing, ...)",
-        Some(_) => ", ...)",
-        None if signature.parameters.is_empty() => "void)",
-        None => ")",
+    out.put(match (signature.fixed, in_prototype(signature).is_empty()) {
+        (Some(_), true) => "struct nothing nothing, ...)",
+        (Some(_), false) => ", ...)",
+        (None, true) => "void)",
+        (None, false) => ")",
     });
 }
 
@@ -211,12 +228,12 @@ impl Needs {
         let signature = program.pools.signature(id);
         for &passing in signature.parameters.iter().chain(signature.results) {
             self.value(passing.ty);
-            if passing.mode() == Mode::ByValue {
+            if matches!(passing.mode(), Mode::ByValue | Mode::IndirectResult) {
                 self.structs.insert(memory_struct(passing).to_vec());
             }
         }
         if signature.results.len() > 1 && !is_complex(signature.results) {
-            self.structs.insert(results_struct(signature).to_vec());
+            self.structs.insert(results_struct(signature, program.target).to_vec());
         }
     }
 }
@@ -230,12 +247,13 @@ fn memory_struct(parameter: Passing) -> Buffer {
     out
 }
 
-/// Each result has an eightbyte, and so a register, of its own.
-fn results_struct(signature: Signature<'_>) -> Buffer {
+/// Each result has an eightbyte, and so a register, of its own. On AArch64, floats get theirs by having no padding.
+fn results_struct(signature: Signature<'_>, target: Target) -> Buffer {
     let mut out = Buffer::new();
     put!(out, Returned(signature), " {");
     for (index, &result) in signature.results.iter().enumerate() {
-        put!(out, " ", Passed(result), " r", index, " __attribute__((aligned(8)));");
+        let is_padded = target != Target::Aarch64Linux || !result.ty.is_float();
+        put!(out, " ", Passed(result), " r", index, is_padded.then_some(" __attribute__((aligned(8)))"), ";");
     }
     out.put(" };\n");
     out
@@ -272,5 +290,4 @@ fn declare_quad_functions(out: &mut Buffer) {
             put!(out, ") __asm__(\"", name, "f128\");\n");
         }
     }
-    out.put("#define quad_fabs __builtin_fabsf128\n#define quad_copysign __builtin_copysignf128\n");
 }

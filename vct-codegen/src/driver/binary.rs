@@ -1,61 +1,70 @@
 //! Makes what needs the system compiler: objects, executables and C libraries.
 //!
-//! Modules are translated one after another, each on up to `-j` threads. Only when all are good does the system
-//! compiler start, on up to `-j` files at once.
+//! Modules are translated one after another, each on up to `-j` threads, and each of their parts is handed to the system
+//! compiler as soon as it is written.
 
-use std::env;
 use std::ffi::OsStr;
-use std::io::Write;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::{env, fs, thread};
 
 use vct_ir::config::Backend;
-use vct_ir::container::Kind;
+use vct_ir::container::{Kind, UnitHead};
 use vct_ir::timing::Stage;
 
 use super::build::{Input, Product};
 use super::c_library::{self, Interface};
+use super::compile::{Queue, Source};
 use super::input::{FileKind, cannot_read};
 use super::output::buffered;
-use super::search;
 use super::session::{Failed, Session};
-use super::stop::TemporaryFolder;
-use super::toolchain::{Placement, Source, Toolchain};
+use super::stop::Temporary;
+use super::toolchain::Placement;
+use super::unit::Uncached;
 
-/// What the inputs come to, as the system compiler takes them.
-pub(super) struct Work<'a> {
-    pub(super) scratch: &'a TemporaryFolder,
-    pub(super) sources: Vec<Source>,
-    /// In the order of the inputs. Those of the sources are still to be made.
+/// What the inputs come to.
+#[derive(Default)]
+pub(super) struct Gathered {
+    /// In the order of the inputs.
     pub(super) objects: Vec<PathBuf>,
+    /// These two are the last module's.
     pub(super) interface: Option<Interface>,
+    pub(super) head: UnitHead,
+    pub(super) uncached: Vec<Uncached>,
 }
 
-impl<'a> Work<'a> {
-    pub(super) fn new(scratch: &'a TemporaryFolder) -> Self {
-        Work { scratch, sources: Vec::new(), objects: Vec::new(), interface: None }
-    }
+/// The input that is being added, and where its sources and objects go.
+pub(super) struct Work<'a> {
+    pub(super) input: &'a Input<'a>,
+    /// The input's place in the build, from one.
+    pub(super) number: usize,
+    pub(super) product: Product,
+    pub(super) scratch: &'a Temporary,
+    submit: &'a dyn Fn(Source),
+    pub(super) gathered: &'a mut Gathered,
+}
 
-    /// A new, safe file name that still lets the user recognise the input in the linker's messages.
-    pub(super) fn next_file(&self, input: &Input, extension: &str) -> PathBuf {
+impl Work<'_> {
+    /// A safe file name that still lets the user recognise the input in the linker's messages.
+    pub(super) fn file(&self, part: Option<impl std::fmt::LowerHex>, extension: &str) -> PathBuf {
         const MAX_CHARACTERS: usize = 64;
-        let name = input.name();
+        let name = self.input.name();
         let stem = Path::new(&*name).file_stem().unwrap_or_default().to_string_lossy();
         let safe = stem.chars().filter(|&character| character.is_ascii_alphanumeric() || "-_".contains(character));
-        self.scratch.path().join(format!(
-            "{}-{}.{extension}",
-            self.objects.len() + 1,
-            safe.take(MAX_CHARACTERS).collect::<String>()
-        ))
+        let (safe, part) =
+            (safe.take(MAX_CHARACTERS).collect::<String>(), part.map_or(String::new(), |part| format!(".{part:x}")));
+        self.scratch.path().join(format!("{}-{safe}{part}.{extension}", self.number))
     }
 
-    pub(super) fn add_source(&mut self, input: &Input, path: PathBuf, backend: Option<Backend>) {
-        let object = self.next_file(input, "o");
-        self.sources.push(Source { name: input.name().into_owned(), path, backend, object: object.clone() });
-        self.objects.push(object);
+    /// Returns the object that will be made.
+    pub(super) fn compile(&self, path: PathBuf, backend: Option<Backend>, part: Option<usize>) -> PathBuf {
+        let object = self.file(part, "o");
+        (self.submit)(Source { name: self.input.name().into_owned(), path, backend, object: object.clone() });
+        object
     }
 }
 
-pub(super) fn temporary_file() -> String {
+fn temporary_file() -> String {
     format!("a temporary file in `{}`", env::temp_dir().display())
 }
 
@@ -64,7 +73,7 @@ impl Session<'_> {
     pub(super) fn make_binary(
         &mut self,
         product: Product,
-        scratch: &TemporaryFolder,
+        scratch: &Temporary,
         output: &Path,
         soname: Option<&OsStr>,
     ) -> Result<Option<Interface>, Failed> {
@@ -73,93 +82,108 @@ impl Session<'_> {
         } else if product == Product::Object || self.build.inputs.is_empty() {
             self.only_input()?;
         }
-        let mut work = Work::new(scratch);
-        // A bad input does not hide the errors of the next.
-        self.build.inputs.iter().for_each(|input| _ = self.add_input(input, product, &mut work));
-        self.ensure_no_errors()?;
-        if let (Product::Object, [source], [_]) = (product, &mut work.sources[..], &work.objects[..]) {
-            source.object = output.to_owned();
-            return self.compile(&work, Placement::Anywhere).map(|_| None);
+        let Gathered { objects, interface, .. } = self.gather(product, scratch)?;
+        if let (Product::Object, [only]) = (product, &objects[..]) {
+            let copied =
+                scratch.create_file(output).and_then(|mut file| io::copy(&mut fs::File::open(only)?, &mut file));
+            return self.record_write("the object", copied).map(|_| None);
         }
-        let placement = if product == Product::Executable { Placement::Executable } else { Placement::Anywhere };
-        let toolchain = self.compile(&work, placement)?;
-        let script = scratch.path().join("exports");
-        if let Some(interface) = &work.interface {
+        let (toolchain, script) =
+            (self.record(self.build.toolchain(None, scratch.path()))?, scratch.path().join("exports"));
+        if let Some(interface) = &interface {
             self.write_temporary(scratch, &script, interface.version_script().as_bytes())?;
         }
         let linked = self.report.times.time(Stage::SystemCompiler, || match product {
-            Product::Object => toolchain.combine(&work.objects, output),
-            Product::StaticLibrary => toolchain.archive(&work.objects, output),
-            Product::SharedLibrary => toolchain.link_shared(&work.objects, &script, soname, output),
-            _ => toolchain.link(&work.objects, &[], output),
+            Product::Object => toolchain.combine(&objects, output),
+            Product::StaticLibrary => toolchain.archive(&objects, output),
+            Product::SharedLibrary => toolchain.link_shared(&objects, &script, soname, output),
+            _ => toolchain.link(&objects, &[], output),
         });
         let message = self.record(linked)?;
         self.report.warnings.extend(self.build.config.screen(message.into_iter().collect()));
-        self.ensure_no_errors().map(|()| work.interface)
+        self.ensure_no_errors().map(|()| interface)
     }
 
-    fn add_input(&mut self, input: &Input, product: Product, work: &mut Work) -> Result<(), Failed> {
-        match (self.record(input.kind())?, input) {
-            (FileKind::Container(Kind::Unit), _) => self.add_unit(input, product, work)?,
-            (kind @ (FileKind::C | FileKind::Linkable), Input::File(path))
-                if kind == FileKind::C || product != Product::Object =>
-            {
-                self.record(path.metadata().map_err(|error| cannot_read(&input.name(), &error)))?;
-                if kind == FileKind::C {
-                    work.add_source(input, path.clone(), None)
-                } else {
-                    work.objects.push(path.clone())
-                }
-            }
-            _ => return self.add_module(input, product, work).map(drop),
+    /// Turns every input into objects.
+    pub(super) fn gather(&mut self, product: Product, scratch: &Temporary) -> Result<Gathered, Failed> {
+        let (build, mut gathered) = (self.build, Gathered::default());
+        if let Some(folder) = build.config.cache_folder() {
+            self.record_write(&format!("the cache `{}`", folder.display()), fs::create_dir_all(folder))?;
         }
-        self.record(self.check_options(input))
+        let queue = Queue::new(build, scratch.path(), Placement::of(product));
+        let waiting_since = thread::scope(|scope| {
+            for (number, input) in (1..).zip(&build.inputs) {
+                let submit = &|source| queue.submit(scope, source);
+                // A bad input does not hide the errors of the next.
+                let _ = self.add_input(&mut Work { input, number, product, scratch, submit, gathered: &mut gathered });
+            }
+            if self.report.warnings.has_errors() {
+                queue.abandon();
+            }
+            let start = std::time::Instant::now();
+            queue.drain();
+            start
+        });
+        self.ensure_no_errors()?;
+        self.report
+            .times
+            .add(Stage::SystemCompiler, vct_ir::timing::Usage { time: waiting_since.elapsed(), ..Default::default() });
+        let said = queue.into_diagnostics();
+        if said.is_empty() {
+            gathered.uncached.drain(..).for_each(|unit| unit.store(build.config));
+        }
+        self.report.warnings.extend(build.config.screen(said));
+        if let Some(dependencies) = &mut self.report.dependencies {
+            gathered
+                .objects
+                .iter()
+                .filter(|object| object.starts_with(scratch.path()))
+                .for_each(|object| dependencies.add_headers_of(object));
+        }
+        self.ensure_no_errors().map(|()| gathered)
     }
 
-    /// Returns the module's reflection, if the product is a unit.
-    pub(super) fn add_module(
-        &mut self,
-        input: &Input,
-        product: Product,
-        work: &mut Work,
-    ) -> Result<Option<vct_ir::container::UnitHead>, Failed> {
-        let backend = self.build.config.backend();
-        let (scratch, path) = (work.scratch, work.next_file(input, backend.extension()));
-        let made = self
-            .translate(input, product, &temporary_file(), &mut |write| buffered(scratch.create_file(&path)?, write))?;
-        work.add_source(input, path, Some(backend));
-        work.interface =
+    fn add_input(&mut self, work: &mut Work) -> Result<(), Failed> {
+        match (self.record(work.input.kind())?, work.input) {
+            (FileKind::Module(_), _) => return self.add_module_through_cache(work),
+            _ if work.product.is_unit() => return self.add_module(work),
+            (FileKind::Container(Kind::Unit), input) => {
+                let unit = self.read_unit(input)?;
+                self.add_unit(&unit, work)?;
+            }
+            (kind @ (FileKind::C | FileKind::Linkable), Input::File(path))
+                if kind == FileKind::C || work.product != Product::Object =>
+            {
+                self.record(path.metadata().map_err(|error| cannot_read(&work.input.name(), &error)))?;
+                let object = if kind == FileKind::C { work.compile(path.clone(), None, None) } else { path.clone() };
+                work.gathered.objects.push(object);
+            }
+            _ => return self.add_module(work),
+        }
+        self.record(self.check_options(work.input))
+    }
+
+    pub(super) fn add_module(&mut self, work: &mut Work) -> Result<(), Failed> {
+        let (backend, mut objects) = (self.build.config.backend(), Vec::new());
+        let made = self.translate(work.input, work.product, &temporary_file(), &mut |part, write| {
+            let (path, position) =
+                (work.file(part.map(|part| part.hash), backend.extension()), part.map(|part| part.position));
+            // Two parts may start at functions of one name.
+            let path = if path.exists() { work.file(position, backend.extension()) } else { path };
+            buffered(work.scratch.create_file(&path)?, write)?;
+            objects.push((position, work.compile(path, Some(backend), position)));
+            Ok(())
+        })?;
+        objects.sort_unstable();
+        let gathered = &mut *work.gathered;
+        gathered.objects.extend(objects.into_iter().map(|(_, object)| object));
+        gathered.interface =
             made.c_library.map(|library| Interface { header: library.header.into_bytes(), symbols: library.symbols });
-        Ok(made.reflection)
+        gathered.head = made.reflection.unwrap_or_default();
+        Ok(())
     }
 
-    pub(super) fn write_temporary(
-        &mut self,
-        scratch: &TemporaryFolder,
-        path: &Path,
-        bytes: &[u8],
-    ) -> Result<(), Failed> {
+    pub(super) fn write_temporary(&mut self, scratch: &Temporary, path: &Path, bytes: &[u8]) -> Result<(), Failed> {
         self.record_write(&temporary_file(), scratch.create_file(path).and_then(|mut file| file.write_all(bytes)))
-    }
-}
-
-impl<'a> Session<'a> {
-    /// Makes the objects of the sources, and returns the toolchain that did.
-    pub(super) fn compile<'work>(
-        &mut self,
-        work: &Work<'work>,
-        placement: Placement,
-    ) -> Result<Toolchain<'work>, Failed>
-    where
-        'a: 'work,
-    {
-        let (config, launcher) = (self.build.config, &self.build.launcher);
-        let needs_clang = work.sources.iter().any(|source| source.backend == Some(Backend::Llvm));
-        let backend = if needs_clang { Backend::Llvm } else { Backend::C };
-        let compiler = self.report.times.time(Stage::SystemCompiler, || search::find(config, backend, launcher));
-        let toolchain = Toolchain { compiler: self.record(compiler)?, config, launcher, scratch: work.scratch.path() };
-        let said = self.report.times.time(Stage::SystemCompiler, || toolchain.compile(&work.sources, placement));
-        self.report.warnings.extend(config.screen(said));
-        self.ensure_no_errors().map(|()| toolchain)
     }
 }

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::Arc;
 
-use vct_ir::config::Config;
+use vct_ir::config::{Backend, Config};
 use vct_ir::container::Kind;
 use vct_ir::context::Context;
 use vct_ir::diag::source::SourceText;
@@ -18,12 +18,16 @@ use vct_ir::hir::Module;
 use vct_ir::timing::TimeReport;
 
 use super::c_library::LibraryPaths;
+use super::depfile::Dependencies;
 use super::executable::Executable;
 use super::input::{self, FileKind, STANDARD_INPUT_NAME, open_standard_input};
+use super::jobs::Jobserver;
 use super::output::is_same_file;
 use super::process::Launcher;
+use super::search::Compilers;
 use super::session::Session;
 use super::stop::StopHandle;
+use super::toolchain::Toolchain;
 
 /// What a build makes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -79,6 +83,9 @@ pub struct Report {
     pub(super) trace: String,
     /// By module, in the order of the inputs.
     pub(super) findings: Vec<vct_opt::hir::Findings>,
+    /// The options of the modules that were read, if any option is overridden.
+    pub(super) options: Vec<String>,
+    pub(super) dependencies: Option<Dependencies>,
 }
 
 impl Report {
@@ -110,6 +117,7 @@ impl Report {
     }
 }
 
+#[derive(Clone)]
 pub(super) enum Input<'a> {
     Module(&'a Module),
     Source { name: String, text: SourceText },
@@ -148,7 +156,7 @@ impl Input<'_> {
         }
     }
 
-    fn metadata(&self) -> Option<fs::Metadata> {
+    pub(super) fn metadata(&self) -> Option<fs::Metadata> {
         match self {
             Self::File(path) => fs::metadata(path).ok(),
             Self::Stdin => open_standard_input().and_then(|file| file.metadata()).ok(),
@@ -170,6 +178,11 @@ pub struct Build<'a> {
     pub(super) arenas: Option<&'a Context>,
     pub(super) leaks_memory: bool,
     pub(super) wants_findings: bool,
+    pub(super) tracks_dependencies: bool,
+    /// Whether each `-D` must name an option of these inputs.
+    pub(super) checks_options: bool,
+    pub(super) jobserver: Jobserver,
+    pub(super) compilers: Arc<Compilers>,
 }
 
 impl<'a> Build<'a> {
@@ -183,6 +196,10 @@ impl<'a> Build<'a> {
             arenas: None,
             leaks_memory: false,
             wants_findings: true,
+            tracks_dependencies: false,
+            checks_options: true,
+            jobserver: Jobserver::default(),
+            compilers: Arc::default(),
         }
     }
 
@@ -246,6 +263,39 @@ impl<'a> Build<'a> {
         self
     }
 
+    /// Notes what each output is made from, for [`Build::write_depfile`].
+    #[doc(hidden)]
+    pub fn track_dependencies(&mut self) -> &mut Self {
+        self.tracks_dependencies = true;
+        self
+    }
+
+    /// Takes a token for each job beyond the first.
+    #[doc(hidden)]
+    pub fn share_jobs(&mut self, jobserver: &Jobserver) -> &mut Self {
+        self.jobserver = jobserver.clone();
+        self
+    }
+
+    /// The compiler for text from `backend`, or for linking and the user's own C.
+    pub(super) fn toolchain<'b>(
+        &'b self,
+        backend: Option<Backend>,
+        scratch: &'b Path,
+    ) -> Result<Toolchain<'b>, Diagnostic> {
+        let has_module = || self.inputs.iter().any(|input| matches!(input.kind(), Ok(FileKind::Module(_))));
+        let needs_clang = backend == Some(Backend::Llvm) || self.config.backend() == Backend::Llvm && has_module();
+        let compiler =
+            self.compilers.get(self.config, if needs_clang { Backend::Llvm } else { Backend::C }, &self.launcher)?;
+        Ok(Toolchain {
+            compiler,
+            config: self.config,
+            launcher: &self.launcher,
+            scratch,
+            lists_headers: self.tracks_dependencies,
+        })
+    }
+
     /// Checks every input and makes nothing.
     pub fn check(&self) -> Result<Report, Diagnostics> {
         Session::run(self, Session::check).map(|((), report)| report)
@@ -256,7 +306,8 @@ impl<'a> Build<'a> {
         Session::run(self, |session| session.write_stream(product, "the output", out)).map(|((), report)| report)
     }
 
-    /// Writes `product` to `path`. A failure leaves no partial file, and leaves an older one as it was.
+    /// Writes `product` to `path`. A failure leaves no partial file, and leaves an older one as it was. Text that
+    /// has not changed is not written again.
     ///
     /// For a C library, `DIR/NAME` stands for `DIR/libNAME.so` or `DIR/libNAME.a`, and for the header `DIR/NAME.h`.
     pub fn write_file(&self, product: Product, path: impl AsRef<Path>) -> Result<Report, Diagnostics> {
@@ -298,7 +349,7 @@ impl<'a> Build<'a> {
         Session::run(self, |session| session.interpret(&arguments, [output, errors]))
     }
 
-    fn refuse_to_overwrite_input(&self, path: &Path) -> Result<(), Diagnostic> {
+    pub(super) fn refuse_to_overwrite_input(&self, path: &Path) -> Result<(), Diagnostic> {
         let Ok(output) = fs::metadata(path) else { return Ok(()) };
         let is_output = |input: &&Input| input.metadata().is_some_and(|input| is_same_file(&output, &input));
         let Some(input) = self.inputs.iter().chain(&self.libraries).find(is_output) else { return Ok(()) };

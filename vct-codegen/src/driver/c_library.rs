@@ -42,18 +42,21 @@ impl Session<'_> {
     /// Neither file is replaced until both are ready.
     pub(super) fn write_c_library(&mut self, product: Product, paths: &LibraryPaths) -> Result<(), Failed> {
         let [library, header] = [&paths.library, &paths.header].map(|path| format!("`{}`", path.display()));
-        let stage = |path: &Path| match Destination::of_path(path)? {
-            Destination::File(destination) => StagedFile::new(destination, &self.build.launcher.stop),
+        let destination = |path: &Path| match Destination::of_path(path)? {
+            Destination::File(destination) => Ok(destination),
             Destination::Stream => Err(std::io::Error::other("it is not a regular file")),
         };
-        let staged = (stage(&paths.library), stage(&paths.header));
-        let staged = (self.record_write(&library, staged.0)?, self.record_write(&header, staged.1)?);
+        let stop = &self.build.launcher.stop;
+        let staged =
+            self.record_write(&library, destination(&paths.library).and_then(|path| StagedFile::for_tool(path, stop)))?;
+        let (staged_header, mut file) =
+            self.record_write(&header, destination(&paths.header).and_then(|path| StagedFile::open(path, stop)))?;
         let scratch = self.scratch_folder()?;
-        let interface = self.make_binary(product, &scratch, &staged.0.path(), paths.library.file_name())?;
+        let interface = self.make_binary(product, &scratch, &staged.path, paths.library.file_name())?;
         let text = interface.expect("a C library has an interface").header;
-        self.record_write(&header, staged.1.create().and_then(|mut file| file.write_all(&text)))?;
-        self.record_write(&library, staged.0.commit())?;
-        self.record_write(&header, staged.1.commit())
+        self.record_write(&header, file.write_all(&text))?;
+        self.record_write(&library, staged.commit())?;
+        self.record_write(&header, staged_header.commit_if_changed())
     }
 }
 
@@ -79,6 +82,7 @@ pub(super) fn check_inputs(product: Product, inputs: &[Input]) -> Result<(), Dia
 }
 
 /// What a host sees of a library.
+#[derive(Clone)]
 pub(super) struct Interface {
     pub(super) header: Vec<u8>,
     /// C identifiers.

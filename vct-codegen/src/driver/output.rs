@@ -1,16 +1,17 @@
 //! Puts outputs in place so that a failure never leaves a partial file or harms an older one.
 //!
-//! A file is made in a temporary folder beside its destination and then renamed over it. What cannot be renamed over
+//! A file is made beside its destination and then renamed over it. What cannot be renamed over
 //! (a device, a pipe, a descriptor such as `/dev/stdout`) is written as a stream instead.
 
 use std::fs::{self, File, Metadata};
-use std::io::{self, BufWriter, Write};
+use std::io::{self, BufWriter, Read, Write};
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
+use vct_ir::config::Backend;
 use vct_ir::diag::{Code, Diagnostic};
 
-use super::stop::{StopHandle, TemporaryFolder};
+use super::stop::{StopHandle, Temporary};
 
 const BUFFER_BYTES: usize = 128 << 10;
 
@@ -59,6 +60,19 @@ pub(super) fn is_same_file(output: &Metadata, input: &Metadata) -> bool {
     output.is_file() && (output.dev(), output.ino()) == (input.dev(), input.ino())
 }
 
+/// Guards a name that the user did not spell out: `vct -S prog.ll` writes `prog.c`, which `prog.ll` may well have come from.
+pub fn refuse_other_source(path: &Path, backend: Backend) -> Result<(), Diagnostic> {
+    let (banner, mut opening) = (super::banner(backend), Vec::new());
+    let is_other = path.is_file()
+        && File::open(path).and_then(|file| file.take(banner.len() as u64).read_to_end(&mut opening)).is_ok()
+        && !banner.as_bytes().starts_with(&opening);
+    if is_other {
+        let message = format!("the output would overwrite `{}`, which vct did not write", path.display());
+        return Err(Diagnostic::error(Code::Usage, message).with_remedy("name the output with `-o`"));
+    }
+    Ok(())
+}
+
 /// Gives `write` a buffered view of `out`, and flushes it.
 pub(super) fn buffered(out: impl Write, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
     let mut out = BufWriter::with_capacity(BUFFER_BYTES, out);
@@ -82,35 +96,44 @@ pub(super) fn cannot_write(what: &str, error: &io::Error) -> Diagnostic {
 
 /// The next version of a file, which nobody sees until it is committed.
 pub(super) struct StagedFile<'a> {
-    folder: TemporaryFolder,
+    /// The file itself, or a folder around it.
+    _temporary: Temporary,
+    pub(super) path: PathBuf,
     destination: PathBuf,
     stop: &'a StopHandle,
 }
 
 impl<'a> StagedFile<'a> {
-    pub(super) fn new(destination: PathBuf, stop: &'a StopHandle) -> io::Result<Self> {
+    /// For another program to create.
+    pub(super) fn for_tool(destination: PathBuf, stop: &'a StopHandle) -> io::Result<Self> {
         let folder = stop.temporary_folder(destination.parent().unwrap_or(&destination))?;
-        Ok(Self { folder, destination, stop })
+        Ok(Self { path: folder.path().join("output"), _temporary: folder, destination, stop })
     }
 
-    pub(super) fn path(&self) -> PathBuf {
-        self.folder.path().join("output")
+    pub(super) fn open(destination: PathBuf, stop: &'a StopHandle) -> io::Result<(Self, File)> {
+        let (temporary, file) =
+            stop.temporary(destination.parent().unwrap_or(&destination), |path| File::create_new(path))?;
+        Ok((Self { path: temporary.path().to_owned(), _temporary: temporary, destination, stop }, file))
     }
 
-    pub(super) fn create(&self) -> io::Result<File> {
-        self.folder.create_file(&self.path())
+    /// Leaves a destination that has the same bytes untouched, so that a build system need not remake what depends on it.
+    pub(super) fn commit_if_changed(self) -> io::Result<()> {
+        let is_same = |older: Metadata| {
+            Ok(older.len() == fs::metadata(&self.path)?.len() && fs::read(&self.destination)? == fs::read(&self.path)?)
+        };
+        if fs::metadata(&self.destination).and_then(is_same).unwrap_or(false) { Ok(()) } else { self.commit() }
     }
 
     /// Replaces the destination. Who may read and write it stays as it was; whether it runs depends on what it now is.
     pub(super) fn commit(self) -> io::Result<()> {
-        let path = self.path();
+        let path = &self.path;
         if let Ok(older) = fs::metadata(&self.destination) {
             let access = older.mode() & 0o666;
-            let runs = fs::metadata(&path)?.mode() & 0o100 != 0;
+            let runs = fs::metadata(path)?.mode() & 0o100 != 0;
             let execute = if runs { (access & 0o444) >> 2 } else { 0 };
             // Some file systems have no permissions, and the output is good without them.
-            let _ = fs::set_permissions(&path, fs::Permissions::from_mode(access | execute));
+            let _ = fs::set_permissions(path, fs::Permissions::from_mode(access | execute));
         }
-        self.stop.unless_stopped(|| fs::rename(&path, &self.destination))
+        self.stop.unless_stopped(|| fs::rename(path, &self.destination))
     }
 }

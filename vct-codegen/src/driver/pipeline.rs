@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 use std::mem;
+use std::num::NonZeroUsize;
 
 use vct_ir::config::Backend;
 use vct_ir::container::{self, Kind, UnitHead};
@@ -9,6 +10,7 @@ use vct_ir::diag::{Code, Diagnostic, Diagnostics};
 use vct_ir::hir::Module;
 use vct_ir::text::options;
 use vct_ir::timing::{Stage, Usage};
+use vct_ir::vir::Program;
 use vct_opt::c_library::CLibrary;
 use vct_opt::comptime::Ending;
 use vct_opt::{Compiled, Extras, Prepared};
@@ -16,12 +18,15 @@ use vct_opt::{Compiled, Extras, Prepared};
 use super::build::{Input, Product};
 use super::fault::catch_faults;
 use super::input::{FileKind, Format};
+use super::jobs::Token;
 use super::output::cannot_write;
 use super::session::{Failed, Session};
+use crate::parts::{self, PartName};
 
 /// Opens an output, has the given function fill it, and closes it. It is called only once the input is known to be
-/// good, so bad input never touches an output.
-pub(super) type Sink<'a> = &'a mut dyn FnMut(&dyn Fn(&mut dyn Write) -> io::Result<()>) -> io::Result<()>;
+/// good, so bad input never touches an output. Text for the system compiler may come in several parts.
+pub(super) type Sink<'a> =
+    &'a mut dyn FnMut(Option<PartName>, &dyn Fn(&mut dyn Write) -> io::Result<()>) -> io::Result<()>;
 
 /// The status of a program that ends in an uncaught panic.
 const PANIC_STATUS: i32 = 101;
@@ -53,19 +58,21 @@ impl Session<'_> {
             let written = match product {
                 Product::Hir => {
                     let module = this.prepare(module)?.module;
-                    this.report.times.time(Stage::Emit, || sink(&|out| vct_ir::text::print_snapshot(&module, out)))
+                    this.report
+                        .times
+                        .time(Stage::Emit, || sink(None, &|out| vct_ir::text::print_snapshot(&module, out)))
                 }
                 Product::Header => {
                     let (prepared, library) = this.prepare(module)?.into_c_library(config)?;
                     this.report.admit(config, prepared.warnings)?;
-                    sink(&|out| out.write_all(library.header.as_bytes()))
+                    sink(None, &|out| out.write_all(library.header.as_bytes()))
                 }
                 Product::Library => {
                     this.prepare(module)?;
                     let (bytes, warnings) =
                         this.report.times.time(Stage::Emit, || container::write_library(module, config))?;
                     this.report.admit(config, warnings)?;
-                    sink(&|out| out.write_all(&bytes))
+                    sink(None, &|out| out.write_all(&bytes))
                 }
                 _ => this.generate(module, product, &mut byproducts, sink)?,
             };
@@ -87,10 +94,10 @@ impl Session<'_> {
         byproducts: &mut Byproducts,
         sink: Sink,
     ) -> Result<io::Result<()>, Diagnostics> {
-        let (config, report) = (self.build.config, &mut self.report);
+        let (config, report) = (self.context.config(), &mut self.report);
         let c_library = product.is_c_library() || product == Product::CLibraryUnit;
         let extras = Extras { findings: self.build.wants_findings, c_library, reflection: product.is_unit() };
-        let Compiled { program, warnings, findings, c_library, mut reflection, trace } =
+        let Compiled { mut program, warnings, findings, c_library, mut reflection, trace } =
             vct_opt::compile(module, config, extras, &mut report.times)?;
         if let Some(head) = &mut reflection {
             head.source_hash = container::source_hash(module)?;
@@ -102,17 +109,21 @@ impl Session<'_> {
         let rows_in = bodies.map(|body| body.row_count() - body.floating().len()).sum();
         report.times.add(Stage::Emit, Usage { rows_in, ..Usage::default() });
         report.admit(config, warnings)?;
-        let written = report.times.measure(Stage::Emit, &module.tables().arena, || {
-            sink(&|out| {
+        let mut write = |program: &Program, part| {
+            sink(part, &|out| {
                 if product == Product::Vir {
-                    return vct_ir::vir::print(&program, out);
+                    return vct_ir::vir::print(program, out);
                 }
                 out.write_all(super::banner(config.backend()).as_bytes())?;
                 match config.backend() {
-                    Backend::Llvm => crate::llvm::emit_program(&program, config, out),
-                    _ => crate::c::emit_program(&program, config, out),
+                    Backend::Llvm => crate::llvm::emit_program(program, config, out),
+                    _ => crate::c::emit_program(program, config, out),
                 }
             })
+        };
+        let written = report.times.measure(Stage::Emit, &module.tables().arena, || match product {
+            Product::Vir | Product::Text | Product::TextUnit => write(&program, None),
+            _ => parts::for_each(&mut program, config, write),
         });
         self.release(program);
         Ok(written)
@@ -139,7 +150,7 @@ impl Session<'_> {
     /// The result's warnings have been taken.
     fn prepare<'module>(&mut self, module: &'module Module) -> Result<Prepared<'module>, Diagnostics> {
         let (build, report) = (self.build, &mut self.report);
-        let mut prepared = vct_opt::prepare(module, build.config, &mut report.times)?;
+        let mut prepared = vct_opt::prepare(module, self.context.config(), &mut report.times)?;
         report.admit(build.config, mem::take(&mut prepared.warnings))?;
         report.trace += &prepared.trace;
         report.findings.extend(build.wants_findings.then(|| vct_opt::hir::Findings::new(module, &prepared)));
@@ -149,8 +160,8 @@ impl Session<'_> {
     /// At the last input, checks that each `-D` names an option of some module.
     pub(super) fn check_options(&self, input: &Input) -> Result<(), Diagnostics> {
         let is_last = self.build.inputs.last().is_some_and(|last| std::ptr::eq(last, input));
-        if is_last && !self.report.warnings.has_errors() {
-            options::check_known(self.build.config, &self.options)
+        if is_last && self.build.checks_options && !self.report.warnings.has_errors() {
+            options::check_known(self.build.config, &self.report.options)
         } else {
             Ok(())
         }
@@ -163,11 +174,12 @@ impl Session<'_> {
     ) -> Result<T, Failed> {
         let work = |this: &mut Self, module: &Module| {
             if this.build.config.options().next().is_some() {
-                this.options.extend(options::names(module.tables()));
+                this.report.options.extend(options::names(module.tables()));
             }
             this.check_options(input)?;
             work(this, module)
         };
+        let _tokens = self.build.jobserver.is_present().then(|| self.take_free_tokens());
         let result = catch_faults(|| {
             if let Input::Module(module) = input {
                 return work(self, module);
@@ -180,13 +192,22 @@ impl Session<'_> {
         self.record(result)
     }
 
+    /// Limits the threads of the next module to what the jobserver can spare now.
+    fn take_free_tokens(&mut self) -> Vec<Token> {
+        let mut config = self.build.config.clone();
+        let tokens: Vec<_> = (1..config.jobs().get()).map_while(|_| self.build.jobserver.take_if_free()).collect();
+        config.set_jobs(NonZeroUsize::MIN.saturating_add(tokens.len()));
+        self.context = self.context.reconfigured(config);
+        tokens
+    }
+
     fn read_module(&mut self, input: &Input) -> Result<Module, Diagnostics> {
         let (name, times) = (&input.name(), &mut self.report.times);
         let format = match input.kind()? {
             FileKind::Module(format) => format,
             kind => return Err(not_a_module(name, kind).into()),
         };
-        let text = times.time(Stage::Read, || input.read())?;
+        let text = self.already_read.take().map_or_else(|| times.time(Stage::Read, || input.read()), Ok)?;
         if Kind::of((*text).as_ref()).is_some() {
             let error =
                 Diagnostic::error(Code::WrongContainer, format!("`{name}` is a container, not the text of a module"));

@@ -5,12 +5,15 @@ use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::PathBuf;
 use std::process::Command;
+use std::sync::OnceLock;
 use std::{env, fmt, fs};
 
-use vct_ir::config::{Backend, Config};
+use vct_ir::config::{Backend, Config, Target};
 use vct_ir::diag::{Code, Diagnostic};
 
+use super::cache::KeyMaker;
 use super::process::Launcher;
+use super::toolchain::processor_flags;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Family {
@@ -33,10 +36,14 @@ impl Family {
         }
     }
 
-    fn install_advice(self) -> String {
+    fn install_advice(self, foreign: Option<Target>) -> String {
         let (name, oldest) = (self.name(), self.oldest_supported());
+        let package = match (self, foreign) {
+            (Self::Gcc, Some(target)) => format!("gcc-{}", gnu_triple(target).replace('_', "-")),
+            _ => name.to_owned(),
+        };
         format!(
-            "install {name} {oldest} or later (`sudo apt install {name}` or `sudo dnf install {name}`), \
+            "install {name} {oldest} or later (`sudo apt install {package}` or `sudo dnf install {package}`), \
              or name a compiler with `-cc=PATH`"
         )
     }
@@ -78,6 +85,8 @@ pub(super) struct SystemCompiler {
     leading_arguments: Vec<OsString>,
     /// `None` for a compiler that does not say. It is driven like gcc, and its own messages tell what is wrong.
     pub(super) identity: Option<Identity>,
+    /// What it predefines, if it was asked.
+    macros: String,
 }
 
 impl SystemCompiler {
@@ -85,6 +94,24 @@ impl SystemCompiler {
         let mut command = Command::new(&self.program);
         command.args(&self.leading_arguments);
         command
+    }
+
+    /// The same for a launcher. One that is on `PATH` goes by its name, since distcc will not run any path.
+    pub(super) fn words(&self) -> impl Iterator<Item = &OsStr> {
+        let name = self.program.file_name().filter(|name| which::which(name).is_ok_and(|found| found == self.program));
+        [name.unwrap_or(self.program.as_os_str())]
+            .into_iter()
+            .chain(self.leading_arguments.iter().map(OsString::as_os_str))
+    }
+
+    pub(super) fn identify(&self, key: KeyMaker) -> KeyMaker {
+        key.with(format!("{:?}", self.command())).with_program(&self.program).with(&self.macros)
+    }
+
+    /// clang is told its target, and a compiler that does not say is trusted.
+    fn can_target(&self, target: Target) -> bool {
+        let defines = |target: &Target| self.macros.contains(&format!("#define __{}__ ", target.processor()));
+        self.is(Family::Clang) || Target::ALL.iter().copied().find(defines).is_none_or(|own| own == target)
     }
 
     pub(super) fn is(&self, family: Family) -> bool {
@@ -105,41 +132,93 @@ impl SystemCompiler {
     }
 }
 
-/// Finds a compiler for text from `backend`.
-pub(super) fn find(config: &Config, backend: Backend, launcher: &Launcher) -> Result<SystemCompiler, Diagnostic> {
-    let search = Search { launcher };
-    let chosen = match config.system_compiler() {
+/// The compiler for each back end's text, found when it is first needed.
+#[derive(Default)]
+pub(super) struct Compilers([OnceLock<Result<SystemCompiler, Diagnostic>>; 2]);
+
+impl Compilers {
+    pub(super) fn get(
+        &self,
+        config: &Config,
+        backend: Backend,
+        launcher: &Launcher,
+    ) -> Result<&SystemCompiler, Diagnostic> {
+        self.0[usize::from(backend == Backend::Llvm)]
+            .get_or_init(|| find(config, backend, launcher))
+            .as_ref()
+            .map_err(Diagnostic::clone)
+    }
+}
+
+/// How Debian and Fedora name the tools for `target`.
+pub(super) fn gnu_triple(target: Target) -> String {
+    format!("{}-linux-gnu", target.processor())
+}
+
+/// A program, with any further words: a command or a path, or else a command with arguments.
+pub(super) fn split_command(command: &OsStr) -> Option<(PathBuf, Vec<OsString>)> {
+    which::which(command).ok().map(|program| (program, Vec::new())).or_else(|| {
+        let mut words = shlex::bytes::split(command.as_bytes())?.into_iter().map(OsString::from_vec);
+        Some((which::which(words.next()?).ok()?, words.collect()))
+    })
+}
+
+fn find(config: &Config, backend: Backend, launcher: &Launcher) -> Result<SystemCompiler, Diagnostic> {
+    let target = config.target();
+    let search = Search { launcher, foreign: Some(target).filter(|&target| target != Target::default()) };
+    let mut chosen = match config.system_compiler() {
         Some(command) => search.named(command, "-cc")?,
         None => {
             let variable = env::var_os("CC").filter(|command| !command.as_bytes().trim_ascii().is_empty());
-            match (variable.map(|command| search.named(&command, "CC")).transpose()?, backend) {
-                // `CC` names the C compiler of a whole build, so it may well be one that cannot read LLVM IR.
+            // `CC` names the C compiler of a whole build, so it may well be for another target, or not read LLVM IR.
+            match (
+                variable
+                    .map(|command| search.named(&command, "CC"))
+                    .transpose()?
+                    .filter(|compiler| compiler.can_target(target)),
+                backend,
+            ) {
                 (Some(compiler), Backend::Llvm) if compiler.reads_llvm() => compiler,
                 (_, Backend::Llvm) => search.newest_clang().ok_or_else(|| needs_clang("there is none on PATH"))?,
                 (Some(compiler), _) => compiler,
-                (None, _) => search.any().ok_or_else(no_c_compiler)?,
+                (None, _) => search.any().ok_or_else(|| no_c_compiler(search.foreign))?,
             }
         }
     };
+    if !chosen.can_target(target) {
+        let message = format!("`{}` does not compile for `{}`", chosen.program.display(), target.triple());
+        return Err(
+            Diagnostic::error(Code::CompilerNotFound, message).with_remedy(Family::Gcc.install_advice(search.foreign))
+        );
+    }
+    if let Some(foreign) = search.foreign.filter(|_| chosen.is(Family::Clang)) {
+        chosen.leading_arguments.push(format!("--target={}", gnu_triple(foreign)).into());
+    }
+    if config.cache_folder().is_some() && [config.architecture(), config.cpu()].contains(&Some("native")) {
+        // The macros show what `native` means here, so a cache that is shared tells machines apart.
+        chosen.macros = search.macros(&chosen, &processor_flags(config));
+    }
     if backend == Backend::Llvm && chosen.identity.is_some() && !chosen.reads_llvm() {
         return Err(needs_clang(&chosen.describe()));
     }
     Ok(chosen)
 }
 
-fn no_c_compiler() -> Diagnostic {
+fn no_c_compiler(foreign: Option<Target>) -> Diagnostic {
     Diagnostic::error(Code::CompilerNotFound, "a C compiler is needed, but there is no gcc or clang on PATH")
-        .with_remedy(Family::Gcc.install_advice() + "; `-S` writes the C without one")
+        .with_remedy(Family::Gcc.install_advice(foreign) + "; `-S` writes the C without one")
 }
 
 fn needs_clang(found: &str) -> Diagnostic {
     let oldest = Family::Clang.oldest_supported();
     Diagnostic::error(Code::CompilerNotFound, format!("LLVM IR needs clang {oldest} or later, but {found}"))
-        .with_remedy(Family::Clang.install_advice() + "; `-S` writes the LLVM IR without one")
+        .with_remedy(Family::Clang.install_advice(None) + "; `-S` writes the LLVM IR without one")
 }
 
 struct Search<'a> {
     launcher: &'a Launcher<'a>,
+    /// The target, if it is not this machine.
+    foreign: Option<Target>,
 }
 
 impl Search<'_> {
@@ -147,28 +226,44 @@ impl Search<'_> {
     fn named(&self, command: &OsStr, origin: &str) -> Result<SystemCompiler, Diagnostic> {
         let family = [Family::Gcc, Family::Clang].into_iter().find(|family| command == family.name());
         let found = match family {
-            Some(family) => first_supported(self.plain(family.name()).into_iter().chain(versioned(family))),
-            None => self.plain(command).or_else(|| {
-                let mut words = shlex::bytes::split(command.as_bytes())?.into_iter().map(OsString::from_vec);
-                Some(self.identify(which::which(words.next()?).ok()?, words.collect()))
-            }),
+            Some(family) => {
+                first_supported(self.plain(self.command_of(family)).into_iter().chain(self.versioned(family)))
+            }
+            None => split_command(command).map(|(program, words)| self.identify(program, words)),
         };
         found.ok_or_else(|| {
             let message = format!("cannot find the system compiler `{}`, which `{origin}` names", command.display());
             let otherwise =
                 || format!("check that it exists and is executable, or leave `{origin}` unset to search PATH");
             Diagnostic::error(Code::CompilerNotFound, message)
-                .with_remedy(family.map_or_else(otherwise, Family::install_advice))
+                .with_remedy(family.map_or_else(otherwise, |family| family.install_advice(self.foreign)))
         })
     }
 
+    /// One clang serves every target, but gcc has a command for each.
+    fn command_of(&self, family: Family) -> String {
+        match (family, self.foreign) {
+            (Family::Gcc, Some(target)) => format!("{}-gcc", gnu_triple(target)),
+            _ => family.name().to_owned(),
+        }
+    }
+
+    fn versioned(&self, family: Family) -> Vec<SystemCompiler> {
+        versioned(family, &self.command_of(family))
+    }
+
     fn any(&self) -> Option<SystemCompiler> {
-        let plain = ["gcc", "cc", "clang"].into_iter().filter_map(|name| self.plain(name));
-        first_supported(plain.chain([Family::Gcc, Family::Clang].into_iter().flat_map(versioned)))
+        let names = [
+            Some(self.command_of(Family::Gcc)),
+            self.foreign.is_none().then(|| "cc".to_owned()),
+            Some("clang".to_owned()),
+        ];
+        let plain = names.into_iter().flatten().filter_map(|name| self.plain(name));
+        first_supported(plain.chain([Family::Gcc, Family::Clang].into_iter().flat_map(|family| self.versioned(family))))
     }
 
     fn newest_clang(&self) -> Option<SystemCompiler> {
-        let candidates = self.plain("clang").into_iter().chain(versioned(Family::Clang));
+        let candidates = self.plain("clang").into_iter().chain(self.versioned(Family::Clang));
         candidates.min_by_key(|compiler| Reverse(compiler.identity.map(|identity| identity.major_version)))
     }
 
@@ -177,11 +272,15 @@ impl Search<'_> {
     }
 
     fn identify(&self, program: PathBuf, leading_arguments: Vec<OsString>) -> SystemCompiler {
-        let compiler = SystemCompiler { program, leading_arguments, identity: None };
+        let compiler = SystemCompiler { program, leading_arguments, identity: None, macros: String::new() };
+        let macros = self.macros(&compiler, &[]);
+        SystemCompiler { identity: Identity::from_macros(&macros), macros, ..compiler }
+    }
+
+    fn macros(&self, compiler: &SystemCompiler, flags: &[String]) -> String {
         let mut command = compiler.command();
-        command.args(["-dM", "-E", "-x", "c", "/dev/null"]);
-        let identity = self.launcher.run(command).ok().and_then(|finished| Identity::from_macros(&finished.output));
-        SystemCompiler { identity, ..compiler }
+        command.args(["-dM", "-E", "-x", "c", "/dev/null"]).args(flags);
+        self.launcher.run(command).map(|finished| finished.output).unwrap_or_default()
     }
 }
 
@@ -192,18 +291,22 @@ fn first_supported(mut candidates: impl Iterator<Item = SystemCompiler>) -> Opti
 }
 
 /// The compilers on `PATH` with names such as `clang-22`, newest first. Trusting the name saves starting each one.
-fn versioned(family: Family) -> Vec<SystemCompiler> {
+fn versioned(family: Family, command: &str) -> Vec<SystemCompiler> {
     let folders = env::var_os("PATH").unwrap_or_default();
     let entries = env::split_paths(&folders).filter_map(|folder| fs::read_dir(folder).ok()).flatten().flatten();
     let mut found: Vec<_> = entries
         .filter_map(|entry| {
             let name = entry.file_name();
-            let major_version = name.to_str()?.strip_prefix(family.name())?.strip_prefix('-')?.parse().ok()?;
+            let major_version = name.to_str()?.strip_prefix(command)?.strip_prefix('-')?.parse().ok()?;
             Some((Identity { family, major_version }, which::which(entry.path()).ok()?))
         })
         .collect();
     found.sort_by_key(|(identity, _)| Reverse(identity.major_version));
-    let compiler =
-        |(identity, program)| SystemCompiler { program, leading_arguments: Vec::new(), identity: Some(identity) };
+    let compiler = |(identity, program)| SystemCompiler {
+        program,
+        leading_arguments: Vec::new(),
+        identity: Some(identity),
+        macros: String::new(),
+    };
     found.into_iter().map(compiler).collect()
 }

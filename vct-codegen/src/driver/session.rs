@@ -7,15 +7,17 @@ use std::path::Path;
 
 use vct_ir::container::Kind;
 use vct_ir::context::Context;
+use vct_ir::diag::source::SourceText;
 use vct_ir::diag::{Code, Diagnostic, Diagnostics};
 use vct_ir::timing::Stage;
 
 use super::build::{Build, Input, Product, Report};
+use super::depfile::Dependencies;
 use super::fault::catch_faults;
 use super::input::{FileKind, cannot_read};
 use super::output::{Destination, StagedFile, buffered, cannot_write, open_stream};
 use super::pipeline::Sink;
-use super::stop::TemporaryFolder;
+use super::stop::Temporary;
 
 pub(super) struct Session<'a> {
     pub(super) build: &'a Build<'a>,
@@ -23,8 +25,8 @@ pub(super) struct Session<'a> {
     pub(super) context: Context,
     /// Until the run ends, its list of warnings holds the errors too.
     pub(super) report: Report,
-    /// The options of the modules that have been read, if any option is overridden.
-    pub(super) options: Vec<String>,
+    /// The text of the next module, if it had to be read early.
+    pub(super) already_read: Option<SourceText>,
 }
 
 /// Stands for errors that are already in the session's report.
@@ -40,7 +42,9 @@ impl<'a> Session<'a> {
             Some(arenas) => arenas.reconfigured(config),
             None => Context::new(config),
         };
-        let mut session = Self { build, context, report: Report::default(), options: Vec::new() };
+        let report =
+            Report { dependencies: build.tracks_dependencies.then(|| Dependencies::of(build)), ..Report::default() };
+        let mut session = Self { build, context, report, already_read: None };
         match catch_faults(|| Ok(session.add_libraries().and_then(|()| work(&mut session))))? {
             Ok(result) => Ok((result, session.report)),
             Err(Failed) if build.launcher.stop.is_stopped() => {
@@ -92,7 +96,7 @@ impl<'a> Session<'a> {
             let mut binary = self.open_binary(product)?;
             return self.record_write(what, io::copy(&mut binary, out).and_then(|_| out.flush()));
         }
-        self.write_own(product, what, &mut |write| buffered(&mut *out, write))
+        self.write_own(product, what, &mut |_, write| buffered(&mut *out, write))
     }
 
     pub(super) fn write_file(&mut self, product: Product, path: &Path) -> Result<(), Failed> {
@@ -104,15 +108,19 @@ impl<'a> Session<'a> {
                 self.write_stream(product, what, &mut stream)
             }
             Destination::File(destination) if product.is_binary() => {
-                let staged = self.record_write(what, StagedFile::new(destination, stop))?;
+                let staged = self.record_write(what, StagedFile::for_tool(destination, stop))?;
                 let scratch = self.scratch_folder()?;
-                self.make_binary(product, &scratch, &staged.path(), None)?;
+                self.make_binary(product, &scratch, &staged.path, None)?;
                 self.record_write(what, staged.commit())
             }
-            Destination::File(destination) => self.write_own(product, what, &mut |write| {
-                let staged = StagedFile::new(destination.clone(), stop)?;
-                buffered(staged.create()?, write)?;
-                staged.commit()
+            Destination::File(destination) => self.write_own(product, what, &mut |_, write| {
+                let (staged, file) = StagedFile::open(destination.clone(), stop)?;
+                buffered(file, write)?;
+                if product.is_unit() || product == Product::Library {
+                    staged.commit()
+                } else {
+                    staged.commit_if_changed()
+                }
             }),
         }
     }
@@ -124,7 +132,7 @@ impl<'a> Session<'a> {
             return self.translate(input, product, what, sink).map(drop);
         }
         let bytes = self.make_unit(input, product)?.to_bytes();
-        self.record_write(what, sink(&|out| out.write_all(&bytes)))
+        self.record_write(what, sink(None, &|out| out.write_all(&bytes)))
     }
 
     /// Makes a binary that has no name, and opens it for reading.
@@ -144,7 +152,7 @@ impl<'a> Session<'a> {
         })
     }
 
-    pub(super) fn scratch_folder(&mut self) -> Result<TemporaryFolder, Failed> {
+    pub(super) fn scratch_folder(&mut self) -> Result<Temporary, Failed> {
         let parent = env::temp_dir();
         let folder = self.build.launcher.stop.temporary_folder(&parent);
         self.record(folder.map_err(|error| {

@@ -1,8 +1,9 @@
 //! Stops builds from another thread, leaving nothing behind.
 //!
-//! Every temporary folder and child process of a build is made under one lock and recorded there. So stopping needs
+//! Every temporary file, folder and child process of a build is made under one lock and recorded there. So stopping needs
 //! no help from the building thread, which may be blocked on a pipe, and nothing can be made after the clean-up.
 
+use std::os::unix::fs::DirBuilderExt;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command};
@@ -26,7 +27,7 @@ struct Shared {
 #[derive(Debug, Default)]
 struct Resources {
     stopped: bool,
-    folders: Vec<PathBuf>,
+    temporaries: Vec<PathBuf>,
     groups: Vec<ProcessGroup>,
 }
 
@@ -57,7 +58,7 @@ impl StopHandle {
         resources.groups.iter().copied().for_each(ProcessGroup::kill);
         let waited = self.0.group_ended.wait_timeout_while(resources, KILL_PATIENCE, |held| !held.groups.is_empty());
         let (mut resources, _) = waited.unwrap_or_else(PoisonError::into_inner);
-        resources.folders.drain(..).for_each(|folder| remove_folder(&folder));
+        resources.temporaries.drain(..).for_each(|path| remove(&path));
     }
 
     /// Whether [`stop`](Self::stop) has been called.
@@ -79,15 +80,21 @@ impl StopHandle {
         self.while_running(|_| action())
     }
 
-    pub(super) fn temporary_folder(&self, parent: &Path) -> io::Result<TemporaryFolder> {
+    pub(super) fn temporary_folder(&self, parent: &Path) -> io::Result<Temporary> {
+        self.temporary(parent, |path| fs::DirBuilder::new().mode(0o700).create(path)).map(|(folder, ())| folder)
+    }
+
+    /// `make` gives a plain error, where tempfile's own functions would add the random name to the message.
+    pub(super) fn temporary<T>(
+        &self,
+        parent: &Path,
+        make: impl FnMut(&Path) -> io::Result<T>,
+    ) -> io::Result<(Temporary, T)> {
         self.while_running(|resources| {
-            // The plain error: tempfile's own would add the random name to the message.
-            let make =
-                |path: &Path| std::os::unix::fs::DirBuilderExt::mode(&mut fs::DirBuilder::new(), 0o700).create(path);
-            let made = tempfile::Builder::new().prefix(".vct-").disable_cleanup(true).make_in(parent, make)?;
-            let path = made.path().to_owned();
-            resources.folders.push(path.clone());
-            Ok(TemporaryFolder { path, owner: self.clone() })
+            let (made, path) =
+                tempfile::Builder::new().prefix(".vct-").disable_cleanup(true).make_in(parent, make)?.into_parts();
+            resources.temporaries.push(path.to_path_buf());
+            Ok((Temporary { path: path.to_path_buf(), owner: self.clone() }, made))
         })
     }
 
@@ -102,18 +109,20 @@ impl StopHandle {
 }
 
 /// The build's result matters more than a failure to tidy up, so that is not reported.
-fn remove_folder(path: &Path) {
-    let _ = fs::remove_dir_all(path);
+fn remove(path: &Path) {
+    if fs::remove_file(path).is_err_and(|error| error.kind() != io::ErrorKind::NotFound) {
+        let _ = fs::remove_dir_all(path);
+    }
 }
 
-/// A private folder that goes away when it is dropped or the build is stopped. Its path is absolute.
+/// A file or a private folder that goes away when it is dropped or the build is stopped. Its path is absolute.
 #[derive(Debug)]
-pub(super) struct TemporaryFolder {
+pub(super) struct Temporary {
     path: PathBuf,
     owner: StopHandle,
 }
 
-impl TemporaryFolder {
+impl Temporary {
     pub(super) fn path(&self) -> &Path {
         &self.path
     }
@@ -123,11 +132,11 @@ impl TemporaryFolder {
     }
 }
 
-impl Drop for TemporaryFolder {
+impl Drop for Temporary {
     fn drop(&mut self) {
         let mut resources = self.owner.resources();
-        remove_folder(&self.path);
-        resources.folders.retain(|folder| *folder != self.path);
+        remove(&self.path);
+        resources.temporaries.retain(|path| *path != self.path);
     }
 }
 

@@ -4,27 +4,20 @@ use std::ffi::{OsStr, OsString};
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::sync::Mutex;
-use std::{iter, thread};
+use std::{env, fs, iter};
 
-use vct_ir::config::{Backend, CompilerArgument, Config, Level};
-use vct_ir::diag::{Code, Diagnostic, Diagnostics};
+use vct_ir::config::{Backend, CompilerArgument, Config, Level, Target};
+use vct_ir::diag::{Code, Diagnostic};
 
+use super::build::Product;
+use super::cache::{Key, KeyMaker};
+use super::compile::Source;
+use super::depfile::OBJECT_TARGET;
 use super::process::Launcher;
-use super::search::{Family, SystemCompiler};
+use super::search::{Family, SystemCompiler, split_command};
 
 /// Links the maths library only into a program that uses it.
 const MATHS_LIBRARY: [&str; 3] = ["-Wl,--push-state,--as-needed", "-lm", "-Wl,--pop-state"];
-
-/// One source file to turn into an object.
-pub(super) struct Source {
-    /// The input that the user knows it as.
-    pub(super) name: String,
-    pub(super) path: PathBuf,
-    /// The back end that wrote the source, or `None` for the user's own C.
-    pub(super) backend: Option<Backend>,
-    pub(super) object: PathBuf,
-}
 
 /// Where an object may end up. Both kinds are position independent.
 #[derive(Clone, Copy)]
@@ -33,52 +26,106 @@ pub(super) enum Placement {
     Anywhere,
 }
 
+impl Placement {
+    pub(super) fn of(product: Product) -> Self {
+        if product == Product::Executable { Placement::Executable } else { Placement::Anywhere }
+    }
+}
+
 /// A step that succeeds may still have drawn a message from the compiler.
-type StepResult = Result<Option<Diagnostic>, Diagnostic>;
+pub(super) type StepResult = Result<Option<Diagnostic>, Diagnostic>;
 
 pub(super) struct Toolchain<'a> {
-    pub(super) compiler: SystemCompiler,
+    pub(super) compiler: &'a SystemCompiler,
     pub(super) config: &'a Config,
     pub(super) launcher: &'a Launcher<'a>,
     /// The temporary folder for sources, objects and the compiler's own files.
     pub(super) scratch: &'a Path,
+    /// Whether the user's own C gets a depfile beside its object.
+    pub(super) lists_headers: bool,
+}
+
+/// On x86-64 the compilers have no `-mcpu=`, and on AArch64 it may not be given with `-march=`.
+pub(super) fn processor_flags(config: &Config) -> Vec<String> {
+    match (config.architecture(), config.cpu()) {
+        (Some(architecture), cpu) => {
+            iter::once(format!("-march={architecture}")).chain(cpu.map(|cpu| format!("-mtune={cpu}"))).collect()
+        }
+        (None, Some(cpu)) if config.target() == Target::X86_64Linux => vec![format!("-march={cpu}")],
+        (None, cpu) => cpu.map(|cpu| format!("-mcpu={cpu}")).into_iter().collect(),
+    }
 }
 
 impl Toolchain<'_> {
-    /// Compiles up to `-j` sources at once. The diagnostics are in the order of the sources.
-    pub(super) fn compile(&self, sources: &[Source], placement: Placement) -> Diagnostics {
-        let mut results: Vec<StepResult> = vec![Ok(None); sources.len()];
-        let pending = Mutex::new(iter::zip(sources, &mut results));
-        let next = || pending.lock().ok()?.next();
-        let work = || iter::from_fn(next).for_each(|(source, result)| *result = self.compile_one(source, placement));
-        thread::scope(|scope| {
-            for _ in 1..self.config.jobs().get().min(sources.len()) {
-                // A thread that cannot start only leaves more for the others.
-                let _ = thread::Builder::new().spawn_scoped(scope, work);
-            }
-            work();
-        });
-        results.into_iter().filter_map(|result| result.unwrap_or_else(Some)).collect()
+    pub(super) fn identify(&self, key: KeyMaker) -> KeyMaker {
+        self.compiler.identify(key)
     }
 
-    fn compile_one(&self, source: &Source, placement: Placement) -> StepResult {
-        let mut command = self.command();
-        command.arg("-c").args(self.level_flags(source.backend)).args(match placement {
+    /// A hash of all that the object of a generated source depends on.
+    pub(super) fn key_of(&self, source: &Source, placement: Placement) -> Option<Key> {
+        let key = self.identify(KeyMaker::new("part")).with(format!("{:?}", self.compile_flags(source, placement)));
+        Some(key.with(source.path.file_name()?.as_encoded_bytes()).with(fs::read(&source.path).ok()?).finish())
+    }
+
+    pub(super) fn compile(&self, source: &Source, placement: Placement) -> StepResult {
+        let (mut command, mut operand) = (self.command(), as_operand(&source.path));
+        let mut folder = None;
+        if let Some(launcher) = self.config.compiler_launcher() {
+            let (program, words) = split_command(launcher).ok_or_else(|| {
+                Diagnostic::error(
+                    Code::CompilerNotFound,
+                    format!("cannot find `{}`, which `-cc-launcher` names", launcher.display()),
+                )
+                .with_remedy("install it, or leave the flag out")
+            })?;
+            command = self
+                .prepared(Command::new(program), words.iter().map(OsString::as_os_str).chain(self.compiler.words()));
+            // ccache never finds a source again under a random path. `-Xcc` may hold paths from the current folder, though.
+            if source.backend.is_some()
+                && self.verbatim().next().is_none()
+                && let Some(name) = source.path.file_name()
+            {
+                command.current_dir(self.scratch);
+                (operand, folder) = (name.into(), Some(self.scratch.to_owned()));
+            }
+        }
+        command.args(self.compile_flags(source, placement));
+        if source.backend.is_some() {
+            // Debug information would otherwise record the current folder.
+            let current = folder.or_else(|| env::current_dir().ok()).filter(|_| self.config.debug_info());
+            current.iter().for_each(|current| _ = command.env("PWD", current));
+            for folder in current.as_deref().into_iter().chain([self.scratch]) {
+                command.arg(joined(&["-ffile-prefix-map=".as_ref(), folder.as_ref(), "=.".as_ref()]));
+            }
+        } else if self.lists_headers {
+            command.args(["-MD", "-MT", OBJECT_TARGET, "-MF"]).arg(source.object.with_extension("d"));
+        }
+        command.arg(operand);
+        self.run(command, &source.object, &format!("compiling `{}`", source.name))
+    }
+
+    fn verbatim(&self) -> impl Iterator<Item = &OsString> {
+        self.config.compiler_arguments().iter().filter_map(|argument| match argument {
+            CompilerArgument::Verbatim(argument) => Some(argument),
+            _ => None,
+        })
+    }
+
+    fn compile_flags(&self, source: &Source, placement: Placement) -> Vec<OsString> {
+        let mut flags = vec!["-c"];
+        flags.extend(self.level_flags(source.backend));
+        flags.extend(match placement {
             Placement::Executable => &["-fPIE"][..],
             // The optimiser has already inlined across the module's own symbols.
             Placement::Anywhere if source.backend.is_some() => &["-fPIC", "-fno-semantic-interposition"],
             Placement::Anywhere => &["-fPIC"],
         });
-        if let Some(backend) = source.backend {
-            command.arg(joined(&["-ffile-prefix-map=".as_ref(), self.scratch.as_ref(), "=.".as_ref()]));
-            command.arg(if backend == Backend::Llvm { "-Wno-override-module" } else { "-std=gnu11" });
-        }
-        command.args(self.config.compiler_arguments().iter().filter_map(|argument| match argument {
-            CompilerArgument::Verbatim(argument) => Some(argument),
-            _ => None,
-        }));
-        command.arg(as_operand(&source.path));
-        self.run(command, &source.object, &format!("compiling `{}`", source.name))
+        flags.extend(
+            source.backend.map(|backend| if backend == Backend::Llvm { "-Wno-override-module" } else { "-std=gnu11" }),
+        );
+        flags.extend(self.config.debug_info().then_some("-g"));
+        let chosen = processor_flags(self.config).into_iter().map(OsString::from).chain(self.verbatim().cloned());
+        flags.into_iter().map(OsString::from).chain(chosen).collect()
     }
 
     /// The flags that carry our level over to a source from `backend`.
@@ -142,7 +189,11 @@ impl Toolchain<'_> {
     }
 
     fn command(&self) -> Command {
-        let mut command = self.compiler.command();
+        self.prepared(self.compiler.command(), [])
+    }
+
+    fn prepared<'word>(&self, mut command: Command, words: impl IntoIterator<Item = &'word OsStr>) -> Command {
+        command.args(words);
         // A compiler that is killed cannot remove its own temporary files.
         command.env("TMPDIR", self.scratch);
         if self.compiler.is(Family::Clang) {

@@ -1,41 +1,62 @@
-//! Makes a `.vctunit` of a module, and takes one apart for the linker.
+//! Makes a `.vctunit` of a module, and takes one apart for the linker. The cache keeps whole modules this way too.
 
-use std::fs;
+use std::path::PathBuf;
+use std::{fs, io};
 
-use vct_ir::config::Backend;
-use vct_ir::container::{self, Part, PartKind, Unit};
+use vct_ir::config::{Backend, Config};
+use vct_ir::container::{self, Entry, Part, PartKind, Section, Unit, UnitHead};
+use vct_ir::diag::source::SourceText;
 use vct_ir::diag::{Code, Diagnostic};
+use vct_ir::timing::Stage;
 
-use super::binary::Work;
+use super::binary::{Gathered, Work};
 use super::build::{Input, Product};
 use super::c_library::Interface;
+use super::cache::{Cache, Key, KeyMaker};
 use super::input::cannot_read;
 use super::session::{Failed, Session};
-use super::toolchain::Placement;
+
+/// A module that goes into the cache once its objects have been made.
+pub(super) struct Uncached {
+    key: Key,
+    head: UnitHead,
+    objects: Vec<PathBuf>,
+    interface: Option<Interface>,
+}
+
+impl Uncached {
+    pub(super) fn store(self, config: &Config) {
+        if let (Some(cache), Ok(unit)) = (Cache::of(config), pack(self.head, &self.objects, self.interface)) {
+            cache.store(self.key, &unit);
+        }
+    }
+}
+
+fn pack(mut head: UnitHead, objects: &[PathBuf], interface: Option<Interface>) -> io::Result<Unit> {
+    let mut parts = objects
+        .iter()
+        .map(|object| Ok(Part::new(PartKind::Object, fs::read(object)?)))
+        .collect::<io::Result<Vec<_>>>()?;
+    if let Some(Interface { header, symbols }) = interface {
+        parts.push(Part::new(PartKind::Header, header));
+        head.c_library_symbols = symbols;
+    }
+    Ok(Unit::new(head, parts))
+}
 
 impl Session<'_> {
     pub(super) fn make_unit(&mut self, input: &Input, product: Product) -> Result<Unit, Failed> {
         if product == Product::TextUnit {
             let mut text = Vec::new();
-            let made = self.translate(input, product, "the unit", &mut |write| write(&mut text))?;
+            let made = self.translate(input, product, "the unit", &mut |_, write| write(&mut text))?;
             let kind = if self.build.config.backend() == Backend::Llvm { PartKind::Llvm } else { PartKind::C };
             return Ok(Unit::new(made.reflection.expect("a unit is reflected"), vec![Part::new(kind, text)]));
         }
         let scratch = self.scratch_folder()?;
-        let mut work = Work::new(&scratch);
-        let mut head = self.add_module(input, product, &mut work)?.expect("a unit is reflected");
-        self.compile(&work, Placement::Anywhere)?;
-        let mut parts = Vec::new();
-        for object in &work.objects {
-            let bytes =
-                self.record(fs::read(object).map_err(|error| cannot_read("the system compiler's output", &error)))?;
-            parts.push(Part::new(PartKind::Object, bytes));
-        }
-        if let Some(Interface { header, symbols }) = work.interface {
-            parts.push(Part::new(PartKind::Header, header));
-            head.c_library_symbols = symbols;
-        }
-        Ok(Unit::new(head, parts))
+        let Gathered { objects, interface, head, .. } = self.gather(product, &scratch)?;
+        self.record(
+            pack(head, &objects, interface).map_err(|error| cannot_read("the system compiler's output", &error)),
+        )
     }
 
     pub(super) fn read_unit(&mut self, input: &Input) -> Result<Unit, Failed> {
@@ -44,27 +65,80 @@ impl Session<'_> {
         self.record(container::check_target(&name, unit.target(), self.build.config.target())).map(|()| unit)
     }
 
-    pub(super) fn add_unit(&mut self, input: &Input, product: Product, work: &mut Work) -> Result<(), Failed> {
-        let unit = self.read_unit(input)?;
-        if product.is_c_library() && !unit.is_c_library() {
-            let error = Diagnostic::error(Code::Usage, format!("`{}` was not compiled as a C library", input.name()));
+    pub(super) fn add_unit(&mut self, unit: &Unit, work: &mut Work) -> Result<(), Failed> {
+        if work.product.is_c_library() && !unit.is_c_library() {
+            let error =
+                Diagnostic::error(Code::Usage, format!("`{}` was not compiled as a C library", work.input.name()));
             return self.record(Err(error.with_remedy("make it with `-lib -emit-unit`")));
         }
-        for part in unit.parts() {
+        let is_split = unit.parts().len() > 1 + usize::from(unit.is_c_library());
+        for (position, part) in unit.parts().iter().enumerate() {
             let backend = match part.kind() {
                 PartKind::Header => {
-                    work.interface =
-                        Some(Interface { header: part.bytes().to_vec(), symbols: unit.c_library_symbols().to_vec() });
+                    work.gathered.interface = Some(Interface {
+                        header: part.bytes().to_vec(),
+                        symbols: unit.head().c_library_symbols.clone(),
+                    });
                     continue;
                 }
                 PartKind::C => Some(Backend::C),
                 PartKind::Llvm => Some(Backend::Llvm),
                 _ => None,
             };
-            let path = work.next_file(input, backend.map_or("o", Backend::extension));
+            let position = is_split.then_some(position);
+            let path = work.file(position, backend.map_or("o", Backend::extension));
             self.write_temporary(work.scratch, &path, part.bytes())?;
-            if backend.is_some() { work.add_source(input, path, backend) } else { work.objects.push(path) }
+            let object = if backend.is_some() { work.compile(path, backend, position) } else { path };
+            work.gathered.objects.push(object);
         }
         Ok(())
+    }
+
+    pub(super) fn add_module_through_cache(&mut self, work: &mut Work) -> Result<(), Failed> {
+        let cache = Cache::of(self.build.config).filter(|_| !matches!(work.input, Input::Module(_)));
+        let Some(cache) = cache else { return self.add_module(work) };
+        let text = self.report.times.time(Stage::Read, || work.input.read());
+        let text = self.record(text)?;
+        let key = self.key_of_module(&text, work);
+        if let Some(unit) = key.and_then(|key| cache.load(key)) {
+            self.report.options.extend(unit.entries(Section::Options).iter().map(|option| option.name.clone()));
+            self.record(self.check_options(work.input))?;
+            work.gathered.head = unit.head().clone();
+            return self.add_unit(&unit, work);
+        }
+        let said = |this: &Self| (this.report.warnings.len(), this.report.trace.len(), this.report.outcomes().count());
+        let (before, first_object, first_option) = (said(self), work.gathered.objects.len(), self.report.options.len());
+        self.already_read = Some(text);
+        self.add_module(work)?;
+        // A unit has no room for what the compilation said, so such a module has only its parts kept.
+        if let Some(key) = key.filter(|_| said(self) == before) {
+            let Gathered { objects, interface, head, uncached } = work.gathered;
+            let mut head = head.clone();
+            if !work.product.is_unit() {
+                head.sections[Section::Options as usize].extend(self.report.options[first_option..].iter().map(
+                    |name| {
+                        let mut entry = Entry::default();
+                        entry.name.clone_from(name);
+                        entry
+                    },
+                ));
+            }
+            uncached.push(Uncached {
+                key,
+                head,
+                objects: objects[first_object..].to_vec(),
+                interface: interface.clone(),
+            });
+        }
+        Ok(())
+    }
+
+    /// There is none without a compiler, whose absence is reported after the module's own errors.
+    fn key_of_module(&self, text: &SourceText, work: &Work) -> Option<Key> {
+        let (config, name) = (self.build.config, work.input.name());
+        let toolchain = self.build.toolchain(Some(config.backend()), work.scratch.path()).ok()?;
+        let role = format!("{:?} {} {}", work.product, work.number, self.build.wants_findings);
+        let key = toolchain.identify(KeyMaker::new("module").with_ourselves()).with(config.fingerprint()).with(role);
+        Some(key.with(self.context.libraries_hash().to_le_bytes()).with(&*name).with((**text).as_ref()).finish())
     }
 }

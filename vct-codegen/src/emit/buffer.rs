@@ -43,6 +43,10 @@ impl Buffer {
         self.0.clear();
     }
 
+    pub fn replace_from(&mut self, start: usize, old: u8, new: u8) {
+        self.0[start..].iter_mut().filter(|byte| **byte == old).for_each(|byte| *byte = new);
+    }
+
     pub fn truncate(&mut self, length: usize) {
         self.0.truncate(length);
     }

@@ -6,14 +6,17 @@
 //! names out of these forms.
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use vct_ir::config::Config;
+use vct_ir::config::{Backend, Config};
 use vct_ir::table::Id;
 use vct_ir::vir::{BytesId, Facts, Linkage, Program, Symbol, SymbolId};
+use xxhash_rust::xxh3::xxh3_128;
 
 pub struct Names<'a> {
     program: &'a Program,
     /// By symbol.
     identifiers: Vec<String>,
+    /// The internal symbols that keep the source's name, since that is the one that a debugger shows for C.
+    shown: FxHashMap<SymbolId, &'a str>,
     /// By `BytesId`.
     texts: Vec<String>,
 }
@@ -45,9 +48,22 @@ impl<'a> Names<'a> {
         }
         let mut texts = vec![String::new(); program.pools.bytes.count()];
         for (position, text) in program.texts.iter().enumerate() {
-            texts[text.index()] = avoid_exact(numbered("text", position));
+            texts[text.index()] = avoid_exact(match program.shared_texts.contains(text) {
+                true => format!("vct_text_{:032x}", xxh3_128(&program.pools.bytes[*text])),
+                false => numbered("text", position),
+            });
         }
-        Names { program, identifiers, texts }
+        let mut shown = FxHashMap::default();
+        if let Some(info) = program.debug_info.as_ref().filter(|_| config.backend() == Backend::C && !config.mangled())
+        {
+            let generated = identifiers.iter().chain(&texts).map(String::as_str);
+            let mut taken: FxHashSet<_> = exact.iter().copied().chain(generated).collect();
+            let named = live()
+                .filter(|(_, symbol)| !Names::is_exact(symbol))
+                .filter_map(|(id, _)| Some((id, info.item(id)?.name.as_str())));
+            shown.extend(named.filter(|&(_, name)| is_harmless(name) && taken.insert(name)));
+        }
+        Names { program, identifiers, shown, texts }
     }
 
     /// Whether the assembler must see the symbol under its own name, which may hold any character.
@@ -64,7 +80,7 @@ impl<'a> Names<'a> {
     /// What the assembler calls the symbol: its exact name if it has one, else its identifier.
     pub fn assembler_name(&self, id: SymbolId) -> &str {
         let symbol = self.program.symbol(id);
-        if Names::is_exact(symbol) { &symbol.name } else { self.identifier(id) }
+        if Names::is_exact(symbol) { &symbol.name } else { self.shown.get(&id).copied().unwrap_or(self.identifier(id)) }
     }
 
     /// The name of one of the program's `texts`.
@@ -72,6 +88,17 @@ impl<'a> Names<'a> {
     pub fn text(&self, text: BytesId) -> &str {
         &self.texts[text.index()]
     }
+}
+
+/// Whether `name` is a plain one that cannot capture a call that the system compiler adds.
+fn is_harmless(name: &str) -> bool {
+    const ADDED: &str = "abort bcmp bzero calloc ceil copysign cos exp exp2 exp10 fabs floor fma fmax fmin fmod fputc fputs fwrite \
+        index ldexp log log10 log2 memchr memcmp memcpy memmove mempcpy memset pow putchar puts rint round roundeven sin sincos \
+        sqrt stpcpy strcat strchr strcmp strcpy strlen strncmp strncpy trunc";
+    let is_added = |added| name.strip_prefix(added).is_some_and(|suffix| ["", "f", "l", "f128"].contains(&suffix));
+    name.starts_with(|first: char| first.is_ascii_alphabetic())
+        && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
+        && !ADDED.split(' ').any(is_added)
 }
 
 fn numbered(prefix: &str, number: impl itoa::Integer) -> String {

@@ -81,11 +81,15 @@ impl Module<'_> {
         if let Some(section) = &symbol.section {
             put!(out, ", section ", Quoted(section.as_bytes()));
         }
-        put!(out, ", align ", symbol.align, "\n");
+        put!(out, ", align ", symbol.align);
+        self.debug_node(id).into_iter().for_each(|node| put!(out, ", !dbg !", node));
+        out.put("\n");
     }
 
     pub(super) fn text(&self, text: BytesId, out: &mut Buffer) {
-        put!(out, "@", self.names.text(text), " = private unnamed_addr constant ");
+        let linkage =
+            if self.program.shared_texts.contains(&text) { "weak_odr hidden" } else { "private unnamed_addr" };
+        put!(out, "@", self.names.text(text), " = ", linkage, " constant ");
         self.field(&Field::Bytes { bytes: &self.program.pools.bytes[text], zeros_after: 1 }, out);
         out.put(", align 1\n");
     }

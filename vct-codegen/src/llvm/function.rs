@@ -92,9 +92,14 @@ impl Printer<'_> {
         put!(self.out, Short::numbered(b"b", block.word()), ":\n");
         if block == Block::ENTRY {
             self.stack_objects();
+            self.declare_variables();
         }
         for value in self.body.rows_of(block) {
+            let start = self.out.len();
             self.instruction(block, value, self.body.row(value));
+            if self.module.debug.is_some() {
+                self.locate(value, start);
+            }
         }
     }
 

@@ -8,6 +8,7 @@
 
 mod calls;
 mod data;
+mod debug;
 mod function;
 mod instructions;
 mod intrinsics;
@@ -22,7 +23,7 @@ mod vectors;
 use std::io::{self, Write};
 use std::sync::OnceLock;
 
-use vct_ir::config::{Backend, Config, Level};
+use vct_ir::config::{Backend, Config, Target};
 use vct_ir::diag::Diagnostics;
 use vct_ir::hir;
 use vct_ir::vir::{Link, Program, SymbolId, SymbolKind};
@@ -34,16 +35,22 @@ use crate::driver::{self, Report};
 use crate::emit::{self, Buffer, Names};
 use crate::put;
 
-/// x86-64 as LLVM 15 spells it, which later versions upgrade. No access depends on it, since all are by byte offset.
-const DATA_LAYOUT: &str = "e-m:e-p270:32:32-p271:32:32-p272:64:64-i64:64-f80:128-n8:16:32:64-S128";
+/// As LLVM 15 spells it, which later versions upgrade. No access depends on it, since all are by byte offset.
+fn data_layout(target: Target) -> &'static str {
+    match target {
+        Target::Aarch64Linux => "e-m:e-i8:8:32-i16:16:32-i64:64-i128:128-n32:64-S128",
+        _ => "e-m:e-p270:32:32-p271:32:32-p272:64:64-i64:64-f80:128-n8:16:32:64-S128",
+    }
+}
 
 /// What every part of the back end reads.
 struct Module<'a> {
     program: &'a Program,
     names: Names<'a>,
-    level: Level,
+    config: &'a Config,
     /// By symbol: the targets of its label addresses, which take a walk over the blocks to find.
     labels: Vec<OnceLock<Vec<Link>>>,
+    debug: Option<debug::Nodes<'a>>,
 }
 
 /// Compiles `module` and writes it as one LLVM module, whichever back end `config` names.
@@ -58,7 +65,8 @@ pub fn emit(module: &hir::Module, config: &Config, out: &mut dyn Write) -> Resul
 /// Writes `program` as one LLVM module.
 pub(crate) fn emit_program(program: &Program, config: &Config, out: &mut dyn Write) -> io::Result<()> {
     let labels = vec![OnceLock::new(); program.symbols.len()];
-    let module = Module { program, names: Names::new(program, config), level: config.level(), labels };
+    let debug = debug::Nodes::new(program, needs::node_count(program));
+    let module = Module { program, names: Names::new(program, config), config, labels, debug };
     let mut text = Buffer::new();
     module.preamble(&mut text);
     out.write_all(&text)?;
@@ -68,7 +76,7 @@ pub(crate) fn emit_program(program: &Program, config: &Config, out: &mut dyn Wri
         emit::on_symbol(program, config, symbol, || module.symbol(symbol, worker, text));
         Ok(())
     };
-    let weight = |index: usize| module.weight(program.live[index]);
+    let weight = |index: usize| program.weight(program.live[index]);
     let workers = emit::in_order(config.jobs(), program.live.len(), weight, Worker::default, print, out)?;
 
     text.clear();
@@ -79,12 +87,16 @@ pub(crate) fn emit_program(program: &Program, config: &Config, out: &mut dyn Wri
 }
 
 impl Module<'_> {
+    fn debug_node(&self, symbol: SymbolId) -> Option<usize> {
+        self.debug.as_ref()?.of_symbol(symbol)
+    }
+
     fn preamble(&self, out: &mut Buffer) {
         put!(out, "source_filename = ", Quoted(self.program.name.as_bytes()), "\n");
         put!(
             out,
             "target datalayout = \"",
-            DATA_LAYOUT,
+            data_layout(self.program.target),
             "\"\ntarget triple = \"",
             self.program.target.triple(),
             "\"\n"
@@ -101,15 +113,6 @@ impl Module<'_> {
             (SymbolKind::Variable { size, data }, _) => self.variable(id, *size, data.as_ref(), out),
             (SymbolKind::Alias(target), _) => self.alias(id, *target, out),
             (SymbolKind::Absent, _) => {}
-        }
-    }
-
-    /// About how many rows take as long to print as the symbol does.
-    fn weight(&self, id: SymbolId) -> usize {
-        match (&self.program.symbol(id).kind, self.program.body(id)) {
-            (_, Some(body)) => body.row_count(),
-            (SymbolKind::Variable { data: Some(data), .. }, _) => data.pieces.len() + data.bytes.len() / 16,
-            _ => 1,
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashSet;
 use vct_ir::table::Id;
-use vct_ir::vir::AliasClass;
+use vct_ir::vir::{AliasClass, Program};
 
 use super::Module;
 use super::intrinsics::Intrinsic;
@@ -20,13 +20,21 @@ const FIXED_METADATA: &str = r#"!0 = !{!"branch_weights", i32 2000, i32 1}
 !3 = !{i32 8, !"PIC Level", i32 2}
 !4 = !{i32 7, !"PIE Level", i32 2}
 "#;
-const FIXED_NODES: usize = 5;
+const DEBUG_FLAGS: &str = r#"!5 = !{i32 2, !"Debug Info Version", i32 3}
+!6 = !{i32 7, !"Dwarf Version", i32 4}
+"#;
+const FIXED_NODES: usize = 7;
 
 #[derive(Default)]
 pub(super) struct Needs {
     intrinsics: FxHashSet<Intrinsic>,
     /// By alias class, as far as the last that is used.
     classes: Vec<bool>,
+}
+
+/// How many numbers the fixed nodes and the alias classes take.
+pub(super) fn node_count(program: &Program) -> usize {
+    type_node(AliasClass::new(program.alias_classes.count()))
 }
 
 fn type_node(class: AliasClass) -> usize {
@@ -70,7 +78,13 @@ impl Needs {
         module.shared_attributes(out);
         // Only a module with `main` is sure to end up in an executable, where thread-locals have fixed offsets.
         let is_executable = module.find("main").is_some_and(|main| module.program.body(main).is_some());
-        put!(out, "!llvm.module.flags = !{!2, !3", is_executable.then_some(", !4"), "}\n", FIXED_METADATA);
+        put!(out, "!llvm.module.flags = !{!2, !3", is_executable.then_some(", !4"));
+        out.put(module.debug.as_ref().map(|_| ", !5, !6"));
+        put!(out, "}\n", FIXED_METADATA);
+        if let Some(debug) = &module.debug {
+            out.put(DEBUG_FLAGS);
+            debug.print(module, out);
+        }
         self.print_alias_classes(module, out);
     }
 

@@ -36,7 +36,9 @@ impl Print for Parameter {
             Mode::SignExtended => out.put(" signext"),
             Mode::ZeroExtended => out.put(" zeroext"),
             Mode::ByValue => put!(out, " byval(", Bytes(passing.size.into()), ") align ", passing.align()),
-            Mode::StructResult => put!(out, " sret(", Bytes(passing.size.into()), ") align ", passing.align()),
+            Mode::StructResult | Mode::IndirectResult => {
+                put!(out, " sret(", Bytes(passing.size.into()), ") align ", passing.align())
+            }
         }
     }
 }

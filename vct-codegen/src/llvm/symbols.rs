@@ -1,6 +1,6 @@
 //! What is said about a symbol apart from its contents: its name, linkage, attributes and place in LLVM's own lists.
 
-use vct_ir::config::Level;
+use vct_ir::config::{Level, Target};
 use vct_ir::table::Id;
 use vct_ir::vir::{Facts, Linkage, ParameterFacts, Referent, Signature, Symbol, SymbolId, SymbolKind, Ty, Visibility};
 
@@ -18,7 +18,7 @@ const FUNCTION_ATTRIBUTES: [(Facts, &str); 7] = [
     (Facts::RETURNS_TWICE, " returns_twice"),
     (Facts::INLINE.union(Facts::MUST_INLINE).union(Facts::INLINE_HINT), " inlinehint"),
     (Facts::NO_INLINE, " noinline"),
-    (Facts::NO_BUILTIN, " nobuiltin"),
+    (Facts::NO_BUILTIN.union(Facts::IN_OTHER_PART), " nobuiltin"),
 ];
 
 const RESULT_ATTRIBUTES: [(Facts, &str); 2] =
@@ -113,7 +113,8 @@ impl Module<'_> {
             _ => None,
         };
         // Without `cmpxchg16b` LLVM would call libatomic, which programs are not linked with.
-        let features: Vec<_> = features.into_iter().chain(has_wide_atomics.then_some("+cx16")).collect();
+        let needs_pairs = has_wide_atomics && self.program.target == Target::X86_64Linux;
+        let features: Vec<_> = features.into_iter().chain(needs_pairs.then_some("+cx16")).collect();
         if !features.is_empty() {
             put!(out, " \"target-features\"=", Quoted(features.join(",").as_bytes()));
         }
@@ -123,18 +124,31 @@ impl Module<'_> {
         if symbol.align > 1 {
             put!(out, " align ", symbol.align);
         }
+        self.debug_node(id).into_iter().for_each(|node| put!(out, " !dbg !", node));
         out.put(" {\n");
     }
 
     /// The attribute group of every definition. It names the processor as clang does, so that LLVM tunes alike.
     pub(super) fn shared_attributes(&self, out: &mut Buffer) {
-        let for_level = match self.level {
+        let for_level = match self.config.level() {
             Level::O0 => r#" "frame-pointer"="all""#,
             Level::Oz => " minsize optsize",
             _ => "",
         };
-        let processor = r#" "no-trapping-math"="true" "target-cpu"="x86-64" "tune-cpu"="generic""#;
-        put!(out, "attributes #0 = { nounwind uwtable", for_level, processor, " }\n");
+        put!(out, "attributes #0 = { nounwind uwtable", for_level, r#" "no-trapping-math"="true""#);
+        // Whatever is not named here is left to clang's own flags.
+        let (cpu, tuning) = match (self.program.target, self.config.architecture(), self.config.cpu()) {
+            (Target::X86_64Linux, None, None) => (Some("x86-64"), Some("generic")),
+            (Target::X86_64Linux, Some(architecture), tuning) => (Some(architecture), tuning),
+            (_, None, cpu) => (cpu, None),
+            (_, Some(_), tuning) => (None, tuning),
+        };
+        for (key, name) in [("target-cpu", cpu), ("tune-cpu", tuning)] {
+            if let Some(name) = name.filter(|&name| name != "native" && !name.contains('+')) {
+                put!(out, " \"", key, "\"=", Quoted(name.as_bytes()));
+            }
+        }
+        out.put(" }\n");
     }
 
     fn prototype(&self, id: SymbolId, is_defined: bool, out: &mut Buffer) {

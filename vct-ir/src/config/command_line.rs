@@ -72,6 +72,12 @@ pub struct CommandLine {
     pub inputs: Vec<PathBuf>,
     /// The value of `-o`; `-` is standard output.
     pub output: Option<PathBuf>,
+    /// The value of `-out-dir`.
+    pub output_folder: Option<PathBuf>,
+    /// Whether each output gets a depfile.
+    pub writes_depfiles: bool,
+    /// The value of `-MF`.
+    pub depfile: Option<PathBuf>,
     /// What follows `--`, for the program that `-run` starts.
     pub program_arguments: Vec<OsString>,
     /// Whether to show the commands that run.
@@ -134,6 +140,14 @@ impl CommandLine {
         );
         if self.makes_unit && !is_library && !matches!(self.mode, Mode::Executable | Mode::Object | Mode::Text) {
             Err(usage(format!("`{}` and `-emit-unit` cannot be used together", self.mode.flag()), "give one mode flag"))
+        } else if self.output_folder.is_some() && self.output.is_some() {
+            Err(usage("`-o` and `-out-dir` cannot be used together", "give one of them"))
+        } else if self.output_folder.is_some()
+            && matches!(self.mode, Mode::Check | Mode::Run | Mode::Interpret | Mode::Inspect)
+        {
+            Err(usage(format!("`{flag}` has no output for each input"), "leave out `-out-dir`"))
+        } else if self.depfile.is_some() && count > 1 && (output_per_input || self.output_folder.is_some()) {
+            Err(usage("`-MF` names one depfile, but there is an output for each input", "use `-MD` alone"))
         } else if self.mode == Mode::Inspect && self.output.is_some() {
             Err(usage("`-inspect` prints to standard output", "leave out `-o`"))
         } else if !self.program_arguments.is_empty() && !matches!(self.mode, Mode::Run | Mode::Interpret) {
@@ -147,7 +161,7 @@ impl CommandLine {
             Err(usage("standard input is named more than once", "give `-` once"))
         } else if output_per_input && self.output.is_some() && count > 1 {
             let message = format!("`-o` names one output, but `{flag}` writes one for each input");
-            Err(usage(message, "leave out `-o`, or give one input"))
+            Err(usage(message, "use `-out-dir`, or give one input"))
         } else if self.mode == Mode::Interpret && (count > 1 || self.output.is_some()) {
             Err(usage("`-interpret` runs one module and writes no file", "give one input, and no `-o`"))
         } else if self.mode == Mode::Run && self.output.as_ref().is_some_and(|output| output.as_os_str() == "-") {
@@ -211,7 +225,7 @@ fn apply_setting(
     let value = match flag.value {
         Value::None => Some(OsString::new()),
         Value::AfterEquals(_) => joined.filter(|value| !value.is_empty()).map(OsStr::to_owned),
-        Value::Separate(_) | Value::SeparateOrJoined(_) => {
+        Value::Separate(_) | Value::SeparateOrJoined(_) | Value::SeparateOrEquals(_) => {
             joined.map(OsStr::to_owned).or_else(|| following.next()).filter(|value| !value.is_empty())
         }
     };
@@ -230,15 +244,13 @@ fn find_flag(argument: &OsStr) -> Option<(&'static Flag, Option<&OsStr>)> {
     if let Some(flag) = flags::all().find(|flag| argument == flag.name) {
         return Some((flag, None));
     }
-    if flags::RESERVED.iter().any(|&reserved| name == reserved) {
-        return None;
-    }
-    flags::all().find_map(|flag| match flag.value {
-        Value::AfterEquals(_) if name == flag.name => Some((flag, after_equals)),
-        Value::SeparateOrJoined(_) => {
+    let with_equals =
+        |flag: &&Flag| matches!(flag.value, Value::AfterEquals(_) | Value::SeparateOrEquals(_)) && name == flag.name;
+    flags::all().find(with_equals).map(|flag| (flag, after_equals)).or_else(|| {
+        let mut joinable = flags::all().filter(|flag| matches!(flag.value, Value::SeparateOrJoined(_)));
+        joinable.find_map(|flag| {
             Some((flag, Some(OsStr::from_bytes(argument.as_bytes().strip_prefix(flag.name.as_bytes())?))))
-        }
-        _ => None,
+        })
     })
 }
 

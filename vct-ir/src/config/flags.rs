@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 use std::str::FromStr;
 
 use super::command_line::{CommandLine, Mode, Query};
-use super::{Backend, CompilerArgument, Config, Level, PanicStrategy, WarningLevel};
+use super::{Backend, CompilerArgument, Config, Level, PanicStrategy, Target, WarningLevel};
 
 /// How a flag takes its value. The text is the value's placeholder in the help.
 #[derive(Clone, Copy)]
@@ -16,6 +16,8 @@ pub(super) enum Value {
     Separate(&'static str),
     /// `-name VALUE` or `-nameVALUE`.
     SeparateOrJoined(&'static str),
+    /// `-name VALUE` or `-name=VALUE`.
+    SeparateOrEquals(&'static str),
 }
 
 /// What a flag does with its value. An error says what kind of value was expected.
@@ -53,8 +55,14 @@ pub(super) fn number<T: FromStr>(value: &OsStr) -> Option<T> {
     value.to_str()?.parse().ok()
 }
 
-/// Names that are kept for flags of their own, so that they are never read as `-o ut-dir`.
-pub(super) const RESERVED: &[&str] = &["-out-dir"];
+/// A number of bytes, which may end in `K`, `M` or `G`.
+fn size(value: &OsStr) -> Option<u64> {
+    let text = value.to_str()?;
+    let scaled =
+        [('K', 10), ('M', 20), ('G', 30)].into_iter().find_map(|(unit, shift)| Some((text.strip_suffix(unit)?, shift)));
+    let (digits, shift) = scaled.unwrap_or((text, 0));
+    digits.parse::<u64>().ok()?.checked_mul(1 << shift)
+}
 
 /// The group whose help also covers the flags made from the tables of passes and budgets.
 pub(super) const PASSES_TITLE: &str = "Passes";
@@ -74,6 +82,12 @@ pub(super) const GROUPS: &[Group] = &[
             value: Value::SeparateOrJoined("PATH"),
             effect: Effect::Command(|command, path| command.output = Some(path.into())),
             help: "Write the output to PATH; - is standard output",
+        },
+        Flag {
+            name: "-out-dir",
+            value: Value::SeparateOrEquals("DIR"),
+            effect: Effect::Command(|command, folder| command.output_folder = Some(folder.into())),
+            help: "Write one output for each input into DIR, named after its file",
         },
     ]},
     Group { title: "Mode (without one, the inputs become one executable)", flags: &[
@@ -126,6 +140,30 @@ pub(super) const GROUPS: &[Group] = &[
             "Optimise harder; with -llvm, LLVM's optimiser runs too"),
         switch("-Ofast", Effect::Set(|config| config.set_level(Level::Ofast)), "-O3 with fast maths"),
         switch("-Oz", Effect::Set(|config| config.set_level(Level::Oz)), "Optimise for size"),
+        switch("-g", Effect::Set(|config| config.set_debug_info(true)), "Describe the source to a debugger"),
+    ]},
+    Group { title: "Target", flags: &[
+        Flag {
+            name: "-target",
+            value: Value::SeparateOrEquals("TRIPLE"),
+            effect: Effect::SetTo(|config, triple| {
+                let supported = "a supported target, `x86_64-unknown-linux-gnu` or `aarch64-unknown-linux-gnu`";
+                Ok(config.set_target(triple.to_str().and_then(Target::from_triple).ok_or(supported)?))
+            }),
+            help: "Generate code for x86_64-linux-gnu or aarch64-linux-gnu (default: this machine)",
+        },
+        Flag {
+            name: "-march",
+            value: Value::AfterEquals("NAME"),
+            effect: Effect::SetTo(|config, name| Ok(config.set_architecture(name.to_str().ok_or("a name in UTF-8")?))),
+            help: "Use the instructions of NAME, such as x86-64-v3, armv8.2-a or native",
+        },
+        Flag {
+            name: "-mcpu",
+            value: Value::AfterEquals("NAME"),
+            effect: Effect::SetTo(|config, name| Ok(config.set_cpu(name.to_str().ok_or("a name in UTF-8")?))),
+            help: "Generate code for the processor NAME; with -march=, only tune for it",
+        },
     ]},
     Group { title: "Panics", flags: &[
         Flag {
@@ -160,6 +198,12 @@ pub(super) const GROUPS: &[Group] = &[
             value: Value::AfterEquals("COMMAND"),
             effect: Effect::SetTo(|config, command| Ok(config.set_system_compiler(command))),
             help: "Use gcc, clang, or any command or path (default: $CC, then a search of $PATH)",
+        },
+        Flag {
+            name: "-cc-launcher",
+            value: Value::AfterEquals("COMMAND"),
+            effect: Effect::SetTo(|config, command| Ok(config.set_compiler_launcher(command))),
+            help: "Compile through COMMAND, such as distcc or ccache",
         },
         Flag {
             name: "-Xcc",
@@ -199,7 +243,7 @@ pub(super) const GROUPS: &[Group] = &[
             help: "Override the option NAME",
         },
     ]},
-    Group { title: "Threads", flags: &[
+    Group { title: "Batches and build systems", flags: &[
         Flag {
             name: "-j",
             value: Value::SeparateOrJoined("N"),
@@ -207,6 +251,26 @@ pub(super) const GROUPS: &[Group] = &[
                 Ok(config.set_jobs(number(count).ok_or("a number of threads, 1 or more")?))
             }),
             help: "Use up to N threads (default: every core); the output is the same for any N",
+        },
+        Flag {
+            name: "-cache-dir",
+            value: Value::SeparateOrEquals("DIR"),
+            effect: Effect::SetTo(|config, folder| Ok(config.set_cache_folder(folder))),
+            help: "Keep compiled units and parts in DIR, and reuse them",
+        },
+        Flag {
+            name: "-cache-size",
+            value: Value::AfterEquals("BYTES"),
+            effect: Effect::SetTo(|config, bytes| Ok(config.set_cache_size(size(bytes).ok_or("a size, such as `500M`")?))),
+            help: "Keep at most this much in the cache; it may end in K, M or G (default: 1G)",
+        },
+        switch("-MD", Effect::Command(|command, _| command.writes_depfiles = true),
+            "Beside each output, write a .d file that tells make or ninja what it was made from"),
+        Flag {
+            name: "-MF",
+            value: Value::SeparateOrJoined("PATH"),
+            effect: Effect::Command(|command, path| (command.writes_depfiles, command.depfile) = (true, Some(path.into()))),
+            help: "Write that file to PATH instead",
         },
     ]},
     Group { title: "Tuning", flags: &[

@@ -20,7 +20,9 @@ pub(super) fn spelling(flag: &Flag) -> String {
     match flag.value {
         Value::None => flag.name.to_owned(),
         Value::AfterEquals(placeholder) => format!("{}={placeholder}", flag.name),
-        Value::Separate(placeholder) | Value::SeparateOrJoined(placeholder) => format!("{} {placeholder}", flag.name),
+        Value::SeparateOrEquals(placeholder) | Value::Separate(placeholder) | Value::SeparateOrJoined(placeholder) => {
+            format!("{} {placeholder}", flag.name)
+        }
     }
 }
 

@@ -13,7 +13,7 @@ mod warnings;
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 #[doc(hidden)]
 pub use tuning::{Budget, Pass};
@@ -120,6 +120,9 @@ pub struct Config {
     level: Level,
     backend: Backend,
     target: Target,
+    architecture: Option<String>,
+    cpu: Option<String>,
+    debug_info: bool,
     panic_strategy: PanicStrategy,
     jobs: NonZeroUsize,
     mangled: bool,
@@ -134,7 +137,10 @@ pub struct Config {
     injected_fault: Option<String>,
     warnings: warnings::Warnings,
     system_compiler: Option<OsString>,
+    compiler_launcher: Option<OsString>,
     compiler_arguments: Vec<CompilerArgument>,
+    cache_folder: Option<PathBuf>,
+    cache_size: u64,
     options: BTreeMap<String, String>,
     /// `None` follows the level, so `-fno-inline -O2` and `-O2 -fno-inline` mean the same.
     passes: [Option<bool>; Pass::ALL.len()],
@@ -147,6 +153,9 @@ impl Default for Config {
             level: Level::default(),
             backend: Backend::default(),
             target: Target::default(),
+            architecture: None,
+            cpu: None,
+            debug_info: false,
             panic_strategy: PanicStrategy::default(),
             jobs: NonZeroUsize::MIN,
             mangled: false,
@@ -161,7 +170,10 @@ impl Default for Config {
             injected_fault: None,
             warnings: warnings::Warnings::default(),
             system_compiler: None,
+            compiler_launcher: None,
             compiler_arguments: Vec::new(),
+            cache_folder: None,
+            cache_size: 1 << 30,
             options: BTreeMap::new(),
             passes: [None; Pass::ALL.len()],
             budgets: [None; Budget::ALL.len()],
@@ -187,6 +199,24 @@ macro_rules! settings {
     };
 }
 
+/// The same for each setting that may be absent.
+macro_rules! optional_settings {
+    ($($field:ident, $setter:ident: $owned:ty => $borrowed:ty, $description:literal;)*) => {
+        $(
+            #[doc = concat!("Returns ", $description, ", if one was chosen.")]
+            pub fn $field(&self) -> Option<&$borrowed> {
+                self.$field.as_deref()
+            }
+
+            #[doc = concat!("Chooses ", $description, ".")]
+            pub fn $setter(&mut self, $field: impl Into<$owned>) -> &mut Self {
+                self.$field = Some($field.into());
+                self
+            }
+        )*
+    };
+}
+
 impl Config {
     /// The default settings.
     pub fn new() -> Self {
@@ -197,6 +227,8 @@ impl Config {
         level, set_level: Level, "the optimisation level";
         backend, set_backend: Backend, "the back end";
         target, set_target: Target, "the machine to generate code for";
+        debug_info, set_debug_info: bool, "whether the code describes its source to a debugger";
+        cache_size, set_cache_size: u64, "the most bytes that the cache keeps";
         panic_strategy, set_panic_strategy: PanicStrategy, "what a panic does";
         jobs, set_jobs: NonZeroUsize, "the most threads to use, which never changes the output";
         mangled, set_mangled: bool, "whether internal symbols and locals get short generated names";
@@ -205,15 +237,29 @@ impl Config {
         max_call_depth, set_max_call_depth: u32, "how deep recursion may go in a C library, or zero for no check";
     }
 
-    /// What the names of a C library start with, if that is not its module's name.
-    pub fn library_prefix(&self) -> Option<&str> {
-        self.library_prefix.as_deref()
+    optional_settings! {
+        library_prefix, set_library_prefix: String => str, "the C identifier that a C library's names start with, in place of its module's name";
+        architecture, set_architecture: String => str, "the instruction set to use, as `-march=` names it";
+        cpu, set_cpu: String => str, "the processor to generate code for, as `-mcpu=` names it";
+        compiler_launcher, set_compiler_launcher: OsString => OsStr, "the command, such as `distcc`, that each compilation by the system compiler goes through";
+        cache_folder, set_cache_folder: PathBuf => Path, "the folder in which compiled units and parts are kept for later builds";
     }
 
-    /// Chooses what the names of a C library start with. A build refuses a prefix that is not a C identifier.
-    pub fn set_library_prefix(&mut self, prefix: impl Into<String>) -> &mut Self {
-        self.library_prefix = Some(prefix.into());
-        self
+    /// Text that differs between two configs if their outputs or their diagnostics could.
+    #[doc(hidden)]
+    pub fn fingerprint(&self) -> String {
+        let Config { jobs, cache_size, .. } = Config::new();
+        format!(
+            "{:?}",
+            Config {
+                jobs,
+                cache_size,
+                cache_folder: None,
+                compiler_launcher: None,
+                time_report: false,
+                ..self.clone()
+            }
+        )
     }
 
     /// Whether the time of each stage is reported.

@@ -48,7 +48,7 @@ fn pass_and_budget_flags_outlast_a_later_level() {
 #[test]
 fn no_two_flags_share_a_name() {
     let tuning = Pass::ALL.iter().map(|pass| pass.name()).chain(Budget::ALL.iter().map(|budget| budget.name()));
-    let fixed = flags::all().map(|flag| flag.name).chain(flags::RESERVED.iter().copied());
+    let fixed = flags::all().map(|flag| flag.name);
     let names: Vec<_> = tuning.map(|name| format!("-f{name}")).chain(fixed.map(String::from)).collect();
     assert_eq!(names.iter().collect::<HashSet<_>>().len(), names.len());
 }
@@ -75,10 +75,19 @@ fn bad_usage_says_what_to_do() {
         ("a.vct -finline=3", Code::UnknownFlag, "did you mean `-finline`?"),
         ("-help", Code::UnknownFlag, "did you mean `--help`?"),
         ("a.vct -Os", Code::UnknownFlag, "-O3, -Ofast, -Oz"),
-        ("a.vct -g", Code::UnknownFlag, "see `vct --help`"),
-        ("a.vct -out-dir x", Code::UnknownFlag, "unknown flag `-out-dir`"),
+        ("a.vct -pedantic", Code::UnknownFlag, "see `vct --help`"),
+        ("a.vct -out-dir=x -o y", Code::Usage, "`-o` and `-out-dir`"),
+        ("a.vct -out-dir x -run", Code::Usage, "`-run` has no output for each input"),
+        ("a.vct b.vct -c -MF x", Code::Usage, "`-MF` names one depfile"),
+        ("a.vct -cache-size=99999999999G", Code::InvalidFlagValue, "a size, such as"),
+        (
+            "a.vct -target riscv64-linux-gnu",
+            Code::InvalidFlagValue,
+            "`x86_64-unknown-linux-gnu` or `aarch64-unknown-linux-gnu`",
+        ),
+        ("a.vct -target x86_64-pc-linux-gnux32", Code::InvalidFlagValue, "a supported target"),
+        ("a.vct -target aarch64-apple-darwin", Code::InvalidFlagValue, "a supported target"),
         ("a.vct -lib -o -", Code::Usage, "a library and its header cannot both go to standard output"),
-        ("a.vct -cc-launcher=x", Code::UnknownFlag, "unknown flag `-cc-launcher=x`"),
         ("a.vct -o", Code::InvalidFlagValue, "write it as `-o PATH`"),
         ("a.vct -cc gcc", Code::InvalidFlagValue, "write it as `-cc=COMMAND`"),
         ("a.vct -j0", Code::InvalidFlagValue, "1 or more, not `0`"),

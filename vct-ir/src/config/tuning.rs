@@ -119,6 +119,8 @@ budgets! {
         "The largest block, in instructions, that is copied to bypass its branch";
     UnrollSize "unroll-size" {O0 | O1 | Oz | O2 => 200, O3 | Ofast => 400}
         "How many instructions `unroll-small` may add for one loop";
+    PartSize "part-size" {O0 => 40_000, O1 | O2 => 10_000, O3 | Ofast | Oz => 0}
+        "The most instructions in one of the parts that the system compiler builds at once, or 0 for a single part";
     RotateSize "rotate-size" {O0 | O1 | Oz | O2 | O3 | Ofast => 16}
         "The largest loop test, in instructions, that is copied to rotate its loop";
 }

@@ -186,8 +186,8 @@ impl Unit {
     }
 
     #[doc(hidden)]
-    pub fn c_library_symbols(&self) -> &[String] {
-        &self.head.c_library_symbols
+    pub fn head(&self) -> &UnitHead {
+        &self.head
     }
 
     /// One list of its reflection.

@@ -151,6 +151,7 @@ impl ValueAttributes {
             | b"nofpclass"
             | b"initializes"
             | b"noext"
+            | b"alignstack"
             | b"fastcc"
             | b"coldcc"
             | b"ccc"
@@ -160,7 +161,6 @@ impl ValueAttributes {
             | b"inalloca"
             | b"preallocated"
             | b"byref"
-            | b"alignstack"
             | b"addrspace"
             | [b's', b'w', b'i', b'f', b't', ..]) => {
                 return Err(start.unsupported(&format!("the attribute {}", quoted(word))));

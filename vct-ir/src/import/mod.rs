@@ -54,7 +54,7 @@ pub fn import_llvm(context: &Context, name: &str, text: SourceText) -> Result<Mo
     let stem = Path::new(name).file_stem().and_then(|stem| stem.to_str());
     let module = context.module(stem.unwrap_or("imported"))?;
     let start = module.add_source(name, text.clone())?;
-    let outline = Outline::read(Cursor::new((*text).as_ref(), start));
+    let outline = Outline::read(Cursor::new((*text).as_ref(), start), context.config().target());
     match outline.and_then(|outline| Unit::declare(&module, outline)) {
         Ok(unit) if !module.has_errors() => {
             let define = |worker: &mut _, index| Worker::define(worker, &unit.jobs[index], context.config());

@@ -6,9 +6,11 @@ use super::cursor::{Cursor, Parsed, quoted};
 use crate::diag::source::BYTE_ORDER_MARK;
 use crate::diag::{Code, Diagnostic};
 use crate::limits::MAX_NESTING;
+use crate::target::Target;
 
 pub(super) struct Outline<'a> {
     pub text: Cursor<'a>,
+    target: Target,
     /// LLVM aligned `i128` to 8 bytes before version 18.
     pub widest_integer_align: u64,
     pub named_types: Vec<(&'a [u8], Cursor<'a>)>,
@@ -22,7 +24,7 @@ pub(super) struct Outline<'a> {
 }
 
 impl<'a> Outline<'a> {
-    pub fn read(mut text: Cursor<'a>) -> Parsed<Self> {
+    pub fn read(mut text: Cursor<'a>, target: Target) -> Parsed<Self> {
         if [b"BC\xC0\xDE", b"\xDE\xC0\x17\x0B"].iter().any(|magic| text.rest().starts_with(*magic)) {
             let error = Diagnostic::error(Code::Unsupported, "LLVM bitcode cannot be imported");
             return Err(text.fault(error.with_remedy("turn it into text with `llvm-dis`")));
@@ -37,6 +39,7 @@ impl<'a> Outline<'a> {
         }
         let mut outline = Outline {
             text,
+            target,
             widest_integer_align: 16,
             named_types: Vec::new(),
             globals: Vec::new(),
@@ -82,7 +85,7 @@ impl<'a> Outline<'a> {
             }
             (_, b"declare") => self.functions.push((*text, None)),
             (_, b"attributes") => self.attribute_groups.push(*text),
-            (_, b"target") => self.target(text)?,
+            (_, b"target") => self.target_line(text)?,
             (_, b"module") => {
                 text.expect_word("asm")?;
                 self.assembly += &text.text()?;
@@ -107,7 +110,7 @@ impl<'a> Outline<'a> {
         Ok(())
     }
 
-    fn target(&mut self, text: &mut Cursor<'a>) -> Parsed<()> {
+    fn target_line(&mut self, text: &mut Cursor<'a>) -> Parsed<()> {
         let is_triple = text.eat_word("triple");
         if !is_triple {
             text.expect_word("datalayout")?;
@@ -118,10 +121,14 @@ impl<'a> Outline<'a> {
         let has = |part: &[u8]| value.split(|&byte| byte == b'-').any(|found| found == part);
         if !is_triple {
             self.widest_integer_align = if has(b"i128:128") { 16 } else { 8 };
-        } else if !(has(b"x86_64") && has(b"linux")) || value.ends_with(b"x32") {
-            let error = Diagnostic::error(Code::Unsupported, format!("IR for {} cannot be imported", quoted(value)));
-            return Err(start.fault(error.with_remedy("compile it with `--target=x86_64-linux-gnu`")));
+            return Ok(());
         }
-        Ok(())
+        let remedy = match str::from_utf8(value).ok().and_then(Target::from_triple) {
+            Some(own) if own == self.target => return Ok(()),
+            Some(own) => format!("give `-target {}`", own.triple()),
+            None => format!("compile it with `--target={}`", self.target.triple()),
+        };
+        let message = format!("IR for {} cannot be imported for `{}`", quoted(value), self.target.triple());
+        Err(start.fault(Diagnostic::error(Code::Unsupported, message).with_remedy(remedy)))
     }
 }

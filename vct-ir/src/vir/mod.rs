@@ -4,6 +4,7 @@
 //! signature says how each piece travels.
 
 mod body;
+pub mod debug;
 mod evaluate;
 mod op;
 mod print;

@@ -1,7 +1,9 @@
 //! A whole module in VIR: symbols, their data and bodies, and the pools that rows point into.
 
 use bytemuck::{Contiguous, Pod, Zeroable};
+use rustc_hash::FxHashSet;
 
+use super::debug::DebugInfo;
 use super::{Body, Ty};
 use crate::arena::Arena;
 use crate::table::{Id, Interner, Span};
@@ -36,12 +38,23 @@ pub struct Program {
     /// Sorted the same way. They run after `main`, last first.
     pub finalizers: Vec<(u16, SymbolId)>,
     pub file_assembly: Vec<String>,
+    /// The texts that other parts of the module define too. The linker keeps one of each.
+    pub shared_texts: FxHashSet<BytesId>,
+    pub debug_info: Option<DebugInfo>,
 }
 
 impl Program {
     #[inline]
     pub fn symbol(&self, symbol: SymbolId) -> &Symbol {
         &self.symbols[symbol.index()]
+    }
+
+    /// About how many rows' worth of work a symbol's definition is.
+    pub fn weight(&self, symbol: SymbolId) -> usize {
+        match &self.symbol(symbol).kind {
+            SymbolKind::Variable { data: Some(data), .. } => data.pieces.len() + data.bytes.len() / 16,
+            _ => self.body(symbol).map_or(0, |body| body.row_count()),
+        }
     }
 
     #[inline]
@@ -110,6 +123,8 @@ bitflags::bitflags! {
         const INLINE_ONLY = 1 << 3;
         const CONSTANT = 1 << 4;
         const THREAD_LOCAL = 1 << 5;
+        /// The module defines it, in a part that is compiled apart.
+        const IN_OTHER_PART = 1 << 6;
 
         /// The function reads no memory that its caller can see.
         const NO_READ = 1 << 8;
@@ -208,6 +223,14 @@ pub enum Mode {
     ByValue,
     /// The first parameter is the address of a result that is returned in memory: LLVM's `sret`.
     StructResult,
+    /// The same, where that address has a register of its own and is not handed back.
+    IndirectResult,
+}
+
+impl Mode {
+    pub fn is_result_address(self) -> bool {
+        matches!(self, Mode::StructResult | Mode::IndirectResult)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Pod, Zeroable)]
@@ -216,7 +239,8 @@ pub struct Passing {
     pub ty: Ty,
     mode: u8,
     align_log2: u8,
-    /// Of the memory that `ByValue`, `StructResult` or a memory operand of inline assembly stands for.
+    /// Of the memory that it stands for, if any. With `Plain`, that is a memory operand of inline assembly, or a copy
+    /// that the caller has made and the callee may overwrite.
     pub size: u32,
 }
 
@@ -232,6 +256,11 @@ impl Passing {
     #[inline]
     pub fn mode(self) -> Mode {
         Mode::from_integer(self.mode).expect("written from a `Mode`")
+    }
+
+    /// For a parameter of a function.
+    pub fn is_callers_copy(self) -> bool {
+        self.size > 0 && self.mode() == Mode::Plain
     }
 
     pub fn align(self) -> u64 {

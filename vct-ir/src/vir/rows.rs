@@ -4,6 +4,7 @@ use bytemuck::{Contiguous, Pod, Zeroable};
 
 use super::{AliasClass, AsmId, BytesId, Flags, Op, Operands, Pools, Predicate, SignatureId, SymbolId, Ty, Update};
 use crate::arena::Arena;
+use crate::hir::tables::LocalId;
 use crate::table::{Column, List, Span};
 
 crate::id! {
@@ -231,6 +232,15 @@ impl Row {
     #[inline]
     pub fn slot_size(self) -> u32 {
         self.words[0]
+    }
+
+    /// Marks a `Slot` as where a debugger finds a local of the function that the row came from.
+    pub fn with_local(self, local: LocalId) -> Row {
+        self.with_word(2, local.word() + 1)
+    }
+
+    pub fn slot_local(self) -> Option<LocalId> {
+        self.words[2].checked_sub(1).map(LocalId::from_word)
     }
 
     /// Of a `Slot` or a `StackAllocate`.

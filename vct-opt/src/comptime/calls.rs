@@ -14,11 +14,6 @@ use super::{operations, printf};
 use crate::lower::Plan;
 use crate::lower::runtime::{MESSAGE_OFFSET, Runtime};
 
-/// The System V `va_list`: two offsets into the saved registers, the next argument in memory, and the registers.
-pub const VA_LIST_SIZE: u64 = 24;
-const INTEGER_REGISTERS_END: usize = 48;
-const VECTOR_REGISTERS_END: usize = 176;
-
 /// Leaving the instruction loop takes about as long as this many steps.
 const CALL_COST: u64 = 32;
 
@@ -129,18 +124,23 @@ fn can_call(call: Signature<'_>, callee: Signature<'_>) -> bool {
 /// `fixed` of them. One object holds the saved registers, the list, and the arguments that travel in memory.
 fn start_list(memory: &mut Memory, passings: &[Passing], fixed: usize, mut values: &[u64]) -> Result<u64, Stop> {
     const OVERFLOW_START: usize = 256;
+    let is_aarch64 = memory.target == vct_ir::target::Target::Aarch64Linux;
+    let (integers_end, vectors_end) = if is_aarch64 { (64, 192) } else { (48, 176) };
     let mut bytes = vec![0; OVERFLOW_START];
-    let (mut integer, mut vector, mut start) = (0, INTEGER_REGISTERS_END, None);
+    let (mut integer, mut vector, mut start) = (0, integers_end, None);
     for (index, passing) in passings.iter().enumerate() {
         start = start.or((index == fixed).then_some((integer, vector, bytes.len())));
         let (ty, is_copy) = (passing.ty, passing.mode() == Mode::ByValue);
         let size = if is_copy { passing.size } else { ty.store_size() } as usize;
         let is_vector = ty.is_vector() || ty.is_float();
         let (next, step, end) = match is_vector {
-            true => (&mut vector, 16, VECTOR_REGISTERS_END),
-            false => (&mut integer, size.next_multiple_of(8), INTEGER_REGISTERS_END),
+            true => (&mut vector, 16, vectors_end),
+            false => (&mut integer, size.next_multiple_of(8), integers_end),
         };
-        let at = if !is_copy && ty != Ty::F80 && size <= 16 && *next + step <= end {
+        let at = if passing.mode() == Mode::IndirectResult {
+            values = &values[1..];
+            continue;
+        } else if !is_copy && ty != Ty::F80 && size <= 16 && *next + step <= end {
             std::mem::replace(next, *next + step)
         } else {
             let align = if is_copy { passing.align() as usize } else { size.next_power_of_two() };
@@ -157,9 +157,16 @@ fn start_list(memory: &mut Memory, passings: &[Passing], fixed: usize, mut value
     }
     let (integer, vector, overflow) = start.unwrap_or((integer, vector, bytes.len()));
     let base = memory.push(bytes.len() as u64, OVERFLOW_START as u64)?;
-    let list = [integer as u64 | (vector as u64) << 32, base + overflow as u64, base];
-    bytes[VECTOR_REGISTERS_END..][..VA_LIST_SIZE as usize].copy_from_slice(list.map(u64::to_le_bytes).as_flattened());
+    let offsets = |integer: usize, vector: usize| u64::from(integer as u32) | (vector as u64) << 32;
+    let list = match is_aarch64 {
+        true => {
+            let [stack, integers, vectors] = [overflow, integers_end, vectors_end].map(|offset| base + offset as u64);
+            [stack, integers, vectors, offsets(integer.wrapping_sub(integers_end), vector.wrapping_sub(vectors_end))]
+        }
+        false => [offsets(integer, vector), base + overflow as u64, base, 0],
+    };
+    bytes[vectors_end..][..size_of_val(&list)].copy_from_slice(list.map(u64::to_le_bytes).as_flattened());
     memory.write(base, bytes.len() as u64)?.copy_from_slice(&bytes);
     memory.has_exposed = true;
-    Ok(base + VECTOR_REGISTERS_END as u64)
+    Ok(base + vectors_end as u64)
 }

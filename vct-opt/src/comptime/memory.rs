@@ -54,6 +54,7 @@ struct Object {
 
 pub struct Memory {
     pub placement: Placement,
+    pub target: vct_ir::target::Target,
     objects: Vec<Object>,
     unused: Vec<usize>,
     /// The address of each live stack object, oldest first.
@@ -81,6 +82,7 @@ impl Memory {
         let null = Object { base: 0, bytes: Vec::new(), is_writable: false, role: Role::Dead, size: 0, uses: 0 };
         Memory {
             placement,
+            target: program.target,
             objects: vec![null],
             unused: Vec::new(),
             stack: Vec::new(),

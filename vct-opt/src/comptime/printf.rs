@@ -2,6 +2,8 @@
 
 use std::fmt::Write;
 
+use vct_ir::target::Target;
+
 use super::fault::Stop;
 use super::memory::Memory;
 
@@ -27,6 +29,9 @@ pub fn format(memory: &Memory, format: u64, values: &[u64]) -> Result<Vec<u8>, S
                 (digits, value) => (format!("{value:0digits$}").into(), rest),
             },
             [b'%', b'g', rest @ ..] => (double(next()).into(), rest),
+            [b'%', b'L', b'g', rest @ ..] if memory.target == Target::Aarch64Linux => {
+                (quad(next(), next()).into(), rest)
+            }
             [b'%', b'L', b'g', rest @ ..] => (extended(next(), next()).into(), rest),
             [b'%', b'%', rest @ ..] => (b"%".to_vec(), rest),
             [byte, rest @ ..] => (vec![*byte], rest),
@@ -39,8 +44,8 @@ fn double(bits: u64) -> String {
     let (exponent, fraction) = ((bits >> 52 & 0x7ff) as i32, bits & ((1 << 52) - 1));
     let magnitude = match exponent {
         0x7ff => if fraction == 0 { "inf" } else { "nan" }.to_owned(),
-        0 => general(fraction, -1074),
-        _ => general(fraction | 1 << 52, exponent - 1075),
+        0 => general(fraction.into(), -1074),
+        _ => general((fraction | 1 << 52).into(), exponent - 1075),
     };
     if bits >> 63 == 1 { format!("-{magnitude}") } else { magnitude }
 }
@@ -48,13 +53,22 @@ fn double(bits: u64) -> String {
 fn extended(significand: u64, sign_and_exponent: u64) -> String {
     let magnitude = match (sign_and_exponent & 0x7fff) as i32 {
         0x7fff => if significand << 1 == 0 { "inf" } else { "nan" }.to_owned(),
-        exponent => general(significand, exponent.max(1) - 16446),
+        exponent => general(significand.into(), exponent.max(1) - 16446),
     };
     if sign_and_exponent >> 15 == 1 { format!("-{magnitude}") } else { magnitude }
 }
 
+fn quad(low: u64, high: u64) -> String {
+    let fraction = u128::from(high & ((1 << 48) - 1)) << 64 | u128::from(low);
+    let magnitude = match (high >> 48 & 0x7fff) as i32 {
+        0x7fff => if fraction == 0 { "inf" } else { "nan" }.to_owned(),
+        exponent => general(fraction | u128::from(exponent != 0) << 112, exponent.max(1) - 16495),
+    };
+    if high >> 63 == 1 { format!("-{magnitude}") } else { magnitude }
+}
+
 /// `%g` of `significand * 2^exponent`.
-fn general(significand: u64, exponent: i32) -> String {
+fn general(significand: u128, exponent: i32) -> String {
     if significand == 0 {
         return "0".to_owned();
     }
@@ -79,10 +93,11 @@ fn general(significand: u64, exponent: i32) -> String {
 }
 
 /// The digits of `significand * 2^exponent`, which for a negative exponent are those of `significand * 5^-exponent`.
-fn exact_digits(significand: u64, exponent: i32) -> String {
+fn exact_digits(significand: u128, exponent: i32) -> String {
     const LIMB: u64 = 1_000_000_000;
     const POWERS_AT_ONCE: u32 = 12;
-    let mut limbs = vec![significand % LIMB, significand / LIMB % LIMB, significand / LIMB / LIMB];
+    let mut limbs: Vec<_> =
+        (0..4).map(|power| (significand / u128::from(LIMB).pow(power) % u128::from(LIMB)) as u64).collect();
     let (factor, mut remaining) = (if exponent < 0 { 5u64 } else { 2 }, exponent.unsigned_abs());
     while remaining > 0 {
         let (multiplier, mut carry) = (factor.pow(remaining.min(POWERS_AT_ONCE)), 0);

@@ -58,6 +58,8 @@ fn program_of_one_function(arena: &Arena) -> Program {
         initializers: Vec::new(),
         finalizers: Vec::new(),
         file_assembly: Vec::new(),
+        shared_texts: Default::default(),
+        debug_info: None,
     }
 }
 

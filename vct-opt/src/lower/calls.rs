@@ -35,6 +35,10 @@ impl Lowering<'_> {
         self.scratch.operands.extend_from_slice(result_memory.map(|memory| memory.address).as_slice());
         let last_effect = arguments.iter().rposition(|&argument| !self.is_leaf(argument)).unwrap_or(0);
         for (index, (&argument, &route)) in arguments.iter().zip(&abi.routes).enumerate() {
+            for filler in &abi.parameters.passings[self.scratch.operands.len() - start - 1..route.first as usize] {
+                let zero = self.constant(filler.ty, 0);
+                self.scratch.operands.push(zero);
+            }
             self.send(argument, route, &abi.parameters, index < last_effect);
         }
 
@@ -102,7 +106,7 @@ impl Lowering<'_> {
             | promise(own.union(self.inherited), TraitKind::NoBuiltin, Flags::CALL_NO_BUILTIN)
             | promise(stated, TraitKind::ReturnsTwice, Flags::CALL_RETURNS_TWICE);
         // What the ABI puts in memory is written and read there, whatever the HIR function does.
-        if (own.has(TraitKind::Pure) || own.has(TraitKind::ReadOnly)) && !is_tested && abi.result.form != Form::Memory {
+        if (own.has(TraitKind::Pure) || own.has(TraitKind::ReadOnly)) && !is_tested && !abi.may_write() {
             let reads = !own.has(TraitKind::Pure) || abi.parameters.passings.iter().any(|passing| passing.size > 0);
             flags |= if reads { Flags::CALL_READ_ONLY } else { Flags::CALL_PURE };
         }
@@ -123,8 +127,13 @@ impl Lowering<'_> {
         if route.form == Form::Pieces {
             return self.send_pieces(memory, route, list);
         }
-        let (size, align) = (self.size_of(node), list.passings[route.first as usize].align());
-        if may_change && !memory.is_immutable() || u64::from(memory.align) < align || memory.is_volatile {
+        let passing = list.passings[route.first as usize];
+        let (size, align) = (self.size_of(node), passing.align());
+        if passing.is_callers_copy()
+            || may_change && !memory.is_immutable()
+            || u64::from(memory.align) < align
+            || memory.is_volatile
+        {
             let copy = self.temporary(Layout { size, align });
             self.copy(copy, memory, size);
             memory = copy;

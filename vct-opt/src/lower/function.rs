@@ -243,6 +243,7 @@ impl<'a> Lowering<'a> {
             }
             self.scratch.homes[local.index()] = self.receive_parameter(self.body.locals[local].ty, route, &abi, start);
             self.scratch.operands.truncate(start);
+            self.show(local);
         }
         self.enter_instance();
         self.statement(self.body.root);

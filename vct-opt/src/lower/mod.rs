@@ -7,6 +7,7 @@ mod atomics;
 mod builtins;
 mod calls;
 pub mod data;
+mod debug;
 mod emit;
 mod expressions;
 mod function;

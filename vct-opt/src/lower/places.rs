@@ -121,12 +121,13 @@ impl Lowering<'_> {
     pub(super) fn make_home(&mut self, local: LocalId, traits: TraitSetId) -> Home {
         let (row, kinds) = (self.body.locals[local], self.plan.kinds(traits));
         let (ty, is_volatile) = (value_type(self.types, row.ty), kinds.has(TraitKind::Volatile));
-        let home = if ty != Ty::VOID && row.address_uses == 0 && !is_volatile {
+        let home = if ty != Ty::VOID && row.address_uses == 0 && !is_volatile && !self.shows(local) {
             let unset = if kinds.has(TraitKind::Uninit) || ty.is_vector() { Unset::Undefined } else { Unset::Zero };
             Home::Variable(self.variables.declare(ty, unset))
         } else {
             let Layout { size, align } = self.types.layout(row.ty);
-            let slot = self.slot(Layout { size, align: align.max(self.plan.align_of(traits).unwrap_or(1)) });
+            let layout = Layout { size, align: align.max(self.plan.align_of(traits).unwrap_or(1)) };
+            let slot = if self.shows(local) { self.marked_slot(local, layout) } else { self.slot(layout) };
             let sharing = if row.kind() == LocalKind::Var { Sharing::Named } else { Sharing::Constant };
             Home::Memory(Memory { is_volatile, sharing, ..slot })
         };

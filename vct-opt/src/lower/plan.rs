@@ -98,6 +98,8 @@ impl Outline {
             initializers: hooks(module, TraitKind::Init),
             finalizers: hooks(module, TraitKind::Finalize),
             file_assembly: module.items().filter_map(assembly).map(|text| tables.names[text].to_owned()).collect(),
+            shared_texts: Default::default(),
+            debug_info: None,
         };
         let columns = Columns {
             symbols: of_items,

@@ -2,6 +2,7 @@
 
 use smallvec::SmallVec;
 use vct_ir::hir::tables::{NodeId, TypeId};
+use vct_ir::target::Target;
 use vct_ir::vir::{Op, Predicate, Ty, Value};
 
 use super::function::Lowering;
@@ -37,6 +38,7 @@ impl Lowering<'_> {
             Ty::PTR => (value, "%s"),
             _ if source == TypeId::BOOL => (self.either_text(value, "true", "false"), "%s"),
             Ty::F32 | Ty::F64 => (self.printable_float(value, Ty::F64), "%g"),
+            Ty::F128 if self.plan.program.target == Target::Aarch64Linux => (self.printable_float(value, ty), "%Lg"),
             Ty::F80 | Ty::F128 => (self.printable_float(value, Ty::F80), "%Lg"),
             _ if ty.is_narrow_int() => {
                 (self.resize(value, Ty::I64, is_signed), if is_signed { "%lld" } else { "%llu" })
@@ -58,7 +60,14 @@ impl Lowering<'_> {
     /// C prints a NaN's sign, and a C compiler may drop an `fabs` that is only there for a NaN, so it is replaced.
     fn printable_float(&mut self, value: Value, ty: Ty) -> Value {
         let value = self.convert(Op::FResize, value, ty);
-        let positive_nan = self.constant(ty, if ty == Ty::F64 { 0x7ff8 << 48 } else { 0x7fff_c000 << 48 });
+        let positive_nan = self.constant(
+            ty,
+            match ty {
+                Ty::F64 => 0x7ff8 << 48,
+                Ty::F80 => 0x7fff_c000 << 48,
+                _ => 0x7fff_8000 << 96,
+            },
+        );
         let is_nan = self.compare(Predicate::UNORDERED, value, value);
         self.select(is_nan, positive_nan, value)
     }

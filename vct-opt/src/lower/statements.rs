@@ -117,7 +117,7 @@ impl Lowering<'_> {
                 self.nested(|this| this.if_else(condition, hint, then, otherwise));
             }
             View::While { condition, body, step } => self.while_loop(labels, condition, body, step),
-            View::For { counter, low, high, body } => self.for_loop(labels, counter, [low, high], body),
+            View::For { counter, low, high, body } => self.for_loop(node, labels, counter, [low, high], body),
             View::Switch { value, patterns, default } => self.switch(value, patterns, default),
             View::Break { label, value } => self.break_to(label, value),
             View::Continue(label) => {
@@ -214,7 +214,7 @@ impl Lowering<'_> {
             && let Some(home) = self.bind_in_place(local, value, traits)
         {
             self.scratch.homes[local.index()] = home;
-            return;
+            return self.show(local);
         }
         let is_uninit = self.plan.kinds(traits).has(TraitKind::Uninit);
         match self.make_home(local, traits) {
@@ -386,7 +386,7 @@ impl Lowering<'_> {
         });
     }
 
-    fn for_loop(&mut self, labels: &[LabelId], counter: LocalId, bounds: [NodeId; 2], body: NodeId) {
+    fn for_loop(&mut self, node: NodeId, labels: &[LabelId], counter: LocalId, bounds: [NodeId; 2], body: NodeId) {
         let (ty, is_signed) = (self.ty(bounds[0]), self.is_signed(bounds[0]));
         let values = bounds.map(|bound| self.value(bound));
         let [current, limit] = values.map(|value| {
@@ -398,11 +398,13 @@ impl Lowering<'_> {
         let [header, entry, next_round] = [(); 3].map(|()| self.graph.add_block());
         let target = self.new_target(labels, next_round, None);
         self.fall_into(header);
+        self.show(counter);
         let (now, end) = (self.read(current), self.read(limit));
         let goes_on = self.compare(if is_signed { Predicate::SLT } else { Predicate::ULT }, now, end);
         self.branch(goes_on, Flags::empty(), entry, target.after.block);
         self.in_loop(target, entry, body, |this| {
             if this.resume_at(next_round) {
+                this.at(node);
                 let no_wrap = match is_signed {
                     // The one that is added to an `i1` reads as minus one.
                     true if ty.bits() == 1 => Flags::empty(),

@@ -304,7 +304,7 @@ fn effects(abi: &FunctionAbi, kinds: KindSet) -> Facts {
     let (is_pure, mut facts) = (kinds.has(TraitKind::Pure), Facts::empty());
     if is_pure || kinds.has(TraitKind::ReadOnly) {
         facts |= Facts::RETURNS;
-        facts.set(Facts::NO_WRITE, abi.result.form != Form::Memory && !passes(Mode::StructResult));
+        facts.set(Facts::NO_WRITE, !abi.may_write());
         facts.set(Facts::NO_READ, is_pure && facts.contains(Facts::NO_WRITE) && !passes(Mode::ByValue));
     }
     facts.set(Facts::NO_RETURN, kinds.has(TraitKind::NoReturn));

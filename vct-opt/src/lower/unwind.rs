@@ -152,6 +152,7 @@ impl Lowering<'_> {
         if self.resume_at(handler.landing.block) {
             let panic = self.read(handler.panic);
             self.scratch.homes[message.index()] = Home::Value(self.offset(panic, MESSAGE_OFFSET, Flags::IN_BOUNDS));
+            self.show(message);
             self.open_cleanup(Action::Free(panic));
             self.statement(recovery);
             self.close_cleanup();

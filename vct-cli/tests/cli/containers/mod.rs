@@ -15,20 +15,11 @@ const LIBRARIES: &str = "flat.vctlib solid.vctlib base.vctlib";
 const BUILDS: [&str; 4] = ["-O0", "-O2", "-O0 -llvm", "-O2 -llvm"];
 
 impl Sandbox {
-    /// Writes `NAME.vct`.
-    fn module(&self, name: &str, items: &str) {
-        self.write(&format!("{name}.vct"), &format!("vct 1; module {name};\n{items}"));
-    }
-
     /// Makes `NAME.vctlib`, and leaves no source.
     fn library(&self, name: &str, items: &str, arguments: &str) {
         self.module(name, items);
         self.run(&format!("-emit-library {name}.vct {arguments}")).succeeds();
         fs::remove_file(self.path(&format!("{name}.vct"))).unwrap();
-    }
-
-    fn bytes(&self, name: &str) -> Vec<u8> {
-        fs::read(self.path(name)).unwrap()
     }
 
     fn copy_in(&self, folder: &str) {

@@ -5,6 +5,7 @@
 use std::rc::Rc;
 
 use fastrand::Rng;
+use vct_codegen::config::Target;
 
 use super::types::{Aggregate, Kind, Scalar, Type};
 
@@ -48,14 +49,16 @@ pub struct Suite {
     pub signatures: Vec<Signature>,
 }
 
-pub fn generate(seed: u64, count: usize) -> Suite {
-    let mut generator = Generator { random: Rng::with_seed(seed), aggregates: Vec::new() };
-    let mut signatures: Vec<_> = generator.rare_types().into_iter().map(|ty| generator.signature_around(ty)).collect();
+pub fn generate(target: Target, seed: u64, count: usize) -> Suite {
+    let mut generator = Generator { target, random: Rng::with_seed(seed), aggregates: Vec::new() };
+    let rare = if target == Target::Aarch64Linux { generator.rare_aarch64_types() } else { generator.rare_types() };
+    let mut signatures: Vec<_> = rare.into_iter().map(|ty| generator.signature_around(ty)).collect();
     signatures.extend((0..count).map(|_| generator.signature()));
     Suite { aggregates: generator.aggregates, signatures }
 }
 
 struct Generator {
+    target: Target,
     random: Rng,
     aggregates: Vec<Rc<Aggregate>>,
 }
@@ -94,10 +97,38 @@ impl Generator {
         ]
     }
 
-    /// Passes `ty` in every position, with scalars after it that show how many registers it took.
+    fn rare_aarch64_types(&mut self) -> Vec<Type> {
+        let [i64, i128] = [64, 128].map(|bits| Type::Scalar(Scalar::signed(bits)));
+        let [f32, f64, f128] = [32, 64, 128].map(|bits| Type::Scalar(Scalar::Float { bits }));
+        let mut make = |kind, members: &[&Type]| self.declare(kind, members.iter().copied().cloned().collect());
+        let (three, empty) = (make(Kind::Array, &[&f32, &f32, &f32]), make(Kind::Struct, &[]));
+        let (aligned_words, aligned_floats) =
+            (make(Kind::Aligned(16), &[&i64, &i64]), make(Kind::Aligned(16), &[&f64, &f64]));
+        vec![
+            make(Kind::Struct, &[&f64, &f64, &f64, &f64]),
+            make(Kind::Struct, &[&f128, &f128, &f128]),
+            make(Kind::Struct, &[&three, &f32, &f32]),
+            make(Kind::Union, &[&three, &f32]),
+            make(Kind::Struct, &[&f32, &empty, &f32]),
+            make(Kind::Aligned(16), &[&f32]),
+            make(Kind::Struct, &[&aligned_words]),
+            make(Kind::Struct, &[&aligned_floats]),
+            make(Kind::Struct, &[&i128]),
+            aligned_words,
+            aligned_floats,
+            three,
+            i128,
+        ]
+    }
+
+    /// Passes `ty` in every position, with scalars after it that show how many registers it took. On AArch64 it does so
+    /// until they run out.
     fn signature_around(&mut self, ty: Type) -> Signature {
-        let mut list = || [ty.clone(), Type::Scalar(Scalar::F64), Type::Scalar(Scalar::I32)].map(|ty| self.value(ty));
-        Signature { fixed: list().into(), variadic: list().into(), result: self.value(ty) }
+        let rounds = if self.target == Target::Aarch64Linux { 4 } else { 1 };
+        let round = [ty.clone(), Type::Scalar(Scalar::F64), Type::Scalar(Scalar::I32)];
+        let mut list =
+            |rounds: usize| round.iter().cycle().take(rounds * round.len()).map(|ty| self.value(ty.clone())).collect();
+        Signature { fixed: list(rounds / 2 + 1), variadic: list(rounds), result: self.value(ty) }
     }
 
     fn signature(&mut self) -> Signature {
@@ -140,7 +171,18 @@ impl Generator {
             1 => Scalar::Pointer,
             2..4 => Scalar::Integer { bits: self.pick(&[1, 3, 12, 17, 24, 33, 48, 65, 100]), is_signed },
             4..9 => Scalar::Integer { bits: self.pick(&[8, 8, 16, 16, 32, 32, 64, 128]), is_signed },
-            _ => Scalar::Float { bits: self.pick(&[32, 32, 32, 32, 64, 64, 80, 128]) },
+            _ => Scalar::Float {
+                bits: self.pick(&[
+                    32,
+                    32,
+                    32,
+                    32,
+                    64,
+                    64,
+                    if self.target == Target::Aarch64Linux { 64 } else { 80 },
+                    128,
+                ]),
+            },
         }
     }
 

@@ -11,20 +11,26 @@ use std::{env, fs};
 
 use anyhow::{Result, ensure};
 use libtest_mimic::Trial;
+use vct_codegen::config::Target;
 use vct_fixtures::process::{Run, in_parallel, with_time_limit};
 use vct_fixtures::tool::Tool;
 use vct_fixtures::{FULL_TESTS_VARIABLE, paths};
 
 use self::generate::{Signature, Suite, generate};
 use self::source::Language;
-use crate::trial;
 use crate::vct::{Build, Level};
+use crate::{aarch64, trial};
 
 const SIGNATURES_PER_SEED: usize = 100;
 
 pub fn trials() -> Vec<Trial> {
     let seeds = if env::var_os(FULL_TESTS_VARIABLE).is_some() { 1..=8 } else { 1..=1 };
-    seeds.map(|seed| trial(format!("signatures::seed-{seed}"), move |folder| check_seed(seed, folder))).collect()
+    let on = |seed, target: Target| {
+        trial(format!("signatures::{}::seed-{seed}", target.processor()), move |folder| {
+            check_seed(target, seed, folder)
+        })
+    };
+    seeds.flat_map(|seed| Target::ALL.iter().map(move |&target| on(seed, target))).collect()
 }
 
 #[derive(Clone, Copy)]
@@ -34,9 +40,13 @@ enum Compiler {
 }
 
 impl Compiler {
-    fn all() -> Vec<Self> {
-        let system = [Tool::Gcc, Tool::Clang].map(|tool| [Level::O0, Level::O2].map(|level| Self::System(tool, level)));
-        system.into_iter().flatten().chain(Build::all().map(Self::Vct)).collect()
+    /// Each pairing is slow under qemu, so there the system compilers have one level.
+    fn all(target: Target) -> Vec<Self> {
+        let levels: &[Level] = if target == Target::Aarch64Linux { &[Level::O0] } else { &[Level::O0, Level::O2] };
+        let system = [gcc_for(target), Tool::Clang]
+            .into_iter()
+            .flat_map(|tool| levels.iter().map(move |&level| Self::System(tool, level)));
+        system.chain(Build::all().map(Self::Vct)).collect()
     }
 
     fn name(self) -> String {
@@ -46,8 +56,9 @@ impl Compiler {
         }
     }
 
-    fn departs_on(self, signature: &Signature) -> bool {
+    fn departs_on(self, target: Target, signature: &Signature) -> bool {
         match self {
+            _ if target == Target::Aarch64Linux => false,
             Self::System(Tool::Gcc, level) => disputes::gcc_departs(signature, level),
             Self::System(..) => disputes::clang_departs(signature),
             Self::Vct(_) => false,
@@ -55,17 +66,18 @@ impl Compiler {
     }
 
     /// Compiles whichever of the files named `stem` is in this compiler's language.
-    fn compile(self, stem: &str, folder: &Path) -> Result<PathBuf> {
+    fn compile(self, target: Target, stem: &str, folder: &Path) -> Result<PathBuf> {
         let source = |language: Language| folder.join(stem).with_extension(language.extension());
         let mut command;
         match self {
             Self::System(tool, level) => {
                 command = tool.command()?;
+                command.args((tool == Tool::Clang).then(|| format!("--target={}-linux-gnu", target.processor())));
                 command.args(["-w", level.flag()]).arg(source(Language::C))
             }
             Self::Vct(build) => {
                 command = build.command(&source(Language::Hir))?;
-                command.arg("-fverify-each")
+                command.args(["-fverify-each", "-target", target.triple()])
             }
         };
         let object = folder.join(format!("{stem}-{}.o", self.name()));
@@ -82,47 +94,64 @@ struct Pairing {
     signatures: Vec<(usize, usize)>,
 }
 
-fn check_seed(seed: u64, folder: &Path) -> Result<()> {
-    let suite = generate(seed, SIGNATURES_PER_SEED);
+fn gcc_for(target: Target) -> Tool {
+    if target == Target::Aarch64Linux { Tool::CrossGcc } else { Tool::Gcc }
+}
+
+fn check_seed(target: Target, seed: u64, folder: &Path) -> Result<()> {
+    let suite = generate(target, seed, SIGNATURES_PER_SEED);
+    let quad = match target {
+        Target::Aarch64Linux => "typedef long double quad;\n#define QUAD(number) number##L\n",
+        _ => "typedef __float128 quad;\n#define QUAD(number) number##Q\n",
+    };
+    let prelude = |language| if matches!(language, Language::C) { quad } else { "" };
     for language in [Language::C, Language::Hir] {
-        fs::write(folder.join("callers").with_extension(language.extension()), language.callers(&suite))?;
-        fs::write(folder.join("callees").with_extension(language.extension()), language.callees(&suite))?;
+        fs::write(
+            folder.join("callers").with_extension(language.extension()),
+            prelude(language).to_owned() + &language.callers(&suite),
+        )?;
+        fs::write(
+            folder.join("callees").with_extension(language.extension()),
+            prelude(language).to_owned() + &language.callees(&suite),
+        )?;
     }
-    let compilers = Compiler::all();
+    let compilers = Compiler::all(target);
     let [callers, callees] =
-        ["callers", "callees"].map(|stem| in_parallel(&compilers, |one| one.compile(stem, folder)));
-    let (callers, callees, main) = (callers?, callees?, compile_main(&suite, folder)?);
+        ["callers", "callees"].map(|stem| in_parallel(&compilers, |one| one.compile(target, stem, folder)));
+    let (callers, callees, main) = (callers?, callees?, compile_main(target, &suite, folder)?);
 
     let mut pairings = Vec::new();
     for (caller, caller_object) in compilers.iter().zip(&callers) {
         for (callee, callee_object) in compilers.iter().zip(&callees) {
             let signatures = (suite.signatures.iter().enumerate())
-                .filter(|(_, signature)| !caller.departs_on(signature) && !callee.departs_on(signature))
+                .filter(|(_, signature)| !caller.departs_on(target, signature) && !callee.departs_on(target, signature))
                 .map(|(index, signature)| (index, signature.values().map(|value| value.fields.len()).sum()))
                 .collect();
             let name = format!("{} calls {}", caller.name(), callee.name());
             pairings.push(Pairing { name, objects: [caller_object.clone(), callee_object.clone()], signatures });
         }
     }
-    in_parallel(&pairings, |pairing| pairing.check(&main, folder)).map(drop)
+    in_parallel(&pairings, |pairing| pairing.check(target, &main, folder)).map(drop)
 }
 
-fn compile_main(suite: &Suite, folder: &Path) -> Result<PathBuf> {
+fn compile_main(target: Target, suite: &Suite, folder: &Path) -> Result<PathBuf> {
     let names: Vec<_> = (0..suite.signatures.len()).map(|index| format!("caller_{index}")).collect();
     let table =
         format!("void {}(void);\nvoid (*const callers[])(void) = {{{}}};\n", names.join("(void), "), names.join(", "));
     fs::write(folder.join("main.c"), fs::read_to_string(paths::fixture("signatures/main.c"))? + &table)?;
-    Compiler::System(Tool::Gcc, Level::O0).compile("main", folder)
+    Compiler::System(gcc_for(target), Level::O0).compile(target, "main", folder)
 }
 
 impl Pairing {
-    fn check(&self, main: &Path, folder: &Path) -> Result<()> {
+    fn check(&self, target: Target, main: &Path, folder: &Path) -> Result<()> {
         let Self { name, objects, signatures } = self;
         ensure!(signatures.len() > SIGNATURES_PER_SEED / 2, "{name}: most signatures are left out");
         let program = folder.join(name);
-        Tool::Gcc.command()?.arg(main).args(objects).arg("-o").arg(&program).read()?;
+        gcc_for(target).command()?.arg(main).args(objects).arg("-o").arg(&program).read()?;
         let numbers = signatures.iter().map(|(index, _)| index.to_string());
-        let output = String::from_utf8(with_time_limit(&program)?.args(numbers).read()?)?;
+        let mut command =
+            if target == Target::Aarch64Linux { aarch64::emulated(&program)? } else { with_time_limit(&program)? };
+        let output = String::from_utf8(command.args(numbers).read()?)?;
         let mut faults: Vec<_> = output.lines().filter(|line| line.contains("expected")).map(str::to_owned).collect();
         for (index, fields) in signatures {
             if !output.contains(&format!("signature {index}: checked {fields}\n")) {

@@ -161,7 +161,7 @@ impl Language {
     fn literal(self, field: &Field) -> String {
         let ty = self.scalar_name(field.scalar);
         match (self, &field.literal, field.scalar) {
-            (C, Literal::Float(text), _) => format!("({ty}){text}Q"),
+            (C, Literal::Float(text), _) => format!("({ty})QUAD({text})"),
             (C, &Literal::Integer(number), _) => {
                 format!("({ty})((unsigned __int128){:#x} << 64 | {:#x})", (number >> 64) as u64, number as u64)
             }
@@ -206,7 +206,7 @@ impl Language {
             (C, Scalar::Float { bits: 32 }) => "float".to_owned(),
             (C, Scalar::Float { bits: 64 }) => "double".to_owned(),
             (C, Scalar::Float { bits: 80 }) => "long double".to_owned(),
-            (C, Scalar::Float { .. }) => "__float128".to_owned(),
+            (C, Scalar::Float { .. }) => "quad".to_owned(),
             (Hir, Scalar::Bool) => "bool".to_owned(),
             (Hir, Scalar::Pointer) => "ptr".to_owned(),
             (Hir, Scalar::Integer { bits, is_signed }) => format!("{}{bits}", if is_signed { 'i' } else { 'u' }),

@@ -138,6 +138,7 @@ pub struct Placement {
 #[derive(Clone, Copy)]
 struct Definition {
     layout: Layout,
+    natural_align: u64,
     fields: MembersId,
     offsets: OffsetsId,
 }
@@ -333,6 +334,11 @@ impl Types {
         self.definition(ty).map_or(&[], |definition| self.members(definition.fields))
     }
 
+    /// Its alignment, leaving out what a record asks for itself.
+    pub fn natural_align(&self, ty: TypeId) -> u64 {
+        self.definition(ty).map_or_else(|| self.layout(ty).align, |definition| definition.natural_align)
+    }
+
     /// The offset of each of [`Types::fields`].
     pub fn offsets(&self, ty: TypeId) -> &[u64] {
         self.definition(ty).map_or(&[], |definition| &self.offsets[definition.offsets])
@@ -352,7 +358,12 @@ impl Types {
     }
 
     fn definition(&self, ty: TypeId) -> Option<Definition> {
-        let no_fields = |layout| Definition { layout, fields: MembersId(0), offsets: OffsetsId(0) };
+        let no_fields = |layout: Layout| Definition {
+            layout,
+            natural_align: layout.align,
+            fields: MembersId(0),
+            offsets: OffsetsId(0),
+        };
         if ty.0 < FIXED {
             return (ty == TypeId::UNIT).then_some(no_fields(Layout { size: 0, align: 1 }));
         }
@@ -379,7 +390,7 @@ impl Types {
         placement: impl Fn(&Member) -> Placement,
     ) -> Option<Definition> {
         let round_up = |size: u64, align| size.checked_next_multiple_of(align).unwrap_or(u64::MAX);
-        let mut whole = Layout { size: 0, align: min_align };
+        let mut whole = Layout { size: 0, align: 1 };
         let mut offsets = SmallVec::<[u64; 16]>::new();
         for field in self.members(fields) {
             let (layout, placement) = (self.try_layout(field.ty)?, placement(field));
@@ -388,8 +399,10 @@ impl Types {
             offsets.push(offset);
             whole = Layout { size: whole.size.max(offset.saturating_add(layout.size)), align: whole.align.max(align) };
         }
+        let natural_align = whole.align;
+        whole.align = natural_align.max(min_align);
         whole.size = round_up(whole.size, whole.align);
-        Some(Definition { layout: whole, fields, offsets: self.offsets.intern(&offsets) })
+        Some(Definition { layout: whole, natural_align, fields, offsets: self.offsets.intern(&offsets) })
     }
 
     #[inline]

@@ -30,6 +30,8 @@ impl Parser<'_> {
     pub(super) fn file(&mut self) -> Parsed<()> {
         self.header()?;
         while self.token != Token::End {
+            // An item may have ended without its braces, and a stray `}` must be skipped and not left for it.
+            self.open_braces = 0;
             self.recovering(surely_starts_item, |this| {
                 let traits = this.traits()?;
                 this.item(traits).map(drop)

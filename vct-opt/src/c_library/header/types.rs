@@ -3,6 +3,7 @@
 use vct_ir::hir::FloatType;
 use vct_ir::hir::tables::{Layout, TraitSetId, TypeId, TypeKind};
 use vct_ir::table::Id;
+use vct_ir::target::Target;
 use vct_ir::traits::TraitKind;
 use vct_ir::vir::sign_extend;
 
@@ -34,6 +35,9 @@ impl Header<'_> {
                 (TypeKind::Enum { base, .. }, _) => self.enumeration(ty, base),
                 (TypeKind::Integer { bits: 128, signed }, _) => {
                     format!("__extension__ typedef {}__int128 {};", if signed { "" } else { "unsigned " }, name())
+                }
+                (TypeKind::Float(FloatType::F128), _) if self.module.tables.target == Target::Aarch64Linux => {
+                    format!("typedef long double {};", name())
                 }
                 (TypeKind::Float(FloatType::F128), _) => format!("__extension__ typedef __float128 {};", name()),
                 (TypeKind::Function { members, is_variadic, .. }, _) => {

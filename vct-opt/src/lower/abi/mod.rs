@@ -3,14 +3,18 @@
 //! What is common to all targets is here: the traits that bypass classification, the extension of narrow integers,
 //! and the extra result that carries a panic. A target says only how an aggregate is cut up and when registers run out.
 
-pub(super) mod x86_64;
+mod aarch64;
+mod x86_64;
 
 use smallvec::SmallVec;
 use vct_ir::hir::tables::{Layout, Member, Tables, TypeId, TypeKind, Types};
 use vct_ir::table::descend;
 use vct_ir::target::Target;
 use vct_ir::traits::TraitKind;
-use vct_ir::vir::{Mode, Passing, Pools, Signature, SignatureId, Ty};
+use vct_ir::vir::{Flags, Mode, Op, Passing, Pools, Signature, SignatureId, Ty, Value};
+
+use super::function::Lowering;
+use super::places::{Memory, Sharing};
 
 /// How a panic leaves a function.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -68,11 +72,18 @@ pub struct Pieces {
 #[derive(Clone)]
 pub struct FunctionAbi {
     pub signature: SignatureId,
-    /// One for each HIR parameter.
+    /// One for each HIR parameter. A VIR parameter between two routes only fills a register or some of the stack.
     pub routes: SmallVec<[Route; 8]>,
     pub result: Route,
     pub parameters: Pieces,
     pub results: Pieces,
+}
+
+impl FunctionAbi {
+    /// Whether a call may write to memory just because of how its values travel.
+    pub fn may_write(&self) -> bool {
+        self.parameters.passings.iter().any(|passing| passing.is_callers_copy() || passing.mode().is_result_address())
+    }
 }
 
 /// The signature of a function of type `ty`.
@@ -93,7 +104,11 @@ pub(super) fn lower_call(
     };
     let (returned, declared) = tables.types.members(members).split_first().expect("a function has a result");
     // A function that returns in memory has no result in registers, and a flagged one needs one.
-    let result_mode = if convention == Convention::Flagged { Mode::Plain } else { Mode::StructResult };
+    let result_mode = match tables.target {
+        _ if convention == Convention::Flagged => Mode::Plain,
+        Target::Aarch64Linux => Mode::IndirectResult,
+        _ => Mode::StructResult,
+    };
     let mut router = Router { tables, result_mode, registers: Registers::for_results(tables.target) };
     let (mut parameters, mut results) = (Pieces::default(), Pieces::default());
     let result = router.route(&mut results, *returned, false);
@@ -176,18 +191,81 @@ fn for_each_piece(types: &Types, ty: TypeId, offset: u64, visit: &mut dyn FnMut(
     }
 }
 
+/// How a target passes an aggregate, a vector or a wide integer.
+enum Cut {
+    Pieces { fillers: SmallVec<[Ty; 8]>, pieces: SmallVec<[Piece; 2]> },
+    Memory(Passing),
+}
+
 /// The registers that a target has left for one list of arguments or results.
 enum Registers {
     X86_64(x86_64::Registers),
+    Aarch64(aarch64::Registers),
 }
 
 impl Registers {
-    fn for_arguments(_target: Target) -> Registers {
-        Registers::X86_64(x86_64::Registers::ARGUMENTS)
+    fn for_arguments(target: Target) -> Registers {
+        match target {
+            Target::Aarch64Linux => Registers::Aarch64(aarch64::Registers::default()),
+            _ => Registers::X86_64(x86_64::Registers::ARGUMENTS),
+        }
     }
 
-    fn for_results(_target: Target) -> Registers {
-        Registers::X86_64(x86_64::Registers::RESULTS)
+    fn for_results(target: Target) -> Registers {
+        match Registers::for_arguments(target) {
+            Registers::X86_64(_) => Registers::X86_64(x86_64::Registers::RESULTS),
+            same => same,
+        }
+    }
+
+    fn take(&mut self, ty: Ty) {
+        match self {
+            Registers::X86_64(registers) => registers.take(ty),
+            Registers::Aarch64(registers) => registers.take(ty),
+        }
+    }
+
+    fn cut(&self, types: &Types, ty: TypeId) -> Cut {
+        match self {
+            Registers::X86_64(registers) => registers.cut(types, ty),
+            Registers::Aarch64(registers) => registers.cut(types, ty),
+        }
+    }
+}
+
+pub fn va_list_size(target: Target) -> u64 {
+    if target == Target::Aarch64Linux { 32 } else { 24 }
+}
+
+fn untyped(address: Value) -> Memory {
+    Memory::new(address, 8, Sharing::Unknown)
+}
+
+impl Lowering<'_> {
+    pub(in crate::lower) fn copy_va_list(&mut self, to: Value, from: Value) {
+        self.copy(untyped(to), untyped(from), va_list_size(self.plan.program.target));
+    }
+
+    /// Moves a `va_list` past an argument of type `ty`, and gives its image.
+    pub(in crate::lower) fn take_variadic(&mut self, list: Value, ty: TypeId) -> Memory {
+        match self.plan.program.target {
+            Target::Aarch64Linux => self.take_aarch64_variadic(untyped(list), ty),
+            _ => self.take_x86_64_variadic(untyped(list), ty),
+        }
+    }
+
+    /// `cursor` holds the address of the next argument on the stack.
+    fn take_from_stack(&mut self, cursor: Memory, Layout { size, align }: Layout) -> Value {
+        let mut address = self.load(cursor, Ty::PTR);
+        if align > 8 {
+            let operands = [self.constant(Ty::I64, 0), self.convert(Op::PtrToInt, address, Ty::I64)];
+            let negated = self.apply(Op::Sub, operands);
+            let padding = self.apply_constant(Op::And, negated, u128::from(align - 1));
+            address = self.step(address, padding, 1, Flags::empty());
+        }
+        let next = self.offset(address, size.next_multiple_of(8) as i64, Flags::empty());
+        self.store(cursor, next, false);
+        address
     }
 }
 
@@ -199,19 +277,22 @@ struct Router<'a> {
 
 impl Router<'_> {
     fn route(&mut self, list: &mut Pieces, member: Member, is_promoted: bool) -> Route {
-        let first = list.passings.len() as u32;
-        let form = self.add(list, member, is_promoted);
+        let mut first = list.passings.len() as u32;
+        let form = self.add(list, member, is_promoted, &mut first);
         Route { form, first, count: list.passings.len() as u32 - first }
     }
 
-    fn add(&mut self, list: &mut Pieces, member: Member, is_promoted: bool) -> Form {
+    /// Moves `first` past any fillers.
+    fn add(&mut self, list: &mut Pieces, member: Member, is_promoted: bool, first: &mut u32) -> Form {
         let Tables { types, traits, .. } = self.tables;
         let ty = value_type(types, member.ty);
         let stated_layout = |kind| match traits.arguments(member.traits, kind)? {
             [size, align] => Some(Layout { size: size.integer() as u64, align: align.integer() as u64 }),
             _ => None,
         };
-        let is_raw = traits.kinds(member.traits).has(TraitKind::InRegisters);
+        let is_x86_64 = self.tables.target == Target::X86_64Linux;
+        // What clang writes for AArch64 is still to be kept together, and aligned, as the C type was.
+        let is_raw = traits.kinds(member.traits).has(TraitKind::InRegisters) && (is_x86_64 || ty.is_vector());
         let passing = if let Some(Layout { size, align }) = stated_layout(TraitKind::ByValue).filter(|_| ty == Ty::PTR)
         {
             Passing::in_memory(Mode::ByValue, size, align)
@@ -225,27 +306,34 @@ impl Router<'_> {
         } else if is_raw {
             Passing::new(ty, Mode::Plain)
         } else if ty == Ty::VOID || ty.is_vector() || storage_type(ty) == Ty::I128 {
-            return self.add_composite(list, member.ty);
+            return self.add_composite(list, member.ty, first);
         } else if is_promoted {
             Passing::new(promoted_type(ty), Mode::Plain)
         } else {
             let extension = if types.is_signed(member.ty) { Mode::SignExtended } else { Mode::ZeroExtended };
             let passed = if member.ty == TypeId::BOOL { ty } else { storage_type(ty) };
-            Passing::new(passed, if passed.is_int() && passed.bits() < 32 { extension } else { Mode::Plain })
+            Passing::new(
+                passed,
+                if is_x86_64 && passed.is_int() && passed.bits() < 32 { extension } else { Mode::Plain },
+            )
         };
         self.push(list, passing, 0);
         Form::Direct
     }
 
-    fn add_composite(&mut self, list: &mut Pieces, ty: TypeId) -> Form {
-        let Registers::X86_64(registers) = &self.registers;
-        let Some(pieces) = registers.cut(&self.tables.types, ty) else {
-            let Layout { size, align } = x86_64::stack_layout(self.tables.types.layout(ty));
-            self.push(list, Passing::in_memory(Mode::ByValue, size, align), 0);
-            return Form::Memory;
-        };
-        pieces.into_iter().for_each(|piece| self.push(list, Passing::new(piece.ty, Mode::Plain), piece.offset));
-        Form::Pieces
+    fn add_composite(&mut self, list: &mut Pieces, ty: TypeId, first: &mut u32) -> Form {
+        match self.registers.cut(&self.tables.types, ty) {
+            Cut::Memory(passing) => {
+                self.push(list, passing, 0);
+                Form::Memory
+            }
+            Cut::Pieces { fillers, pieces } => {
+                *first += fillers.len() as u32;
+                fillers.into_iter().for_each(|ty| self.push(list, Passing::new(ty, Mode::Plain), 0));
+                pieces.into_iter().for_each(|piece| self.push(list, Passing::new(piece.ty, Mode::Plain), piece.offset));
+                Form::Pieces
+            }
+        }
     }
 
     fn result_address(&self, Layout { size, align }: Layout) -> Passing {
@@ -256,9 +344,8 @@ impl Router<'_> {
     }
 
     fn push(&mut self, list: &mut Pieces, passing: Passing, offset: u32) {
-        if passing.mode() != Mode::ByValue {
-            let Registers::X86_64(registers) = &mut self.registers;
-            registers.take(passing.ty);
+        if !matches!(passing.mode(), Mode::ByValue | Mode::IndirectResult) {
+            self.registers.take(passing.ty);
         }
         list.passings.push(passing);
         list.offsets.push(offset);

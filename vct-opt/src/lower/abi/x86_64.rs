@@ -3,12 +3,12 @@
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use vct_ir::hir::tables::{Layout, TypeId, Types};
-use vct_ir::vir::{Flags, Op, Predicate, Ty, Value};
+use vct_ir::vir::{Flags, Mode, Op, Passing, Predicate, Ty, Value};
 
-use super::{Piece, for_each_member, storage_type, value_type};
+use super::{Cut, Piece, for_each_member, storage_type, untyped, value_type};
 use crate::graph::Unset;
 use crate::lower::function::Lowering;
-use crate::lower::places::{Memory, Sharing};
+use crate::lower::places::Memory;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Class {
@@ -76,8 +76,16 @@ impl Registers {
         *free = free.saturating_sub(count as usize);
     }
 
+    pub(super) fn cut(&self, types: &Types, ty: TypeId) -> Cut {
+        let Layout { size, align } = stack_layout(types.layout(ty));
+        match self.pieces(types, ty) {
+            Some(pieces) => Cut::Pieces { fillers: SmallVec::new(), pieces },
+            None => Cut::Memory(Passing::in_memory(Mode::ByValue, size, align)),
+        }
+    }
+
     /// The pieces in which a value travels, or `None` if it goes in memory.
-    pub(super) fn cut(&self, types: &Types, ty: TypeId) -> Option<SmallVec<[Piece; 2]>> {
+    fn pieces(&self, types: &Types, ty: TypeId) -> Option<SmallVec<[Piece; 2]>> {
         classify(types, ty).filter(|pieces| {
             count(pieces, Class::Integer) <= self.integer
                 && count(pieces, Class::Sse) <= self.sse
@@ -87,7 +95,7 @@ impl Registers {
 }
 
 /// How an argument that goes in memory is laid out there.
-pub(super) fn stack_layout(layout: Layout) -> Layout {
+fn stack_layout(layout: Layout) -> Layout {
     Layout { size: layout.size, align: layout.align.max(8) }
 }
 
@@ -167,7 +175,6 @@ fn piece_for((offset, eightbyte): (u32, Eightbyte)) -> Option<Piece> {
     Some(Piece { ty, offset })
 }
 
-const VA_LIST_SIZE: u64 = 24;
 /// Where a `va_list` keeps the address of the next argument on the stack.
 const STACK_AREA: u64 = 8;
 /// Where a `va_list` keeps the address of the saved registers.
@@ -188,20 +195,11 @@ const BANKS: [Bank; 2] = [
     Bank { class: Class::Sse, cursor: 4, stride: 16, end: 176 },
 ];
 
-fn untyped(address: Value) -> Memory {
-    Memory::new(address, 8, Sharing::Unknown)
-}
-
 impl Lowering<'_> {
-    pub(in crate::lower) fn copy_va_list(&mut self, to: Value, from: Value) {
-        self.copy(untyped(to), untyped(from), VA_LIST_SIZE);
-    }
-
-    /// Moves a `va_list` past an argument of type `ty`, and gives its image.
-    pub(in crate::lower) fn take_variadic(&mut self, list: Value, ty: TypeId) -> Memory {
-        let (list, layout) = (untyped(list), self.types.layout(ty));
-        let Some(pieces) = Registers::ARGUMENTS.cut(self.types, ty) else {
-            return untyped(self.take_from_stack(list, layout));
+    pub(super) fn take_x86_64_variadic(&mut self, list: Memory, ty: TypeId) -> Memory {
+        let (stack, layout) = (self.part(list, STACK_AREA), self.types.layout(ty));
+        let Some(pieces) = Registers::ARGUMENTS.pieces(self.types, ty) else {
+            return untyped(self.take_from_stack(stack, layout));
         };
         let image = self.variables.declare(Ty::PTR, Unset::Undefined);
         let (on_stack, join) = (self.graph.add_block(), self.graph.add_block());
@@ -217,7 +215,7 @@ impl Lowering<'_> {
         self.write(image, address);
         self.jump(join);
         self.block = on_stack;
-        let address = self.take_from_stack(list, layout);
+        let address = self.take_from_stack(stack, layout);
         self.write(image, address);
         self.fall_into(join);
         untyped(self.read(image))
@@ -244,19 +242,5 @@ impl Lowering<'_> {
         self.store(cursor, next, false);
         let offset = self.resize(offset, Ty::I64, false);
         self.step(saved, offset, 1, Flags::empty())
-    }
-
-    fn take_from_stack(&mut self, list: Memory, Layout { size, align }: Layout) -> Value {
-        let cursor = self.part(list, STACK_AREA);
-        let mut address = self.load(cursor, Ty::PTR);
-        if align > 8 {
-            let operands = [self.constant(Ty::I64, 0), self.convert(Op::PtrToInt, address, Ty::I64)];
-            let negated = self.apply(Op::Sub, operands);
-            let padding = self.apply_constant(Op::And, negated, u128::from(align - 1));
-            address = self.step(address, padding, 1, Flags::empty());
-        }
-        let next = self.offset(address, size.next_multiple_of(8) as i64, Flags::empty());
-        self.store(cursor, next, false);
-        address
     }
 }

@@ -1,0 +1,128 @@
+//! Carries out a plan, and shows what comes of each build.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use vct_codegen::config::command_line::{CommandLine, is_library_file};
+use vct_codegen::diag::Diagnostics;
+use vct_codegen::driver::{Build, Executable, Jobserver, Product, Report, StopHandle};
+use vct_ir::timing::TimeReport;
+
+use crate::plan::{self, Plan};
+use crate::signals;
+use crate::terminal::{self, Terminal};
+
+/// What a plan leaves for the command to use.
+pub(crate) enum Made {
+    Nothing,
+    Executable(Executable),
+    /// The status of a program that was interpreted.
+    Status(i32),
+}
+
+pub(crate) struct Runner<'a> {
+    pub(crate) command: &'a CommandLine,
+    pub(crate) argument_files: &'a [PathBuf],
+    pub(crate) stop: &'a StopHandle,
+    pub(crate) jobserver: &'a Jobserver,
+    pub(crate) terminal: &'a mut Terminal,
+    pub(crate) times: TimeReport,
+}
+
+impl<'a> Runner<'a> {
+    /// The inputs are not those of `command`, so that a long list of them is never copied.
+    pub(crate) fn run(&mut self, plan: &Plan, inputs: Vec<PathBuf>) -> Result<Made, Diagnostics> {
+        if let Plan::Listing(product) = *plan {
+            let (libraries, modules): (Vec<_>, Vec<_>) = inputs.into_iter().partition(|input| is_library_file(input));
+            for module in modules {
+                let result = self
+                    .build(libraries.iter().cloned().chain([module]))
+                    .write_to(product, &mut terminal::standard_output()?);
+                self.show(result);
+            }
+            return Ok(Made::Nothing);
+        }
+        let count = inputs.iter().filter(|input| !is_library_file(input)).count();
+        let (mut build, mut made) = (self.build(inputs), Made::Nothing);
+        if count == 1 {
+            build.leak_memory();
+        }
+        let result = match plan {
+            Plan::Check | Plan::Listing(_) => build.check(),
+            Plan::File(product, path) => self.with_depfile(&build, *product, path, build.write_file(*product, path)),
+            Plan::StandardOutput(product) => build.write_to(*product, &mut terminal::standard_output()?),
+            Plan::Batch(product, folder) => self.batch(&build, *product, folder, count),
+            Plan::UnnamedExecutable => build.executable().map(|(executable, report)| {
+                made = Made::Executable(executable);
+                report
+            }),
+            Plan::Interpretation(arguments) => build
+                .interpret(arguments, &mut terminal::program_output()?, &mut io::stderr())
+                .map(|(status, report)| {
+                    made = Made::Status(status);
+                    report
+                }),
+        };
+        self.show(result);
+        Ok(made)
+    }
+
+    fn build(&self, inputs: impl IntoIterator<Item = PathBuf>) -> Build<'a> {
+        let mut build = Build::new(&self.command.config);
+        build.stop_with(self.stop).share_jobs(self.jobserver).skip_findings();
+        if self.command.verbose {
+            build.observe_commands(&terminal::show_command);
+        }
+        if self.command.writes_depfiles {
+            build.track_dependencies();
+        }
+        for input in inputs {
+            if plan::is_standard_stream(&input) {
+                build.standard_input()
+            } else {
+                build.file(input)
+            };
+        }
+        build
+    }
+
+    fn batch(&mut self, build: &Build, product: Product, folder: &Path, count: usize) -> Result<Report, Diagnostics> {
+        // The commands of `-v` come from other threads, which would write over the bar.
+        let progress = terminal::progress_bar(count, count > 1 && !self.command.verbose);
+        let ended = build.write_each(product, folder, |output, result| {
+            let result = self.with_depfile(build, product, output, result);
+            match &result {
+                Ok(report) if report.warnings().is_empty() && report.trace().is_empty() => self.show(result),
+                _ => progress.suspend(|| self.show(result)),
+            }
+            progress.inc(1);
+        });
+        progress.finish_and_clear();
+        ended.map(|_| Report::default())
+    }
+
+    fn with_depfile(
+        &self,
+        build: &Build,
+        product: Product,
+        output: &Path,
+        result: Result<Report, Diagnostics>,
+    ) -> Result<Report, Diagnostics> {
+        if let (Ok(report), true) = (&result, self.command.writes_depfiles) {
+            build.write_depfile((product, output), report, self.argument_files, self.command.depfile.as_deref())?;
+        }
+        result
+    }
+
+    fn show(&mut self, result: Result<Report, Diagnostics>) {
+        signals::yield_to_signal(self.stop);
+        match result {
+            Ok(report) => {
+                terminal::show_trace(report.trace());
+                self.terminal.show(report.warnings());
+                self.times.merge(report.times());
+            }
+            Err(errors) => self.terminal.show(&errors),
+        }
+    }
+}

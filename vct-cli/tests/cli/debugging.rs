@@ -1,0 +1,65 @@
+//! `-g`, in a real gdb.
+
+use std::fs;
+
+use vct_fixtures::paths::fixture;
+use vct_fixtures::tool::Tool;
+
+use crate::sandbox::{Ran, Sandbox};
+
+const BUILDS: [&str; 4] = ["-cc=gcc", "-cc=clang", "-llvm", "-llvm -cc=clang-15"];
+
+/// Gives gdb each command, and checks that it then printed the text beside it.
+fn check(flags: &str, session: &[(&str, &str)]) {
+    let (sandbox, text) = (Sandbox::new(), fs::read_to_string(fixture("debugging/shapes.vct")).unwrap());
+    sandbox.write("shapes.vct", &text);
+    sandbox.run(&format!("-g {flags} shapes.vct")).succeeds();
+    let line_of =
+        |mark: &str| (text.lines().position(|line| line.ends_with(&format!("// {mark}"))).unwrap() + 1).to_string();
+    let fill = |words: &str| words.replace("AREA", &line_of("area")).replace("LOOP", &line_of("loop"));
+    let mut gdb = sandbox.command(Tool::Gdb.command().unwrap().get_program());
+    gdb.args(["-nx", "-batch", "a.out"]).env_remove("DEBUGINFOD_URLS");
+    session.iter().for_each(|(command, _)| _ = gdb.args(["-ex", "echo <>", "-ex", &fill(command)]));
+    let ran = Ran::of(&mut gdb);
+    let answers = ran.stdout();
+    assert_eq!(answers.matches("<>").count(), session.len());
+    for ((command, expected), answer) in session.iter().zip(answers.split("<>").skip(1)) {
+        assert!(answer.contains(&fill(expected)), "{flags}: `{command}` gave `{answer}`\n{}", ran.stderr());
+    }
+}
+
+#[test]
+fn breakpoints_stop_and_variables_have_their_own_names() {
+    let session = [
+        ("break shapes.vct:AREA", "line AREA"),
+        ("break shapes.vct:LOOP", "line LOOP"),
+        ("break front.src:42", "line 42"),
+        ("run", "AREA\t    return shape.corner.x * v1"),
+        ("backtrace", "#0  area ("),
+        ("print shape.corner", "{x = 3, y = -2.5}"),
+        ("print shape.kind", "Square"),
+        ("print shape.next->sides", "{1, -2, 3}"),
+        ("print shape.name", "\"tile\""),
+        ("print v1 + a0", "= 246"),
+        ("print pair", "{_0 = -4, _1 = true}"),
+        ("print calls", "= -4"),
+        ("print origin", "{x = -1, y = 0.5}"),
+        ("continue", "shapes.vct:LOOP"),
+        ("print i", "= 7"),
+        ("print twice", "= 14"),
+        ("set variable total = 1000", ""),
+        ("continue", "front.src:42"),
+        ("continue", "1014\n"),
+    ];
+    BUILDS.iter().for_each(|flags| check(flags, &session));
+}
+
+#[test]
+fn optimised_code_keeps_its_lines() {
+    for flags in BUILDS {
+        check(
+            &format!("-O2 {flags}"),
+            &[("break front.src:42", "front.src"), ("run", "front.src:42"), ("print origin.x", "= -1")],
+        );
+    }
+}

@@ -1,0 +1,22 @@
+#ifndef __aarch64__
+#error "this C is for AArch64 Linux"
+#endif
+typedef long double f128;
+ACCESSES(f128)
+#define QUAD(number) number##L
+#define quad_fabs __builtin_fabsl
+#define quad_copysign __builtin_copysignl
+#define BREAKPOINT "brk #0xf000"
+
+/* The compilers' own 128-bit atomics need a library. A pair is read at once only if a store then succeeds, so a failed
+   comparison stores what it found. */
+#define EXCHANGE_IF128(address, expected, desired) ({ \
+  u64 low, high, next_low, next_high; u32 has_failed; \
+  __asm__ volatile("1: ldaxp %0, %1, %5\ncmp %0, %6\nccmp %1, %7, #0, eq\ncsel %2, %8, %0, eq\ncsel %3, %9, %1, eq\n" \
+                   "stlxp %w4, %2, %3, %5\ncbnz %w4, 1b" \
+                   : "=&r"(low), "=&r"(high), "=&r"(next_low), "=&r"(next_high), "=&r"(has_failed), \
+                     "+Q"(*(u128_16 *)(address)) \
+                   : "r"((u64)(expected)), "r"((u64)((expected) >> 64)), "r"((u64)(desired)), \
+                     "r"((u64)((desired) >> 64)) : "cc", "memory"); \
+  U128(high, low); })
+

@@ -1,0 +1,18 @@
+#ifndef __x86_64__
+#error "this C is for x86-64 Linux"
+#endif
+typedef long double f80;
+typedef __float128 f128;
+ACCESSES(f80) ACCESSES(f128)
+#define QUAD(number) number##Q
+#define quad_fabs __builtin_fabsf128
+#define quad_copysign __builtin_copysignf128
+#define BREAKPOINT "int3"
+
+/* The compilers' own 128-bit atomics need a library. */
+#define EXCHANGE_IF128(address, expected, desired) ({ \
+  u64 low = (u64)(expected), high = (u64)((expected) >> 64); \
+  __asm__ volatile("lock cmpxchg16b %2" : "+a"(low), "+d"(high), "+m"(*(u128_16 *)(address)) \
+                   : "b"((u64)(desired)), "c"((u64)((desired) >> 64)) : "cc", "memory"); \
+  U128(high, low); })
+

@@ -1,0 +1,117 @@
+//! Compiles sources to objects, up to `-j` at once, while later ones are still being written.
+
+use std::collections::VecDeque;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::thread::{self, Scope};
+use std::{fs, iter};
+
+use vct_ir::config::Backend;
+use vct_ir::container::{Part, PartKind, Unit, UnitHead};
+use vct_ir::diag::Diagnostics;
+
+use super::build::Build;
+use super::cache::Cache;
+use super::toolchain::{Placement, StepResult};
+
+/// One source file to turn into an object.
+pub(super) struct Source {
+    /// The input that the user knows it as.
+    pub(super) name: String,
+    pub(super) path: PathBuf,
+    /// The back end that wrote the source, or `None` for the user's own C.
+    pub(super) backend: Option<Backend>,
+    pub(super) object: PathBuf,
+}
+
+pub(super) struct Queue<'a> {
+    build: &'a Build<'a>,
+    scratch: &'a Path,
+    placement: Placement,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    /// Each with its index in `results`.
+    waiting: VecDeque<(usize, Source)>,
+    results: Vec<StepResult>,
+    helpers: usize,
+}
+
+impl<'a> Queue<'a> {
+    pub(super) fn new(build: &'a Build<'a>, scratch: &'a Path, placement: Placement) -> Self {
+        Queue { build, scratch, placement, state: Mutex::default() }
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(super) fn submit<'scope>(&'scope self, scope: &'scope Scope<'scope, '_>, source: Source) {
+        let mut state = self.state();
+        let index = state.results.len();
+        state.results.push(Ok(None));
+        state.waiting.push_back((index, source));
+        // A thread that cannot start only leaves more for the others.
+        if state.helpers + 1 < self.build.config.jobs().get()
+            && thread::Builder::new().spawn_scoped(scope, || self.help()).is_ok()
+        {
+            state.helpers += 1;
+        }
+    }
+
+    fn help(&self) {
+        loop {
+            let token = self.build.jobserver.wait_while(|| !self.state().waiting.is_empty());
+            let mut state = self.state();
+            if state.waiting.is_empty() {
+                return state.helpers -= 1;
+            }
+            let next = token.as_ref().and_then(|_| state.waiting.pop_front());
+            drop(state);
+            next.into_iter().for_each(|next| self.run(next));
+        }
+    }
+
+    /// Works on the calling thread until nothing is waiting.
+    pub(super) fn drain(&self) {
+        iter::from_fn(|| self.state().waiting.pop_front()).for_each(|next| self.run(next));
+    }
+
+    pub(super) fn abandon(&self) {
+        self.state().waiting.clear();
+    }
+
+    /// In the order of the sources. A fault that they share, such as a missing compiler, is given once.
+    pub(super) fn into_diagnostics(self) -> Diagnostics {
+        let mut all: Vec<_> = self.state().results.drain(..).filter_map(|result| result.unwrap_or_else(Some)).collect();
+        all.dedup();
+        all.into_iter().collect()
+    }
+
+    fn run(&self, (index, source): (usize, Source)) {
+        let result = self.compile(&source);
+        self.state().results[index] = result;
+    }
+
+    fn compile(&self, source: &Source) -> StepResult {
+        let toolchain = self.build.toolchain(source.backend, self.scratch)?;
+        // The user's own C may include anything, so only generated text is kept.
+        let cache = Cache::of(self.build.config).filter(|_| source.backend.is_some());
+        let Some((cache, key)) = cache.and_then(|cache| Some((cache, toolchain.key_of(source, self.placement)?)))
+        else {
+            return toolchain.compile(source, self.placement);
+        };
+        let restore =
+            |unit: Unit| self.build.launcher.stop.unless_stopped(|| fs::write(&source.object, unit.parts()[0].bytes()));
+        if cache.load(key).is_some_and(|unit| restore(unit).is_ok()) {
+            return Ok(None);
+        }
+        let message = toolchain.compile(source, self.placement)?;
+        if let (None, Ok(object)) = (&message, fs::read(&source.object)) {
+            cache.store(key, &Unit::new(UnitHead::default(), vec![Part::new(PartKind::Object, object)]));
+        }
+        Ok(message)
+    }
+}

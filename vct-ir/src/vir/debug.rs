@@ -1,0 +1,91 @@
+//! What `-g` adds to a program: where its rows came from, and the source's own names and types.
+
+use super::{SymbolId, Ty, Value};
+use crate::table::Id;
+
+crate::id! {
+    pub struct FileId;
+    pub struct TypeId;
+    /// A block of one function. The function itself is the first, and each comes after the one around it.
+    pub struct ScopeId;
+}
+
+#[derive(Default)]
+pub struct DebugInfo {
+    pub files: Vec<String>,
+    pub types: Vec<Type>,
+    /// By symbol: the live definitions that have a source.
+    pub items: Vec<Option<Item>>,
+}
+
+impl DebugInfo {
+    pub fn item(&self, symbol: SymbolId) -> Option<&Item> {
+        self.items[symbol.index()].as_ref()
+    }
+
+    pub fn ty(&self, ty: TypeId) -> &Type {
+        &self.types[ty.index()]
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Spot {
+    pub file: FileId,
+    pub line: u32,
+    pub column: u32,
+}
+
+pub struct Item {
+    pub name: String,
+    pub spot: Spot,
+    /// Of a variable, or of a function's result.
+    pub ty: TypeId,
+    /// By scope: the one around it.
+    pub scopes: Vec<ScopeId>,
+    pub variables: Vec<Variable>,
+    /// By value. The rows that only receive parameters have no spot.
+    pub rows: Vec<Option<(Spot, ScopeId)>>,
+}
+
+pub struct Variable {
+    pub name: String,
+    pub ty: TypeId,
+    pub scope: ScopeId,
+    pub slot: Value,
+    pub spot: Spot,
+    /// Its place among the parameters, from one.
+    pub parameter: Option<u32>,
+}
+
+pub struct Type {
+    pub name: String,
+    pub size: u64,
+    pub align: u64,
+    pub shape: Shape,
+}
+
+pub enum Shape {
+    /// An integer shows as the one that it is stored in.
+    Scalar {
+        ty: Ty,
+        is_signed: bool,
+    },
+    Text,
+    Pointer(Option<TypeId>),
+    Array(TypeId, u32),
+    /// An opaque one has no fields.
+    Record {
+        is_union: bool,
+        fields: Vec<Field>,
+    },
+    Enum {
+        base: TypeId,
+        members: Vec<(String, i128)>,
+    },
+}
+
+pub struct Field {
+    pub name: String,
+    pub ty: TypeId,
+    pub offset: u64,
+}

@@ -1,0 +1,203 @@
+//! The AAPCS64, the ABI for AArch64: homogeneous floating-point aggregates, small composites, and `va_list`.
+//!
+//! A composite travels wholly in registers or wholly on the stack, and may start at an even register. A list of scalars
+//! can say both: fillers use up the registers that it skips, after which its pieces fall on the stack in eight-byte slots.
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+use vct_ir::hir::tables::{Layout, TypeId, TypeKind, Types};
+use vct_ir::vir::{Flags, Mode, Op, Passing, Predicate, Ty, Value};
+
+use super::{Cut, Piece, for_each_member, storage_type, untyped, value_type};
+use crate::graph::Unset;
+use crate::lower::function::Lowering;
+use crate::lower::places::Memory;
+
+/// In each of the two banks.
+const REGISTERS: u32 = 8;
+const MOST_FLOATS: u64 = 4;
+const LARGEST_IN_REGISTERS: u64 = 16;
+
+#[derive(Clone, Copy)]
+enum Class {
+    /// So many general registers.
+    General(u32),
+    /// So many floats of one type, each in a register of its own.
+    Floats(Ty, u32),
+    /// The address of a copy.
+    Indirect,
+}
+
+fn classify(types: &Types, ty: TypeId) -> Class {
+    let size = types.layout(ty).size;
+    let may_be_floats = (1..=MOST_FLOATS * 16).contains(&size);
+    match may_be_floats.then(|| only_float(types, ty, &mut FxHashMap::default())).flatten() {
+        Some(float) if size <= MOST_FLOATS * u64::from(float.store_size()) => {
+            Class::Floats(float, size as u32 / float.store_size())
+        }
+        _ if size <= LARGEST_IN_REGISTERS => Class::General(size.div_ceil(8) as u32),
+        _ => Class::Indirect,
+    }
+}
+
+/// The one float type that fills `ty`, with no padding at any level. Unions of unions repeat types, so they are `settled` once.
+fn only_float(types: &Types, ty: TypeId, settled: &mut FxHashMap<TypeId, Option<Ty>>) -> Option<Ty> {
+    let scalar = value_type(types, ty);
+    if scalar != Ty::VOID {
+        return scalar.lane().is_float().then_some(scalar.lane());
+    } else if let Some(&known) = settled.get(&ty) {
+        return known;
+    }
+    let is_union = matches!(types.kind(ty), TypeKind::Record { is_union: true, .. });
+    let (mut floats, mut filled) = (SmallVec::<[_; 4]>::new(), 0);
+    for_each_member(types, ty, 0, &mut |member, _| {
+        floats.push(only_float(types, member, settled));
+        let size = types.layout(member).size;
+        filled = if is_union { size.max(filled) } else { size + filled };
+    });
+    floats.dedup();
+    let only = if let [only] = floats[..] { only.filter(|_| filled == types.layout(ty).size) } else { None };
+    settled.insert(ty, only);
+    only
+}
+
+/// Whether it starts at an even register or stack slot. Its members decide that, and not a record's own `align`.
+fn is_pair_aligned(types: &Types, ty: TypeId) -> bool {
+    types.natural_align(ty) >= 16
+}
+
+/// The offsets of the eight-byte words that hold a pointer, as bits.
+fn pointer_words(types: &Types, ty: TypeId, offset: u64, settled: &mut FxHashMap<(TypeId, u64), u8>) -> u8 {
+    match value_type(types, ty) {
+        Ty::PTR if offset.is_multiple_of(8) => 1 << (offset / 8),
+        Ty::VOID => settled.get(&(ty, offset)).copied().unwrap_or_else(|| {
+            let mut words = 0;
+            for_each_member(types, ty, offset, &mut |member, at| words |= pointer_words(types, member, at, settled));
+            settled.insert((ty, offset), words);
+            words
+        }),
+        _ => 0,
+    }
+}
+
+/// How many registers of each bank, and how many eight-byte slots of the stack, are taken.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Registers {
+    general: u32,
+    vector: u32,
+    slots: u32,
+}
+
+impl Registers {
+    pub(super) fn take(&mut self, ty: Ty) {
+        let taken = if ty.is_float() || ty.is_vector() { &mut self.vector } else { &mut self.general };
+        if *taken < REGISTERS {
+            *taken += 1;
+        } else {
+            let slots = storage_type(ty).store_size().div_ceil(8);
+            self.slots = self.slots.next_multiple_of(slots.min(2)) + slots;
+        }
+    }
+
+    pub(super) fn cut(&self, types: &Types, ty: TypeId) -> Cut {
+        let (Layout { size, align }, is_paired) = (types.layout(ty), is_pair_aligned(types, ty));
+        let words = |type_of: &dyn Fn(u32, u32) -> Ty| {
+            let piece = |offset| Piece { ty: type_of(offset, (size as u32 - offset).min(8)), offset };
+            (0..size as u32).step_by(8).map(piece).collect()
+        };
+        let to_the_stack = |taken| REGISTERS - taken + u32::from(is_paired && self.slots % 2 == 1);
+        let (filler, count, pieces) = match classify(types, ty) {
+            Class::Indirect => return Cut::Memory(Passing::in_memory(Mode::Plain, size, align)),
+            Class::General(count) => {
+                let skipped = u32::from(is_paired && count > 0 && self.general % 2 == 1);
+                let skipped =
+                    if self.general + skipped + count <= REGISTERS { skipped } else { to_the_stack(self.general) };
+                let pointers = pointer_words(types, ty, 0, &mut FxHashMap::default());
+                (
+                    Ty::I64,
+                    skipped,
+                    words(&|offset, bytes| {
+                        if pointers >> (offset / 8) & 1 == 1 { Ty::PTR } else { Ty::int(bytes * 8) }
+                    }),
+                )
+            }
+            Class::Floats(float, count) if self.vector + count <= REGISTERS => {
+                (float, 0, (0..count).map(|index| Piece { ty: float, offset: index * float.store_size() }).collect())
+            }
+            Class::Floats(..) => {
+                (Ty::F64, to_the_stack(self.vector), words(&|_, bytes| if bytes == 4 { Ty::F32 } else { Ty::F64 }))
+            }
+        };
+        Cut::Pieces { fillers: SmallVec::from_elem(filler, count as usize), pieces }
+    }
+}
+
+/// Where a `va_list` keeps the end of a bank's saved registers and the next one's negative offset from there.
+struct Bank {
+    top: u64,
+    cursor: u64,
+    stride: u32,
+}
+
+const GENERAL: Bank = Bank { top: 8, cursor: 24, stride: 8 };
+const VECTOR: Bank = Bank { top: 16, cursor: 28, stride: 16 };
+
+impl Lowering<'_> {
+    pub(super) fn take_aarch64_variadic(&mut self, list: Memory, ty: TypeId) -> Memory {
+        let layout =
+            Layout { size: self.types.layout(ty).size, align: if is_pair_aligned(self.types, ty) { 16 } else { 8 } };
+        untyped(match classify(self.types, ty) {
+            Class::General(0) => list.address,
+            Class::General(count) => self.take_saved(list, GENERAL, count, layout, |_, saved| saved),
+            Class::Indirect => {
+                let address = self.take_saved(list, GENERAL, 1, Layout { size: 8, align: 8 }, |_, saved| saved);
+                self.load(untyped(address), Ty::PTR)
+            }
+            Class::Floats(_, 1) => self.take_saved(list, VECTOR, 1, layout, |_, saved| saved),
+            Class::Floats(float, count) => self.take_saved(list, VECTOR, count, layout, |this, saved| {
+                let image = this.slot(layout);
+                for index in 0..count {
+                    let from = this.part(untyped(saved), (index * VECTOR.stride).into());
+                    let (value, to) = (this.load(from, float), this.part(image, (index * float.store_size()).into()));
+                    this.store(to, value, false);
+                }
+                image.address
+            }),
+        })
+    }
+
+    /// The address of an argument that takes `count` registers if they are left. `gather` makes an image of those.
+    fn take_saved(
+        &mut self,
+        list: Memory,
+        bank: Bank,
+        count: u32,
+        layout: Layout,
+        gather: impl FnOnce(&mut Self, Value) -> Value,
+    ) -> Value {
+        let cursor = self.part(list, bank.cursor);
+        let mut offset = self.load(cursor, Ty::I32);
+        if layout.align > bank.stride.into() {
+            let raised = self.apply_constant(Op::Add, offset, 15);
+            offset = self.apply_constant(Op::And, raised, (!15_u32).into());
+        }
+        let next = self.apply_constant(Op::Add, offset, (count * bank.stride).into());
+        self.store(cursor, next, false);
+        let (image, fits) =
+            (self.variables.declare(Ty::PTR, Unset::Undefined), self.compare_constant(Predicate::SLE, next, 0));
+        let [in_registers, on_stack, join] = [(); 3].map(|()| self.graph.add_block());
+        self.branch(fits, Flags::empty(), in_registers, on_stack);
+        self.block = in_registers;
+        let top = self.part(list, bank.top);
+        let (top, offset) = (self.load(top, Ty::PTR), self.resize(offset, Ty::I64, true));
+        let saved = self.step(top, offset, 1, Flags::empty());
+        let address = gather(self, saved);
+        self.write(image, address);
+        self.jump(join);
+        self.block = on_stack;
+        let address = self.take_from_stack(list, layout);
+        self.write(image, address);
+        self.fall_into(join);
+        self.read(image)
+    }
+}
