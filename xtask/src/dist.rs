@@ -1,5 +1,6 @@
 //! Builds what ships into `target/dist`, and a tarball of it.
 
+use std::path::PathBuf;
 use std::{env, fs};
 
 use anyhow::{Result, ensure};
@@ -8,12 +9,13 @@ use vct_fixtures::paths;
 use vct_fixtures::process::Run;
 use vct_fixtures::tool::Tool;
 
-use crate::{cargo, install};
+use crate::{cargo, packages};
 
 const MOST_SHARED_LIBRARY_BYTES: u64 = 4_000_000;
 
-pub fn build() -> Result<()> {
-    install::missing(Tool::FOR_DIST)?;
+/// Returns the tarball.
+pub fn build() -> Result<PathBuf> {
+    packages::install_missing(Tool::FOR_DIST)?;
     env::set_current_dir(paths::workspace())?;
     cargo(&["build", "--locked", "--release", "--package", "vct-cli"]).run()?;
     let staticlib = dist::build_release_staticlib()?;
@@ -41,5 +43,5 @@ pub fn build() -> Result<()> {
     tar.arg(format!("--transform=s,^dist,{name},")).arg("--file").arg(&tarball);
     tar.arg("--directory").arg(paths::target("")).arg("dist").run()?;
     println!("{}\n{}", finished.display(), tarball.display());
-    Ok(())
+    Ok(tarball)
 }

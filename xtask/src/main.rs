@@ -1,7 +1,8 @@
 //! The project's development tasks, run as `cargo xtask TASK`.
 
 mod dist;
-mod install;
+mod installs;
+mod packages;
 
 use std::env;
 use std::os::unix::process::CommandExt;
@@ -16,7 +17,9 @@ use vct_fixtures::{FULL_TESTS_VARIABLE, UPDATE_HEADER_VARIABLE, paths};
 const USAGE: &str = "\
 usage: cargo xtask TASK
 
-  test [--full]      Check formatting, run clippy, every test and the guard. --full adds the corpus at -O0.
+  test [--full]      Check formatting, run clippy, every test and the guard. --full adds the corpus at -O0 and
+                     `installs`.
+  installs           Install from git, from the packaged crates and from the tarball, and run a program with each.
   dist               Write the command, the C libraries and their header to target/dist, and a tarball beside it.
   header             Rewrite vct-ffi/include/vctc.h from the C API's source.
   corpus [NAME...]   Build real C programs as LLVM IR under target/corpus. A name is a program, a group
@@ -39,7 +42,8 @@ fn main() -> ExitCode {
     let outcome = match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         ["test"] => test(Suite::Usual),
         ["test", "--full"] => test(Suite::Full),
-        ["dist"] => dist::build(),
+        ["dist"] => dist::build().map(drop),
+        ["installs"] => installs::check(),
         ["header"] => header(),
         ["corpus", ..] => build_corpus(&arguments[1..]),
         ["bench", ..] => measure("compare", &[Tool::FOR_DIST, Tool::FOR_BENCHMARKS].concat(), &arguments[1..]),
@@ -71,7 +75,7 @@ fn cargo(arguments: &[&str]) -> Command {
 }
 
 fn test(suite: Suite) -> Result<()> {
-    install::missing(&[Tool::FOR_CORPUS, Tool::FOR_DIST, Tool::FOR_TESTS].concat())?;
+    packages::install_missing(&[Tool::FOR_CORPUS, Tool::FOR_DIST, Tool::FOR_TESTS].concat())?;
     env::set_current_dir(paths::workspace())?;
     cargo(&["fmt", "--all", "--check"]).run()?;
     let mut clippy = cargo(&["clippy", "--locked", "--workspace", "--all-targets"]);
@@ -85,6 +89,9 @@ fn test(suite: Suite) -> Result<()> {
         tests.env(FULL_TESTS_VARIABLE, "1");
     }
     tests.run()?;
+    if suite == Suite::Full {
+        installs::check()?;
+    }
     measure("guard", Tool::FOR_GUARD, &[])
 }
 
@@ -109,7 +116,7 @@ fn header() -> Result<()> {
 
 fn build_corpus(names: &[String]) -> Result<()> {
     let programs = corpus::select(names)?;
-    install::missing(Tool::FOR_CORPUS)?;
+    packages::install_missing(Tool::FOR_CORPUS)?;
     for built in in_parallel(&programs, |program| program.build())? {
         println!("{}", built.llvm_ir().display());
     }
@@ -118,12 +125,12 @@ fn build_corpus(names: &[String]) -> Result<()> {
 
 /// Runs a program of `benches/`. It explains its own failures, so it takes this process's place.
 fn measure(program: &str, tools: &[Tool], options: &[String]) -> Result<()> {
-    install::missing(&[Tool::FOR_CORPUS, tools].concat())?;
+    packages::install_missing(&[Tool::FOR_CORPUS, tools].concat())?;
     Err(cargo(&["run", "--quiet", "--package", "vct-benches", "--bin", program, "--"]).args(options).exec().into())
 }
 
 fn fuzz(options: &[String]) -> Result<()> {
-    install::missing(&[Tool::FOR_CORPUS, Tool::FOR_TESTS].concat())?;
+    packages::install_missing(&[Tool::FOR_CORPUS, Tool::FOR_TESTS].concat())?;
     env::set_current_dir(paths::workspace())?;
     // Naming a test makes this share its build with the tests, and with the `vct` that the fuzzer builds.
     cargo(&["build", "--quiet", "--workspace", "--bin", "vct-fuzz", "--test", "fuzz"]).run()?;

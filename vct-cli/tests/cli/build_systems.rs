@@ -57,7 +57,8 @@ fn make_follows_depfiles() {
 #[test]
 fn ninja_follows_depfiles() {
     let sandbox = Sandbox::new();
-    let rules = "rule vct\n  command = \"$$VCT\" $in @flags -o $out -MD -MF $out.d\n  depfile = $out.d\n  deps = gcc\n\
+    let rules = "builddir = state\n\
+        rule vct\n  command = \"$$VCT\" $in @flags -o $out -MD -MF $out.d\n  depfile = $out.d\n  deps = gcc\n\
         build program: vct m.vct extra.c\n";
     sandbox.write("build.ninja", rules);
     check_depfiles(&sandbox, tool(&sandbox, Tool::Ninja), "no work to do");
@@ -149,6 +150,7 @@ fn distcc_compiles_the_parts() {
     };
     assert!((0..500).any(is_listening), "distccd did not start");
 
+    fs::create_dir(farm.path().join("client")).unwrap();
     sandbox.module("m", &many_functions(60));
     let mut vct = sandbox.vct(&format!("-O2 -j2 -v {SPLIT} -cc=gcc -cc-launcher=distcc m.vct"));
     vct.env("DISTCC_HOSTS", format!("127.0.0.1:{port}"))

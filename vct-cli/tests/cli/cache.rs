@@ -30,7 +30,8 @@ fn entries(sandbox: &Sandbox) -> Vec<PathBuf> {
 
 #[test]
 fn outputs_are_the_same_bytes_at_every_j_with_or_without_the_cache() {
-    let sandbox = program();
+    let sandbox = Sandbox::new();
+    sandbox.module("m", &(many_functions(FUNCTIONS) + "#[export_c] fn walk() -> i32 { return step0(1); }"));
     for (flags, output) in [
         ("-O2", "a.out"),
         ("-O2 -llvm", "a.out"),

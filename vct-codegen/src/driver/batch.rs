@@ -120,6 +120,7 @@ impl<'a> Batch<'a> {
         else {
             return Ok(());
         };
+        self.build.refuse_to_overwrite_input(&self.output_of(later))?;
         let message = format!(
             "`{}` and `{}` would both write `{}`",
             earlier.name(),

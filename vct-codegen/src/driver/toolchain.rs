@@ -120,9 +120,12 @@ impl Toolchain<'_> {
             Placement::Anywhere if source.backend.is_some() => &["-fPIC", "-fno-semantic-interposition"],
             Placement::Anywhere => &["-fPIC"],
         });
-        flags.extend(
-            source.backend.map(|backend| if backend == Backend::Llvm { "-Wno-override-module" } else { "-std=gnu11" }),
-        );
+        match source.backend {
+            Some(Backend::Llvm) => flags.push("-Wno-override-module"),
+            // gcc would note how its own ABI for over-aligned arguments changed in version 4.6.
+            Some(_) => flags.extend(["-std=gnu11", "-Wno-psabi"]),
+            None => {}
+        }
         flags.extend(self.config.debug_info().then_some("-g"));
         let chosen = processor_flags(self.config).into_iter().map(OsString::from).chain(self.verbatim().cloned());
         flags.into_iter().map(OsString::from).chain(chosen).collect()

@@ -8,7 +8,7 @@ use vct_fixtures::process::Run;
 use vct_fixtures::tool::{Tool, install_hint};
 
 /// Installs those of `tools` that are missing. If it cannot, the error gives the command that does.
-pub fn missing(tools: &[Tool]) -> Result<()> {
+pub fn install_missing(tools: &[Tool]) -> Result<()> {
     let mut packages: Vec<_> = tools.iter().filter(|tool| !tool.is_installed()).map(|tool| tool.package()).collect();
     packages.sort_unstable();
     packages.dedup();
