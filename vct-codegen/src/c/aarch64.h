@@ -8,6 +8,13 @@ ACCESSES(f128)
 #define quad_copysign __builtin_copysignl
 #define BREAKPOINT "brk #0xf000"
 
+/* clang turns a comparison and a choice into `fminnm` or `fmaxnm`, which do not ignore a signalling NaN. */
+#ifdef __clang__
+#define COMPARED(number) ({ __auto_type hidden = number; __asm__("" : "+w"(hidden)); hidden; })
+#else
+#define COMPARED(number) number
+#endif
+
 /* The compilers' own 128-bit atomics need a library. A pair is read at once only if a store then succeeds, so a failed
    comparison stores what it found. */
 #define EXCHANGE_IF128(address, expected, desired) ({ \

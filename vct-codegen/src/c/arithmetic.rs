@@ -113,8 +113,8 @@ impl Function<'_> {
             Op::FMul => "$a*$b",
             Op::FNeg => "-$a",
             // The C library's `fmin` and `fmax` do not ignore a signalling NaN.
-            Op::FMin => "$a!=$a||$b<$a?$b:$a",
-            Op::FMax => "$a!=$a||$b>$a?$b:$a",
+            Op::FMin => "$a!=$a||COMPARED($b)<$a?$b:$a",
+            Op::FMax => "$a!=$a||COMPARED($b)>$a?$b:$a",
             Op::FCompare => FLOAT_COMPARISONS[row.predicate().bits() as usize & 15],
 
             Op::ZExt | Op::Trunc | Op::Freeze | Op::FResize | Op::UToF => "$a",

@@ -34,6 +34,7 @@ impl Module<'_> {
                 SymbolKind::Alias(target) => self.define_alias(symbol, target, out),
                 SymbolKind::Absent => {}
             }
+            self.declare_generated_name(symbol, out);
         }
         for &text in texts {
             let is_shared = self.program.shared_texts.contains(&text);
@@ -95,7 +96,7 @@ impl Module<'_> {
     }
 
     fn prototype(&self, symbol: SymbolId, signature: Signature<'_>, out: &mut Buffer) {
-        put!(out, Returned(signature), " ", self.names.identifier(symbol));
+        put!(out, Returned(signature), " ", self.defined_name(symbol));
         parameter_list(signature, out, |_, _| {});
     }
 
@@ -119,11 +120,11 @@ impl Module<'_> {
     }
 
     pub(super) fn variable_declarator(&self, symbol: SymbolId, out: &mut Buffer) {
-        let name = self.names.identifier(symbol);
+        let name = self.defined_name(symbol);
         out.put(qualifiers(self.program.symbol(symbol).facts));
         match self.typed(symbol) {
             Some((ty, _)) => put!(out, "__typeof__(", ty, ") ", name),
-            None => put!(out, "struct ", name, " ", name),
+            None => put!(out, "struct ", self.names.identifier(symbol), " ", name),
         }
     }
 
@@ -142,7 +143,7 @@ impl Module<'_> {
 
     fn linker_attributes(&self, id: SymbolId, is_defined_in_c: bool, out: &mut Buffer) {
         let symbol = self.program.symbol(id);
-        if self.names.assembler_name(id) != self.names.identifier(id) {
+        if self.names.assembler_name(id) != self.defined_name(id) {
             put!(out, " __asm__(", AssemblerName(self.names.assembler_name(id)), ")");
         }
         if matches!(symbol.linkage, Linkage::Weak | Linkage::Shared) {

@@ -116,7 +116,7 @@ impl Function<'_> {
         let is_internal = symbol.linkage == Linkage::Internal;
         let forbids_builtins = self.forbids_builtins || !is_internal && library::is_loop_idiom(&symbol.name);
         put!(self.out, "\n", forbids_builtins.then_some("NO_BUILTINS "), is_internal.then_some("static "));
-        put!(self.out, Returned(self.signature), " ", self.module.names.identifier(id));
+        put!(self.out, Returned(self.signature), " ", self.module.defined_name(id));
         let facts = if let SymbolKind::Function { parameters, .. } = &symbol.kind { &parameters[..] } else { &[] };
         let parameters = self.signature.parameters;
         parameter_list(self.signature, self.out, |out, index| {

@@ -8,6 +8,7 @@ ACCESSES(f80) ACCESSES(f128)
 #define quad_fabs __builtin_fabsf128
 #define quad_copysign __builtin_copysignf128
 #define BREAKPOINT "int3"
+#define COMPARED(number) number
 
 /* The compilers' own 128-bit atomics need a library. */
 #define EXCHANGE_IF128(address, expected, desired) ({ \

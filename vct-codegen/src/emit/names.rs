@@ -77,10 +77,15 @@ impl<'a> Names<'a> {
         &self.identifiers[symbol.index()]
     }
 
+    /// The source's name, if an internal symbol keeps it for a debugger.
+    pub fn shown(&self, id: SymbolId) -> Option<&str> {
+        self.shown.get(&id).copied()
+    }
+
     /// What the assembler calls the symbol: its exact name if it has one, else its identifier.
     pub fn assembler_name(&self, id: SymbolId) -> &str {
         let symbol = self.program.symbol(id);
-        if Names::is_exact(symbol) { &symbol.name } else { self.shown.get(&id).copied().unwrap_or(self.identifier(id)) }
+        if Names::is_exact(symbol) { &symbol.name } else { self.shown(id).unwrap_or(self.identifier(id)) }
     }
 
     /// The name of one of the program's `texts`.

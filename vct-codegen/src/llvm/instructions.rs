@@ -1,8 +1,10 @@
 //! Chooses how each opcode is printed, and prints those that are one plain LLVM instruction.
 
+use vct_ir::target::Target;
 use vct_ir::vir::{Block, Flags, Op, Row, Ty, Value};
 
 use super::function::Printer;
+use super::intrinsics::Intrinsic;
 use super::operands::Typed;
 use super::syntax::{Element, Type};
 use crate::put;
@@ -114,9 +116,16 @@ impl Printer<'_> {
         let mask = Ty::BOOL.with_lanes(row.ty().lanes());
         let is_nan = self.assign_temporary();
         put!(self.out, "fcmp uno ", self.values.typed(first), ", ", self.values.name(first), "\n");
+        // Nor do AArch64's `fminnm` and `fmaxnm`, which LLVM picks if it sees that what is compared is also chosen.
+        let fenced = (self.module.program.target == Target::Aarch64Linux && row.ty().bits() <= 64).then(|| {
+            let fenced = self.assign_temporary();
+            self.open_intrinsic(Intrinsic::Fence(row.ty()), "");
+            put!(self.out, self.values.typed(second), ")\n");
+            fenced
+        });
         let is_beaten = self.assign_temporary();
-        self.out.put(if row.op() == Op::FMin { "fcmp ogt" } else { "fcmp olt" });
-        self.operand_pair(row);
+        put!(self.out, if row.op() == Op::FMin { "fcmp ogt " } else { "fcmp olt " }, self.values.typed(first), ", ");
+        put!(self.out, fenced, fenced.is_none().then(|| self.values.name(second)), "\n");
         let takes_second = self.assign_temporary();
         put!(self.out, "or ", Typed(mask, is_nan), ", ", is_beaten, "\n");
         self.assign(value);

@@ -22,6 +22,8 @@ pub(super) enum Intrinsic {
     WithOverflow(Op, Ty),
     /// The maths library's function for `f128`. Before LLVM 19 the intrinsic calls the one for `f80`.
     Quad(Op),
+    /// One that gives back its operand, which no pattern may see through.
+    Fence(Ty),
 }
 
 /// The result type, name and parameters. The spellings are the oldest ones, which newer LLVM upgrades.
@@ -85,6 +87,7 @@ impl Print for Intrinsic {
                 put!(out, "{ ", Type(ty), ", i1 } @llvm.", stem, ".with.overflow", Suffix(ty));
             }
             Intrinsic::Quad(op) => put!(out, "fp128 @", quad_name(op).as_str()),
+            Intrinsic::Fence(ty) => put!(out, Type(ty), " @llvm.arithmetic.fence", Suffix(ty)),
         }
     }
 }
@@ -94,6 +97,7 @@ impl Intrinsic {
     pub(super) fn declare(self, module: &Module, out: &mut Buffer) {
         let (op, operand) = match self {
             Intrinsic::Fixed(op) => return put!(out, "declare ", self, "(", fixed_declaration(op).1, ")\n"),
+            Intrinsic::Fence(ty) => return put!(out, "declare ", self, "(", Type(ty), ")\n"),
             Intrinsic::Quad(op) if module.find(&quad_name(op)).is_some() => return,
             Intrinsic::Quad(op) => (op, Ty::F128),
             Intrinsic::Pure { op, operand, .. } | Intrinsic::WithOverflow(op, operand) => (op, operand),

@@ -43,7 +43,7 @@ impl Rebuilder<'_> {
         if source.head(item).kind == ItemKind::Function {
             source
                 .items()
-                .filter(|&inner| source.head(inner).parent == item)
+                .filter(|&inner| source.head(inner).parent == item && !source.head(inner).is_linked())
                 .for_each(|inner| self.define(inner, &labels));
         }
         let addressable = if function_labels.is_empty() { &labels } else { function_labels };

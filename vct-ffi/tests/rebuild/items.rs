@@ -1,6 +1,6 @@
 //! Rebuilds traits, types and declarations.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use anyhow::{Result, bail};
 use vct::enumerations::ArgumentKind;
@@ -20,6 +20,7 @@ pub struct Rebuilder<'a> {
     /// In the order of the source's.
     pub items: Vec<vct_item>,
     defined_records: HashSet<ItemId>,
+    type_parameters: HashMap<TypeId, vct_type>,
 }
 
 /// `VCT_NONE`.
@@ -40,8 +41,15 @@ pub fn rebuild(
     is_located: bool,
     coverage: &mut Coverage,
 ) -> Result<()> {
-    let mut this =
-        Rebuilder { source, module, is_located, coverage, items: Vec::new(), defined_records: HashSet::new() };
+    let mut this = Rebuilder {
+        source,
+        module,
+        is_located,
+        coverage,
+        items: Vec::new(),
+        defined_records: HashSet::new(),
+        type_parameters: HashMap::new(),
+    };
     for item in source.items() {
         let declared = this.declare(item)?;
         this.items.push(declared);
@@ -49,7 +57,7 @@ pub fn rebuild(
             this.define_record(record);
         }
     }
-    for item in source.items() {
+    for item in source.items().filter(|&item| !source.head(item).is_linked()) {
         // A function builds its own statics, which may hold the addresses of its labels.
         if source.head(item).parent.some().is_none_or(|parent| source.head(parent).kind != ItemKind::Function) {
             this.define(item, &[]);
@@ -123,7 +131,9 @@ impl<'a> Rebuilder<'a> {
             TypeKind::Integer { signed: true, bits } => vct_type_signed(module, bits),
             TypeKind::Integer { signed: false, bits } => vct_type_unsigned(module, bits),
             TypeKind::Float(format) => vct_type_float(module, format.into()),
-            TypeKind::Parameter { .. } => unreachable!("`containers.c` covers generics"),
+            TypeKind::Parameter { name, class, .. } => *self.type_parameters.entry(ty).or_insert_with(|| {
+                vct_type_parameter(module, vct_string::new(&self.source.tables.names[name]), class.into())
+            }),
             TypeKind::Str => vct_type_str(module),
             TypeKind::Ptr => vct_type_ptr(module),
             TypeKind::Pointer { to, is_const: false } => vct_type_pointer(module, self.ty(to)),
@@ -151,7 +161,11 @@ impl<'a> Rebuilder<'a> {
         let types = &self.source.tables.types;
         let all = |members, is_by_value| types.members(members).iter().all(|it| self.can_make(it.ty, is_by_value));
         match types.kind(ty) {
-            TypeKind::Record { item, .. } if is_by_value => self.defined_records.contains(&item),
+            TypeKind::Record { item, .. } if is_by_value => {
+                let origin = self.source.head(item).generic.some().unwrap_or(item);
+                item.index() < self.items.len()
+                    && (self.source.head(origin).is_linked() || self.defined_records.contains(&origin))
+            }
             TypeKind::Record { item, .. } | TypeKind::Enum { item, .. } => item.index() < self.items.len(),
             TypeKind::Pointer { to, .. } => self.can_make(to, false),
             TypeKind::Array { element, .. } => self.can_make(element, true),
@@ -164,8 +178,9 @@ impl<'a> Rebuilder<'a> {
     fn can_define(&self, item: ItemId) -> bool {
         let (head, types) = (self.source.head(item), &self.source.tables.types);
         matches!(head.kind, ItemKind::Struct | ItemKind::Union)
+            && !head.is_linked()
             && !self.defined_records.contains(&item)
-            && types.try_layout(head.ty).is_some()
+            && (types.try_layout(head.ty).is_some() || !types.fields(head.ty).is_empty())
             && types.fields(head.ty).iter().all(|field| self.can_make(field.ty, true))
     }
 
@@ -176,8 +191,34 @@ impl<'a> Rebuilder<'a> {
         self.defined_records.insert(record);
     }
 
+    fn own_type_arguments(&mut self, item: ItemId) -> Vec<vct_type> {
+        self.source.tables.own_type_arguments(item).iter().map(|argument| self.ty(argument.ty)).collect()
+    }
+
+    /// An instance, a library or one of its items. What only a library uses is not found, and is not needed.
+    fn find(&mut self, item: ItemId) -> vct_item {
+        let (head, module) = (self.source.head(item), self.module);
+        let name = vct_string::new(&self.source.tables.names[head.name]);
+        if head.kind == ItemKind::Library {
+            return vct_module_import(module, name);
+        }
+        let parent = head.parent.some().map_or(none(), |parent| self.items[parent.index()]);
+        let found = vct_module_find(module, parent, name);
+        if head.generic == ItemId::NONE || self.source.tables.own_type_arguments(item).is_empty() {
+            return found;
+        }
+        let arguments = self.own_type_arguments(item);
+        // SAFETY: the array has this length.
+        unsafe { vct_module_instantiate(module, found, arguments.as_ptr(), arguments.len()) }
+    }
+
     fn declare(&mut self, item: ItemId) -> Result<vct_item> {
         let (source, module) = (self.source, self.module);
+        if source.head(item).is_linked() || source.head(item).kind == ItemKind::Library {
+            return Ok(self.find(item));
+        }
+        let own = self.own_type_arguments(item);
+        let (is_generic, parameters, count) = (!own.is_empty(), own.as_ptr(), own.len());
         let (head, mut traits) = (source.head(item), self.traits(source.head(item).traits));
         if let Some(at) = source.locate_item(item).filter(|_| self.is_located) {
             let loc = vct_traits_loc(module, vct_string::new(at.file()), at.line(), at.column());
@@ -189,6 +230,18 @@ impl<'a> Rebuilder<'a> {
             vct_declaration { name: vct_string::new(&source.tables.names[head.name]), parent, traits, flags };
         let declaration = Some(&declaration);
         Ok(match (head.kind, source.tables.types.kind(head.ty)) {
+            (ItemKind::Function, _) if is_generic => self.with_signature(head.ty, head.signature, |signature| {
+                // SAFETY: each array has the length that is given with it.
+                unsafe { vct_declare_generic_function(module, declaration, parameters, count, Some(signature)) }
+            }),
+            // SAFETY: the array has this length.
+            (ItemKind::Struct, _) if is_generic => unsafe {
+                vct_declare_generic_struct(module, declaration, parameters, count)
+            },
+            // SAFETY: the array has this length.
+            (ItemKind::Union, _) if is_generic => unsafe {
+                vct_declare_generic_union(module, declaration, parameters, count)
+            },
             (ItemKind::Function, _) => self.with_signature(head.ty, head.signature, |signature| {
                 // SAFETY: the signature's array has the length that it gives.
                 unsafe { vct_declare_function(module, declaration, Some(signature)) }

@@ -38,8 +38,13 @@ struct Coverage {
 #[test]
 fn every_fixture_is_rebuilt_through_the_c_api() -> Result<()> {
     let (mut coverage, mut failures) = (Coverage::default(), Vec::new());
+    let packages = packages()?;
     for file in modules_in(&paths::fixture(""))? {
-        failures.extend(check(&file, &mut coverage).err().map(|error| format!("{}: {error:#}", file.display())));
+        let others = packages.iter().filter(|(source, _)| source.parent() == file.parent() && *source != file);
+        let libraries: Vec<_> = others.map(|(_, library)| &library[..]).collect();
+        failures.extend(
+            check(&file, &libraries, &mut coverage).err().map(|error| format!("{}: {error:#}", file.display())),
+        );
     }
     let builtins: Vec<_> = Builtin::ALL.iter().filter(|builtin| !coverage.builtins.contains(builtin)).collect();
     let traits: Vec<_> = TraitKind::ALL.iter().filter(|kind| !coverage.traits.contains(kind)).collect();
@@ -51,6 +56,19 @@ fn every_fixture_is_rebuilt_through_the_c_api() -> Result<()> {
     }
     ensure!(failures.is_empty(), "{}", failures.join("\n"));
     Ok(())
+}
+
+/// The libraries that fixtures import, each with its source.
+fn packages() -> Result<Vec<(PathBuf, Vec<u8>)>> {
+    let (context, mut packages) = (Context::new(Config::new()), Vec::new());
+    for name in ["base", "flat", "solid"] {
+        let (source, mut library) = (paths::fixture("packages").join(name).with_extension("vct"), Vec::new());
+        let module = context.parse(name, fs::read(&source)?)?;
+        Build::new(&Config::new()).module(&module).write_to(Product::Library, &mut library)?;
+        context.add_library(name, library.clone())?;
+        packages.push((source, library));
+    }
+    Ok(packages)
 }
 
 /// The valid ones: a folder called `errors` holds the others.
@@ -68,8 +86,9 @@ fn modules_in(folder: &Path) -> Result<Vec<PathBuf>> {
     Ok(files)
 }
 
-fn check(file: &Path, coverage: &mut Coverage) -> Result<()> {
+fn check(file: &Path, libraries: &[&[u8]], coverage: &mut Coverage) -> Result<()> {
     let (context, text) = (Context::new(Config::new()), fs::read(file)?);
+    libraries.iter().try_for_each(|library| context.add_library("library", library.to_vec()).map(drop))?;
     let module = if file.extension().is_some_and(|extension| extension == "ll") {
         context.import_llvm("fixture.ll", text)?
     } else {
@@ -80,9 +99,9 @@ fn check(file: &Path, coverage: &mut Coverage) -> Result<()> {
     let (mut unplaced, mut hir) = (module.snapshot()?, Vec::new());
     snapshot.items().for_each(|item| unplaced.head_mut(item).position = Position::NONE);
     vct_ir::text::print_snapshot(&unplaced, &mut hir)?;
-    Replica::of(&snapshot, false, coverage)?.compare_hir(&hir).context("HIR")?;
+    Replica::of(&snapshot, libraries, false, coverage)?.compare_hir(&hir).context("HIR")?;
     // Positions reach panic messages, but giving them as `loc` shows in the printed HIR.
-    let located = Replica::of(&snapshot, true, coverage)?;
+    let located = Replica::of(&snapshot, libraries, true, coverage)?;
     for level in [Level::O0, Level::O2] {
         for backend in [Backend::C, Backend::Llvm] {
             let (mut text, mut config) = (Vec::new(), Config::new());
@@ -102,10 +121,13 @@ struct Replica {
 }
 
 impl Replica {
-    fn of(source: &Snapshot, is_located: bool, coverage: &mut Coverage) -> Result<Self> {
+    fn of(source: &Snapshot, libraries: &[&[u8]], is_located: bool, coverage: &mut Coverage) -> Result<Self> {
         let context = vct_context_create(None);
         // SAFETY: the context and its module live until the replica is dropped.
         unsafe {
+            for library in libraries {
+                vct_context_add_library(context.as_ref(), vct_string::new("library"), vct_string::new(library));
+            }
             let replica = Self { context, module: vct_module_create(context.as_ref(), vct_string::new(source.name)) };
             items::rebuild(source, replica.module.as_ref(), is_located, coverage)?;
             replica.succeeded(vct_module_verify(replica.module.as_ref()))?;

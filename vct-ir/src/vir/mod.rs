@@ -7,6 +7,7 @@ mod body;
 pub mod debug;
 mod evaluate;
 mod op;
+mod operators;
 mod print;
 mod program;
 mod rows;
@@ -15,6 +16,7 @@ mod ty;
 pub use body::{Block, BlockRow, Body, Link};
 pub use evaluate::{evaluate, sign_extend};
 pub use op::{Flags, Op, Operands, Predicate, Properties, Update};
+pub use operators::{predicate_of, row_of};
 pub use print::{print, print_body};
 pub use program::{
     AliasClass, AliasClasses, AsmId, BytesId, Content, Data, Facts, InlineAsm, Linkage, Mode, ParameterFacts, Passing,

@@ -3,7 +3,7 @@
 use vct_ir::hir::tables::{KindSet, NodeId};
 use vct_ir::hir::{BinaryOp, UnaryOp};
 use vct_ir::traits::TraitKind;
-use vct_ir::vir::{Flags, Op, Predicate, Ty, Value};
+use vct_ir::vir::{Flags, Op, Predicate, Ty, Value, predicate_of};
 
 use super::function::Lowering;
 
@@ -77,20 +77,9 @@ impl Lowering<'_> {
 
     #[inline]
     pub(super) fn comparison(&mut self, node: NodeId, op: BinaryOp, operands: [Value; 2], is_signed: bool) -> Value {
-        let outcomes = match op {
-            BinaryOp::Equal => Predicate::EQ,
-            BinaryOp::NotEqual => Predicate::NE,
-            BinaryOp::Less => Predicate::ULT,
-            BinaryOp::LessEqual => Predicate::ULE,
-            BinaryOp::Greater => Predicate::UGT,
-            _ => Predicate::UGE,
-        };
-        if self.graph.ty(operands[0]).lane().is_float() {
-            let predicate = if op == BinaryOp::NotEqual { outcomes | Predicate::UNORDERED } else { outcomes };
-            return self.compare_with(predicate, operands, self.float_flags(node));
-        }
-        let predicate = if is_signed && !outcomes.is_equality() { outcomes | Predicate::SIGNED } else { outcomes };
-        self.compare_with(predicate, operands, Flags::empty())
+        let ty = self.graph.ty(operands[0]);
+        let flags = if ty.lane().is_float() { self.float_flags(node) } else { Flags::empty() };
+        self.compare_with(predicate_of(op, ty, is_signed), operands, flags)
     }
 
     /// `count`, read as unsigned, modulo the width of `ty` and with that type.

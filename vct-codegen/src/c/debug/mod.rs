@@ -8,16 +8,21 @@ mod types;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use vct_ir::table::Id;
-use vct_ir::vir::Value;
 use vct_ir::vir::debug::{Item, ScopeId, Spot, TypeId};
+use vct_ir::vir::{Facts, SymbolId, Value};
 
 pub(super) use self::types::Types;
+use super::Module;
+use super::data::Placement;
 use super::function::Function;
 use super::literals::Quoted;
+use crate::emit::Buffer;
 use crate::put;
 
 /// C's keywords, and the macros and types that the compilers or the prelude define.
-const RESERVED: &str = "BREAKPOINT NO_BUILTINS alignas alignof asm auto bool break case char const constexpr continue default \
+const RESERVED: &str = "ACCESS ACCESSES BITCAST BREAKPOINT CLZ128 COMPARED COPY CTZ128 EXCHANGE_IF128 EXPOSE \
+    NO_BUILTINS QUAD REVERSE64 SPELLED SWAP_BITS U128 UPDATE128 \
+    alignas alignof asm auto bool break case char const constexpr continue default \
     defined do double else enum extern f128 f32 f64 f80 false float for goto if inline int linux long nullptr ptr \
     register restrict return s128 s16 s32 s64 s8 short signed sizeof stack_restore stack_save static static_assert \
     struct switch thread_local true typedef typeof u1 u128 u16 u32 u64 u8 union unix unsigned void volatile while";
@@ -35,6 +40,8 @@ fn claim(name: &str, taken: &mut FxHashSet<String>) -> String {
     let is_ours = stem.ends_with("_v")
         || is_numbered(wanted.trim_end_matches('_'), "text")
         || wanted.starts_with("quad_")
+        || wanted.starts_with("list_init_array")
+        || wanted.starts_with("list_fini_array")
         || RESERVED.split(' ').any(|word| word == wanted)
         || wanted.ends_with(|last: char| last.is_ascii_digit())
             && (type_stem == "ptr"
@@ -56,6 +63,34 @@ fn claim(name: &str, taken: &mut FxHashSet<String>) -> String {
     name
 }
 
+impl Module<'_> {
+    /// The name that a symbol is defined under. gcc tells a debugger only the C name of what is internal, so that is
+    /// the source's if it can be. Code still uses the generated name, an alias, which no variable hides.
+    pub(super) fn defined_name(&self, id: SymbolId) -> &str {
+        let Some(shown) = self.names.shown(id) else { return self.names.identifier(id) };
+        let is_in_c = self.program.body(id).is_some() || self.placements.of(id) == Placement::File;
+        let is_free = claim(shown, &mut FxHashSet::default()) == shown
+            && !is_local(shown)
+            && self.debug.as_ref().is_some_and(|types| !types.is_enumerator(shown));
+        let can_have_alias = is_in_c && !self.program.symbol(id).facts.contains(Facts::RETURNS_TWICE);
+        if is_free && can_have_alias { shown } else { self.names.identifier(id) }
+    }
+
+    pub(super) fn declare_generated_name(&self, id: SymbolId, out: &mut Buffer) {
+        let (defined, generated) = (self.defined_name(id), self.names.identifier(id));
+        if defined != generated {
+            let is_thread_local = self.program.symbol(id).facts.contains(Facts::THREAD_LOCAL);
+            put!(out, "static ", is_thread_local.then_some("__thread "), "__typeof__(", defined, ") ", generated);
+            put!(out, " __attribute__((alias(\"", defined, "\")));\n");
+        }
+    }
+}
+
+/// Whether the back end may give this name to a value of its own in a function.
+fn is_local(name: &str) -> bool {
+    ["a", "m", "p", "v"].iter().any(|start| is_numbered(name, start))
+}
+
 /// The C variables of a function that stand for the source's.
 #[derive(Default)]
 pub(super) struct Variables {
@@ -67,10 +102,7 @@ pub(super) struct Variables {
 impl Variables {
     /// Those that the back end uses too. A macro renames the back end's.
     fn clashes(&self) -> impl Iterator<Item = &str> {
-        self.declared
-            .iter()
-            .map(|(name, ..)| name.as_str())
-            .filter(|name| ["a", "m", "p", "v"].iter().any(|start| is_numbered(name, start)))
+        self.declared.iter().map(|(name, ..)| name.as_str()).filter(|name| is_local(name))
     }
 }
 

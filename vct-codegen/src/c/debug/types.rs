@@ -19,6 +19,9 @@ pub(in crate::c) struct Types<'a> {
     pub(in crate::c) info: &'a DebugInfo,
     /// By type: the keyword and the tag of a record or an enum.
     tags: Vec<String>,
+    /// By type: the members of an enum, which C puts at file scope.
+    enumerators: Vec<Vec<String>>,
+    all_enumerators: FxHashSet<String>,
 }
 
 #[derive(Clone, Copy)]
@@ -61,7 +64,18 @@ impl<'a> Types<'a> {
             };
             format!("{keyword} {}", claim(&name, &mut taken))
         });
-        Types { info, tags: tags.collect() }
+        let mut all_enumerators = FxHashSet::default();
+        let enumerators = info.types.iter().map(|ty| match &ty.shape {
+            Shape::Enum { members, .. } => {
+                members.iter().map(|(name, _)| claim(&format!("{}_{name}", ty.name), &mut all_enumerators)).collect()
+            }
+            _ => Vec::new(),
+        });
+        Types { info, tags: tags.collect(), enumerators: enumerators.collect(), all_enumerators }
+    }
+
+    pub(super) fn is_enumerator(&self, name: &str) -> bool {
+        self.all_enumerators.contains(name)
     }
 
     pub(in crate::c) fn spell(&'a self, ty: TypeId) -> Spelt<'a> {
@@ -69,21 +83,13 @@ impl<'a> Types<'a> {
     }
 
     pub(in crate::c) fn define(&self, out: &mut Buffer) {
-        let mut taken = FxHashSet::default();
-        for (ty, tag) in self.info.types.iter().zip(&self.tags) {
+        for ((ty, tag), names) in self.info.types.iter().zip(&self.tags).zip(&self.enumerators) {
             if let Shape::Enum { members, .. } = &ty.shape
                 && !members.is_empty()
             {
                 put!(out, tag.as_str(), " {");
-                out.list(members, |out, (name, value)| {
-                    put!(
-                        out,
-                        claim(&format!("{}_{name}", ty.name), &mut taken).as_str(),
-                        "=",
-                        (*value < 0).then_some("(s64)"),
-                        *value as u64,
-                        "ul"
-                    );
+                out.list(names.iter().zip(members), |out, (name, (_, value))| {
+                    put!(out, name.as_str(), "=", (*value < 0).then_some("(s64)"), *value as u64, "ul");
                 });
                 put!(out, "} __attribute__((mode(", ["QI", "HI", "SI", "DI"][ty.size.ilog2() as usize], ")));\n");
             }

@@ -12,7 +12,7 @@ use crate::hir::{BinaryOp, Builtin, Item, ItemKind, UnaryOp};
 use crate::table::{Id, descend};
 use crate::text::options::{Override, override_of};
 use crate::text::syntax::{ItemIndex, Syntax, SyntaxId};
-use crate::vir::{Op, Predicate, Row, Ty};
+use crate::vir::{Op, Row, Ty, row_of};
 use crate::vir::{evaluate, sign_extend};
 
 #[derive(Clone)]
@@ -208,7 +208,7 @@ impl Evaluation<'_, '_> {
             View::Unary(UnaryOp::Negate, operand) => {
                 Ok(self.bits(operand)?.wrapping_neg() & u128::MAX >> (128 - self.ty(node)?.bits()))
             }
-            View::Binary(op, left, right) => self.binary(node, op, [left, right]),
+            View::Binary(op, left, right) => self.binary(op, [left, right]),
             View::Cast(operand) => {
                 let ops = match self.ty(node)?.is_float() {
                     true => [Op::SToF, Op::UToF, Op::FResize],
@@ -258,39 +258,16 @@ impl Evaluation<'_, '_> {
         }
     }
 
-    fn binary(&mut self, node: NodeId, op: BinaryOp, operands @ [left, right]: [NodeId; 2]) -> Result<u128, Refusal> {
-        let ops = match op {
-            BinaryOp::And => return if self.bits(left)? == 0 { Ok(0) } else { self.bits(right) },
-            BinaryOp::Or => return if self.bits(left)? == 1 { Ok(1) } else { self.bits(right) },
-            BinaryOp::Add => [Op::Add, Op::Add, Op::FAdd],
-            BinaryOp::Subtract => [Op::Sub, Op::Sub, Op::FSub],
-            BinaryOp::Multiply => [Op::Mul, Op::Mul, Op::FMul],
-            BinaryOp::Divide => [Op::SDiv, Op::UDiv, Op::FDiv],
-            BinaryOp::Remainder => [Op::SRem, Op::URem, Op::FRem],
-            BinaryOp::ShiftLeft => [Op::Shl; 3],
-            BinaryOp::ShiftRight => [Op::AShr, Op::LShr, Op::LShr],
-            BinaryOp::BitAnd => [Op::And; 3],
-            BinaryOp::BitOr => [Op::Or; 3],
-            BinaryOp::BitXor => [Op::Xor; 3],
+    fn binary(&mut self, op: BinaryOp, operands @ [left, right]: [NodeId; 2]) -> Result<u128, Refusal> {
+        match op {
+            BinaryOp::And if self.bits(left)? == 0 => Ok(0),
+            BinaryOp::Or if self.bits(left)? == 1 => Ok(1),
+            BinaryOp::And | BinaryOp::Or => self.bits(right),
             _ => {
-                let outcomes = match op {
-                    BinaryOp::Equal => Predicate::EQ,
-                    BinaryOp::NotEqual => Predicate::NE | Predicate::UNORDERED,
-                    BinaryOp::Less => Predicate::ULT,
-                    BinaryOp::LessEqual => Predicate::ULE,
-                    BinaryOp::Greater => Predicate::UGT,
-                    _ => Predicate::UGE,
-                };
-                let row = |op, predicate: Predicate| Row::new(op, Ty::BOOL, []).with_word(2, predicate.bits());
-                let rows = [
-                    row(Op::Compare, outcomes | Predicate::SIGNED),
-                    row(Op::Compare, outcomes),
-                    row(Op::FCompare, outcomes),
-                ];
-                return self.apply_row(self.choose(left, rows)?, &operands);
+                let is_signed = self.outer.module.tables().types.is_signed(self.body.types[left]);
+                self.apply_row(row_of(op, self.ty(left)?, is_signed), &operands)
             }
-        };
-        self.apply(node, ops, &operands)
+        }
     }
 
     fn apply(&mut self, node: NodeId, ops: [Op; 3], operands: &[NodeId]) -> Result<u128, Refusal> {

@@ -2,7 +2,7 @@
 
 use vct_ir::hir::tables::{NodeId, TypeId, Types};
 use vct_ir::hir::{BinaryOp, Builtin, UnaryOp};
-use vct_ir::vir::{Op, Predicate, Row, Ty, evaluate, sign_extend};
+use vct_ir::vir::{Op, Row, Ty, evaluate, row_of, sign_extend};
 
 use super::{Folder, Scalar, Tree, read_scalar, scalar_type};
 
@@ -45,37 +45,6 @@ pub(super) fn cast(types: &Types, value: Scalar, from: TypeId, to: TypeId) -> Op
         }
     };
     evaluate(Row::new(op, target, []), source, [value.bits()?, 0, 0]).map(Scalar::Bits)
-}
-
-fn compare(op: BinaryOp, ty: Ty, is_signed: bool, left: u128, right: u128) -> Option<u128> {
-    let mut predicate = match op {
-        BinaryOp::Equal => Predicate::EQ,
-        BinaryOp::NotEqual => Predicate::NE | Predicate::UNORDERED,
-        BinaryOp::Less => Predicate::ULT,
-        BinaryOp::LessEqual => Predicate::ULE,
-        BinaryOp::Greater => Predicate::UGT,
-        _ => Predicate::UGE,
-    };
-    predicate.set(Predicate::SIGNED, is_signed);
-    let op = if ty.is_float() { Op::FCompare } else { Op::Compare };
-    evaluate(Row::new(op, Ty::BOOL, []).with_word(2, predicate.bits()), ty, [left, right, 0])
-}
-
-fn arithmetic(op: BinaryOp, ty: Ty, is_signed: bool, left: u128, right: u128) -> Option<u128> {
-    let choices = match op {
-        BinaryOp::Add => [Op::FAdd, Op::Add, Op::Add],
-        BinaryOp::Subtract => [Op::FSub, Op::Sub, Op::Sub],
-        BinaryOp::Multiply => [Op::FMul, Op::Mul, Op::Mul],
-        BinaryOp::Divide => [Op::FDiv, Op::SDiv, Op::UDiv],
-        BinaryOp::Remainder => [Op::FRem, Op::SRem, Op::URem],
-        BinaryOp::ShiftLeft => [Op::Shl; 3],
-        BinaryOp::ShiftRight => [Op::AShr, Op::AShr, Op::LShr],
-        BinaryOp::BitAnd | BinaryOp::And => [Op::And; 3],
-        BinaryOp::BitOr | BinaryOp::Or => [Op::Or; 3],
-        BinaryOp::BitXor => [Op::Xor; 3],
-        _ => return compare(op, ty, is_signed, left, right),
-    };
-    apply(by_class(ty, is_signed, choices), ty, [left, right, 0])
 }
 
 /// The sums and differences that a linker can work out.
@@ -125,7 +94,7 @@ impl<'a> Folder<'a> {
             (BinaryOp::And, decided @ Scalar::Bits(0)) | (BinaryOp::Or, decided @ Scalar::Bits(1)) => Some(decided),
             (_, left) => match (left, self.scalar(tree, right)?) {
                 (Scalar::Bits(left), Scalar::Bits(right)) => {
-                    arithmetic(op, ty, is_signed, left, right).map(Scalar::Bits)
+                    evaluate(row_of(op, ty, is_signed), ty, [left, right, 0]).map(Scalar::Bits)
                 }
                 (left, right) if ty.is_int() => relocatable(op, ty, left, right),
                 _ => None,
