@@ -73,17 +73,18 @@ fn the_names_that_a_debugger_shows_hide_nothing() {
         #[align(16)] global low: u128 = 7;
         #[thread_local] global own: i32 = 8;
         fn free(x: i32) -> i32 { return x + own; }
+        fn abs(x: i32) -> i32 { return x + 11; }
         fn twice(x: i32) -> i32 { return x * 2; }
         fn main() -> i32 {
             let twice = twice(v1);
             let old = @atomic_add(&low, 1, seq_cst);
-            @print(Kind_Round as u8, twice, COPY, int, printf, y1, old, low, free(1));
+            @print(Kind_Round as u8, twice, COPY, int, printf, y1, old, low, free(1), abs(-1));
             return 0;
         }";
     let sandbox = Sandbox::new();
     sandbox.write("names.vct", text);
     for flags in BUILDS {
         let ran = sandbox.run(&format!("-g {flags} -Xcc -Wall -Xcc -Werror -run names.vct"));
-        assert_eq!(ran.succeeds().stdout(), "1 4 3 4 5 6 7 8 9\n", "{flags}");
+        assert_eq!(ran.succeeds(), "1 4 3 4 5 6 7 8 9 10\n", "{flags}");
     }
 }
