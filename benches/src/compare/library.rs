@@ -17,7 +17,7 @@ const FUNCTIONS: usize = 10_000;
 fn functions(visibility: &str) -> String {
     let function = |number| {
         format!(
-            "{visibility}fn f{number}(n: i32) -> i32 {{
+            "{visibility}fn step_{number}(n: i32) -> i32 {{
     var sum: i32 = {number};
     for (i: i32 in 0..n) {{
         if (i % 3 == 0) {{ sum = sum * 31 + i; }} else {{ sum = sum ^ i << 2; }}
@@ -32,7 +32,7 @@ fn functions(visibility: &str) -> String {
 pub fn take(options: &Options) -> Result<OwnRows> {
     let folder = paths::target("bench/library");
     fs::create_dir_all(&folder)?;
-    let caller = |path: &str| format!("pub fn entry(n: i32) -> i32 {{ return {path}f5000(n); }}\n");
+    let caller = |path: &str| format!("pub fn entry(n: i32) -> i32 {{ return {path}step_5000(n); }}\n");
     fs::write(folder.join("large.vct"), format!("vct 1; module large;\n{}", functions("pub ")))?;
     fs::write(folder.join("importer.vct"), format!("vct 1; module m; import large;\n{}", caller("large::")))?;
     fs::write(folder.join("whole.vct"), format!("vct 1; module m;\n{}{}", functions(""), caller("")))?;
