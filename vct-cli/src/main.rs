@@ -12,7 +12,7 @@ use std::path::Path;
 use std::process::{Command, ExitCode};
 
 use vct_codegen::config::command_line::{CommandLine, Mode, Query};
-use vct_codegen::config::{Target, help};
+use vct_codegen::config::help;
 use vct_codegen::container;
 use vct_codegen::diag::{Code, Diagnostic, Diagnostics};
 use vct_codegen::driver::{Executable, Jobserver, StopHandle, catch_faults, read_file};
@@ -110,9 +110,6 @@ fn start(command: &CommandLine, unnamed: Option<(Executable, &Path)>) -> Diagnos
     if command.verbose {
         terminal::show_command(&program);
     }
-    let remedy = match command.config.target() == Target::default() {
-        true => "its folder must allow programs to run: set TMPDIR, or give `-o PATH`",
-        false => "it is for another machine: build it with `-o PATH`, and run it there or under an emulator",
-    };
+    let remedy = "its folder must allow programs to run: set TMPDIR, or give `-o PATH`";
     Diagnostic::error(Code::CannotRun, format!("cannot start the program: {}", program.exec())).with_remedy(remedy)
 }

@@ -5,7 +5,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use super::flags::{self, Effect, Flag, Value};
-use super::{Budget, Config, Pass};
+use super::{Budget, Config, Pass, Target};
 use crate::diag::{Code, Diagnostic};
 
 /// What to make of the inputs.
@@ -166,6 +166,11 @@ impl CommandLine {
             Err(usage("`-interpret` runs one module and writes no file", "give one input, and no `-o`"))
         } else if self.mode == Mode::Run && self.output.as_ref().is_some_and(|output| output.as_os_str() == "-") {
             Err(usage("`-run` cannot start a program that is written to standard output", "leave out `-o -`"))
+        } else if self.mode == Mode::Run && self.config.target() != Target::default() {
+            // `exec` would hand a program that the kernel refuses to a shell, as a script.
+            let message =
+                format!("`-run` cannot start a program for `{}` on this machine", self.config.target().triple());
+            Err(usage(message, "build it with `-o PATH`, and run it there or under an emulator"))
         } else if is_library && !self.makes_unit && self.output.as_ref().is_some_and(|output| output.as_os_str() == "-")
         {
             Err(usage("a library and its header cannot both go to standard output", "name them with `-o DIR/NAME`"))
