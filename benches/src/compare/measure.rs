@@ -106,11 +106,11 @@ measures! {
         "vct -O2 through llc-22 -O2, against gcc -O2 on the original C";
     Cranelift "cranelift" against "clif", Own(Unit::Seconds, cranelift::take), [],
         "the VIR systems at -O2 against Cranelift's Context::optimize, on the same generated functions";
-    Comptime "comptime" against "python", Own(Unit::Seconds, comptime::take), [],
+    Comptime "comptime" against "python", Own(Unit::Seconds, comptime::take), [Each => TimesFaster(2.0)],
         "evaluating a constant against python3 on the same program, whole processes";
-    CheckedLoops "checked-loops" against "c", Own(Unit::Seconds, checked_loops::take), [],
+    CheckedLoops "checked-loops" against "c", Own(Unit::Seconds, checked_loops::take), [Each => AtMost(1.10)],
         "HIR with checks on against unchecked C, both through gcc -O2";
-    Embedding "embedding" against "llvm", Own(Unit::Seconds, embedding::take), [],
+    Embedding "embedding" against "llvm", Own(Unit::Seconds, embedding::take), [Each => TimesFaster(10.0)],
         "builder calls to optimised C text, against LLVM's C API and default<O2>, warm and in process";
     Thunk "thunk" against "c", Own(Unit::Seconds, thunk::take), [Only("add") => AtMost(3.0)],
         "adding two i32 through a generated library, against a plain C call into a shared library";
@@ -128,9 +128,9 @@ measures! {
         "20,000 such modules against 2,000";
     BatchMemory "batch-memory" against "tenth", Own(Unit::Bytes, batches::memory), [Only("tour") => AtMost(1.5)],
         "the peak memory of the same";
-    ScalingTime "scaling-time" against "tenth", Own(Unit::Seconds, scaling::time), [],
+    ScalingTime "scaling-time" against "tenth", Own(Unit::Seconds, scaling::time), [Each => AtMost(15.0)],
         "vct -O2 -S on 100,000 statements against 10,000, on a 2 MiB stack";
-    ScalingMemory "scaling-memory" against "tenth", Own(Unit::Bytes, scaling::memory), [],
+    ScalingMemory "scaling-memory" against "tenth", Own(Unit::Bytes, scaling::memory), [Each => AtMost(15.0)],
         "the peak memory of the same";
 }
 

@@ -45,7 +45,7 @@ impl Display for Bound {
 pub enum Scope {
     /// The geometric mean of a group.
     Mean,
-    /// Every program of a group.
+    /// Every program of a group, or every row of a measure that has its own.
     Each,
     /// The program of this name.
     Only(&'static str),
@@ -102,11 +102,13 @@ pub fn verdicts(table: &Table) -> Vec<Verdict> {
                     }
                 }
                 Scope::Each => {
-                    for (group, rows) in &groups {
+                    let own: Vec<_> = table.rows_of(measure).filter(|row| row.group.is_none()).collect();
+                    for (set, rows) in groups.iter().map(|(group, rows)| (group.name(), rows)).chain([("all", &own)]) {
                         let ratios = rows.iter().map(|row| (&row.name, row.comparison.ratio));
                         let worst = ratios.max_by(|a, b| bound.shortfall(a.1).total_cmp(&bound.shortfall(b.1)));
-                        let (name, ratio) = worst.expect("a listed group has rows");
-                        judge(format!("worst of {}: {name}", group.name()), ratio);
+                        if let Some((name, ratio)) = worst {
+                            judge(format!("worst of {set}: {name}"), ratio);
+                        }
                     }
                 }
             }
@@ -130,6 +132,8 @@ mod tests {
             (Measure::PeakMemory, "sqlite", 1.0, 2.0),
             (Measure::PeakMemory, "lua", 2.0, 1.0),
             (Measure::Threads, "sqlite", 1.6, 2.0),
+            (Measure::ScalingTime, "block_chain", 10.0, 1.0),
+            (Measure::ScalingTime, "loop_nest", 16.0, 1.0),
         ]);
         let lines: Vec<_> = verdicts(&table).iter().map(|verdict| verdict.cells().join(" | ")).collect();
         let expected = [
@@ -139,6 +143,7 @@ mod tests {
             "run-time | worst of corpus: lua | 1.200 | at most 1.15 | MISSED",
             "peak-memory | sqlite | 0.500 | at most 0.50 | met",
             "threads | sqlite | 0.800 | at least 0.85 | MISSED",
+            "scaling-time | worst of all: loop_nest | 16.000 | at most 15.00 | MISSED",
         ];
         assert_eq!(lines, expected);
     }
