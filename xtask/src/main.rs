@@ -17,8 +17,8 @@ use vct_fixtures::{FULL_TESTS_VARIABLE, UPDATE_HEADER_VARIABLE, paths};
 const USAGE: &str = "\
 usage: cargo xtask TASK
 
-  test [--full]      Check formatting, run clippy, every test and the guard. --full adds the corpus at -O0 and
-                     `installs`.
+  test [--full]      Check formatting, run clippy, every test and the guard. --full adds the corpus at -O0, more
+                     combinations of compilers and flags, and `installs`.
   installs           Install from git, from the packaged crates and from the tarball, and run a program with each.
   dist               Write the command, the C libraries and their header to target/dist, and a tarball beside it.
   header             Rewrite vct-ffi/include/vctc.h from the C API's source.
@@ -79,8 +79,7 @@ fn test(suite: Suite) -> Result<()> {
     env::set_current_dir(paths::workspace())?;
     cargo(&["fmt", "--all", "--check"]).run()?;
     let mut clippy = cargo(&["clippy", "--locked", "--workspace", "--all-targets"]);
-    clippy.args(["--features=vct-benches/cranelift", "--", "-D", "warnings"]).run()?;
-    lint_fuzz_targets()?;
+    clippy.args(["--features=vct-benches/cranelift,vct-fuzz-parsers/targets", "--", "-D", "warnings"]).run()?;
     lint_python()?;
     // The tests would build the corpus themselves, but with all their threads waiting for one program at a time.
     in_parallel(&Group::Corpus.programs().collect::<Vec<_>>(), |program| program.build())?;
@@ -88,19 +87,15 @@ fn test(suite: Suite) -> Result<()> {
     if suite == Suite::Full {
         tests.env(FULL_TESTS_VARIABLE, "1");
     }
-    tests.run()?;
+    // The build that the guard needs keeps to one core for minutes, so it starts now. The guard reports its failure.
+    let mut release = cargo(&["build", "--quiet", "--locked", "--release", "--package", "vct-cli"]).spawn()?;
+    let outcome = tests.run();
+    release.wait()?;
+    outcome?;
     if suite == Suite::Full {
         installs::check()?;
     }
     measure("guard", Tool::FOR_GUARD, &[])
-}
-
-/// They are a workspace of their own, which `--workspace` does not reach.
-fn lint_fuzz_targets() -> Result<()> {
-    const MANIFEST: &str = "--manifest-path=fixtures/fuzz/parsers/Cargo.toml";
-    cargo(&["fmt", MANIFEST, "--check"]).run()?;
-    let mut clippy = cargo(&["clippy", MANIFEST, "--locked", "--no-default-features", "--target-dir"]);
-    clippy.arg(paths::target("")).args(["--", "-D", "warnings"]).run()
 }
 
 fn lint_python() -> Result<()> {
