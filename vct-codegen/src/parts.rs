@@ -9,7 +9,7 @@ use std::mem::take;
 
 use rustc_hash::FxHashMap;
 use vct_ir::config::{Budget, Config};
-use vct_ir::table::Id;
+use vct_ir::table::{Id, sort, sort_by_key};
 use vct_ir::vir::{BytesId, Content, Data, Facts, Linkage, Program, Referent, SymbolId, SymbolKind, Visibility};
 use vct_opt::liveness::{for_each_referent, owner};
 use xxhash_rust::xxh3::xxh3_64;
@@ -58,7 +58,7 @@ pub(crate) fn for_each(
     };
     parts.iter().for_each(|part| exchange(program, &part.defined));
     let mut hooks = (take(&mut program.initializers), take(&mut program.finalizers));
-    parts.sort_by_key(|part| std::cmp::Reverse(part.weight));
+    sort_by_key(&mut parts, |part| std::cmp::Reverse(part.weight));
     for part in parts {
         (program.live, program.texts) = (part.live, part.texts);
         (program.initializers, program.finalizers) =
@@ -182,7 +182,7 @@ fn list_needs(program: &mut Program, parts: &mut [Part], homes: &[Option<usize>]
     let (mut is_shared, mut last_users) = (vec![false; homes.len()], FxHashMap::default());
     parts[0].live.extend(program.initializers.iter().chain(&program.finalizers).map(|&(_, hook)| hook));
     for Part { name, defined, live, texts, .. } in parts {
-        defined.sort_unstable();
+        sort(defined);
         for &id in &*defined {
             live.push(id);
             for_each_referent(&program.symbols[id.index()], program.bodies[id.index()].as_ref(), |referent| {
@@ -194,7 +194,7 @@ fn list_needs(program: &mut Program, parts: &mut [Part], homes: &[Option<usize>]
                 }
             });
         }
-        live.sort_unstable();
+        sort(live);
         live.dedup();
         live.iter().for_each(|id| is_shared[id.index()] |= homes[id.index()].is_some_and(|home| home != name.position));
     }

@@ -3,6 +3,9 @@
 use std::num::NonZeroUsize;
 use std::panic::resume_unwind;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Mutex, PoisonError};
+
+use crate::table::sort_by_key;
 
 /// Calls `job(worker, index)` for every index below `count`, and returns the workers.
 ///
@@ -22,26 +25,31 @@ pub fn for_each<W: Send>(
         }
     }
 
-    let next = AtomicUsize::new(0);
-    let work = || {
+    let (next, workers) = (AtomicUsize::new(0), Mutex::new(Vec::new()));
+    on_threads(threads.get().min(count), &|| {
         let _on_exit = StopOthers(&next, count);
         let mut worker = new_worker();
         loop {
             match next.fetch_add(1, Ordering::Relaxed) {
                 index if index < count => job(&mut worker, index),
-                _ => return worker,
+                _ => return workers.lock().unwrap_or_else(PoisonError::into_inner).push(worker),
             }
         }
-    };
+    });
+    workers.into_inner().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Runs `work` here, and on other threads up to that many in all. It is not generic, since spawning takes much code.
+fn on_threads(threads: usize, work: &(dyn Fn() + Sync)) {
     std::thread::scope(|scope| {
         // If the system refuses a thread, the others do its share.
-        let helpers: Vec<_> = (1..threads.get().min(count))
-            .map_while(|_| std::thread::Builder::new().spawn_scoped(scope, work).ok())
-            .collect();
-        let mut workers = vec![work()];
-        workers.extend(helpers.into_iter().map(|helper| helper.join().unwrap_or_else(|panic| resume_unwind(panic))));
-        workers
-    })
+        let helpers: Vec<_> =
+            (1..threads).map_while(|_| std::thread::Builder::new().spawn_scoped(scope, work).ok()).collect();
+        work();
+        for helper in helpers {
+            helper.join().unwrap_or_else(|panic| resume_unwind(panic));
+        }
+    });
 }
 
 /// Like [`for_each`], but returns what the jobs return, in index order.
@@ -58,6 +66,6 @@ pub fn map<W: Send, T: Send>(
         |(worker, results), index| results.push((index, job(worker, index))),
     );
     let mut results: Vec<_> = workers.into_iter().flat_map(|(_, results)| results).collect();
-    results.sort_by_key(|&(index, _)| index);
+    sort_by_key(&mut results, |&(index, _)| index);
     results.into_iter().map(|(_, result)| result).collect()
 }

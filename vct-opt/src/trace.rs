@@ -8,7 +8,7 @@ use std::fmt::Write;
 
 use vct_ir::config::{Config, Pass};
 use vct_ir::hir::tables::{ItemId, TraitSetId};
-use vct_ir::table::Id;
+use vct_ir::table::{Id, sort};
 use vct_ir::timing::Stage;
 use vct_ir::vir::{Origin, print_body};
 
@@ -54,7 +54,7 @@ impl Trace {
     #[cold]
     fn print_remarks(&mut self, plan: &Plan<'_>, function: &str, pass: Pass, remarks: &mut Remarks) {
         // A pass may work from the last row to the first, and may meet a row twice.
-        remarks.made.sort();
+        sort(&mut remarks.made);
         remarks.made.dedup();
         for (origin, message) in remarks.made.drain(..) {
             let location = plan.node_of(origin).and_then(|(item, node)| {

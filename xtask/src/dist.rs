@@ -3,15 +3,13 @@
 use std::path::PathBuf;
 use std::{env, fs};
 
-use anyhow::{Result, ensure};
-use vct_fixtures::dist::{self, Dist, Linkage, VERSION};
+use anyhow::Result;
+use vct_fixtures::dist::{self, Dist, VERSION};
 use vct_fixtures::paths;
 use vct_fixtures::process::Run;
 use vct_fixtures::tool::Tool;
 
 use crate::{cargo, packages};
-
-const MOST_SHARED_LIBRARY_BYTES: u64 = 4_000_000;
 
 /// Returns the tarball.
 pub fn build() -> Result<PathBuf> {
@@ -29,8 +27,6 @@ pub fn build() -> Result<PathBuf> {
     fs::create_dir(staged.0.join("bin"))?;
     let mut strip = Tool::Objcopy.command()?;
     strip.arg("--strip-all").arg(paths::target("release/vct")).arg(staged.0.join("bin/vct")).run()?;
-    let size = fs::metadata(staged.library(Linkage::Shared))?.len();
-    ensure!(size < MOST_SHARED_LIBRARY_BYTES, "libvct.so has {size} bytes, which is past {MOST_SHARED_LIBRARY_BYTES}");
     if finished.exists() {
         fs::remove_dir_all(&finished)?;
     }

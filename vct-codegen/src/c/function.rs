@@ -5,6 +5,7 @@
 
 use std::{io, iter};
 
+use vct_ir::table::{sort, sort_by_key};
 use vct_ir::vir::debug::FileId;
 use vct_ir::vir::{
     Block, Body, Facts, Flags, Link, Linkage, Op, ParameterFacts, Properties, Signature, SymbolId, SymbolKind, Ty,
@@ -178,7 +179,7 @@ impl Function<'_> {
             body.values().filter(is_volatile).flat_map(bases).collect()
         };
         pinned.retain(|&value| body.op(value) == Op::Slot);
-        pinned.sort_unstable();
+        sort(&mut pinned);
         pinned.dedup();
         for slot in pinned {
             put!(self.out, "EXPOSE(m", self.scratch.slots.home(slot).word(), ");\n");
@@ -260,7 +261,7 @@ impl Function<'_> {
         let is_long = self.body.ty(row.operand(0)).bits() > 32;
         self.expand(if is_long { "switch($a){\n" } else { "switch((u32)$a){\n" }, row);
         let mut cases = self.body.cases_of(value).to_vec();
-        cases.sort_by_key(|case| case.successor);
+        sort_by_key(&mut cases, |case| case.successor);
         for group in cases.chunk_by(|one, other| one.successor == other.successor) {
             if group[0].successor != 0 {
                 group.iter().for_each(|case| put!(self.out, "case ", case.value(), if is_long { "ul:" } else { "u:" }));

@@ -6,7 +6,7 @@
 
 use std::cmp::Reverse;
 
-use vct_ir::table::Id;
+use vct_ir::table::{Id, sort_by_key};
 use vct_ir::vir::{Block, Body, Op, Value};
 
 /// The slots of one group, a bit each. Only slots of one group share.
@@ -49,7 +49,7 @@ impl Slots {
         }
         let starts = body.values().filter(|&value| body.op(value) == Op::LifetimeStart);
         let mut candidates: Vec<_> = starts.map(|start| body.operand(start, 0)).filter(is_large).collect();
-        candidates.sort_unstable_by_key(|&slot| (Reverse(size(slot)), Reverse(body.row(slot).slot_align()), slot));
+        sort_by_key(&mut candidates, |&slot| (Reverse(size(slot)), Reverse(body.row(slot).slot_align()), slot));
         candidates.dedup();
         for group in candidates.chunks(Set::BITS as usize).take(MOST_GROUPS).filter(|group| group.len() > 1) {
             if let Some(conflicts) = self.conflicts(body, group) {

@@ -12,6 +12,7 @@ use std::thread;
 use vct_ir::config::{Backend, Config};
 use vct_ir::context::Context;
 use vct_ir::diag::{Code, Diagnostic, Diagnostics};
+use vct_ir::table::sort;
 use vct_ir::text::options;
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -78,7 +79,7 @@ impl<'a> Batch<'a> {
         let files =
             build.inputs.iter().chain(&build.libraries).filter_map(Input::metadata).filter(fs::Metadata::is_file);
         let mut input_files: Vec<_> = files.map(|file| (file.dev(), file.ino())).collect();
-        input_files.sort_unstable();
+        sort(&mut input_files);
         let batch = Batch { build, product, folder, config, context, input_files, next: AtomicUsize::new(0) };
         batch.check_names()?;
         fs::create_dir_all(folder)
@@ -111,7 +112,7 @@ impl<'a> Batch<'a> {
         }
         let hash = |input| xxh3_64(self.output_of(input).as_os_str().as_encoded_bytes());
         let mut hashes: Vec<_> = inputs.iter().enumerate().map(|(index, input)| (hash(input), index)).collect();
-        hashes.sort_unstable();
+        sort(&mut hashes);
         let suspects = hashes
             .windows(2)
             .filter(|pair| pair[0].0 == pair[1].0)

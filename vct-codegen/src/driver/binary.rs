@@ -10,6 +10,7 @@ use std::{env, fs, thread};
 
 use vct_ir::config::Backend;
 use vct_ir::container::{Kind, UnitHead};
+use vct_ir::table::sort;
 use vct_ir::timing::Stage;
 
 use super::build::{Input, Product};
@@ -174,7 +175,7 @@ impl Session<'_> {
             objects.push((position, work.compile(path, Some(backend), position)));
             Ok(())
         })?;
-        objects.sort_unstable();
+        sort(&mut objects);
         let gathered = &mut *work.gathered;
         gathered.objects.extend(objects.into_iter().map(|(_, object)| object));
         gathered.interface =

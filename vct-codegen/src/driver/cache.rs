@@ -13,6 +13,7 @@ use std::time::SystemTime;
 
 use vct_ir::config::Config;
 use vct_ir::container::Unit;
+use vct_ir::table::sort_by_key;
 use xxhash_rust::xxh3::Xxh3;
 
 const ENTRY_SUFFIX: &str = ".vct-entry";
@@ -122,7 +123,7 @@ impl<'a> Cache<'a> {
             .flatten()
             .filter(|entry| entry.file_name().as_bytes().ends_with(ENTRY_SUFFIX.as_bytes()));
         let mut entries: Vec<_> = entries.filter_map(|entry| Some((entry.metadata().ok()?, entry.path()))).collect();
-        entries.sort_by_key(|(file, _)| (file.mtime(), file.mtime_nsec()));
+        sort_by_key(&mut entries, |(file, _)| (file.mtime(), file.mtime_nsec()));
         let mut total = entries.iter().map(|(file, _)| file.len()).sum();
         for (file, path) in entries {
             if total > most && fs::remove_file(path).is_ok() {

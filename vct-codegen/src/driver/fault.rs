@@ -9,13 +9,15 @@ use vct_ir::fault::Fault;
 
 /// Runs `work`, reporting an exhausted arena as `Code::OutOfMemory` and any other panic as `Code::Internal`.
 pub fn catch_faults<T>(work: impl FnOnce() -> Result<T, Diagnostics>) -> Result<T, Diagnostics> {
-    panic::catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|payload| Err(describe(payload).into()))
+    panic::catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|payload| Err(describe(payload)))
 }
 
-fn describe(payload: Box<dyn Any + Send>) -> Diagnostic {
+#[cold]
+fn describe(payload: Box<dyn Any + Send>) -> Diagnostics {
     if payload.is::<OutOfMemory>() {
         return Diagnostic::error(Code::OutOfMemory, "out of memory")
-            .with_remedy("allow more memory, use fewer threads, or split the module");
+            .with_remedy("allow more memory, use fewer threads, or split the module")
+            .into();
     }
-    Fault::of_panic(payload).into()
+    Diagnostic::from(Fault::of_panic(payload)).into()
 }

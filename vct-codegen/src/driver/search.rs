@@ -10,6 +10,7 @@ use std::{env, fmt, fs};
 
 use vct_ir::config::{Backend, Config, Target};
 use vct_ir::diag::{Code, Diagnostic};
+use vct_ir::table::sort_by_key;
 
 use super::cache::KeyMaker;
 use super::process::Launcher;
@@ -301,7 +302,7 @@ fn versioned(family: Family, command: &str) -> Vec<SystemCompiler> {
             Some((Identity { family, major_version }, which::which(entry.path()).ok()?))
         })
         .collect();
-    found.sort_by_key(|(identity, _)| Reverse(identity.major_version));
+    sort_by_key(&mut found, |(identity, _)| Reverse(identity.major_version));
     let compiler = |(identity, program)| SystemCompiler {
         program,
         leading_arguments: Vec::new(),

@@ -1,7 +1,7 @@
 //! The declarations and metadata that printed functions refer to, and which their file must therefore hold.
 
 use rustc_hash::FxHashSet;
-use vct_ir::table::Id;
+use vct_ir::table::{Id, sort};
 use vct_ir::vir::{AliasClass, Program};
 
 use super::Module;
@@ -73,7 +73,7 @@ impl Needs {
 
     pub(super) fn print(mut self, module: &Module, out: &mut Buffer) {
         let mut intrinsics: Vec<_> = self.intrinsics.iter().collect();
-        intrinsics.sort_unstable();
+        sort(&mut intrinsics);
         intrinsics.into_iter().for_each(|intrinsic| intrinsic.declare(module, out));
         module.shared_attributes(out);
         // Only a module with `main` is sure to end up in an executable, where thread-locals have fixed offsets.

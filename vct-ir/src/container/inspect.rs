@@ -9,6 +9,7 @@ use super::read::Library;
 use super::stored::{self, Argument, DeclarationNumber, ItemNumber, Reference, Shape, TraitsNumber, Type, TypeNumber};
 use super::unit::{Entry, Part, PartKind, Section, Unit};
 use crate::diag::Diagnostic;
+use crate::table::sort_by_key;
 
 /// A type or a name is cut off after about this many bytes, since one can double at each level.
 const LONGEST_TEXT: usize = 1000;
@@ -125,7 +126,7 @@ impl Inspector {
             };
             members.push((row.order, list, self.declaration(number, &row)?));
         }
-        members.sort_by_key(|&(order, ..)| order);
+        sort_by_key(&mut members, |&(order, ..)| order);
         let of_list = |list: &str| {
             members.iter().filter(|member| member.1 == list).map(|member| Value::from(member.2.clone())).collect()
         };

@@ -6,7 +6,7 @@ use crate::config::Config;
 use crate::diag::{Code, Diagnostic, Diagnostics};
 use crate::hir::ItemKind;
 use crate::hir::tables::{ItemId, KindSet, Snapshot, TypeId, TypeKind};
-use crate::table::{Id, IdSet};
+use crate::table::{Id, IdSet, sort};
 use crate::text::options;
 use crate::traits::TraitKind;
 
@@ -52,7 +52,7 @@ pub(super) fn select(module: &Snapshot<'_>, config: &Config) -> Result<Selection
         .filter(|&item| module.head(item).kind == ItemKind::EnumMember)
         .map(|item| (module.head(item).parent, item))
         .collect();
-    members.sort_unstable();
+    sort(&mut members);
     while let Some(item) = selector.pending.pop_front() {
         selector.need_all_in(item);
         let own = members[members.partition_point(|&(parent, _)| parent < item)..]

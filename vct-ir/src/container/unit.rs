@@ -7,6 +7,7 @@ use super::frame::{self, Kind};
 use crate::diag::Diagnostic;
 use crate::diag::source::BYTE_ORDER_MARK;
 use crate::hir::Module;
+use crate::table::sort;
 
 /// One module, compiled for one target and one set of option values, with what a host needs to know about it.
 #[derive(Clone, Debug)]
@@ -206,7 +207,7 @@ impl UnitHead {
     pub fn derive_permutation_key(&mut self) {
         let mut options: Vec<_> =
             self.sections[Section::Options as usize].iter().map(|it| (&it.name, &it.value)).collect();
-        options.sort_unstable();
+        sort(&mut options);
         self.permutation_key = format!("{:032x}", xxh3_128(&frame::encode(&options)));
     }
 }

@@ -22,7 +22,7 @@ use crate::diag::source::{Position, input_too_large};
 use crate::hir::tables::{ItemId, Member, MembersId, Snapshot, Tables, TraitSetId, TypeId, TypeKind};
 use crate::hir::{Digests, ItemKind, Module, binding_traits};
 use crate::limits::MAX_INPUT_BYTES;
-use crate::table::descend;
+use crate::table::{descend, sort_by_key};
 use crate::text::options;
 use crate::traits::VOCABULARY_VERSION;
 
@@ -80,7 +80,7 @@ fn sort(module: &Snapshot<'_>, kept: &[ItemId]) -> Vec<ItemId> {
     for next in 0.. {
         let Some(current) = parent else { break };
         let mut level = members.remove(&current).unwrap_or_default();
-        level.sort_by_key(|&item| &module.tables.names[module.head(item).name]);
+        sort_by_key(&mut level, |&item| &module.tables.names[module.head(item).name]);
         sorted.extend(level);
         parent = sorted.get(next).copied();
     }

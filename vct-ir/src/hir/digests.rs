@@ -7,7 +7,7 @@ use xxhash_rust::xxh3::{Xxh3, xxh3_128};
 
 use super::ItemKind;
 use super::tables::{ItemHead, ItemId, Member, NameId, Tables, TypeId, TypeKind};
-use crate::table::descend;
+use crate::table::{descend, sort};
 use crate::traits::TraitKind;
 
 /// A longer key ends in a hash instead.
@@ -118,7 +118,7 @@ pub(crate) fn binding_traits(tables: &Tables, traits: super::tables::TraitSetId)
     };
     let mut words: Vec<_> =
         tables.traits.rows(traits).iter().map(|row| row.kind()).filter(|&kind| binds(kind)).map(spell).collect();
-    words.sort_unstable();
+    sort(&mut words);
     words.join(",")
 }
 

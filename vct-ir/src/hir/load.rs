@@ -17,7 +17,7 @@ use crate::container::stored::{
     self, DeclarationNumber, ItemNumber, PlaceNumber, Reference, Shape, TraitsNumber, TypeNumber,
 };
 use crate::diag::source::Position;
-use crate::table::{Id, descend};
+use crate::table::{Id, descend, sort};
 use crate::traits::{Places, Trait, TraitKind};
 
 pub(super) struct Loader<'a> {
@@ -79,7 +79,7 @@ impl Loader<'_> {
             members
                 .extend((member.is_pub || matches!(member.shape, Shape::EnumMember)).then_some((member.order, number)));
         }
-        members.sort_unstable();
+        sort(&mut members);
         members.into_iter().map(|(_, number)| self.declaration(number)).collect()
     }
 

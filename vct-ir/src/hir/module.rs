@@ -14,7 +14,7 @@ use crate::container::Library;
 use crate::context::ArenaLease;
 use crate::diag::source::{Position, SourceMap, SourceText};
 use crate::diag::{Code, Diagnostic, Diagnostics};
-use crate::table::{Epoch, Id, Map, new_map};
+use crate::table::{Epoch, Id, Map, new_map, sort_by_key};
 use crate::target::Target;
 use crate::traits::{Places, Trait, TraitKind, check};
 
@@ -226,7 +226,7 @@ impl Module {
         if errors.is_empty() {
             return Ok(snapshot);
         }
-        errors.sort_by_key(|(blame, _)| (blame.position, blame.item));
+        sort_by_key(&mut errors, |(blame, _)| (blame.position, blame.item));
         let mut diagnostics = Diagnostics::new();
         diagnostics.extend(errors.into_iter().map(|(blame, error)| match error.location() {
             Some(_) => error,

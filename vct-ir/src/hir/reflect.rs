@@ -3,7 +3,7 @@
 use super::module::{Blame, Outcome};
 use super::tables::{self, ItemHead, ItemId, TypeKind};
 use super::{FloatType, Item, ItemKind, Member, Module, Type, TypeClass};
-use crate::table::Id;
+use crate::table::{Id, sort_by_key};
 
 /// A type, one level deep. [`Module::type_members`] gives the parts of a tuple, a record or a function type.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -106,7 +106,7 @@ impl Module {
             None => {
                 members
                     .extend(self.state().scopes.iter().filter(|(key, _)| key.0 == parent).map(|(_, &member)| member));
-                members.sort_unstable_by_key(|member: &ItemId| member.index());
+                sort_by_key(&mut members, |member: &ItemId| member.index());
             }
             Some(head) if head.generic != ItemId::NONE => {
                 return self

@@ -13,6 +13,7 @@ use super::metadata::Metadata;
 use super::outline::Outline;
 use super::types::{Sign, Ty, Types};
 use crate::hir::{Declaration, Item, Module, Signature, Type};
+use crate::table::sort_by_key;
 use crate::traits::{Trait, TraitKind};
 
 /// The priority of a constructor or destructor that states none.
@@ -96,7 +97,7 @@ impl<'a> Unit<'a> {
         intrinsics.into_iter().try_for_each(|(name, text)| unit.declare_intrinsic(name, text))?;
         lists.into_iter().try_for_each(|text| unit.declare_constructors(text))?;
         unit.declare_assembly(&outline.assembly);
-        unit.jobs.sort_by_key(|job| Reverse(if let Job::Body { length, .. } = job { *length } else { 0 }));
+        sort_by_key(&mut unit.jobs, |job| Reverse(if let Job::Body { length, .. } = job { *length } else { 0 }));
         Ok(unit)
     }
 

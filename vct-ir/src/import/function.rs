@@ -20,6 +20,7 @@ use super::reader::{Notes, Reader, Source, Value};
 use super::types::Sign::Signed;
 use super::types::{Kind, Ty};
 use crate::hir::{Builtin, Case, Label, Local, Node, UnaryOp};
+use crate::table::sort_by_key;
 
 /// How many instructions deep one expression may be.
 const DEEPEST: u8 = 16;
@@ -592,7 +593,7 @@ impl<'a> Reader<'a, '_> {
 
     fn join_blocks(&mut self, has_statics: bool) -> Node {
         let Reader { build, body, text, .. } = self;
-        body.tails.sort_by_key(|&(order, _)| order);
+        sort_by_key(&mut body.tails, |&(order, _)| order);
         let is_kept = |marker: &&LifetimeMarker| !body.has_vague_lifetime && body.addressed.contains(&marker.variable);
         for marker in body.lifetime_markers.iter().filter(is_kept) {
             let place = build.at(text.moved_to(marker.offset).position()).local(marker.variable);

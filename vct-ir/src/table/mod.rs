@@ -5,6 +5,7 @@ mod epoch;
 mod interner;
 mod set;
 mod shared;
+mod sort;
 mod sparse;
 
 use std::hash::Hash;
@@ -16,6 +17,7 @@ pub use epoch::{Epoch, Guarded};
 pub use interner::Interner;
 pub use set::{IdSet, StampedMap};
 pub use shared::SharedColumn;
+pub use sort::{sort, sort_by_key};
 pub use sparse::SparseColumn;
 
 use crate::arena::Arena;

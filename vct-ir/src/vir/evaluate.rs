@@ -42,7 +42,6 @@ pub fn sign_extend(value: u128, bits: u32) -> i128 {
 ///
 /// For vectors it works on one lane. Where the result is poison it gives some value. It gives `None` where the
 /// operation is undefined, is not on scalars, or is a C library function of a float wider than the host has.
-#[inline(always)]
 pub fn evaluate(row: Row, operand: Ty, [a, b, c]: [u128; 3]) -> Option<u128> {
     let (op, result, operand) = (row.op(), row.ty().lane(), operand.lane());
     let bits = match op {

@@ -5,7 +5,7 @@ use vct_ir::config::Config;
 use vct_ir::diag::{Code, Diagnostic, Diagnostics};
 use vct_ir::hir::ItemKind;
 use vct_ir::hir::tables::{ItemId, Snapshot, TypeId, TypeKind};
-use vct_ir::table::Id;
+use vct_ir::table::{Id, sort_by_key};
 use vct_ir::traits::TraitKind;
 use vct_ir::vir::{Facts, SymbolKind};
 
@@ -103,7 +103,7 @@ impl Interface {
             }
         }
         errors.extend(OWN_NAMES.into_iter().filter_map(|name| selector.clash_with_own(name)));
-        exports.sort_by_key(|export| export.item);
+        sort_by_key(&mut exports, |export| export.item);
         if errors.is_empty() { Ok(Interface { prefix, exports, bindings }) } else { Err(errors) }
     }
 

@@ -22,7 +22,7 @@ pub use interpret::Ending;
 use vct_ir::config::{Budget, Config};
 use vct_ir::diag::{Code, Diagnostic};
 use vct_ir::hir::tables::{Contents, ItemId, NodeId, Snapshot, TypeKind, View, case_ranges};
-use vct_ir::table::{Id, descend};
+use vct_ir::table::{Id, descend, sort, sort_by_key};
 use vct_ir::vir::Data;
 
 use self::extract::Sample;
@@ -219,7 +219,7 @@ fn sparse_parts(module: &Snapshot<'_>, item: ItemId, node: NodeId) -> Option<Vec
         }
         _ => return None,
     };
-    parts.sort_by_key(|&(offset, ..)| offset);
+    sort_by_key(&mut parts, |&(offset, ..)| offset);
     Some(parts)
 }
 
@@ -239,6 +239,6 @@ fn computed_cases(module: &Snapshot<'_>, item: ItemId, root: NodeId) -> Vec<(Nod
         }
         body.view(node).for_each_child(|child| pending.push(child));
     }
-    switches.sort_unstable();
+    sort(&mut switches);
     switches
 }

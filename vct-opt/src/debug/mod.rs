@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use vct_ir::diag::Location;
 use vct_ir::hir::ItemKind;
 use vct_ir::hir::tables::{Body, ItemId, LocalId, NodeId, Snapshot, TraitSetId, TypeId, View};
-use vct_ir::table::Id;
+use vct_ir::table::{Id, sort_by_key};
 use vct_ir::traits::TraitKind;
 use vct_ir::vir::debug::{self, DebugInfo, FileId, Item, ScopeId, Spot, Variable};
 use vct_ir::vir::{self, Op, Origin, SymbolId};
@@ -142,7 +142,9 @@ impl Describer<'_> {
                 described.variables.push(variable);
             }
         }
-        described.variables.sort_by_key(|variable| (variable.scope, variable.parameter.is_none(), variable.parameter));
+        sort_by_key(&mut described.variables, |variable| {
+            (variable.scope, variable.parameter.is_none(), variable.parameter)
+        });
         described.scopes = scopes.parents;
     }
 

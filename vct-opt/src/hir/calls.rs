@@ -5,7 +5,7 @@ use vct_ir::hir::tables::{
     TraitSetId, TypeKind, Uses, View,
 };
 use vct_ir::hir::{Builtin, ItemKind};
-use vct_ir::table::{Id, descend};
+use vct_ir::table::{Id, descend, sort};
 use vct_ir::traits::TraitKind;
 
 /// The nodes that can be reached from the root, parents first and in the order written.
@@ -14,7 +14,7 @@ pub(crate) fn nodes(body: &Body) -> impl Iterator<Item = NodeId> {
     std::iter::from_fn(move || {
         let node = pending.pop()?;
         let first_child = pending.len();
-        body.view(node).for_each_child(|child| pending.push(child));
+        body.view_inlined(node).for_each_child(|child| pending.push(child));
         pending[first_child..].reverse();
         Some(node)
     })
@@ -22,7 +22,7 @@ pub(crate) fn nodes(body: &Body) -> impl Iterator<Item = NodeId> {
 
 /// The function that a node calls by name.
 pub(crate) fn direct_callee(module: &Snapshot<'_>, body: &Body, node: NodeId) -> Option<ItemId> {
-    let View::Call { callee, .. } = body.view(node) else { return None };
+    let View::Call { callee, .. } = body.view_inlined(node) else { return None };
     let View::Item(item) = body.view(callee) else { return None };
     (module.head(item).kind == ItemKind::Function).then_some(item)
 }
@@ -47,7 +47,7 @@ pub(super) fn requested_calls(module: &Snapshot<'_>, function: ItemId, kinds: &[
         return Vec::new();
     }
     nodes(body)
-        .filter(|&node| matches!(body.view(node), View::Call { .. }))
+        .filter(|&node| matches!(body.view_inlined(node), View::Call { .. }))
         .filter(|&call| asks(body.traits_of(call)) || direct_callee(module, body, call).is_some_and(callee_asks))
         .collect()
 }
@@ -78,7 +78,7 @@ pub(super) fn why_opaque(module: &Snapshot<'_>, function: ItemId) -> Option<Stri
 pub(super) fn why_tied_to_frame(module: &Snapshot<'_>, function: ItemId) -> Option<String> {
     let Definition { body, contents, .. } = module.definition(function)?;
     let returns_twice = |traits| module.tables.traits.find(traits, TraitKind::ReturnsTwice).is_some();
-    let fault_of = |node| match body.view(node) {
+    let fault_of = |node| match body.view_inlined(node) {
         View::Builtin(Builtin::FrameAddress | Builtin::ReturnAddress | Builtin::VaStart, _) => {
             Some("looks at its own frame")
         }
@@ -100,7 +100,7 @@ pub(crate) fn reachable(
     edges: impl Iterator<Item = (ItemId, ItemId)>,
 ) -> Vec<bool> {
     let (mut edges, mut pending): (Vec<_>, Vec<_>) = (edges.collect(), starts.collect());
-    edges.sort_unstable();
+    sort(&mut edges);
     let mut is_reached = vec![false; count];
     while let Some(node) = pending.pop() {
         if !std::mem::replace(&mut is_reached[node.index()], true) {
@@ -114,7 +114,7 @@ pub(crate) fn reachable(
 /// The strongly connected component of each item. A component's number is above those of all that it reaches.
 pub(crate) fn components(count: usize, edges: impl Iterator<Item = (ItemId, ItemId)>) -> Vec<u32> {
     let mut edges: Vec<_> = edges.collect();
-    edges.sort_unstable();
+    sort(&mut edges);
     let mut search = Search { edges: &edges, numbers: vec![0; count], open: Vec::new(), visited: 0, completed: 0 };
     ItemId::range(count).for_each(|item| _ = search.visit(item));
     search.numbers.into_iter().map(|number| u32::MAX - number).collect()

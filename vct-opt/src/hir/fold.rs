@@ -10,7 +10,7 @@ use vct_ir::config::{Budget, Config, Pass};
 use vct_ir::fault;
 use vct_ir::hir::ItemKind;
 use vct_ir::hir::tables::{Body, Contents, ItemId, KindSet, NodeId, Snapshot, TypeKind, View};
-use vct_ir::table::{Id, descend};
+use vct_ir::table::{Id, descend, sort};
 use vct_ir::timing::Stage;
 use vct_ir::traits::TraitKind;
 
@@ -101,7 +101,7 @@ fn find_closed(module: &Snapshot<'_>) -> Vec<bool> {
             Some(definition) => mentions.extend(definition.references.iter().map(|reference| (reference.item, item))),
         }
     }
-    mentions.sort_unstable();
+    sort(&mut mentions);
     let mut is_closed = vec![true; module.items().len()];
     while let Some(item) = pending.pop() {
         if std::mem::take(&mut is_closed[item.index()]) {

@@ -4,7 +4,7 @@
 
 use vct_ir::hir::tables::{Body, Contents, Definition, ItemId, KindSet, NodeId, Snapshot, TypeKind, View};
 use vct_ir::hir::{Builtin, ItemKind, UnaryOp};
-use vct_ir::table::{Guarded, Id, descend};
+use vct_ir::table::{Guarded, Id, descend, sort_by_key};
 use vct_ir::traits::TraitKind::{self, NoPanic, NoReturn, Pure, ReadOnly};
 
 use super::calls::{call_cycles, direct_callee, function_definition, nodes};
@@ -37,7 +37,7 @@ enum Effect {
 fn infer(module: &Snapshot<'_>, inferred: &mut Vec<KindSet>) {
     let (cycles, may_panic) = (call_cycles(module), find_panicking(module));
     let mut callees_first: Vec<_> = module.items().collect();
-    callees_first.sort_by_key(|item| cycles[item.index()]);
+    sort_by_key(&mut callees_first, |item| cycles[item.index()]);
     *inferred = vec![KindSet::default(); cycles.len()];
     for function in callees_first {
         let is_final = module.tables.traits.find(module.head(function).traits, TraitKind::Weak).is_none();
@@ -88,7 +88,7 @@ impl Reader<'_> {
     /// Leaves out what the node's children do.
     fn effect_of(&self, node: NodeId) -> Effect {
         let is_volatile = |traits| self.module.tables.traits.find(traits, TraitKind::Volatile).is_some();
-        match self.body.view(node) {
+        match self.body.view_inlined(node) {
             _ if is_volatile(self.body.traits_of(node)) => Effect::Anything,
             View::Item(item) if is_volatile(self.module.head(item).traits) => Effect::Anything,
             View::Item(item) if self.module.head(item).kind == ItemKind::Global => Effect::Reads,

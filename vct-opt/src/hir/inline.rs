@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use vct_ir::config::{Budget, Config, Pass};
 use vct_ir::hir::tables::{Contents, ItemId, NodeId, Snapshot};
-use vct_ir::table::Id;
+use vct_ir::table::{Id, sort_by_key};
 use vct_ir::traits::TraitKind::{self, Inline, NoInline};
 
 use super::calls::{
@@ -163,7 +163,7 @@ impl Judge<'_> {
             !recurs
         });
         let callees_first = components_of(&edges);
-        edges.sort_by_key(|edge| callees_first[edge.caller.index()]);
+        sort_by_key(&mut edges, |edge| callees_first[edge.caller.index()]);
         if !judges_musts {
             self.keep_within_module_budget(&mut edges);
         }

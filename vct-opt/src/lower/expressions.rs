@@ -28,7 +28,7 @@ impl Lowering<'_> {
 
     #[inline(never)]
     fn compound_value(&mut self, node: NodeId) -> Value {
-        match self.body.view(node) {
+        match self.body.view_inlined(node) {
             View::Literal(bits) => self.graph.any_constant(self.pools, self.ty(node), bits),
             View::Text(bytes) => self.text(bytes),
             View::Item(item) if self.plan.module.head(item).kind == ItemKind::Function => {
@@ -67,7 +67,7 @@ impl Lowering<'_> {
     /// The bits of a literal, or of the name of one.
     #[inline]
     pub(super) fn literal(&self, node: NodeId) -> Option<u128> {
-        match self.body.view(node) {
+        match self.body.view_inlined(node) {
             View::Literal(bits) => Some(bits),
             View::Item(item) => self.literal_item(item),
             _ => None,

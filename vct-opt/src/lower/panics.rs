@@ -7,7 +7,7 @@
 use vct_ir::config::{Config, PanicStrategy};
 use vct_ir::hir::ItemKind;
 use vct_ir::hir::tables::{Contents, ItemId, KindSet, NameId, Snapshot, Uses};
-use vct_ir::table::Id;
+use vct_ir::table::{Id, sort};
 use vct_ir::traits::TraitKind;
 
 use super::abi::Convention;
@@ -77,7 +77,7 @@ pub(crate) fn find_exposed(module: &Snapshot<'_>) -> Vec<bool> {
     const VISIBLE: KindSet = KindSet::of(&[ExportC, InlineOnly, LinkName, Used, Weak]);
     let aliased = |item| module.tables.traits.text(module.head(item).traits, AliasOf);
     let mut aliased_names: Vec<NameId> = module.items().filter_map(aliased).collect();
-    aliased_names.sort_unstable();
+    sort(&mut aliased_names);
     let is_visible = |item| {
         let head = module.head(item);
         head.is_pub

@@ -137,7 +137,7 @@ impl Lowering<'_> {
 
     /// Evaluates an expression as far as naming where its value is. Nothing is copied or read.
     pub(super) fn place(&mut self, node: NodeId) -> Place {
-        let place = match self.body.view(node) {
+        let place = match self.body.view_inlined(node) {
             View::Local(local) => match self.scratch.homes[local.index()] {
                 Home::Value(value) => return Place::Value(value),
                 Home::Variable(variable) => return Place::Variable(variable),

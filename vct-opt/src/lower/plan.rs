@@ -3,7 +3,7 @@
 use vct_ir::config::Config;
 use vct_ir::diag::{Diagnostics, Location};
 use vct_ir::hir::tables::{ArgumentsId, ItemId, KindSet, NodeId, Snapshot, Tables, TraitSetId};
-use vct_ir::table::{Id, Map, new_map};
+use vct_ir::table::{Id, Map, new_map, sort, sort_by_key};
 use vct_ir::traits::TraitKind;
 use vct_ir::vir::{AliasClass, AliasClasses, Origin, Pools, Program, SymbolId, SymbolKind};
 
@@ -154,7 +154,7 @@ fn hooks(module: &Snapshot<'_>, kind: TraitKind) -> Vec<(u16, SymbolId)> {
     };
     let mut hooks: Vec<_> = module.items().filter_map(hook).collect();
     // A library starts before the module that uses it.
-    hooks.sort_unstable_by_key(|&(priority, hook)| {
+    sort_by_key(&mut hooks, |&(priority, hook)| {
         (priority, !module.head(ItemId::from_word(hook.word())).is_linked(), hook)
     });
     hooks
@@ -172,7 +172,7 @@ fn number_alias_classes(tables: &Tables) -> (AliasClasses, Map<ArgumentsId, Alia
             paths.push((steps.iter().map(|step| &tables.names[step.text]).collect(), row.arguments));
         }
     }
-    paths.sort_unstable();
+    sort(&mut paths);
     let (mut parents, mut open) = (Vec::new(), Vec::<(&str, AliasClass)>::new());
     let innermost = |open: &[(&str, AliasClass)]| open.last().map_or(AliasClass::ANY, |&(_, class)| class);
     for (path, arguments) in paths {

@@ -78,7 +78,7 @@ impl Lowering<'_> {
 
     /// Decides whether to lower a statement that control does not fall into.
     fn reopens(&mut self, node: NodeId) -> bool {
-        match self.body.view(node) {
+        match self.body.view_inlined(node) {
             View::Labeled { .. } if self.has_gotos() => return true,
             // `goto *` can enter a block from outside.
             _ if self.contents.contains(Contents::GOTO_INDIRECT) => {
@@ -95,7 +95,7 @@ impl Lowering<'_> {
     fn bare_statement(&mut self, node: NodeId, traits: TraitSetId, labels: &[LabelId]) {
         self.at(node);
         let live_slots = self.scratch.live_slots.len();
-        match self.body.view(node) {
+        match self.body.view_inlined(node) {
             View::Declare { local, value } => return self.declare(local, value, traits),
             View::Labeled { label, statement } => {
                 return self.nested(|this| this.labeled(label, statement, labels));
@@ -165,7 +165,7 @@ impl Lowering<'_> {
     }
 
     fn is_defer(&self, mut node: NodeId) -> bool {
-        while let View::Labeled { statement, .. } = self.body.view(node) {
+        while let View::Labeled { statement, .. } = self.body.view_inlined(node) {
             node = statement;
         }
         matches!(self.body.view(node), View::Defer(_))
@@ -174,7 +174,7 @@ impl Lowering<'_> {
     /// Tells the labels up to the next `defer` how many clean-ups are pending at them.
     fn note_label_depths(&mut self, statements: &[NodeId]) {
         for &(mut node) in statements {
-            while let View::Labeled { label, statement } = self.body.view(node) {
+            while let View::Labeled { label, statement } = self.body.view_inlined(node) {
                 self.scratch.labels[label.index()].exit.depth = self.scratch.cleanups.len() as u32;
                 node = statement;
             }
@@ -308,8 +308,8 @@ impl Lowering<'_> {
     /// Where a block that is only a `goto` leads, if no clean-up is in the way.
     #[inline]
     pub(super) fn shortcut(&mut self, block: NodeId) -> Option<Block> {
-        let View::Block(&[only]) = self.body.view(block) else { return None };
-        let View::Goto(label) = self.body.view(only) else { return None };
+        let View::Block(&[only]) = self.body.view_inlined(block) else { return None };
+        let View::Goto(label) = self.body.view_inlined(only) else { return None };
         self.scratch.cleanups.is_empty().then(|| self.label_exit(label).block)
     }
 

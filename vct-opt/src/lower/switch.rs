@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 use vct_ir::hir::tables::{CasePattern, NodeId};
-use vct_ir::table::Span;
+use vct_ir::table::{Span, sort_by_key};
 use vct_ir::vir::{Block, Case, Flags, Op, Predicate, Row, Ty, Value};
 
 use super::function::Lowering;
@@ -66,7 +66,7 @@ impl Lowering<'_> {
                 }
             }
         }
-        ranges.sort_unstable_by_key(|range| range.low);
+        sort_by_key(&mut ranges, |range| range.low);
         ranges.windows(2).all(|pair| pair[0].high < pair[1].low).then_some(ranges)
     }
 

@@ -68,7 +68,7 @@ impl Builder<'_> {
             }
             _ => self.take(argument)?,
         };
-        let (view, kind) = (self.body().view(node), types.kind(ty));
+        let (view, kind) = (self.body().view_inlined(node), types.kind(ty));
         let needed = match parameter {
             Parameter::TypeT if !matches!(view, View::TypeArgument) => "a type",
             Parameter::T | Parameter::TypeT => {

@@ -372,7 +372,7 @@ impl Builder<'_> {
             if self.has_trait(node, TraitKind::Fold) {
                 return Storage::None;
             }
-            let base = match body.view(node) {
+            let base = match body.view_inlined(node) {
                 View::Local(local) if body.locals[local].kind() == LocalKind::Var => return Storage::Writable,
                 View::Item(item) => {
                     return match self.module.tables.items[item].kind {

@@ -222,7 +222,7 @@ impl<'module> Builder<'module> {
             let id = this.node_id(node)?;
             let traits = this.pass_down_call_traits(id, traits)?;
             let body = &this.scratch.body;
-            let (place, subject) = match body.view(id) {
+            let (place, subject) = match body.view_inlined(id) {
                 View::Call { .. } => (Places::CALL, body.types[id]),
                 View::Declare { local, .. } => (Places::VARIABLE, body.locals[local].ty),
                 View::If { .. } => (Places::IF, TypeId::UNIT),
@@ -323,7 +323,7 @@ impl<'module> Builder<'module> {
         }
         for node in body.types.ids() {
             self.blame.position = body.positions[node];
-            if let View::Item(item) = body.view(node)
+            if let View::Item(item) = body.view_inlined(node)
                 && tables.types.has_dependent(tables.items[item].type_arguments)
             {
                 return fail(
@@ -498,7 +498,7 @@ impl<'module> Builder<'module> {
 
     fn take_block(&mut self, node: Node) -> Outcome<NodeId> {
         let node = self.adopt(node)?;
-        match self.body().view(node) {
+        match self.body().view_inlined(node) {
             View::Block(_) => Ok(node),
             _ => fail(Code::InvalidOperand, "a block is needed here"),
         }

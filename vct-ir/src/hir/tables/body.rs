@@ -295,7 +295,7 @@ impl Body {
     /// The value of an integer literal that is not negative.
     #[inline]
     pub fn natural(&self, types: &Types, node: NodeId) -> Option<u128> {
-        match (self.view(node), types.kind(self.types[node])) {
+        match (self.view_inlined(node), types.kind(self.types[node])) {
             (View::Literal(value), TypeKind::Integer { signed, bits }) if !signed || value >> (bits - 1) == 0 => {
                 Some(value)
             }
@@ -391,8 +391,14 @@ impl Body {
         (NodeHead { tag: tag as u16, detail }, operands)
     }
 
-    #[inline(always)]
+    #[inline(never)]
     pub fn view(&self, node: NodeId) -> View<'_> {
+        self.view_inlined(node)
+    }
+
+    /// For the walks that every node goes through. The caller's `match` fuses with this one, for up to 2 kB of code.
+    #[inline(always)]
+    pub fn view_inlined(&self, node: NodeId) -> View<'_> {
         let (head, [first, second]) = (self.heads[node], self.operands[node]);
         let detail = usize::from(head.detail);
         let word = |index: usize| self.pool[first as usize + index];

@@ -2,6 +2,7 @@
 
 use super::{Body, CasePattern, NodeId, TypeId, TypeKind, Types, View};
 use crate::diag::{Code, Diagnostic};
+use crate::table::sort_by_key;
 
 /// Inclusive bounds as bit patterns, with `low <= high` in the order of the switch's type.
 #[derive(Clone, Copy, Debug)]
@@ -36,7 +37,7 @@ pub fn case_ranges(
         }
         ranges.push(CaseRange { low, high, pattern });
     }
-    ranges.sort_by_key(|range| range.low ^ sign_bit);
+    sort_by_key(&mut ranges, |range| range.low ^ sign_bit);
     match ranges.windows(2).find(|pair| pair[0].high ^ sign_bit >= pair[1].low ^ sign_bit) {
         Some(pair) => {
             let later = pair[0].pattern.low.max(pair[1].pattern.low);

@@ -177,7 +177,10 @@ impl TraitSets {
     }
 
     fn intern(&self, rows: impl Iterator<Item = TraitRow>) -> TraitSetId {
-        let mut rows: SmallVec<[TraitRow; 8]> = rows.collect();
+        self.intern_collected(rows.collect())
+    }
+
+    fn intern_collected(&self, mut rows: SmallVec<[TraitRow; 8]>) -> TraitSetId {
         rows.sort_by_key(|row| row.kind);
         rows.dedup_by(|later, earlier| {
             let replaces = later.kind == earlier.kind && (later.kind() != TraitKind::Meta || later == earlier);

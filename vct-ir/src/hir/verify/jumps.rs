@@ -148,7 +148,10 @@ impl Walk<'_> {
             // A front end may end any block with a jump or with `unreachable`, needed or not.
             if was_reachable
                 && !self.is_reachable
-                && !matches!(self.body.view(statement), View::Labeled { .. } | View::Goto(_) | View::Unreachable)
+                && !matches!(
+                    self.body.view_inlined(statement),
+                    View::Labeled { .. } | View::Goto(_) | View::Unreachable
+                )
             {
                 self.scratch.unreachable.push(statement);
             }
@@ -162,7 +165,11 @@ impl Walk<'_> {
     /// Other statements count their own blocks as they come to them.
     #[inline]
     fn statement(&mut self, node: NodeId) {
-        if matches!(self.body.view(node), View::Block(_)) { self.nested(node) } else { self.visit(node, Uses::READ) }
+        if matches!(self.body.view_inlined(node), View::Block(_)) {
+            self.nested(node)
+        } else {
+            self.visit(node, Uses::READ)
+        }
     }
 
     pub(super) fn in_region(&mut self, region: Region, visit: impl FnOnce(&mut Self)) {
@@ -226,7 +233,7 @@ impl Walk<'_> {
 
     fn labeled(&mut self, mut node: NodeId) {
         let mut labels = SmallVec::<[LabelId; 2]>::new();
-        while let View::Labeled { label, statement } = self.body.view(node) {
+        while let View::Labeled { label, statement } = self.body.view_inlined(node) {
             self.place(node, label);
             self.scratch.jumps.segment_of[label] = self.scratch.jumps.segment;
             if !self.scratch.jumps.is_in_expression {
@@ -237,7 +244,7 @@ impl Walk<'_> {
         }
         // A later `goto` may come back here.
         self.is_reachable = true;
-        if !matches!(self.body.view(node), View::While { .. } | View::For { .. }) {
+        if !matches!(self.body.view_inlined(node), View::While { .. } | View::For { .. }) {
             return self.statement(node);
         }
         self.loop_labels = labels.clone();
@@ -247,7 +254,7 @@ impl Walk<'_> {
 
     fn while_loop(&mut self, condition: NodeId, body: NodeId, step: Option<NodeId>) {
         let labels = std::mem::take(&mut self.loop_labels);
-        if !matches!(self.body.view(condition), View::Literal(1)) {
+        if !matches!(self.body.view_inlined(condition), View::Literal(1)) {
             self.note_condition(condition);
         }
         self.visit(condition, Uses::READ);
@@ -256,7 +263,7 @@ impl Walk<'_> {
             this.possibly(|this| this.nested(body));
             step.into_iter().for_each(|step| this.nested(step));
         });
-        if matches!(self.body.view(condition), View::Literal(1)) {
+        if matches!(self.body.view_inlined(condition), View::Literal(1)) {
             self.is_reachable = is_broken;
         }
     }

@@ -211,7 +211,7 @@ impl Walk<'_> {
 
     fn visit_plain(&mut self, node: NodeId, uses: Uses) {
         let (body, types) = (self.body, &self.tables.types);
-        match body.view(node) {
+        match body.view_inlined(node) {
             View::Local(local) => self.use_local(node, local, uses),
             View::Item(item) => self.use_item(item, uses),
             View::LabelAddress(label) if self.is_function => {
@@ -282,7 +282,7 @@ impl Walk<'_> {
     fn call(&mut self, node: NodeId, callee: NodeId, arguments: &[NodeId]) {
         let never_returns = |set| self.tables.traits.kinds(set).has(TraitKind::NoReturn);
         let mut ends = never_returns(self.body.traits_of(node));
-        match self.body.view(callee) {
+        match self.body.view_inlined(callee) {
             View::Item(item) if self.tables.items[item].kind == ItemKind::Function => {
                 ends |= never_returns(self.tables.items[item].traits);
                 self.use_item(item, Uses::CALLED);
@@ -302,8 +302,8 @@ impl Walk<'_> {
     fn builtin(&mut self, node: NodeId, builtin: Builtin, arguments: &[NodeId]) {
         match builtin {
             Builtin::LifetimeStart | Builtin::LifetimeEnd => {
-                if let View::Unary(UnaryOp::AddressOf, place) = self.body.view(arguments[0])
-                    && let View::Local(local) = self.body.view(place)
+                if let View::Unary(UnaryOp::AddressOf, place) = self.body.view_inlined(arguments[0])
+                    && let View::Local(local) = self.body.view_inlined(place)
                 {
                     return self.use_local(place, local, Uses::WRITTEN);
                 }
@@ -322,7 +322,9 @@ impl Walk<'_> {
         self.visit(condition, Uses::READ);
         let after_then = self.possibly(|this| this.nested(then));
         match otherwise {
-            Some(chained) if matches!(self.body.view(chained), View::If { .. }) => self.visit(chained, Uses::READ),
+            Some(chained) if matches!(self.body.view_inlined(chained), View::If { .. }) => {
+                self.visit(chained, Uses::READ)
+            }
             Some(block) => self.nested(block),
             None => {}
         }
@@ -334,7 +336,7 @@ impl Walk<'_> {
         self.visit(value, Uses::READ);
         let mut all_literal = true;
         for bound in patterns.iter().flat_map(|pattern| [pattern.low].into_iter().chain(pattern.high.some())) {
-            if !matches!(self.body.view(bound), View::Literal(_)) {
+            if !matches!(self.body.view_inlined(bound), View::Literal(_)) {
                 all_literal = false;
                 self.at_compile_time(|this| this.nested(bound));
             }
@@ -440,7 +442,7 @@ impl Walk<'_> {
     /// A guess from the leftmost operand alone, made in a few steps.
     fn may_be_constant(&self, mut node: NodeId) -> bool {
         for _ in 0..8 {
-            node = match self.body.view(node) {
+            node = match self.body.view_inlined(node) {
                 View::Literal(_) | View::Text(_) | View::Builtin(Builtin::SizeOf, _) => return true,
                 View::Item(item) => {
                     return !matches!(self.tables.items[item].kind, ItemKind::Global | ItemKind::Function);

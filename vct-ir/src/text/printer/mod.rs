@@ -17,7 +17,7 @@ use self::names::{Name, Namespace, write_name};
 use super::FORMAT_VERSION;
 use crate::hir::ItemKind;
 use crate::hir::tables::{Body, ItemId, LabelId, Snapshot, Tables, TypeId, TypeKind, View};
-use crate::table::Id;
+use crate::table::{Id, sort_by_key};
 use crate::traits::TraitKind;
 
 /// Deeper lines are indented no further, or the output would be quadratic in the depth.
@@ -105,7 +105,7 @@ impl<'a> Printer<'a> {
         let (module, tables) = (self.module, self.tables);
         let mut written: Vec<_> = module.items().filter(|&item| module.head(item).generic == ItemId::NONE).collect();
         // A library cannot be renamed, so it has the first choice.
-        written.sort_by_key(|&item| module.head(item).kind != ItemKind::Library);
+        sort_by_key(&mut written, |&item| module.head(item).kind != ItemKind::Library);
         written.iter().for_each(|&item| self.members.entry(module.head(item).parent).or_default().push(item));
         let mut top = Namespace::default();
         for parent in [ItemId::NONE].into_iter().chain(module.items()) {
@@ -127,7 +127,7 @@ impl<'a> Printer<'a> {
                 kinds.has(TraitKind::Init) || kinds.has(TraitKind::Finalize)
             };
             let ordered: Vec<_> = items.iter().copied().filter(runs_in_order).collect();
-            items.sort_by_key(|&item| module.head(item).position);
+            sort_by_key(items, |&item| module.head(item).position);
             items.iter_mut().filter(|item| runs_in_order(item)).zip(ordered).for_each(|(place, item)| *place = item);
         }
         written

@@ -11,7 +11,7 @@ use vct_ir::hir::UnaryOp;
 use vct_ir::hir::tables::{
     Body, CasePattern, Contents, Definition, ItemId, KindSet, LabelId, LocalId, LocalKind, NodeId, Snapshot, View,
 };
-use vct_ir::table::{Id, descend};
+use vct_ir::table::{Id, descend, sort};
 use vct_ir::traits::TraitKind;
 
 use super::Finding;
@@ -200,7 +200,7 @@ impl Prover<'_> {
             }
             self.statement(statement, &[]);
         }
-        declared.sort_unstable();
+        sort(&mut declared);
         self.forget(|local| declared.binary_search(&local).is_ok());
     }
 

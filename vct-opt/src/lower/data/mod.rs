@@ -10,7 +10,7 @@ pub use image::{Image, Scalar, read_scalar};
 use smallvec::SmallVec;
 use vct_ir::hir::tables::{Body, ItemId, LabelId, NodeId, Snapshot, TypeId, TypeKind, Types, View};
 use vct_ir::hir::{Builtin, ItemKind, UnaryOp};
-use vct_ir::table::{Id, descend};
+use vct_ir::table::{Id, descend, sort_by_key};
 use vct_ir::vir::{Data, Facts, Program, Referent, SymbolId, SymbolKind, Ty, sign_extend};
 
 /// Folds trees, and leaves the value of each item that it meets in that item's symbol.
@@ -111,7 +111,7 @@ impl<'a> Folder<'a> {
                 .try_for_each(|(&value, offset)| self.write(tree, value, at + offset, image)),
             (View::Record(fields), _) => {
                 let (mut fields, offsets) = (SmallVec::<[_; 16]>::from_slice(fields), types.offsets(ty));
-                fields.sort_unstable_by_key(|field| field.field);
+                sort_by_key(&mut fields, |field| field.field);
                 fields.iter().try_for_each(|one| self.write(tree, one.value, at + offsets[one.field as usize], image))
             }
             (View::Builtin(Builtin::Zero | Builtin::Undefined, _), _) => Some(()),
