@@ -96,7 +96,9 @@ impl<'a> Unit<'a> {
         unit.declare_globals(globals)?;
         intrinsics.into_iter().try_for_each(|(name, text)| unit.declare_intrinsic(name, text))?;
         lists.into_iter().try_for_each(|text| unit.declare_constructors(text))?;
-        unit.declare_assembly(&outline.assembly);
+        if let Some((start, assembly)) = &outline.assembly {
+            unit.declare_assembly(*start, assembly);
+        }
         sort_by_key(&mut unit.jobs, |job| Reverse(if let Job::Body { length, .. } = job { *length } else { 0 }));
         Ok(unit)
     }
@@ -346,14 +348,12 @@ impl<'a> Unit<'a> {
         Ok(())
     }
 
-    fn declare_assembly(&self, assembly: &str) {
-        if !assembly.is_empty() {
-            let traits = self.module.traits(&[Trait::new(TraitKind::FileAssembly).text(assembly)]);
-            let declaration = Declaration::new("file-assembly").traits(traits);
-            let mut build = self.module.builder(self.module.declare_constant(declaration, self.module.bool_type()));
-            let value = build.boolean(true);
-            build.finish(value);
-        }
+    fn declare_assembly(&self, start: Cursor<'a>, assembly: &str) {
+        let traits = self.module.traits_at(start.position(), &[Trait::new(TraitKind::FileAssembly).text(assembly)]);
+        let declaration = Declaration::new("file-assembly").traits(traits).at(start.position());
+        let mut build = self.module.builder(self.module.declare_constant(declaration, self.module.bool_type()));
+        let value = build.boolean(true);
+        build.finish(value);
     }
 }
 

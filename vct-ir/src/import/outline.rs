@@ -20,7 +20,8 @@ pub(super) struct Outline<'a> {
     pub attribute_groups: Vec<Cursor<'a>>,
     /// The offset of each numbered metadata node, or zero.
     pub metadata: Vec<u32>,
-    pub assembly: String,
+    /// The first `module asm` line, and the text of them all.
+    pub assembly: Option<(Cursor<'a>, String)>,
 }
 
 impl<'a> Outline<'a> {
@@ -46,7 +47,7 @@ impl<'a> Outline<'a> {
             functions: Vec::new(),
             attribute_groups: Vec::new(),
             metadata: Vec::new(),
-            assembly: String::new(),
+            assembly: None,
         };
         let body_end = Finder::new(b"\n}");
         loop {
@@ -88,8 +89,11 @@ impl<'a> Outline<'a> {
             (_, b"target") => self.target_line(text)?,
             (_, b"module") => {
                 text.expect_word("asm")?;
-                self.assembly += &text.text()?;
-                self.assembly.push('\n');
+                let line = text.text()?;
+                if line.contains('\0') {
+                    return Err(start.unsupported("assembly with a NUL in it"));
+                }
+                self.assembly.get_or_insert((start, String::new())).1.extend([&line, "\n"]);
             }
             _ => return Err(start.expected("a top-level entity of LLVM IR")),
         }

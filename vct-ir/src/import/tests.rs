@@ -108,6 +108,7 @@ fn refuses_unsupported_files_by_name() {
     assert_refused(b"BC\xC0\xDE5\x14", Code::Unsupported, 1, "bitcode");
     assert_refused("\ntarget triple = \"aarch64-unknown-linux-gnu\"", Code::Unsupported, 2, "aarch64");
     assert_refused("@f = ifunc void (), ptr @resolve", Code::Unsupported, 1, "`ifunc`");
+    assert_refused("module asm \"nop\"\nmodule asm \"\\00\"", Code::Unsupported, 2, "NUL");
     assert_refused("define void @f() naked {\n  unreachable\n}", Code::Unsupported, 1, "`naked`");
 }
 
