@@ -44,6 +44,18 @@ impl<'a> Known<'a> {
         self.value_at(body, node, 0)
     }
 
+    /// Also takes the literals of `i128::MAX` and up, which wrap.
+    pub fn wrapped_value(&self, body: &Body, node: NodeId) -> Option<i128> {
+        self.value(body, node).or(match body.view(node) {
+            View::Literal(bits) => Some(bits.cast_signed()),
+            _ => None,
+        })
+    }
+
+    pub fn is_signed(&self, body: &Body, node: NodeId) -> bool {
+        Interval::of_type(self.types, body.types[node]).is_some_and(|whole| whole.low < 0)
+    }
+
     fn value_at(&self, body: &Body, node: NodeId, depth: u32) -> Option<i128> {
         let whole = Interval::of_type(self.types, body.types[node]).filter(|_| depth < DEEPEST)?;
         let of = |child| self.value_at(body, child, depth + 1);

@@ -19,8 +19,10 @@ impl<'a> Unroller<'a> {
         for trip in 0..trips {
             match shape.header {
                 Header::For { counter, low, .. } => {
-                    let first = writer.unroller.known.value(writer.unroller.body, low).expect("the trips are known");
-                    let value = writer.number(first + trip.cast_signed(), writer.unroller.body.locals[counter].ty);
+                    let first =
+                        writer.unroller.known.wrapped_value(writer.unroller.body, low).expect("the trips are known");
+                    let value =
+                        writer.number(first.wrapping_add_unsigned(trip), writer.unroller.body.locals[counter].ty);
                     statements.push(writer.counted_iteration(counter, value));
                 }
                 Header::While { step, .. } => {
@@ -177,7 +179,7 @@ impl<'w, 'a> Writer<'w, 'a> {
 
     fn number(&mut self, value: i128, ty: TypeId) -> NodeId {
         let whole = Interval::of_type(&self.unroller.tables.types, ty).expect("a counter is an integer");
-        self.push(View::Literal(whole.bits_of(value)), ty)
+        self.push(View::Literal(if whole.is_bounded() { whole.bits_of(value) } else { value.cast_unsigned() }), ty)
     }
 
     fn read(&mut self, local: LocalId) -> NodeId {

@@ -75,8 +75,11 @@ impl Loop {
         let (condition, step) = match self.header {
             Header::While { condition, step } => (condition, step),
             Header::For { low, high, .. } => {
-                let (low, high) = (known.value(body, low)?, known.value(body, high)?);
-                return Some(high.max(low).abs_diff(low));
+                let (first, end) = (known.wrapped_value(body, low)?, known.wrapped_value(body, high)?);
+                return Some(match known.is_signed(body, low) {
+                    true => end.max(first).abs_diff(first),
+                    false => end.cast_unsigned().saturating_sub(first.cast_unsigned()),
+                });
             }
         };
         let (counter, next) = self.advance(body, step)?;
