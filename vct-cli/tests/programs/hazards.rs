@@ -56,6 +56,10 @@ pub fn trials() -> Result<Vec<Trial>> {
             Check::UNNARROWED.build(&paths::fixture("hazards/narrow-products.vct"), Level::O0, &[], folder)?.read()?;
         check_same(b"32769 1\n", &printed)
     }));
+    trials.push(trial("hazards::sanitized::speculated-addresses".to_owned(), |folder| {
+        let input = paths::fixture("hazards/speculated-addresses.vct");
+        check_same(b"20\n21\n20\n10\n", &Check::ALL[0].build(&input, Level::O2, &[], folder)?.read()?)
+    }));
     trials.push(trial("hazards::mangled::text".to_owned(), mangling_hides_internal_names));
     trials.push(trial("hazards::llvm_text".to_owned(), llvm_text_keeps_what_no_run_shows));
     Ok(trials)

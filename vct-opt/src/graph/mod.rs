@@ -17,7 +17,7 @@ use bytemuck::{Pod, Zeroable};
 use hashbrown::HashTable;
 use vct_ir::arena::Arena;
 use vct_ir::table::{Column, Epoch, Id, List, Span};
-use vct_ir::vir::{Block, Head, Link, Op, Operands, Origin, Pools, Properties, Row, Rows, Ty, Value};
+use vct_ir::vir::{Block, Flags, Head, Link, Op, Operands, Origin, Pools, Properties, Row, Rows, Ty, Value};
 
 pub use freeze::Freezer;
 pub use variables::{Unset, Variable, Variables};
@@ -348,6 +348,15 @@ impl Graph {
     pub fn move_before(&mut self, value: Value, position: Value) {
         self.unlink(value);
         self.place_before(value, position);
+    }
+
+    /// Moves a row to where it runs even if it would not have. An address there may be out of bounds, which in C is
+    /// undefined at once, used or not.
+    pub fn speculate_before(&mut self, value: Value, position: Value) {
+        self.move_before(value, position);
+        if matches!(self.op(value), Op::Offset | Op::Index) {
+            self.rows.heads[value].flags.remove(Flags::IN_BOUNDS);
+        }
     }
 
     /// Takes a row out of its block, leaving it otherwise as it is.

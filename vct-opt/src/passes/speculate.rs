@@ -61,7 +61,7 @@ fn flatten(graph: &mut Graph, block: Block) -> Option<()> {
     }
     for arm in [then, otherwise].into_iter().filter_map(|arm| arm.block) {
         while graph.first(arm) != graph.terminator(arm) {
-            graph.move_before(graph.first(arm), branch);
+            graph.speculate_before(graph.first(arm), branch);
         }
     }
     graph.origin = graph.origins[branch];

@@ -96,7 +96,11 @@ pub fn hoist_invariants(function: &mut Function<'_>, scratch: &mut Scratch) -> C
                         break;
                     }
                 }
-                graph.move_before(value, graph.terminator(hoister.scratch.surveys[this].preheader));
+                let front = graph.terminator(hoister.scratch.surveys[this].preheader);
+                match hoister.is_sure_to_run(graph, value, this) {
+                    true => graph.move_before(value, front),
+                    false => graph.speculate_before(value, front),
+                }
                 changed = Changed::Yes;
             }
         }
