@@ -32,6 +32,23 @@ fn said(flags: &str) -> String {
 }
 
 #[test]
+fn a_copy_of_an_only_call_is_not_an_only_call() {
+    let sandbox = Sandbox::new();
+    let module = format!(
+        "vct 1; module m;
+        #[no_panic] extern fn touch(p: *i32);
+        fn slow(p: *i32) {{ {} }}
+        fn quick(p: *i32) {{ if (*p == 0) {{ slow(p); }} }}
+        pub fn work(p: *i32, n: i32) {{ for (i: i32 in 0..n) {{ quick(p); quick(p); quick(p); }} }}",
+        "touch(p); ".repeat(12)
+    );
+    sandbox.write("m.vct", &module);
+    let remarks = sandbox.run("-O2 -S m.vct -o - -remarks").stderr();
+    assert_eq!(remarks.matches("in `work`: inlined `quick`").count(), 3, "{remarks}");
+    assert!(remarks.contains("in `work`: did not inline `slow`") && !remarks.contains("inlined `slow`"), "{remarks}");
+}
+
+#[test]
 fn remarks_say_what_happened_where_and_why() {
     let remarks = said("-remarks -j1");
     for (line, remark) in [

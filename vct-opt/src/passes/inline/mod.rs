@@ -30,6 +30,8 @@ struct Site {
     is_in_loop: bool,
     /// How many inlined bodies it is inside.
     depth: u8,
+    /// Whether it came with a body that has other callers, so that inlining it would not be the end of its callee.
+    is_copy: bool,
 }
 
 scratch! {
@@ -72,6 +74,7 @@ pub fn inline_calls(function: &mut Function<'_>, scratch: &mut Scratch, scope: S
             call,
             is_in_loop: false,
             depth: 0,
+            is_copy: false,
         }));
     }
     if scope == Scope::Profitable && analyses.order(graph).has_cycle() {
@@ -107,7 +110,8 @@ pub fn inline_calls(function: &mut Function<'_>, scratch: &mut Scratch, scope: S
                 splicer.direct_calls().iter().for_each(|&call| _ = judged.insert(call));
                 if site.is_in_loop && site.depth < WRAPPERS_OPENED && summary.cost <= LARGEST_WRAPPER {
                     let inner = splicer.direct_calls().iter().filter(|&&call| graph.callee(call) != Some(callee));
-                    calls.extend(inner.map(|&call| Site { call, depth: site.depth + 1, ..site }));
+                    let is_copy = site.is_copy || !world.schedule.has_one_use(callee);
+                    calls.extend(inner.map(|&call| Site { call, depth: site.depth + 1, is_copy, ..site }));
                 }
                 changed = Changed::Yes;
             }
@@ -154,7 +158,7 @@ impl Refusal {
 fn allowance(
     graph: &Graph,
     world: &World<'_>,
-    Site { call, is_in_loop, .. }: Site,
+    Site { call, is_in_loop, is_copy, .. }: Site,
     callee: SymbolId,
     summary: &Summary,
     stays_small: bool,
@@ -176,7 +180,7 @@ fn allowance(
         _ if flags.contains(Flags::CALL_COLD) || facts.contains(Facts::COLD) => least.min(2),
         _ if is_cold_block(graph, graph.block_of(call)) => least.min(2),
         _ if stays_small && graph.block_of(call) != Block::ENTRY && !is_in_loop => 2 * least,
-        _ if world.schedule.has_one_use(callee) => least.max(most) + budget(Budget::InlineOnlyCall),
+        _ if !is_copy && world.schedule.has_one_use(callee) => least.max(most) + budget(Budget::InlineOnlyCall),
         _ if facts.contains(Facts::INLINE_HINT) => least.max(most) * 3 / 2,
         _ if is_in_loop => least.max(most),
         // What only reads tends to fold into its caller, which no longer has to keep registers across a call.
