@@ -44,6 +44,7 @@ enum Obstacle {
     Varies,
     Rare,
     MayFault,
+    MayLeaveBounds,
     Written,
 }
 
@@ -53,6 +54,7 @@ impl Obstacle {
             Obstacle::Varies => "it differs from round to round",
             Obstacle::Rare => "most rounds of the loop may not run it",
             Obstacle::MayFault => "it may fault, and the loop is not sure to run it",
+            Obstacle::MayLeaveBounds => "it may be out of bounds, and the loop is not sure to run it",
             Obstacle::Written => "the loop may write to the same memory",
         }
     }
@@ -173,6 +175,10 @@ impl Hoister<'_> {
             || self.loops.blocks(this).len() > LARGE_LOOP && !self.dominators.dominates(block, survey.usual_until)
         {
             return Some(Obstacle::Rare);
+        }
+        // Speculating it would drop its promise, without which gcc cannot tell two arrays apart to vectorise a loop.
+        if row.op() == Op::Index && row.flags().contains(Flags::IN_BOUNDS) {
+            return (!self.is_sure_to_run(graph, value, this)).then_some(Obstacle::MayLeaveBounds);
         }
         if !is_load {
             let is_safe_divisor = |divisor| divisor != 0 && divisor != row.ty().mask();
