@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 
 use vct_ir::config::{Budget, Config, Pass};
 use vct_ir::hir::ItemKind;
-use vct_ir::hir::tables::{Body, ItemId, LocalId, Member, NodeId, Snapshot, Uses, View};
+use vct_ir::hir::tables::{Body, Definition, ItemId, LocalId, Member, NodeId, Reference, Snapshot, Uses, View};
 use vct_ir::table::Id;
 use vct_ir::traits::TraitKind::{self, Specialize};
 
@@ -70,10 +70,8 @@ impl Specializer<'_, '_> {
         while next < self.module.items().len() {
             let caller = ItemId::new(next);
             let calls = requested_calls(self.module, caller, &[Specialize]);
-            let clones: Vec<_> = calls.into_iter().filter_map(|call| self.call(caller, call, serves_musts)).collect();
-            if !clones.is_empty() {
-                let definition = self.module.definition_mut(caller).expect("it holds a call");
-                recount_references(definition, clones.into_iter().map(|clone| (clone, Uses::CALLED)));
+            if calls.into_iter().filter_map(|call| self.call(caller, call, serves_musts)).count() > 0 {
+                recount_references(self.module.definition_mut(caller).expect("it holds a call"), []);
             }
             next += 1;
         }
@@ -162,7 +160,9 @@ impl Specializer<'_, '_> {
 
     fn redirect(&mut self, caller: ItemId, call: NodeId, clone: ItemId, constants: &Arguments) {
         let (ty, sets) = (self.module.head(clone).ty, &self.module.tables.traits);
-        let body = &mut self.module.definition_mut(caller).expect("it holds a call").body;
+        let Definition { body, references, .. } = self.module.definition_mut(caller).expect("it holds a call");
+        // A function that calls itself may be cloned before its references are recounted.
+        references.push(Reference { item: clone, uses: Uses::CALLED, count: 1 });
         let View::Call { callee, arguments } = body.view(call) else { unreachable!("a request is on a call") };
         let arguments = &without_constants(arguments.iter().copied(), constants);
         let callee = body.push(View::Item(clone), ty, body.positions[callee]);
