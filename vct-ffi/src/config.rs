@@ -7,8 +7,8 @@ use vct_codegen::diag::Diagnostic;
 
 use crate::boundary::{Fallback, array, guard, misuse, prepare_runtime};
 use crate::enumerations::{
-    CompilerArgumentKind, vct_backend, vct_code, vct_compiler_argument, vct_level, vct_panic_strategy, vct_target,
-    vct_warning_level,
+    CompilerArgumentKind, vct_backend, vct_code, vct_compiler_argument, vct_control_flow_protection,
+    vct_frame_pointers, vct_level, vct_panic_strategy, vct_stack_protector, vct_target, vct_warning_level,
 };
 use crate::{vct_diagnostic, vct_status, vct_string};
 
@@ -126,6 +126,51 @@ pub extern "C" fn vct_config_set_target(config: Option<&mut vct_config>, target:
 #[unsafe(no_mangle)]
 pub extern "C" fn vct_config_target(config: Option<&vct_config>) -> vct_target {
     get(config, |config| config.target().into())
+}
+
+/// Sets which functions check a canary before they return. Nothing changes hands.
+#[unsafe(no_mangle)]
+pub extern "C" fn vct_config_set_stack_protector(
+    config: Option<&mut vct_config>,
+    which: vct_stack_protector,
+) -> vct_status {
+    set(config, |config| Ok(config.set_stack_protector(which.get()?)))
+}
+
+/// Returns which functions check a canary before they return. Nothing changes hands.
+#[unsafe(no_mangle)]
+pub extern "C" fn vct_config_stack_protector(config: Option<&vct_config>) -> vct_stack_protector {
+    get(config, |config| config.stack_protector().into())
+}
+
+/// Sets which transfers of control the processor checks. Nothing changes hands.
+#[unsafe(no_mangle)]
+pub extern "C" fn vct_config_set_control_flow_protection(
+    config: Option<&mut vct_config>,
+    which: vct_control_flow_protection,
+) -> vct_status {
+    set(config, |config| Ok(config.set_control_flow_protection(which.get()?)))
+}
+
+/// Returns which transfers of control the processor checks. Nothing changes hands.
+#[unsafe(no_mangle)]
+pub extern "C" fn vct_config_control_flow_protection(config: Option<&vct_config>) -> vct_control_flow_protection {
+    get(config, |config| config.control_flow_protection().into())
+}
+
+/// Sets which functions keep a frame pointer. Nothing changes hands.
+#[unsafe(no_mangle)]
+pub extern "C" fn vct_config_set_frame_pointers(
+    config: Option<&mut vct_config>,
+    which: vct_frame_pointers,
+) -> vct_status {
+    set(config, |config| Ok(config.set_frame_pointers(which.get()?)))
+}
+
+/// Returns which functions keep a frame pointer. Nothing changes hands.
+#[unsafe(no_mangle)]
+pub extern "C" fn vct_config_frame_pointers(config: Option<&vct_config>) -> vct_frame_pointers {
+    get(config, |config| config.frame_pointers().into())
 }
 
 /// Sets what a panic does. Nothing changes hands.

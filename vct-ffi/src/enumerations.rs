@@ -4,7 +4,9 @@
 //! set and for a getter that failed. `cargo xtask header` writes [`ALL`] into the header, and refuses to change a value
 //! that is already there.
 
-use vct_codegen::config::{Backend, Level, PanicStrategy, Target, WarningLevel};
+use vct_codegen::config::{
+    Backend, ControlFlowProtection, FramePointers, Level, PanicStrategy, StackProtector, Target, WarningLevel,
+};
 use vct_codegen::container::{PartKind, Section};
 use vct_codegen::diag::{Code, Diagnostic, Severity};
 use vct_codegen::driver::Product;
@@ -140,6 +142,17 @@ enumerations! {
     /// Whether a panic runs the pending `defer`s up to the nearest `try`, or exits on the spot.
     vct_panic_strategy "VCT_PANIC": PanicStrategy =
         &[PanicStrategy::Unwind, PanicStrategy::Abort], by_position, undocumented;
+    /// Which functions check a canary: as by `-fno-stack-protector`, `-fstack-protector`, and its `-strong` and `-all`.
+    vct_stack_protector "VCT_STACK_PROTECTOR": StackProtector =
+        &[StackProtector::Off, StackProtector::Buffers, StackProtector::Strong, StackProtector::All], by_position, undocumented;
+    /// Which transfers of control the processor checks, as by `-fcf-protection=`.
+    vct_control_flow_protection "VCT_CONTROL_FLOW": ControlFlowProtection = {
+        use ControlFlowProtection::*;
+        &[Off, Branch, Return, Full]
+    }, by_position, undocumented;
+    /// Which functions keep a frame pointer: as by default, by `-fno-omit-frame-pointer` or by `-fomit-frame-pointer`.
+    vct_frame_pointers "VCT_FRAME_POINTERS": FramePointers =
+        &[FramePointers::Usual, FramePointers::Kept, FramePointers::Omitted], by_position, undocumented;
     /// A set of warning categories: the default, that of `-Wall`, or that of `-Wextra`.
     vct_warning_level "VCT_WARNINGS": WarningLevel =
         &[WarningLevel::Usual, WarningLevel::All, WarningLevel::Extra], by_position, undocumented;

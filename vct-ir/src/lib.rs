@@ -11,6 +11,8 @@ pub mod context;
 pub mod diag;
 #[doc(hidden)]
 pub mod fault;
+#[doc(hidden)]
+pub mod features;
 pub mod hir;
 #[doc(hidden)]
 pub mod import;
@@ -18,6 +20,8 @@ pub mod import;
 pub mod limits;
 #[doc(hidden)]
 pub mod parallel;
+#[doc(hidden)]
+pub mod safeguards;
 #[doc(hidden)]
 pub mod table;
 #[doc(hidden)]

@@ -10,6 +10,14 @@ pub enum Target {
     Aarch64Linux,
 }
 
+/// An instruction set. Unlike [`Target`] it can be matched in full, so a new one is an error wherever it is not handled.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[allow(missing_docs)]
+pub enum Architecture {
+    X86_64,
+    Aarch64,
+}
+
 impl Default for Target {
     fn default() -> Self {
         if cfg!(target_arch = "aarch64") { Self::Aarch64Linux } else { Self::X86_64Linux }
@@ -35,6 +43,15 @@ impl Target {
         let is_vendor = vendor.is_empty() || vendor.strip_suffix('-').is_some_and(|name| !name.contains('-'));
         let found = Self::ALL.iter().copied().find(|target| target.processor() == processor);
         found.filter(|_| is_vendor && ["", "-gnu", "-musl"].contains(&library))
+    }
+
+    /// Its instruction set.
+    #[doc(hidden)]
+    pub fn architecture(self) -> Architecture {
+        match self {
+            Self::X86_64Linux => Architecture::X86_64,
+            Self::Aarch64Linux => Architecture::Aarch64,
+        }
     }
 
     /// The first part of its triple.

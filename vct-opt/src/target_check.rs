@@ -1,20 +1,45 @@
 //! Refuses what a module's target does not have.
 
 use vct_ir::diag::{Code, Diagnostic, Diagnostics};
+use vct_ir::features::Feature;
 use vct_ir::hir::FloatType;
 use vct_ir::hir::tables::{ItemId, Member, Snapshot, TypeId, TypeKind};
+use vct_ir::safeguards::Safeguards;
 use vct_ir::table::IdSet;
-use vct_ir::target::Target;
+use vct_ir::target::{Architecture, Target};
 use vct_ir::traits::TraitKind;
 
-use crate::lower::locate_node;
+use crate::lower::{locate_node, protection};
 
 pub(crate) fn check(module: &Snapshot<'_>) -> Result<(), Diagnostics> {
+    let mut seen = IdSet::new(&module.tables.arena);
+    let mut unseen = module.items().filter(|&item| seen.insert(module.head(item).traits));
+    if let Some(error) = unseen.find_map(|item| Some(fault_in_traits(module, item)?.at(module.locate_item(item)))) {
+        return Err(error.into());
+    }
     if module.tables.target != Target::Aarch64Linux {
         return Ok(());
     }
     let mut seen = IdSet::new(&module.tables.arena);
     module.items().find_map(|item| first_fault(module, item, &mut seen)).map_or(Ok(()), |error| Err(error.into()))
+}
+
+fn fault_in_traits(module: &Snapshot<'_>, item: ItemId) -> Option<Diagnostic> {
+    let (tables, traits) = (module.tables, module.head(item).traits);
+    let signs_returns = match tables.target.architecture() {
+        Architecture::X86_64 => false,
+        Architecture::Aarch64 => true,
+    };
+    if !signs_returns && protection::stated(tables, traits).contains(Safeguards::SIGNED_RETURNS) {
+        let message = format!("the target `{}` has no `signed_returns`", tables.target.triple());
+        return Some(Diagnostic::error(Code::Unsupported, message).with_remedy("ask for `shadow_stack`"));
+    }
+    let mut entries = tables.names[tables.traits.text(traits, TraitKind::TargetFeatures)?].split_terminator(',');
+    let is_foreign =
+        |entry| Target::ALL.iter().any(|&target| matches!(Feature::read(entry, target), Some(Feature::Permits(_))));
+    let unknown = entries.find(|&entry| Feature::read(entry, tables.target).is_none() && !is_foreign(entry))?;
+    let message = format!("the processor feature `{unknown}` is unknown, or cannot be honoured");
+    Some(Diagnostic::error(Code::Unsupported, message).with_remedy("give features as LLVM names them, such as `+avx2`"))
 }
 
 fn first_fault(module: &Snapshot<'_>, item: ItemId, seen: &mut IdSet<TypeId>) -> Option<Diagnostic> {

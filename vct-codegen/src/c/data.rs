@@ -172,7 +172,9 @@ impl Module<'_> {
             Placement::File | Placement::Elsewhere => {
                 out.put((self.program.symbol(id).linkage == Linkage::Internal).then_some("static "));
                 self.variable_declarator(id, out);
-                if let Some((_, initialiser)) = self.typed(id) {
+                if self.program.symbol(id).linkage == Linkage::Common {
+                    return out.put(" __attribute__((common));\n");
+                } else if let Some((_, initialiser)) = self.typed(id) {
                     return put!(out, " = ", &initialiser[..], ";\n");
                 }
                 return self.initialiser(size, data, &[], out);
@@ -256,8 +258,8 @@ impl Module<'_> {
         let symbol = self.program.symbol(id);
         let binding = match symbol.linkage {
             Linkage::Internal => return,
-            Linkage::External => ".globl ",
-            Linkage::Weak | Linkage::Shared => ".weak ",
+            Linkage::External | Linkage::Interposable => ".globl ",
+            Linkage::Weak | Linkage::Shared | Linkage::Common => ".weak ",
         };
         let visibility = match symbol.visibility {
             Visibility::Default => None,

@@ -3,11 +3,12 @@
 //! `malloc` is not among the attributes. gcc also takes it to mean that the new object holds no pointers, which
 //! `RESULT_NO_ALIAS` does not promise; the allocators of the C library get it by being built-ins.
 
-use vct_ir::target::Target;
-use vct_ir::vir::{BytesId, Facts, Linkage, Signature, SymbolId, SymbolKind, Visibility};
+use vct_ir::safeguards::Safeguards;
+use vct_ir::vir::{BytesId, Facts, Linkage, Signature, Symbol, SymbolId, SymbolKind, Visibility};
 
 use super::Module;
 use super::data::Placement;
+use super::features::target_attribute;
 use super::linker_names::{AssemblerName, SectionName};
 use super::literals::Quoted;
 use super::types::{Returned, parameter_list};
@@ -16,15 +17,14 @@ use crate::put;
 
 const DEFAULT_PRIORITY: u16 = u16::MAX;
 
-/// The extensions beyond plain x86-64 that gcc and clang both accept, under LLVM's name, in a `target` attribute.
-const FEATURES: &str = "adx aes avx avx2 avx512bf16 avx512bitalg avx512bw avx512cd avx512dq avx512f avx512fp16 \
-    avx512ifma avx512vbmi avx512vbmi2 avx512vl avx512vnni avx512vpopcntdq avxvnni bmi bmi2 clflushopt clwb crc32 cx16 \
-    f16c fma fma4 fsgsbase gfni lzcnt movbe pclmul popcnt prfchw rdpid rdrnd rdseed rtm sahf sha sse3 sse4.1 sse4.2 \
-    sse4a ssse3 tbm vaes vpclmulqdq xop xsave xsavec xsaveopt xsaves";
-
 impl Module<'_> {
     /// Declares `symbols` and defines `texts`, so that the definitions that use them may follow in any order.
     pub(super) fn declare(&self, symbols: &[SymbolId], texts: &[BytesId], out: &mut Buffer) {
+        let is_retained = |symbol: &Symbol| symbol.facts.contains(Facts::USED) && symbol.section.is_some();
+        if symbols.iter().any(|&id| is_retained(self.program.symbol(id))) {
+            // gcc would warn of a section in which only some symbols are retained, though it splits it rightly.
+            out.put("#pragma GCC diagnostic ignored \"-Wattributes\"\n");
+        }
         for &symbol in symbols {
             match self.program.symbol(symbol).kind {
                 SymbolKind::Function { signature, .. } => {
@@ -73,11 +73,13 @@ impl Module<'_> {
         let is_removable = facts.contains(Facts::NO_WRITE | Facts::RETURNS)
             && !facts.intersects(Facts::NO_RETURN | Facts::RETURNS_TWICE)
             && !signature.results.is_empty();
+        let others_only = self.safeguards - self.program.safeguards - symbol.safeguards;
         for (applies, name) in [
             (facts.contains(Facts::NO_RETURN), "noreturn"),
             (facts.contains(Facts::COLD), "cold"),
             (facts.contains(Facts::RETURNS_TWICE), "returns_twice"),
             (facts.contains(Facts::NO_INLINE) && is_defined, "noinline"),
+            (is_defined && others_only.contains(Safeguards::STACK_PROTECTOR), "no_stack_protector"),
             (is_removable, if facts.contains(Facts::NO_READ) { "const" } else { "pure" }),
         ] {
             if applies {
@@ -86,10 +88,12 @@ impl Module<'_> {
         }
         if is_defined {
             self.storage_attributes(id, out);
-            if let SymbolKind::Function { target_features: Some(features), .. } = &symbol.kind
-                && self.program.target == Target::X86_64Linux
-            {
-                target_attribute(features, out);
+            let features = match &symbol.kind {
+                SymbolKind::Function { target_features: Some(features), .. } => features.as_str(),
+                _ => "",
+            };
+            if !features.is_empty() || !self.program.reserved_registers.is_empty() {
+                target_attribute(features, &self.program.reserved_registers, self.program.target, out);
             }
         }
         out.put(";\n");
@@ -149,6 +153,7 @@ impl Module<'_> {
         if matches!(symbol.linkage, Linkage::Weak | Linkage::Shared) {
             out.put(" __attribute__((weak))");
         }
+        out.put(symbol.facts.contains(Facts::INITIAL_EXEC).then_some(" __attribute__((tls_model(\"initial-exec\")))"));
         out.put(match (symbol.linkage, symbol.visibility) {
             (Linkage::Internal, _) if is_defined_in_c => "",
             (Linkage::Internal, _) | (_, Visibility::Hidden) => " __attribute__((visibility(\"hidden\")))",
@@ -166,7 +171,9 @@ impl Module<'_> {
         if let Some(section) = &symbol.section {
             put!(out, " __attribute__((section(", SectionName(section), ")))");
         }
-        if symbol.facts.contains(Facts::USED) || self.placements.assembly_needs(id) {
+        if symbol.facts.contains(Facts::USED) {
+            out.put(" __attribute__((used, retain))");
+        } else if self.placements.assembly_needs(id) {
             out.put(" __attribute__((used))");
         }
     }
@@ -191,13 +198,5 @@ fn qualifiers(facts: Facts) -> &'static str {
         (true, _) => "__thread ",
         (false, true) => "const ",
         (false, false) => "",
-    }
-}
-
-fn target_attribute(features: &str, out: &mut Buffer) {
-    let enabled = features.split(',').filter_map(|feature| feature.strip_prefix('+'));
-    let known: Vec<_> = enabled.filter(|&feature| FEATURES.split(' ').any(|known| known == feature)).collect();
-    if !known.is_empty() {
-        put!(out, " __attribute__((target(\"", known.join(",").as_str(), "\")))");
     }
 }

@@ -6,7 +6,7 @@
 
 use std::io;
 
-use vct_ir::vir::{Linkage, SymbolId, SymbolKind};
+use vct_ir::vir::{SymbolId, SymbolKind};
 
 use super::data::Placement;
 use super::literals::Quoted;
@@ -95,7 +95,7 @@ impl Module<'_> {
             let Some(stand_in) = stand_in(&symbol.name) else { continue };
             let placement = self.placements.of(id);
             let is_in_assembly = placement == Placement::Assembly || self.placements.assembly_needs(id);
-            if is_in_assembly || symbol.linkage == Linkage::Weak {
+            if is_in_assembly || symbol.linkage.is_replaceable() {
                 let what =
                     "such punctuation in the linker name of what is weak, or is part of a table of labels or distances";
                 return Err(unsupported(self.program, id, what));

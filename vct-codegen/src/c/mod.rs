@@ -10,6 +10,7 @@ mod calls;
 mod data;
 mod debug;
 mod declarations;
+mod features;
 mod function;
 mod library;
 mod linker_names;
@@ -17,6 +18,7 @@ mod literals;
 mod memory;
 mod poison;
 mod slots;
+pub(crate) mod switches;
 mod template;
 mod types;
 mod vectors;
@@ -26,6 +28,7 @@ use std::io::{self, Write};
 use vct_ir::config::{Backend, Config, Level};
 use vct_ir::diag::Diagnostics;
 use vct_ir::hir;
+use vct_ir::safeguards::Safeguards;
 use vct_ir::table::Id;
 use vct_ir::target::Target;
 use vct_ir::vir::{Program, SymbolId, SymbolKind};
@@ -56,6 +59,7 @@ pub(crate) fn emit_program(program: &Program, config: &Config, out: &mut dyn Wri
     let live = &program.live;
 
     let mut text = Buffer::new();
+    switches::demand(program, module.safeguards, &mut text);
     let for_target =
         if program.target == Target::Aarch64Linux { include_str!("aarch64.h") } else { include_str!("x86_64.h") };
     put!(text, include_str!("prelude.h"), for_target, (config.level() != Level::Ofast).then_some(NO_CONTRACTION));
@@ -81,6 +85,7 @@ struct Module<'a> {
     program: &'a Program,
     names: Names<'a>,
     placements: Placements,
+    safeguards: Safeguards,
     debug: Option<debug::Types<'a>>,
     /// By symbol.
     library: Vec<Option<&'static LibraryFunction>>,
@@ -96,6 +101,7 @@ impl<'a> Module<'a> {
             program,
             names: Names::new(program, config),
             placements: Placements::new(program)?,
+            safeguards: switches::of_file(program),
             debug: program.debug_info.as_ref().map(debug::Types::new),
             library,
         })

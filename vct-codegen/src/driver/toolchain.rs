@@ -1,12 +1,14 @@
 //! Drives the system compiler: which flags each step gets, and what its failure says.
 
 use std::ffi::{OsStr, OsString};
+use std::fs::File;
+use std::io::BufReader;
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs, iter};
 
-use vct_ir::config::{Backend, CompilerArgument, Config, Level, Target};
+use vct_ir::config::{Backend, CompilerArgument, Config, FramePointers, Level, Target};
 use vct_ir::diag::{Code, Diagnostic};
 
 use super::build::Product;
@@ -15,6 +17,7 @@ use super::compile::Source;
 use super::depfile::OBJECT_TARGET;
 use super::process::Launcher;
 use super::search::{Family, SystemCompiler, split_command};
+use crate::c::switches;
 
 /// Links the maths library only into a program that uses it.
 const MATHS_LIBRARY: [&str; 3] = ["-Wl,--push-state,--as-needed", "-lm", "-Wl,--pop-state"];
@@ -68,6 +71,13 @@ impl Toolchain<'_> {
     }
 
     pub(super) fn compile(&self, source: &Source, placement: Placement) -> StepResult {
+        if let Some(flag) = self.config.front_end_flag().filter(|_| source.backend == Some(Backend::Llvm)) {
+            let message =
+                format!("`-Xcc {flag}` cannot be honoured with the LLVM back end, since clang applies it to C alone");
+            return Err(
+                Diagnostic::error(Code::Unsupported, message).with_remedy("use the C back end, or leave the flag out")
+            );
+        }
         let (mut command, mut operand) = (self.command(), as_operand(&source.path));
         let mut folder = None;
         if let Some(launcher) = self.config.compiler_launcher() {
@@ -127,7 +137,13 @@ impl Toolchain<'_> {
             None => {}
         }
         flags.extend(self.config.debug_info().then_some("-g"));
+        flags.extend((self.config.frame_pointers() == FramePointers::Omitted).then_some("-fomit-frame-pointer"));
+        flags.extend(switches::flags_for(self.config.safeguards(), self.config.target()));
+        let text = File::open(&source.path).ok().filter(|_| source.backend == Some(Backend::C));
+        let named = text.map_or_else(Vec::new, |text| switches::named_in(BufReader::new(text), self.config.target()));
         let chosen = processor_flags(self.config).into_iter().map(OsString::from).chain(self.verbatim().cloned());
+        // What the text needs comes last, since it holds what the settings ask for and may hold more.
+        let chosen = chosen.chain(named.into_iter().map(OsString::from));
         flags.into_iter().map(OsString::from).chain(chosen).collect()
     }
 

@@ -8,7 +8,7 @@ pub(crate) use buffer::put;
 use vct_ir::config::Config;
 use vct_ir::fault;
 use vct_ir::timing::Stage;
-use vct_ir::vir::{Body, Linkage, Program, SymbolId, Value};
+use vct_ir::vir::{Body, Program, SymbolId, Value};
 
 pub use buffer::{Buffer, Hex, Print, Short};
 pub use names::Names;
@@ -23,5 +23,5 @@ pub fn on_symbol<T>(program: &Program, config: &Config, symbol: SymbolId, print:
 
 /// Whether `function` calls its own name, which the linker may give to another definition.
 pub(crate) fn is_replaceable_self_call(program: &Program, function: SymbolId, body: &Body, call: Value) -> bool {
-    body.callee(call) == Some(function) && program.symbol(function).linkage == Linkage::Weak
+    body.callee(call) == Some(function) && program.symbol(function).linkage.is_replaceable()
 }

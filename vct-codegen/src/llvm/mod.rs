@@ -15,6 +15,7 @@ mod intrinsics;
 mod memory;
 mod needs;
 mod operands;
+mod safeguards;
 mod signature;
 mod symbols;
 mod syntax;

@@ -4,9 +4,9 @@ use rustc_hash::FxHashSet;
 use vct_ir::table::{Id, sort};
 use vct_ir::vir::{AliasClass, Program};
 
-use super::Module;
 use super::intrinsics::Intrinsic;
 use super::syntax::Quoted;
+use super::{Module, safeguards};
 use crate::emit::Buffer;
 use crate::put;
 
@@ -23,7 +23,8 @@ const FIXED_METADATA: &str = r#"!0 = !{!"branch_weights", i32 2000, i32 1}
 const DEBUG_FLAGS: &str = r#"!5 = !{i32 2, !"Debug Info Version", i32 3}
 !6 = !{i32 7, !"Dwarf Version", i32 4}
 "#;
-const FIXED_NODES: usize = 7;
+const FIRST_MARK: usize = 7;
+const FIXED_NODES: usize = FIRST_MARK + safeguards::MOST_MODULE_FLAGS;
 
 #[derive(Default)]
 pub(super) struct Needs {
@@ -80,7 +81,10 @@ impl Needs {
         let is_executable = module.find("main").is_some_and(|main| module.program.body(main).is_some());
         put!(out, "!llvm.module.flags = !{!2, !3", is_executable.then_some(", !4"));
         out.put(module.debug.as_ref().map(|_| ", !5, !6"));
+        let marks: Vec<_> = (FIRST_MARK..).zip(safeguards::module_flags(module.program)).collect();
+        marks.iter().for_each(|&(node, _)| put!(out, ", !", node));
         put!(out, "}\n", FIXED_METADATA);
+        marks.iter().for_each(|&(node, flag)| put!(out, "!", node, " = !{", flag, ", i32 1}\n"));
         if let Some(debug) = &module.debug {
             out.put(DEBUG_FLAGS);
             debug.print(module, out);

@@ -108,13 +108,21 @@ impl Module<'_> {
         out.put("\ndefine ");
         self.prototype(id, true, out);
         out.put(" #0");
+        let safeguards = symbol.safeguards | self.program.safeguards | self.config.usual_frame_pointers();
+        if !safeguards.is_empty() {
+            super::safeguards::function_attributes(safeguards, self.program.target, out);
+        }
         let features = match &symbol.kind {
             SymbolKind::Function { target_features, .. } => target_features.as_deref(),
             _ => None,
         };
         // Without `cmpxchg16b` LLVM would call libatomic, which programs are not linked with.
         let needs_pairs = has_wide_atomics && self.program.target == Target::X86_64Linux;
-        let features: Vec<_> = features.into_iter().chain(needs_pairs.then_some("+cx16")).collect();
+        let reserved =
+            self.program.reserved_registers.iter().map(|register| format!("+reserve-x{}", register.number()));
+        let reserved: Vec<_> = reserved.collect();
+        let features = features.into_iter().chain(needs_pairs.then_some("+cx16"));
+        let features: Vec<_> = features.chain(reserved.iter().map(String::as_str)).collect();
         if !features.is_empty() {
             put!(out, " \"target-features\"=", Quoted(features.join(",").as_bytes()));
         }
@@ -130,11 +138,7 @@ impl Module<'_> {
 
     /// The attribute group of every definition. It names the processor as clang does, so that LLVM tunes alike.
     pub(super) fn shared_attributes(&self, out: &mut Buffer) {
-        let for_level = match self.config.level() {
-            Level::O0 => r#" "frame-pointer"="all""#,
-            Level::Oz => " minsize optsize",
-            _ => "",
-        };
+        let for_level = (self.config.level() == Level::Oz).then_some(" minsize optsize");
         put!(out, "attributes #0 = { nounwind uwtable", for_level, r#" "no-trapping-math"="true""#);
         // Whatever is not named here is left to clang's own flags.
         let (cpu, tuning) = match (self.program.target, self.config.architecture(), self.config.cpu()) {
@@ -227,7 +231,8 @@ impl Module<'_> {
 }
 
 pub(super) fn thread_local(symbol: &Symbol) -> Option<&'static str> {
-    symbol.facts.contains(Facts::THREAD_LOCAL).then_some("thread_local ")
+    let words = if symbol.facts.contains(Facts::INITIAL_EXEC) { "thread_local(initialexec) " } else { "thread_local " };
+    symbol.facts.contains(Facts::THREAD_LOCAL).then_some(words)
 }
 
 /// Linkage, preemption and visibility, each with a space after it.
@@ -237,7 +242,8 @@ pub(super) fn linkage(symbol: &Symbol, is_defined: bool, out: &mut Buffer) {
         (Linkage::Weak, true) => out.put("weak "),
         (Linkage::Weak, false) => out.put("extern_weak "),
         (Linkage::Shared, true) => out.put("weak_odr "),
-        (Linkage::External, true) => {}
+        (Linkage::Common, true) => out.put("common "),
+        (Linkage::External | Linkage::Interposable, true) => {}
         (_, false) => out.put("external "),
     }
     // An address that may be null cannot be computed relative to the code.

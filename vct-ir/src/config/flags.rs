@@ -4,7 +4,10 @@ use std::ffi::OsStr;
 use std::str::FromStr;
 
 use super::command_line::{CommandLine, Mode, Query};
-use super::{Backend, CompilerArgument, Config, Level, PanicStrategy, Target, WarningLevel};
+use super::{
+    Backend, CompilerArgument, Config, ControlFlowProtection, FramePointers, Level, PanicStrategy, StackProtector,
+    Target, WarningLevel,
+};
 
 /// How a flag takes its value. The text is the value's placeholder in the help.
 #[derive(Clone, Copy)]
@@ -164,6 +167,31 @@ pub(super) const GROUPS: &[Group] = &[
             effect: Effect::SetTo(|config, name| Ok(config.set_cpu(name.to_str().ok_or("a name in UTF-8")?))),
             help: "Generate code for the processor NAME; with -march=, only tune for it",
         },
+    ]},
+    Group { title: "Protection", flags: &[
+        switch("-fstack-protector", Effect::Set(|config| config.set_stack_protector(StackProtector::Buffers)),
+            "Check a canary in each frame that holds a buffer"),
+        switch("-fstack-protector-strong", Effect::Set(|config| config.set_stack_protector(StackProtector::Strong)),
+            "The same where there is any array, or anything whose address is taken"),
+        switch("-fstack-protector-all", Effect::Set(|config| config.set_stack_protector(StackProtector::All)),
+            "The same in every frame"),
+        switch("-fno-stack-protector", Effect::Set(|config| config.set_stack_protector(StackProtector::Off)),
+            "Undo those three"),
+        switch("-fcf-protection", Effect::Set(|config| config.set_control_flow_protection(ControlFlowProtection::Full)),
+            "Have the processor check indirect branches and returns: CET, or BTI and signed returns"),
+        Flag {
+            name: "-fcf-protection",
+            value: Value::AfterEquals("KIND"),
+            effect: Effect::SetTo(|config, kind| {
+                let flag = format!("-fcf-protection={}", kind.display());
+                config.adopt_protection(&flag).ok_or("`full`, `branch`, `return` or `none`")
+            }),
+            help: "Choose between full, branch, return and none",
+        },
+        switch("-fno-omit-frame-pointer", Effect::Set(|config| config.set_frame_pointers(FramePointers::Kept)),
+            "Keep a frame pointer in every function"),
+        switch("-fomit-frame-pointer", Effect::Set(|config| config.set_frame_pointers(FramePointers::Omitted)),
+            "Keep one only where it is needed, even at -O0"),
     ]},
     Group { title: "Panics", flags: &[
         Flag {

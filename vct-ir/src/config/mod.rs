@@ -5,6 +5,7 @@ pub mod command_line;
 mod flags;
 #[doc(hidden)]
 pub mod help;
+mod protection;
 #[cfg(test)]
 mod tests;
 mod tuning;
@@ -15,6 +16,7 @@ use std::ffi::{OsStr, OsString};
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
+pub use protection::{ControlFlowProtection, FramePointers, StackProtector};
 #[doc(hidden)]
 pub use tuning::{Budget, Pass};
 pub use warnings::WarningLevel;
@@ -123,6 +125,9 @@ pub struct Config {
     architecture: Option<String>,
     cpu: Option<String>,
     debug_info: bool,
+    stack_protector: StackProtector,
+    control_flow_protection: ControlFlowProtection,
+    frame_pointers: FramePointers,
     panic_strategy: PanicStrategy,
     jobs: NonZeroUsize,
     mangled: bool,
@@ -156,6 +161,9 @@ impl Default for Config {
             architecture: None,
             cpu: None,
             debug_info: false,
+            stack_protector: StackProtector::default(),
+            control_flow_protection: ControlFlowProtection::default(),
+            frame_pointers: FramePointers::default(),
             panic_strategy: PanicStrategy::default(),
             jobs: NonZeroUsize::MIN,
             mangled: false,
@@ -228,6 +236,9 @@ impl Config {
         backend, set_backend: Backend, "the back end";
         target, set_target: Target, "the machine to generate code for";
         debug_info, set_debug_info: bool, "whether the code describes its source to a debugger";
+        stack_protector, set_stack_protector: StackProtector, "which functions check a canary before they return";
+        control_flow_protection, set_control_flow_protection: ControlFlowProtection, "which transfers of control the processor checks";
+        frame_pointers, set_frame_pointers: FramePointers, "which functions keep a frame pointer";
         cache_size, set_cache_size: u64, "the most bytes that the cache keeps";
         panic_strategy, set_panic_strategy: PanicStrategy, "what a panic does";
         jobs, set_jobs: NonZeroUsize, "the most threads to use, which never changes the output";
@@ -329,8 +340,12 @@ impl Config {
         &self.compiler_arguments
     }
 
-    /// Appends an argument for the system compiler.
+    /// Appends an argument for the system compiler. One that asks for a stack protector, control-flow protection or frame
+    /// pointers changes that setting too.
     pub fn add_compiler_argument(&mut self, argument: CompilerArgument) -> &mut Self {
+        if let CompilerArgument::Verbatim(flag) = &argument {
+            flag.to_str().and_then(|flag| self.adopt_protection(flag));
+        }
         self.compiler_arguments.push(argument);
         self
     }

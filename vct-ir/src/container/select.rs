@@ -77,7 +77,8 @@ impl Selector<'_> {
         let (head, is_defined) = (self.module.head(item), self.module.definition(item).is_some());
         let is_here =
             is_defined && !self.kinds(item).has(InlineOnly) || head.kind == ItemKind::Global && !head.is_extern;
-        is_here && (head.is_extern || !self.kinds(item).intersection(SEEN).is_empty())
+        let speaks_for_module = head.kind == ItemKind::Constant && self.kinds(item).has(Safeguards);
+        is_here && (head.is_extern || speaks_for_module || !self.kinds(item).intersection(SEEN).is_empty())
     }
 
     fn need(&mut self, item: ItemId, user: ItemId) {

@@ -1,14 +1,13 @@
-//! The attributes of functions, parameters and results, and the prototypes that they shape.
+//! The attributes of parameters and results, and the prototypes that they shape.
 //!
 //! An attribute that only promises something may be dropped. One that changes what the code does is kept or refused.
 
-use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::cursor::{Cursor, Parsed, quoted};
 use super::types::{Kind, Sign, Ty, Types};
 use crate::hir::tables::KindSet;
-use crate::hir::{Member, Module, Signature, TraitSet, Type};
+use crate::hir::{Member, Module, Signature, Type};
 use crate::traits::{Trait, TraitKind};
 
 /// The size and alignment of what a pointer stands for.
@@ -135,6 +134,7 @@ impl ValueAttributes {
                     promise(TraitKind::NoEscape);
                 }
             }
+            // Promises, the wish for no extension, and conventions that are C's or that both sides give up together.
             b"noundef"
             | b"writeonly"
             | b"returned"
@@ -165,7 +165,7 @@ impl ValueAttributes {
             | [b's', b'w', b'i', b'f', b't', ..]) => {
                 return Err(start.unsupported(&format!("the attribute {}", quoted(word))));
             }
-            word @ ([.., b'c', b'c'] | [b'c', b'c', ..]) => {
+            word @ ([.., b'c', b'c'] | [b'c', b'c', ..] | [.., b'_', b'p', b'c', b's'] | [b'a', b'a', b'r', ..]) => {
                 return Err(start.unsupported(&format!("the calling convention {}", quoted(word))));
             }
             _ => {
@@ -185,131 +185,5 @@ impl ValueAttributes {
             (kind, Extent { size: types.size(held) as u32, align: self.align.unwrap_or(types.align(held)) as u32 })
         });
         Ok(Passing { ty, extension: self.extension, memory })
-    }
-}
-
-/// What may follow the parameters of a function or the arguments of a call.
-#[derive(Clone, Copy, Default)]
-pub(super) struct FunctionAttributes<'a> {
-    kinds: KindSet,
-    will_return: bool,
-    is_naked: bool,
-    features: Option<&'a [u8]>,
-    /// The traits of a call that has just these attributes.
-    pub call_traits: Option<TraitSet>,
-}
-
-pub(super) type AttributeGroups<'a> = FxHashMap<u64, FunctionAttributes<'a>>;
-
-impl<'a> FunctionAttributes<'a> {
-    /// Reads `#0 = { .. }`.
-    pub fn read_group(text: &mut Cursor<'a>, module: &Module) -> Parsed<(u64, Self)> {
-        text.expect(b'#')?;
-        let number = text.natural()?;
-        text.expect(b'=')?;
-        text.expect(b'{')?;
-        let mut attributes = FunctionAttributes::default();
-        while !text.eat(b'}') {
-            attributes.read_one(text, &AttributeGroups::default())?;
-        }
-        let traits = attributes.callee_traits();
-        attributes.call_traits = (!traits.is_empty()).then(|| module.traits(&traits));
-        Ok((number, attributes))
-    }
-
-    /// Reads one attribute, or the name of a group of them.
-    pub fn read_one(&mut self, text: &mut Cursor<'a>, groups: &AttributeGroups<'a>) -> Parsed<()> {
-        match text.peek() {
-            b'#' => {
-                let group = Self::group(text, groups)?;
-                self.kinds = self.kinds.union(group.kinds);
-                self.will_return |= group.will_return;
-                self.is_naked |= group.is_naked;
-                self.features = self.features.or(group.features);
-            }
-            b'"' => {
-                let key = text.string()?;
-                let value = if text.eat(b'=') { Some(text.string()?) } else { None };
-                if key == b"target-features" {
-                    self.features = value;
-                } else if key.starts_with(b"no-builtin") {
-                    self.add(TraitKind::NoBuiltin);
-                }
-            }
-            b'a'..=b'z' => {
-                let (word, arguments) = (text.word(), text.skip_parentheses()?);
-                self.note(word, arguments);
-                if text.eat(b'=') {
-                    text.natural()?;
-                }
-            }
-            _ => return Err(text.expected("an attribute")),
-        }
-        Ok(())
-    }
-
-    /// Reads `#0`.
-    #[inline]
-    pub fn group<'g>(text: &mut Cursor<'a>, groups: &'g AttributeGroups<'a>) -> Parsed<&'g Self> {
-        let start = *text;
-        text.skip(1);
-        groups.get(&text.natural()?).ok_or_else(|| start.invalid("this attribute group is not defined"))
-    }
-
-    fn note(&mut self, word: &[u8], arguments: &[u8]) {
-        let mentions = |effect: &str| memchr::memmem::find(arguments, effect.as_bytes()).is_some();
-        match word {
-            b"alwaysinline" => self.add(TraitKind::Inline),
-            b"noinline" => self.add(TraitKind::NoInline),
-            b"inlinehint" => self.add(TraitKind::InlineHint),
-            b"cold" => self.add(TraitKind::Cold),
-            b"noreturn" => self.add(TraitKind::NoReturn),
-            b"returns_twice" => self.add(TraitKind::ReturnsTwice),
-            b"nobuiltin" => self.add(TraitKind::NoBuiltin),
-            b"readnone" => self.add(TraitKind::Pure),
-            b"readonly" => self.add(TraitKind::ReadOnly),
-            b"memory" if mentions("write") => {}
-            b"memory" => self.add(if mentions("read") { TraitKind::ReadOnly } else { TraitKind::Pure }),
-            b"willreturn" => self.will_return = true,
-            b"naked" => self.is_naked = true,
-            _ => {}
-        }
-    }
-
-    fn add(&mut self, kind: TraitKind) {
-        self.kinds = self.kinds.union(KindSet::of(&[kind]));
-    }
-
-    /// The traits that suit both a function and a call.
-    pub fn callee_traits(&self) -> Vec<Trait> {
-        use TraitKind::{Cold, Inline, NoBuiltin, NoInline, NoReturn, Pure, ReadOnly, ReturnsTwice};
-        let holds = |kind: &TraitKind| match kind {
-            Pure | ReadOnly => self.will_return,
-            Inline => !self.kinds.has(NoInline),
-            _ => true,
-        };
-        let kinds = [Pure, ReadOnly, NoReturn, Cold, ReturnsTwice, NoBuiltin, Inline, NoInline];
-        kinds.into_iter().filter(|&kind| self.kinds.has(kind)).filter(holds).map(Trait::new).collect()
-    }
-
-    pub fn function_traits(&self, is_defined: bool, user: Cursor<'a>) -> Parsed<Vec<Trait>> {
-        const BASELINE: [&[u8]; 7] = [b"+cmov", b"+cx8", b"+fxsr", b"+mmx", b"+sse", b"+sse2", b"+x87"];
-        let mut traits = self.callee_traits();
-        traits.push(TraitKind::NoPanic.into());
-        if !is_defined {
-            traits.retain(|one| !one.kind().is_request());
-            return Ok(traits);
-        }
-        if self.is_naked {
-            return Err(user.unsupported("a `naked` function"));
-        }
-        if self.kinds.has(TraitKind::InlineHint) {
-            traits.push(TraitKind::InlineHint.into());
-        }
-        let is_extra = |feature: &[u8]| feature.starts_with(b"+") && !BASELINE.contains(&feature);
-        if let Some(features) = self.features.filter(|features| features.split(|&byte| byte == b',').any(is_extra)) {
-            traits.push(Trait::new(TraitKind::TargetFeatures).text(&user.decode(features)?));
-        }
-        Ok(traits)
     }
 }

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::attributes::{FunctionAttributes, Passing, Prototype, ValueAttributes};
+use super::attributes::{Passing, Prototype, ValueAttributes};
 use super::cursor::{Parsed, unescape};
 use super::declare::Symbol;
 use super::reader::{Notes, Reader, Source, Value};
@@ -65,10 +65,21 @@ impl Reader<'_, '_> {
         if opcode == b"musttail" {
             node = self.build.annotate(node, self.unit.module.traits(&[TraitKind::TailCall.into()]));
         }
-        if self.types.needs_carrier(result.ty) {
-            return self.unpack(node, result.ty).map(Some);
-        }
-        Ok(self.result(node, result.ty, result.sign()))
+        let value = match self.types.needs_carrier(result.ty) {
+            true => Some(self.unpack(node, result.ty)?),
+            false => self.result(node, result.ty, result.sign()),
+        };
+        let is_forbidden = || self.body.function.is_some_and(|id| self.unit.function(id).forbids_tail_calls);
+        Ok(if opcode == b"notail" || opcode != b"musttail" && is_forbidden() { self.keep_frame(value) } else { value })
+    }
+
+    /// Follows a call with assembly that does nothing and cannot be moved, so that no compiler makes a jump of the call.
+    #[cold]
+    fn keep_frame(&mut self, result: Option<Value>) -> Option<Value> {
+        self.stop_deferring();
+        let result = result.map(|value| self.bind(value));
+        self.assembly(b"", b"", &[], Ty::VOID, true);
+        result
     }
 
     #[inline]
@@ -114,17 +125,7 @@ impl Reader<'_, '_> {
     }
 
     fn call_traits(&mut self) -> Parsed<Option<TraitSet>> {
-        let groups = &self.unit.groups;
-        let mut traits = None;
-        if self.text.peek() == b'#' {
-            traits = FunctionAttributes::group(&mut self.text, groups)?.call_traits;
-        } else if self.text.peek().is_ascii_lowercase() {
-            let mut attributes = FunctionAttributes::default();
-            while !self.text.is_at_line_end() && !matches!(self.text.peek(), b',' | b'[') {
-                attributes.read_one(&mut self.text, groups)?;
-            }
-            traits = Some(self.unit.module.traits(&attributes.callee_traits()));
-        }
+        let traits = self.unit.groups.call_traits(&mut self.text, self.unit.module)?;
         if self.text.peek() == b'[' { Err(self.text.unsupported("an operand bundle")) } else { Ok(traits) }
     }
 

@@ -86,7 +86,7 @@ pub(super) struct LifetimeMarker {
 /// The scratch tables of the function being read.
 #[derive(Default)]
 pub(super) struct Body<'a> {
-    function: Option<FunctionId>,
+    pub function: Option<FunctionId>,
     /// Higher numbers are kept as names, so that `numbered` stays in proportion to the text.
     number_limit: usize,
     numbered: Vec<Meaning>,

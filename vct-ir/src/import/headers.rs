@@ -3,10 +3,12 @@
 use memchr::memmem;
 use smallvec::SmallVec;
 
-use super::attributes::{AttributeGroups, FunctionAttributes, Prototype, ValueAttributes};
-use super::cursor::{Cursor, Parsed};
+use super::attributes::{Prototype, ValueAttributes};
+use super::cursor::{Cursor, Parsed, quoted};
+use super::function_attributes::{AttributeGroups, FunctionAttributes};
 use super::types::{Ty, Types};
 use crate::hir::tables::KindSet;
+use crate::safeguards::Safeguards;
 use crate::traits::{Trait, TraitKind};
 
 /// What functions, globals and aliases have in common.
@@ -31,17 +33,23 @@ impl<'a> Linkage<'a> {
                     add(TraitKind::Weak.into());
                     linkage.is_external = true;
                 }
-                b"weak" | b"weak_odr" | b"linkonce" | b"linkonce_odr" | b"common" => add(TraitKind::Weak.into()),
+                b"weak" | b"weak_odr" | b"linkonce" | b"linkonce_odr" => add(TraitKind::Weak.into()),
+                b"common" => add(Trait::new(TraitKind::Weak).name("common")),
                 b"available_externally" => add(TraitKind::InlineOnly.into()),
                 b"dso_local" => add(TraitKind::Local.into()),
                 b"unnamed_addr" => add(TraitKind::Mergeable.into()),
                 b"hidden" => add(Trait::new(TraitKind::Visibility).name("hidden")),
                 b"protected" => add(Trait::new(TraitKind::Visibility).name("protected")),
-                b"thread_local" => {
-                    text.skip_parentheses()?;
-                    add(TraitKind::ThreadLocal.into());
+                // The linker makes the faster models of the slower where it can, so only the absence of a call matters.
+                b"thread_local" if text.skip_parentheses()?.trim_ascii_end().ends_with(b"exec)") => {
+                    add(Trait::new(TraitKind::ThreadLocal).name("initial_exec"));
                 }
-                b"default" | b"dso_preemptable" | b"local_unnamed_addr" | b"externally_initialized" | b"appending" => {}
+                b"thread_local" => add(TraitKind::ThreadLocal.into()),
+                b"default" | b"dso_preemptable" | b"local_unnamed_addr" => {}
+                b"appending" if name.starts_with(b"llvm.") => {}
+                word @ (b"appending" | b"externally_initialized" | b"dllimport" | b"dllexport") => {
+                    return Err(before.unsupported(&format!("a symbol that is {}", quoted(word))));
+                }
                 b"addrspace" => return Err(before.unsupported("a global with an `addrspace`")),
                 b"ifunc" => return Err(before.unsupported("an `ifunc`")),
                 _ => {
@@ -52,12 +60,32 @@ impl<'a> Linkage<'a> {
         }
     }
 
-    fn read_section(&mut self, text: &mut Cursor<'a>) -> Parsed<()> {
-        let section = text.text()?;
-        if section != "llvm.metadata" {
-            self.traits.push(Trait::new(TraitKind::Section).text(&section));
+    pub fn has(&self, kind: TraitKind) -> bool {
+        self.traits.iter().any(|one| one.kind() == kind)
+    }
+
+    /// Whether the loader may bind the name of this definition to another.
+    pub fn is_preemptible(&self) -> bool {
+        use TraitKind::{InlineOnly, Local, Visibility, Weak};
+        !self.is_internal && !self.is_external && ![InlineOnly, Local, Visibility, Weak].iter().any(|&it| self.has(it))
+    }
+
+    /// Reads `section "name"` or `comdat($name)`, if one is next.
+    fn read_placement(&mut self, text: &mut Cursor<'a>) -> Parsed<bool> {
+        if text.eat_word("section") {
+            let section = text.text()?;
+            if section != "llvm.metadata" {
+                self.traits.push(Trait::new(TraitKind::Section).text(&section));
+            }
+        } else if text.eat_word("comdat") {
+            text.skip_parentheses()?;
+            if !self.is_internal && !self.has(TraitKind::Weak) {
+                self.traits.push(TraitKind::Weak.into());
+            }
+        } else {
+            return Ok(false);
         }
-        Ok(())
+        Ok(true)
     }
 }
 
@@ -67,15 +95,29 @@ pub(super) struct FunctionHeader<'a> {
     /// Those of the result, and then of each parameter.
     pub promises: SmallVec<[KindSet; 8]>,
     pub parameter_names: Vec<Option<&'a [u8]>>,
+    pub safeguards: Safeguards,
+    pub forbids_tail_calls: bool,
 }
 
 impl<'a> FunctionHeader<'a> {
+    pub fn new(linkage: Linkage<'a>, prototype: Prototype) -> Self {
+        let (promises, parameter_names) = Default::default();
+        FunctionHeader {
+            linkage,
+            prototype,
+            promises,
+            parameter_names,
+            safeguards: Safeguards::empty(),
+            forbids_tail_calls: false,
+        }
+    }
+
     /// Reads from after `define` or `declare` to the body.
     pub fn read(
         text: &mut Cursor<'a>,
         is_defined: bool,
         types: &mut Types<'a>,
-        groups: &AttributeGroups<'a>,
+        groups: &AttributeGroups,
     ) -> Parsed<Self> {
         let start = *text;
         skip_attachments(text)?;
@@ -87,12 +129,9 @@ impl<'a> FunctionHeader<'a> {
         let attributes = ValueAttributes::read(text, types)?;
         let result = attributes.passing(types.read_value_type(text)?, types, start)?;
         (linkage.start, linkage.name) = (*text, text.name_after(b'@')?);
-        let mut header = FunctionHeader {
-            linkage,
-            prototype: Prototype { result, parameters: SmallVec::new(), is_variadic: false },
-            promises: SmallVec::from_slice(&[attributes.promises]),
-            parameter_names: Vec::new(),
-        };
+        let mut header =
+            FunctionHeader::new(linkage, Prototype { result, parameters: SmallVec::new(), is_variadic: false });
+        header.promises.push(attributes.promises);
         header.read_parameters(text, types)?;
         header.read_attributes(text, is_defined, groups)?;
         Ok(header)
@@ -113,11 +152,11 @@ impl<'a> FunctionHeader<'a> {
         Ok(())
     }
 
-    fn read_attributes(&mut self, text: &mut Cursor<'a>, is_defined: bool, groups: &AttributeGroups<'a>) -> Parsed<()> {
+    fn read_attributes(&mut self, text: &mut Cursor<'a>, is_defined: bool, groups: &AttributeGroups) -> Parsed<()> {
         let (linkage, mut attributes) = (&mut self.linkage, FunctionAttributes::default());
         while !text.is_at_line_end() && !matches!(text.peek(), b'{' | b'!') {
-            if text.eat_word("section") {
-                linkage.read_section(text)?;
+            if linkage.read_placement(text)? || text.eat_word("local_unnamed_addr") {
+                continue;
             } else if text.eat_word("align") {
                 linkage.traits.push(Trait::new(TraitKind::Align).integer(text.alignment()?));
             } else if text.eat_word("unnamed_addr") {
@@ -126,21 +165,30 @@ impl<'a> FunctionHeader<'a> {
                 // It only matters to an `invoke`, which is refused where it stands.
                 text.expect_word("ptr")?;
                 text.name_after(b'@')?;
-            } else if matches!(text.peek_word(), b"gc" | b"prefix" | b"prologue") {
-                return Err(text.unsupported("a function with `gc`, `prefix` or `prologue`"));
+            } else if let word @ (b"gc" | b"prefix" | b"prologue" | b"partition" | b"addrspace") = text.peek_word() {
+                return Err(text.unsupported(&format!("a function with {}", quoted(word))));
             } else {
                 attributes.read_one(text, groups)?;
             }
         }
-        linkage.traits.extend(attributes.function_traits(is_defined, linkage.start)?);
+        (self.safeguards, self.forbids_tail_calls) = (attributes.safeguards, attributes.forbids_tail_calls);
+        linkage.traits.extend(attributes.function_traits(is_defined)?);
         skip_attachments(text)?;
         if is_defined { text.expect(b'{') } else { Ok(()) }
     }
 }
 
+/// Skips the metadata of a symbol that only describes it: to a debugger, to a profiler or to LLVM's optimiser.
 fn skip_attachments(text: &mut Cursor<'_>) -> Parsed<()> {
-    while text.eat(b'!') {
-        text.name()?;
+    while text.peek() == b'!' {
+        let start = *text;
+        match text.name_after(b'!')? {
+            b"dbg" | b"prof" | b"section_prefix" | b"PGOFuncName" | b"annotation" | b"callback" | b"type"
+            | b"vcall_visibility" => {}
+            name => return Err(start.unsupported(&format!("a symbol with the metadata {}", quoted(name)))),
+        }
+        text.expect(b'!')?;
+        text.natural()?;
     }
     Ok(())
 }
@@ -173,12 +221,21 @@ impl<'a> GlobalHeader<'a> {
             header.labels_of = function_of_labels(start, text.offset())?;
         }
         while text.eat(b',') {
-            if text.eat_word("section") {
-                header.linkage.read_section(text)?;
-            } else if text.eat_word("align") {
-                header.align = text.alignment()?;
+            let start = *text;
+            if text.peek() == b'!' {
+                skip_attachments(text)?;
+            } else if !header.linkage.read_placement(text)? {
+                match text.word() {
+                    b"align" => header.align = text.alignment()?,
+                    // There is no instrumentation to leave out.
+                    b"no_sanitize_address" | b"no_sanitize_hwaddress" => {}
+                    b"code_model" if text.string()? == b"small" => {}
+                    word => return Err(start.unsupported(&format!("a global with {}", quoted(word)))),
+                }
             }
-            text.skip_item()?;
+        }
+        if !text.is_at_line_end() {
+            return Err(text.unsupported("a global with attributes, as from `#pragma clang section`,"));
         }
         Ok(header)
     }

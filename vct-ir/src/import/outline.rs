@@ -10,7 +10,7 @@ use crate::target::Target;
 
 pub(super) struct Outline<'a> {
     pub text: Cursor<'a>,
-    target: Target,
+    pub target: Target,
     /// LLVM aligned `i128` to 8 bytes before version 18.
     pub widest_integer_align: u64,
     pub named_types: Vec<(&'a [u8], Cursor<'a>)>,
@@ -18,6 +18,7 @@ pub(super) struct Outline<'a> {
     /// Each header after its keyword, and the length of a definition.
     pub functions: Vec<(Cursor<'a>, Option<usize>)>,
     pub attribute_groups: Vec<Cursor<'a>>,
+    pub named_metadata: Vec<Cursor<'a>>,
     /// The offset of each numbered metadata node, or zero.
     pub metadata: Vec<u32>,
     /// The first `module asm` line, and the text of them all.
@@ -46,6 +47,7 @@ impl<'a> Outline<'a> {
             globals: Vec::new(),
             functions: Vec::new(),
             attribute_groups: Vec::new(),
+            named_metadata: Vec::new(),
             metadata: Vec::new(),
             assembly: None,
         };
@@ -76,8 +78,10 @@ impl<'a> Outline<'a> {
                 self.named_types.push((name, *text));
             }
             (b'!', _) if text.peek_ahead(1).is_ascii_digit() => self.metadata_node(text)?,
-            // Named metadata, comdats and summaries change nothing that a C program can see.
-            (b'!' | b'$' | b'^', _) | (_, b"source_filename" | b"uselistorder" | b"uselistorder_bb") => {}
+            (b'!', _) => self.named_metadata.push(start),
+            (_, [b'$', ..]) => read_comdat(text)?,
+            // Summaries serve LLVM's linker, and the order of uses its tests.
+            (b'^', _) | (_, b"source_filename" | b"uselistorder" | b"uselistorder_bb") => {}
             (_, b"define") => {
                 let length = body_end.find(text.rest());
                 let length = length.ok_or_else(|| start.invalid("this function has no line with its closing brace"))?;
@@ -134,5 +138,18 @@ impl<'a> Outline<'a> {
         };
         let message = format!("IR for {} cannot be imported for `{}`", quoted(value), self.target.triple());
         Err(start.fault(Diagnostic::error(Code::Unsupported, message).with_remedy(remedy)))
+    }
+}
+
+/// Reads what follows the name in `$name = comdat any`. The members of such a group become weak.
+fn read_comdat(text: &mut Cursor<'_>) -> Parsed<()> {
+    if text.peek() == b'"' {
+        text.string()?;
+    }
+    text.expect(b'=')?;
+    text.expect_word("comdat")?;
+    match text.peek_word() {
+        b"any" => Ok(()),
+        kind => Err(text.unsupported(&format!("a comdat of the kind {}", quoted(kind)))),
     }
 }

@@ -15,7 +15,7 @@ pub(crate) fn check_arguments(one: &Trait) -> Result<(), Diagnostic> {
     let fits_u32 = |value: &i128| u32::try_from(*value).is_ok();
     let is_for_the_linker = matches!(one.kind(), TraitKind::LinkName | TraitKind::Section);
     let is_valid = match (one.kind().shape(), one.arguments()) {
-        (Shape::Bare | Shape::OptionalInteger, []) => true,
+        (Shape::Bare | Shape::OptionalInteger | Shape::OptionalChoice(_), []) => true,
         (Shape::OptionalInteger, [Integer(value)]) => (0..=65_535).contains(value),
         (Shape::Alignment, [Integer(align)]) => is_alignment(align),
         (Shape::SizeAndAlignment, [Integer(size), Integer(align)]) => {
@@ -26,7 +26,10 @@ pub(crate) fn check_arguments(one: &Trait) -> Result<(), Diagnostic> {
         (Shape::TwoTexts, [Text(_), Text(_)]) => true,
         (Shape::Path, path @ [_, ..]) => path.iter().all(|step| matches!(step, Name(_))),
         (Shape::Location, [Text(_), Integer(line), Integer(column)]) => fits_u32(line) && fits_u32(column),
-        (Shape::Choice(choices), [Name(choice)]) => choices.contains(&choice.as_str()),
+        (Shape::Choice(choices) | Shape::OptionalChoice(choices), chosen @ [_])
+        | (Shape::Choices(choices), chosen @ [_, ..]) => {
+            chosen.iter().all(|one| matches!(one, Name(choice) if choices.contains(&choice.as_str())))
+        }
         _ => false,
     };
     if is_valid {
@@ -45,6 +48,8 @@ pub(crate) fn check_arguments(one: &Trait) -> Result<(), Diagnostic> {
         Shape::Path => "one or more names".to_owned(),
         Shape::Location => "a file name in quotes, a line and a column".to_owned(),
         Shape::Choice(choices) => format!("one of `{}`", choices.join("`, `")),
+        Shape::OptionalChoice(choices) => format!("nothing, or `{}`", choices.join("` or `")),
+        Shape::Choices(choices) => format!("one or more of `{}`", choices.join("`, `")),
     };
     Err(Diagnostic::error(Code::InvalidTrait, format!("`{name}` takes {expected}")))
 }

@@ -10,7 +10,7 @@ pub use vocabulary::TraitKind;
 pub use vocabulary::{Places, Shape};
 
 /// The major and minor version of the vocabulary. A new trait raises the minor one, a new meaning the major one.
-pub const VOCABULARY_VERSION: (u16, u16) = (1, 0);
+pub const VOCABULARY_VERSION: (u16, u16) = (1, 1);
 
 /// One trait with its arguments: `Trait::new(TraitKind::Align).integer(16)`.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -44,6 +44,10 @@ pub enum Shape {
     Location,
     /// One of these names.
     Choice(&'static [&'static str]),
+    /// Nothing, or one of these names.
+    OptionalChoice(&'static [&'static str]),
+    /// One or more of these names.
+    Choices(&'static [&'static str]),
 }
 
 macro_rules! vocabulary {
@@ -135,27 +139,32 @@ vocabulary! {
     Unlikely "unlikely" Bare, Places::IF, "The condition is nearly always false.";
     Packed "packed" Bare, Places::RECORD.union(Places::FIELD), "There is no padding before the fields.";
     Uninit "uninit" Bare, Places::VARIABLE.union(GLOBAL), "The storage starts with unspecified contents.";
-    ThreadLocal "thread_local" Bare, GLOBAL, "Each thread has its own copy.";
-    Weak "weak" Bare, SYMBOL, "Another object may replace the definition; if none defines the declaration, its address is null.";
+    ThreadLocal "thread_local" OptionalChoice(&["initial_exec"]), GLOBAL,
+        "Each thread has its own copy. With `initial_exec`, reaching it calls nothing, but its shared object may be refused by `dlopen`.";
+    Weak "weak" OptionalChoice(&["common", "interposable"]), SYMBOL,
+        "Another object may replace the definition; if none defines the declaration, its address is null. With `common`, the largest of the zeroed definitions is kept. With `interposable`, only the loader replaces it.";
     Section "section" Text, SYMBOL.union(Places::CONSTANT), "The object file section that holds the item.";
     LinkName "link_name" Text, SYMBOL, "The system linker sees the item, under this name.";
     Binding "binding" Bare, GLOBAL, "The host of a generated library sets and reads the global.";
     AliasOf "alias_of" Text, SYMBOL, "The declaration is another name for the definition that has this name.";
     Visibility "visibility" Choice(&["default", "hidden", "protected"]), SYMBOL, "Who sees the symbol outside its shared object.";
     Local "local" Bare, SYMBOL, "The symbol is defined in the same executable or shared object, and is not replaced at load time.";
-    Used "used" Bare, SYMBOL, "The item is kept, under its exact name, even if nothing refers to it.";
+    Used "used" Bare, SYMBOL, "The item is kept, by the linker too and under its exact name, even if nothing refers to it.";
     Mergeable "mergeable" Bare, SYMBOL, "Nothing depends on the item's address being distinct.";
     FileAssembly "file_assembly" Text, Places::CONSTANT, "The text goes to the assembler, outside any function.";
     Loc "loc" Location, ANYTHING, "The front end's own position, inherited by what is beneath.";
     DebugName "debug_name" Text, ANYTHING, "The name that a debugger shows.";
     Meta "meta" TwoTexts, ANYTHING, "A key and a value that are carried and never read.";
-    Inline "inline" Bare, CALLEE, "Asks that the call, or every call of the function, be inlined.";
+    Inline "inline" OptionalChoice(&["always"]), CALLEE,
+        "Asks that the call, or every call of the function, be inlined. With `always`, that holds at every level.";
     NoInline "no_inline" Bare, CALLEE, "Asks that the call, or every call of the function, stay a call.";
     Fold "fold" Bare, EXPRESSION, "Asks that the expression be evaluated at compile time.";
     Specialize "specialize" Bare, CALLEE, "Asks for a clone of the callee for its constant arguments.";
     Unroll "unroll" OptionalInteger, Places::LOOP, "Asks that the loop be unrolled fully, or this many times.";
     TailCall "tail_call" Bare, CALL, "Asks that the call use no more stack.";
     NoChecks "no_checks" Bare, OPERATIONS, "Asks for proof that every check beneath is dead.";
+    Safeguards "safeguards" Choices(crate::safeguards::Safeguards::NAMES), FUNCTION.union(Places::CONSTANT),
+        "The function has at least these protections. On a constant, the whole module has them.";
 }
 
 impl TraitKind {

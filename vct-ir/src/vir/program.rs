@@ -6,6 +6,8 @@ use rustc_hash::FxHashSet;
 use super::debug::DebugInfo;
 use super::{Body, Ty};
 use crate::arena::Arena;
+use crate::features::ReservedRegister;
+use crate::safeguards::Safeguards;
 use crate::table::{Id, Interner, Span};
 use crate::target::Target;
 
@@ -38,6 +40,10 @@ pub struct Program {
     /// Sorted the same way. They run after `main`, last first.
     pub finalizers: Vec<(u16, SymbolId)>,
     pub file_assembly: Vec<String>,
+    /// What every function has, on top of its own.
+    pub safeguards: Safeguards,
+    /// In order. What one function reserves, all leave alone.
+    pub reserved_registers: Vec<ReservedRegister>,
     /// The texts that other parts of the module define too. The linker keeps one of each.
     pub shared_texts: FxHashSet<BytesId>,
     pub debug_info: Option<DebugInfo>,
@@ -72,6 +78,7 @@ pub struct Symbol {
     pub linkage: Linkage,
     pub visibility: Visibility,
     pub facts: Facts,
+    pub safeguards: Safeguards,
     /// One for a function that asks for none.
     pub align: u64,
     pub section: Option<String>,
@@ -102,6 +109,17 @@ pub enum Linkage {
     Weak,
     /// A definition that other objects may hold too, all with the same meaning. The linker keeps one.
     Shared,
+    /// A zeroed variable that the linker merges with others of its name, keeping the largest.
+    Common,
+    /// A definition that the linker takes as it does an external one, but that the loader may replace.
+    Interposable,
+}
+
+impl Linkage {
+    /// Whether what runs may be another definition, with another meaning.
+    pub fn is_replaceable(self) -> bool {
+        matches!(self, Linkage::Weak | Linkage::Common | Linkage::Interposable)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -125,6 +143,8 @@ bitflags::bitflags! {
         const THREAD_LOCAL = 1 << 5;
         /// The module defines it, in a part that is compiled apart.
         const IN_OTHER_PART = 1 << 6;
+        /// A thread-local at a fixed offset from the thread pointer, which takes no call to find.
+        const INITIAL_EXEC = 1 << 7;
 
         /// The function reads no memory that its caller can see.
         const NO_READ = 1 << 8;

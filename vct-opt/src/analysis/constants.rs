@@ -1,6 +1,6 @@
 //! Reads read-only data at compile time.
 
-use vct_ir::vir::{Content, Data, Facts, Linkage, Op, Piece, Program, Referent, Row, SymbolKind, Ty, Value};
+use vct_ir::vir::{Content, Data, Facts, Op, Piece, Program, Referent, Row, SymbolKind, Ty, Value};
 
 use super::{Base, split_offset};
 use crate::graph::Graph;
@@ -29,7 +29,7 @@ fn source_at<'a>(program: &'a Program, graph: &Graph, address: Value) -> Option<
         Base::Symbol(symbol) => {
             let symbol = program.symbol(symbol);
             let SymbolKind::Variable { size, data: Some(data) } = &symbol.kind else { return None };
-            if !symbol.facts.contains(Facts::CONSTANT) || symbol.linkage == Linkage::Weak {
+            if !symbol.facts.contains(Facts::CONSTANT) || symbol.linkage.is_replaceable() {
                 return None;
             }
             Source::Variable { data, size: *size }

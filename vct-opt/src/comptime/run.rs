@@ -3,7 +3,7 @@
 use vct_ir::config::Budget;
 use vct_ir::hir::tables::{ItemId, NodeId};
 use vct_ir::table::Id;
-use vct_ir::vir::{Facts, Linkage, Mode, Passing, Signature, SignatureId, SymbolId, SymbolKind, Ty};
+use vct_ir::vir::{Facts, Mode, Passing, Signature, SignatureId, SymbolId, SymbolKind, Ty};
 
 use super::bytecode::{CodeId, Target};
 use super::calls::Console;
@@ -247,7 +247,7 @@ impl Evaluator<'_, '_> {
         let item = self.attempt(placement, place, |plan, _| {
             let Some(item) = plan.item(id) else { return Ok(None) };
             let symbol = plan.program.symbol(id);
-            let is_fixed = symbol.facts.contains(Facts::CONSTANT) && symbol.linkage != Linkage::Weak;
+            let is_fixed = symbol.facts.contains(Facts::CONSTANT) && !symbol.linkage.is_replaceable();
             Err(match symbol.kind {
                 SymbolKind::Function { .. } => Fault::Undefined("used a function as data, through a wild pointer"),
                 _ if plan.module.head(item).is_extern && plan.module.definition(item).is_none() => Fault::Extern(id),

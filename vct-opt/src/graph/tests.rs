@@ -41,6 +41,7 @@ fn program_of_one_function(arena: &Arena) -> Program {
         name: "f".to_owned(),
         kind: SymbolKind::Function { signature, parameters: Vec::new(), target_features: None },
         linkage: Linkage::External,
+        safeguards: Default::default(),
         visibility: Visibility::Default,
         facts: Facts::empty(),
         align: 1,
@@ -58,6 +59,8 @@ fn program_of_one_function(arena: &Arena) -> Program {
         initializers: Vec::new(),
         finalizers: Vec::new(),
         file_assembly: Vec::new(),
+        safeguards: Default::default(),
+        reserved_registers: Vec::new(),
         shared_texts: Default::default(),
         debug_info: None,
     }

@@ -36,6 +36,12 @@ pub(super) fn request(module: &Snapshot<'_>, traits: TraitSetId, kind: TraitKind
     module.tables.traits.find(traits, kind).map(|row| row.is_must())
 }
 
+/// Whether `traits` hold an `inline` and, if so, whether one that is served at every level.
+pub(super) fn inline_request(module: &Snapshot<'_>, traits: TraitSetId) -> Option<bool> {
+    let is_always = || module.tables.traits.text(traits, TraitKind::Inline).is_some();
+    request(module, traits, TraitKind::Inline).map(|is_must| is_must || is_always())
+}
+
 /// The calls in a function that have a request of this kind, or whose callee has.
 pub(super) fn requested_calls(module: &Snapshot<'_>, function: ItemId, kinds: &[TraitKind]) -> Vec<NodeId> {
     let Some(Definition { body, references, contents }) = function_definition(module, function) else {
@@ -199,6 +205,7 @@ pub(super) fn derived_head(module: &Snapshot<'_>, original: ItemId, role: &str, 
                 | Exact
                 | FastMath
                 | TargetFeatures
+                | Safeguards
                 | NoBuiltin
                 | NoPanic
                 | Cold

@@ -2,6 +2,7 @@
 //!
 //! Afterwards a call has the trait `inline` exactly if it will be inlined, which the VIR inliner then does at every
 //! level. Those calls form no cycle. The `must`s are judged first and alone, so their verdict is the same at every level.
+//! An `inline(always)` counts among them here, and differs only in that declining it is no error.
 
 use std::collections::BTreeMap;
 
@@ -11,7 +12,7 @@ use vct_ir::table::{Id, sort_by_key};
 use vct_ir::traits::TraitKind::{self, Inline, NoInline};
 
 use super::calls::{
-    components, direct_callee, name_of, nodes, request, requested_calls, why_opaque, why_tied_to_frame,
+    components, direct_callee, inline_request, name_of, nodes, request, requested_calls, why_opaque, why_tied_to_frame,
 };
 use super::requests::{Requests, Site};
 use crate::pass_limit::{self, PassLimit};
@@ -49,7 +50,7 @@ pub(super) fn decide_inlining(module: &mut Snapshot<'_>, config: &Config, limit:
     let reason = if config.runs(Pass::Inline) { pass_limit::REACHED } else { PASS_IS_OFF };
     let refusal = (!limit.admits(config, Pass::Inline, None)).then_some(reason);
     let mut judge = Judge { module, config, refusal, requests, obstacles: BTreeMap::new(), barred: Vec::new() };
-    on_inline.iter().filter(|(site, _)| site.node.is_none()).for_each(|&(site, is_must)| judge.function(site, is_must));
+    on_inline.iter().filter(|(site, _)| site.node.is_none()).for_each(|&(site, _)| judge.function(site));
     let calls_in = |caller| requested_calls(module, caller, &[Inline]).into_iter().map(move |call| (caller, call));
     let calls: Vec<_> = module.items().flat_map(calls_in).collect();
     let (musts, plain): (Vec<_>, Vec<_>) =
@@ -97,7 +98,8 @@ impl Judge<'_> {
         self.obstacles.entry(function).or_insert_with(find).clone()
     }
 
-    fn function(&mut self, site: Site, is_must: bool) {
+    fn function(&mut self, site: Site) {
+        let is_must = inline_request(self.module, self.module.head(site.item).traits) == Some(true);
         let refusal = self.refusal.filter(|_| !is_must);
         if let Some(reason) = self.obstacle(site.item).or_else(|| refusal.map(str::to_owned)) {
             self.requests.decline(site, Inline, reason);
@@ -114,8 +116,10 @@ impl Judge<'_> {
         };
         // A `must` outranks a plain request, and then the call's request outranks the function's.
         let rank = |kind| {
-            let on_call = request(module, body.traits_of(call), kind).map(|is_must| (is_must, true));
-            on_call.max(request(module, module.head(callee).traits, kind).map(|is_must| (is_must, false)))
+            let asked =
+                |traits| if kind == Inline { inline_request(module, traits) } else { request(module, traits, kind) };
+            let on_call = asked(body.traits_of(call)).map(|is_must| (is_must, true));
+            on_call.max(asked(module.head(callee).traits).map(|is_must| (is_must, false)))
         };
         let edge = Edge { caller, call, callee, is_must: rank(Inline)?.0 };
         let name = name_of(module, callee);

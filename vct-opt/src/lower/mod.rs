@@ -17,6 +17,7 @@ pub mod panics;
 mod places;
 mod plan;
 mod print;
+pub(crate) mod protection;
 pub mod runtime;
 mod statements;
 mod switch;

@@ -91,6 +91,8 @@ impl Outline {
             target: tables.target,
             pools,
             alias_classes,
+            safeguards: super::protection::of_module(&symbols, config),
+            reserved_registers: super::protection::reserved_registers(&symbols, tables.target, config),
             bodies: symbols.iter().map(|_| None).collect(),
             symbols,
             live: Vec::new(),

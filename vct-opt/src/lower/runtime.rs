@@ -79,7 +79,16 @@ impl Runtime {
             _ if self.has_body() => (function(), Linkage::Internal, Visibility::Default, 1),
             _ => (function(), Linkage::External, Visibility::Default, 1),
         };
-        Symbol { name: self.name().to_owned(), kind, linkage, visibility, facts: self.facts(), align, section: None }
+        Symbol {
+            name: self.name().to_owned(),
+            kind,
+            linkage,
+            visibility,
+            facts: self.facts(),
+            safeguards: Default::default(),
+            align,
+            section: None,
+        }
     }
 
     /// The signature of a call that passes values of the types `extra` for the `...`.

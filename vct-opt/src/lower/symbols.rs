@@ -5,6 +5,7 @@ use std::cell::OnceCell;
 use vct_ir::diag::{Code, Diagnostic, Diagnostics};
 use vct_ir::hir::ItemKind;
 use vct_ir::hir::tables::{Body, ItemHead, ItemId, KindSet, NameId, Snapshot, TypeId, View};
+use vct_ir::safeguards::Safeguards;
 use vct_ir::table::{Id, Map, new_map};
 use vct_ir::traits::TraitKind;
 use vct_ir::vir::{Data, Facts, Linkage, Mode, ParameterFacts, Pools, Symbol, SymbolId, SymbolKind, Visibility};
@@ -57,6 +58,7 @@ fn absent() -> Symbol {
         linkage: Linkage::Internal,
         visibility: Visibility::Default,
         facts: Facts::empty(),
+        safeguards: Safeguards::empty(),
         align: 1,
         section: None,
     }
@@ -194,13 +196,16 @@ struct Declarer<'a> {
     pools: &'a Pools,
     /// By type, and whether the convention changes the signature. Far fewer types exist than functions.
     abis: Map<(TypeId, bool), FunctionAbi>,
+    /// By the text that states them.
+    features: Map<NameId, String>,
     /// By item.
     addressed: OnceCell<Vec<bool>>,
 }
 
 impl<'a> Declarer<'a> {
     fn new(module: &'a Snapshot<'a>, pools: &'a Pools) -> Self {
-        Declarer { module, pools, abis: new_map(&module.tables.arena), addressed: OnceCell::new() }
+        let arena = &module.tables.arena;
+        Declarer { module, pools, abis: new_map(arena), features: new_map(arena), addressed: OnceCell::new() }
     }
 
     fn symbol(&mut self, item: ItemId, convention: Convention) -> Symbol {
@@ -232,7 +237,18 @@ impl<'a> Declarer<'a> {
                 _ => Visibility::Default,
             };
         facts |= if linkage == Linkage::Internal { Facts::LOCAL } else { Facts::empty() };
-        Symbol { name, kind, linkage, visibility, facts, align, section: text(TraitKind::Section).map(str::to_owned) }
+        facts.set(Facts::INITIAL_EXEC, text(TraitKind::ThreadLocal).is_some());
+        let safeguards = super::protection::stated(tables, head.traits);
+        Symbol {
+            name,
+            kind,
+            linkage,
+            visibility,
+            facts,
+            safeguards,
+            align,
+            section: text(TraitKind::Section).map(str::to_owned),
+        }
     }
 
     /// Objects share an item of a library where they could tell copies apart: by its state, or by its address. Any other
@@ -259,7 +275,13 @@ impl<'a> Declarer<'a> {
                 && !kinds.has(TraitKind::InlineOnly)
                 && is_definition(self.module, SymbolId::from_word(item.word()));
             let linkage = if is_copy { Linkage::Shared } else { Linkage::External };
-            return (name.to_owned(), if kinds.has(TraitKind::Weak) { Linkage::Weak } else { linkage });
+            let linkage = match tables.traits.text(head.traits, TraitKind::Weak).map(|kind| &tables.names[kind]) {
+                _ if !kinds.has(TraitKind::Weak) => linkage,
+                Some("common") => Linkage::Common,
+                Some(_) if !is_copy => Linkage::Interposable,
+                _ => Linkage::Weak,
+            };
+            return (name.to_owned(), linkage);
         }
         if is_top_level || self.module.head(head.parent).kind == ItemKind::Function {
             return (name.to_owned(), Linkage::Internal);
@@ -283,7 +305,11 @@ impl<'a> Declarer<'a> {
             facts.set(Facts::RESULT_NON_NULL, result.has(TraitKind::NonNull));
         }
         let inline = tables.traits.find(head.traits, TraitKind::Inline);
-        facts.set(Facts::MUST_INLINE, inline.is_some_and(|request| request.is_must()));
+        facts.set(
+            Facts::MUST_INLINE,
+            inline.is_some_and(|request| request.is_must())
+                || tables.traits.text(head.traits, TraitKind::Inline).is_some(),
+        );
         let mut parameters = Vec::new();
         for (member, route) in members[1..].iter().zip(&abi.routes).filter(|(_, route)| route.form == Form::Direct) {
             let known = stated(PARAMETER_FACTS, tables.traits.kinds(member.traits));
@@ -293,7 +319,12 @@ impl<'a> Declarer<'a> {
             }
         }
         let features = tables.traits.text(head.traits, TraitKind::TargetFeatures);
-        let target_features = features.map(|features| tables.names[features].to_owned());
+        let target_features = features
+            .map(|features| {
+                let for_target = || super::protection::features_for(&tables.names[features], tables.target);
+                self.features.entry(features).or_insert_with(for_target).clone()
+            })
+            .filter(|features| !features.is_empty());
         SymbolKind::Function { signature: abi.signature, parameters, target_features }
     }
 }

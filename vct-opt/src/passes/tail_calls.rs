@@ -56,7 +56,7 @@ pub fn loop_tail_recursion(Function { graph, world, .. }: &mut Function<'_>) -> 
     let is_recursive = |&call: &Value| world.exact_callee(graph, call) == Some(world.function);
     let calls: SmallVec<[Value; 4]> =
         Block::range(graph.block_count()).filter_map(|block| final_call(graph, block)).filter(is_recursive).collect();
-    let is_replaceable = world.program.symbol(world.function).linkage == vct_ir::vir::Linkage::Weak;
+    let is_replaceable = world.program.symbol(world.function).linkage.is_replaceable();
     if calls.is_empty() || is_replaceable || !has_bare_frame(graph, world) {
         return Changed::No;
     }

@@ -18,7 +18,7 @@ use vct_ir::fault::Fault;
 use vct_ir::parallel;
 use vct_ir::table::Id;
 use vct_ir::timing::{Stage, TimeReport};
-use vct_ir::vir::{Body, Linkage, SymbolId};
+use vct_ir::vir::{Body, SymbolId};
 
 use crate::liveness;
 use crate::lower::Plan;
@@ -103,7 +103,7 @@ pub fn build_bodies(plan: &Plan<'_>, limit: &PassLimit, times: &mut TimeReport) 
     let order = times.time(Stage::Analyse, || order::Order::new(plan));
     let entry = |symbol: SymbolId| Entry {
         height: order.heights[symbol.index()],
-        is_final: program.symbol(symbol).linkage != Linkage::Weak,
+        is_final: !program.symbol(symbol).linkage.is_replaceable(),
         has_one_use: order.has_one_use(program, symbol),
         uses: order.uses[symbol.index()],
         library_function: LibraryFunction::recognise(program, symbol).filter(|_| !plan.has_body(symbol)),

@@ -32,6 +32,10 @@ impl Summary {
     }
 
     pub fn inferred(body: Body, escapes: &mut Escapes, world: &World<'_>) -> Summary {
+        // A call that is not inlined reaches the definition in another object, which may do more than this copy.
+        if world.program.symbol(world.function).facts.contains(Facts::INLINE_ONLY) {
+            return Summary::plain(body);
+        }
         escapes.follow_parameters(&body, world);
         let escaping = body.floating().filter(|&value| body.op(value) == Op::Parameter && !escapes.is_private(value));
         let escaping =

@@ -20,6 +20,7 @@ pub(super) fn find_used(module: &Snapshot<'_>) -> IdSet<ItemId> {
         let head = module.head(item);
         head.is_pub && !head.is_linked()
             || head.is_extern
+            || head.kind == ItemKind::Constant && tables.traits.find(head.traits, TraitKind::Safeguards).is_some()
             || !tables.traits.kinds(head.traits).intersection(KEEPS_ALIVE).is_empty()
             || head.parent == ItemId::NONE && (&tables.names[head.name] == "main" || aliased.contains(&head.name))
     };

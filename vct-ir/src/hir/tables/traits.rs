@@ -149,7 +149,10 @@ impl TraitSets {
     pub fn decode(&self, names: &Names, set: TraitSetId) -> Vec<Trait> {
         use crate::traits::Shape;
         let decode_row = |row: &TraitRow| {
-            let takes_names = matches!(row.kind().shape(), Shape::Path | Shape::Choice(_));
+            let takes_names = matches!(
+                row.kind().shape(),
+                Shape::Path | Shape::Choice(_) | Shape::OptionalChoice(_) | Shape::Choices(_)
+            );
             let bare = if row.is_must() { Trait::new(row.kind()).must() } else { Trait::new(row.kind()) };
             self.arguments[row.arguments].iter().fold(bare, |one, argument| match argument.text.some() {
                 None => one.integer(argument.integer()),

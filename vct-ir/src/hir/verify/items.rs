@@ -3,9 +3,15 @@
 use crate::diag::{Code, Diagnostic};
 use crate::hir::ItemKind;
 use crate::hir::module::Blame;
-use crate::hir::tables::{ItemHead, ItemId, LabelId, Member, Snapshot, Tables, TypeId, TypeKind};
+use crate::hir::tables::{ItemHead, ItemId, KindSet, LabelId, Member, Snapshot, Tables, TypeId, TypeKind};
 use crate::limits::MAX_OBJECT_BYTES;
 use crate::traits::TraitKind;
+
+/// A common symbol has no section, and so nothing that would choose one.
+const NOT_COMMON: KindSet = {
+    use TraitKind::*;
+    KindSet::of(&[AliasOf, InlineOnly, ReadOnly, Section, ThreadLocal])
+};
 
 /// Checks every item, and tells each function which of its labels its statics point to.
 pub(in crate::hir) fn finish_module(
@@ -48,6 +54,18 @@ fn check_item(tables: &Tables, head: &ItemHead, is_defined: bool) -> Option<Diag
     }
     if traits.has(TraitKind::AliasOf) && (is_defined || !head.is_extern) {
         return error(Code::InvalidItem, "is an alias, so it must be an `extern` declaration with no body or value");
+    }
+    let is_definition = is_defined || !head.is_extern || traits.has(TraitKind::AliasOf);
+    match tables.traits.text(head.traits, TraitKind::Weak).map(|kind| &tables.names[kind]) {
+        Some(_) if !is_definition => {
+            return error(Code::InvalidTrait, "is only declared, so its `weak` takes no argument");
+        }
+        Some("common")
+            if head.kind != ItemKind::Global || is_defined || !traits.intersection(NOT_COMMON).is_empty() =>
+        {
+            return error(Code::InvalidTrait, "is `common`, so it must be a plain global with no value or section");
+        }
+        _ => {}
     }
     if head.kind == ItemKind::Global && types.try_layout(head.ty).is_none_or(|layout| layout.size > MAX_OBJECT_BYTES) {
         return error(Code::IncompleteType, "has a type that is never defined, or is past the object size limit");

@@ -1,18 +1,23 @@
 //! The second pass: declares every item, so that bodies and initialisers can be read in any order.
 
+mod aliases;
+
 use std::borrow::Cow;
 use std::cmp::Reverse;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::attributes::{AttributeGroups, FunctionAttributes, Prototype};
+use super::attributes::Prototype;
 use super::cursor::{Cursor, Fault, Parsed, quoted};
+use super::function_attributes::AttributeGroups;
 use super::headers::{FunctionHeader, GlobalHeader, Linkage};
 use super::intrinsics::{Intrinsic, Outputs};
 use super::metadata::Metadata;
+use super::module_flags::ModuleFlags;
 use super::outline::Outline;
 use super::types::{Sign, Ty, Types};
-use crate::hir::{Declaration, Item, Module, Signature, Type};
+use crate::hir::{Declaration, Item, Module, Signature};
+use crate::safeguards::Safeguards;
 use crate::table::sort_by_key;
 use crate::traits::{Trait, TraitKind};
 
@@ -37,6 +42,7 @@ pub(super) struct Function<'a> {
     pub parameter_names: Vec<Option<&'a [u8]>>,
     /// The globals that point to its labels, which are defined after it.
     pub statics: Vec<Initialiser<'a>>,
+    pub forbids_tail_calls: bool,
     is_internal: bool,
 }
 
@@ -55,7 +61,7 @@ pub(super) enum Job<'a> {
 pub(super) struct Unit<'a> {
     pub module: &'a Module,
     pub types: Types<'a>,
-    pub groups: AttributeGroups<'a>,
+    pub groups: AttributeGroups,
     pub metadata: Metadata<'a>,
     /// Longest first, so that no thread is left with a long one at the end.
     pub jobs: Vec<Job<'a>>,
@@ -64,28 +70,37 @@ pub(super) struct Unit<'a> {
     library_functions: FxHashMap<String, FunctionId>,
     functions: Vec<Function<'a>>,
     used: FxHashSet<&'a [u8]>,
+    flags: ModuleFlags<'a>,
+    /// What internal aliases name. Such an alias means the definition here, even if another takes over its name.
+    pinned: FxHashSet<&'a [u8]>,
+    /// The internal item that holds the definition of each of those that can be replaced, and its name.
+    originals: FxHashMap<&'a [u8], (Symbol, String)>,
 }
 
 impl<'a> Unit<'a> {
     pub fn declare(module: &'a Module, outline: Outline<'a>) -> Parsed<Self> {
-        let read_group = |mut text| FunctionAttributes::read_group(&mut text, module);
+        let flags = ModuleFlags::read(&outline)?;
         let count = outline.functions.len() + outline.globals.len();
         let mut unit = Unit {
             module,
             types: Types::new(module, outline.widest_integer_align, &outline.named_types),
-            groups: outline.attribute_groups.into_iter().map(read_group).collect::<Parsed<_>>()?,
+            groups: AttributeGroups::read(outline.attribute_groups, module)?,
             metadata: Metadata::new(outline.text, outline.metadata),
             jobs: Vec::with_capacity(count),
             symbols: FxHashMap::with_capacity_and_hasher(count, rustc_hash::FxBuildHasher),
             library_functions: FxHashMap::default(),
             functions: Vec::with_capacity(outline.functions.len()),
             used: FxHashSet::default(),
+            flags,
+            pinned: FxHashSet::default(),
+            originals: FxHashMap::default(),
         };
         let (lists, globals): (Vec<_>, _) =
             outline.globals.into_iter().partition(|text| text.rest().starts_with(b"@llvm."));
         for &text in &lists {
             unit.note_used(text)?;
         }
+        let (variables, aliases) = unit.read_linkages(globals)?;
         let mut intrinsics = Vec::new();
         for (text, length) in outline.functions {
             match intrinsic_name(text).filter(|_| length.is_none()) {
@@ -93,11 +108,18 @@ impl<'a> Unit<'a> {
                 None => unit.declare_function(text, length)?,
             }
         }
-        unit.declare_globals(globals)?;
+        for (linkage, mut text) in variables {
+            let header = GlobalHeader::read(&mut text, linkage, &mut unit.types)?;
+            unit.declare_global(header)?;
+        }
+        aliases.into_iter().try_for_each(|(linkage, target)| unit.declare_alias(linkage, target))?;
         intrinsics.into_iter().try_for_each(|(name, text)| unit.declare_intrinsic(name, text))?;
         lists.into_iter().try_for_each(|text| unit.declare_constructors(text))?;
         if let Some((start, assembly)) = &outline.assembly {
-            unit.declare_assembly(*start, assembly);
+            unit.declare_carrier("file-assembly", Trait::new(TraitKind::FileAssembly).text(assembly), *start);
+        }
+        if let Some((Some(safeguards), start)) = flags.safeguards.map(|(asked, start)| (asked.to_trait(), start)) {
+            unit.declare_carrier("module-safeguards", safeguards, start);
         }
         sort_by_key(&mut unit.jobs, |job| Reverse(if let Job::Body { length, .. } = job { *length } else { 0 }));
         Ok(unit)
@@ -157,9 +179,19 @@ impl<'a> Unit<'a> {
         } else if name == "main" && length.is_some() && header.prototype != Prototype::plain(Ty::I32, []) {
             header.linkage.traits.push(Trait::new(TraitKind::LinkName).text("main"));
         }
+        if length.is_some()
+            && self.flags.functions_state_signing
+            && !header.safeguards.contains(Safeguards::SIGNED_RETURNS)
+        {
+            return Err(header
+                .linkage
+                .start
+                .unsupported("a function that leaves its return address unsigned, among others that sign,"));
+        }
+        let outer = self.split_off_name(&mut header.linkage, &mut name);
         let function = self.add_function(&name, &mut header);
         self.jobs.extend(length.map(|length| Job::Body { function, text, length }));
-        self.bind(&header.linkage, Symbol::Function(function))
+        self.bind_definition(&header.linkage, Symbol::Function(function), outer, &name)
     }
 
     fn add_function(&mut self, name: &str, header: &mut FunctionHeader<'a>) -> FunctionId {
@@ -172,48 +204,17 @@ impl<'a> Unit<'a> {
             prototype: header.prototype.clone(),
             parameter_names: std::mem::take(&mut header.parameter_names),
             statics: Vec::new(),
+            forbids_tail_calls: header.forbids_tail_calls,
             is_internal: header.linkage.is_internal,
         });
         FunctionId::from_word(self.functions.len() as u32 - 1)
     }
 
     fn add_extern_function(&mut self, name: &str, linkage: Linkage<'a>, prototype: Prototype) -> FunctionId {
-        let mut header =
-            FunctionHeader { linkage, prototype, promises: Default::default(), parameter_names: Vec::new() };
+        let mut header = FunctionHeader::new(linkage, prototype);
         header.linkage.is_external = true;
         header.linkage.traits.push(TraitKind::NoPanic.into());
         self.add_function(name, &mut header)
-    }
-
-    fn declare_globals(&mut self, globals: Vec<Cursor<'a>>) -> Parsed<()> {
-        let mut aliases = Vec::new();
-        for mut text in globals {
-            let (start, name) = (text, text.name_after(b'@')?);
-            text.expect(b'=')?;
-            let linkage = Linkage::read(&mut text, start, name)?;
-            if text.eat_word("alias") {
-                text.skip_item()?;
-                text.expect(b',')?;
-                if !text.eat_word("ptr") || text.peek() != b'@' {
-                    return Err(text.unsupported("an alias of anything but a whole function or global"));
-                }
-                aliases.push((linkage, text.name_after(b'@')?));
-            } else {
-                let header = GlobalHeader::read(&mut text, linkage, &mut self.types)?;
-                self.declare_global(header)?;
-            }
-        }
-        let mut targets: FxHashMap<_, _> = aliases.iter().map(|(linkage, target)| (linkage.name, *target)).collect();
-        for (linkage, target) in aliases {
-            let chain = std::iter::successors(Some(target), |name| targets.get(name).copied());
-            let mut chain: Vec<_> = chain.take(targets.len() + 1).collect();
-            let target = chain.pop().filter(|name| !targets.contains_key(name));
-            let target = target.ok_or_else(|| linkage.start.invalid("this alias leads to no definition"))?;
-            // Shortening the chain keeps a long one linear.
-            targets.extend(chain.into_iter().chain([linkage.name]).map(|alias| (alias, target)));
-            self.declare_alias(linkage, target)?;
-        }
-        Ok(())
     }
 
     fn declare_global(&mut self, header: GlobalHeader<'a>) -> Parsed<()> {
@@ -233,7 +234,8 @@ impl<'a> Unit<'a> {
             Some(_) => Err(linkage.start.unsupported("a `blockaddress` outside a function's own static")),
             None => Err(undeclared(name, linkage.start)),
         });
-        let (owner, name) = (owner.transpose()?, symbol_name(linkage.name, linkage.start)?);
+        let (owner, mut name) = (owner.transpose()?, symbol_name(linkage.name, linkage.start)?);
+        let outer = self.split_off_name(&mut linkage, &mut name);
         let declaration = self.declaration(&name, &mut linkage);
         let declaration = owner.map_or(declaration, |owner| declaration.inside(self.function(owner).item));
         let item = self.module.declare_global(declaration, storage);
@@ -242,27 +244,7 @@ impl<'a> Unit<'a> {
             Some(owner) => self.functions[owner.word() as usize].statics.extend(initialiser),
             None => self.jobs.extend(initialiser.map(Job::Initialiser)),
         }
-        self.bind(&linkage, Symbol::Global(item))
-    }
-
-    fn declare_alias(&mut self, mut linkage: Linkage<'a>, target: &'a [u8]) -> Parsed<()> {
-        let (start, raw_name) = (linkage.start, linkage.name);
-        let symbol = self.symbols.get(target).copied().ok_or_else(|| undeclared(target, start))?;
-        let name = symbol_name(raw_name, start)?;
-        linkage.traits.push(Trait::new(TraitKind::AliasOf).text(&symbol_name(target, start)?));
-        linkage.is_external = true;
-        let alias = match symbol {
-            Symbol::Function(function) if !linkage.is_internal => {
-                Symbol::Function(self.add_extern_function(&name, linkage, self.function(function).prototype.clone()))
-            }
-            Symbol::Global(global) if !linkage.is_internal => {
-                let ty: Type = self.module.item_type(global);
-                Symbol::Global(self.module.declare_global(self.declaration(&name, &mut linkage), ty))
-            }
-            _ => symbol,
-        };
-        self.symbols.insert(raw_name, alias);
-        Ok(())
+        self.bind_definition(&linkage, Symbol::Global(item), outer, &name)
     }
 
     fn declare_intrinsic(&mut self, name: &'a [u8], mut text: Cursor<'a>) -> Parsed<()> {
@@ -308,10 +290,12 @@ impl<'a> Unit<'a> {
         let (start, kind) = match (text, text.name_after(b'@')?) {
             (start, b"llvm.global_ctors") => (start, TraitKind::Init),
             (start, b"llvm.global_dtors") => (start, TraitKind::Finalize),
-            _ => return Ok(()),
+            // Annotations are only there for tools that read the IR.
+            (_, b"llvm.used" | b"llvm.compiler.used" | b"llvm.global.annotations") => return Ok(()),
+            (start, name) => return Err(start.unsupported(&format!("the global {}", quoted(name)))),
         };
         text.expect(b'=')?;
-        Linkage::read(&mut text, start, &[])?;
+        Linkage::read(&mut text, start, b"llvm.")?;
         text.expect_word("global")?;
         let count = self.types.read(&mut text).map(|ty| self.types.count(ty))?;
         for index in 0..count {
@@ -325,7 +309,10 @@ impl<'a> Unit<'a> {
             let when = if priority == DEFAULT_PRIORITY { kind.into() } else { Trait::new(kind).integer(priority) };
             self.declare_constructor(&format!("{}-{index}", kind.name()), when, &mut text)?;
             text.expect(b',')?;
-            text.skip_item()?;
+            text.expect_word("ptr")?;
+            if !text.eat_word("null") {
+                return Err(text.unsupported("a constructor or destructor that is tied to a global"));
+            }
             text.expect(b'}')?;
         }
         Ok(())
@@ -348,9 +335,10 @@ impl<'a> Unit<'a> {
         Ok(())
     }
 
-    fn declare_assembly(&self, start: Cursor<'a>, assembly: &str) {
-        let traits = self.module.traits_at(start.position(), &[Trait::new(TraitKind::FileAssembly).text(assembly)]);
-        let declaration = Declaration::new("file-assembly").traits(traits).at(start.position());
+    /// Declares a constant for the sake of a trait that speaks of the whole module.
+    fn declare_carrier(&self, name: &str, carried: Trait, start: Cursor<'a>) {
+        let traits = self.module.traits_at(start.position(), &[carried]);
+        let declaration = Declaration::new(name).traits(traits).at(start.position());
         let mut build = self.module.builder(self.module.declare_constant(declaration, self.module.bool_type()));
         let value = build.boolean(true);
         build.finish(value);
