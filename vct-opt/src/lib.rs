@@ -22,6 +22,7 @@ mod constants;
 mod debug;
 pub mod graph;
 pub mod hir;
+pub mod library;
 pub mod liveness;
 pub mod lower;
 mod pass_limit;
@@ -46,6 +47,7 @@ use vct_ir::vir::Program;
 
 use crate::c_library::CLibrary;
 use crate::comptime::{Ending, Evaluator};
+use crate::library::Claims;
 use crate::lower::{Outline, Plan};
 use crate::pass_limit::PassLimit;
 
@@ -56,6 +58,7 @@ pub struct Compiled {
     pub findings: Option<hir::Findings>,
     pub c_library: Option<CLibrary>,
     pub reflection: Option<UnitHead>,
+    pub claims: Claims,
     /// The text of `-remarks` and `-print-after`.
     pub trace: String,
 }
@@ -119,20 +122,23 @@ pub fn compile(
         }
         let reflection = extras.reflection.then(|| prepared.reflect(config, c_library.as_ref()));
         let prepared = prepared.run_library_hooks_once(config)?;
-        let (program, mut warnings) = prepared.with_plan(config, |mut plan| {
+        let (finished, mut warnings) = prepared.with_plan(config, |mut plan| {
             let built = schedule::build_bodies(&plan, &limit, times)?;
             trace += &built.trace;
             plan.program.bodies = built.bodies;
             times.time(Stage::Analyse, || liveness::find_live(&mut plan.program));
+            plan.program.library = times.time(Stage::Analyse, || library::describe(&plan));
+            let claims = times.time(Stage::Analyse, || Claims::of(&plan))?;
             if config.remarks() {
                 trace.extend(liveness::remarks(&plan.program, plan.module));
             }
             plan.program.debug_info =
                 config.debug_info().then(|| times.time(Stage::Analyse, || debug::describe(&plan)));
-            Ok::<_, Diagnostics>(plan.program)
+            Ok::<_, Diagnostics>((plan.program, claims))
         });
         warnings.extend(limit.report());
-        Ok(Compiled { program: program?, warnings, findings, c_library, reflection, trace })
+        let (program, claims) = finished?;
+        Ok(Compiled { program, warnings, findings, c_library, reflection, claims, trace })
     })
 }
 

@@ -7,6 +7,9 @@ ACCESSES(f128)
 #define quad_fabs __builtin_fabsl
 #define quad_copysign __builtin_copysignl
 #define BREAKPOINT "brk #0xf000"
+#define FLOAT_REGISTER "w"
+#define ROOT_32(number) ({ f32 root = number; __asm__("fsqrt %s0, %s0" : "+w"(root)); root; })
+#define ROOT_64(number) ({ f64 root = number; __asm__("fsqrt %d0, %d0" : "+w"(root)); root; })
 
 /* clang turns a comparison and a choice into `fminnm` or `fmaxnm`, which do not ignore a signalling NaN. */
 #ifdef __clang__

@@ -155,22 +155,29 @@ impl Function<'_> {
     }
 
     fn float_function(&mut self, row: Row, ty: Ty) -> Option<()> {
-        let (name, operands) = match row.op() {
-            Op::FRem => ("fmod", "($a,$b)"),
-            Op::FTrunc => ("trunc", "($a)"),
-            Op::CopySign | Op::Pow => (row.op().name(), "($a,$b)"),
-            Op::Fma => ("fma", "($a,$b,$c)"),
-            Op::FAbs | Op::Sqrt | Op::Floor | Op::Ceil | Op::Round | Op::RoundEven => (row.op().name(), "($a)"),
-            Op::Sin | Op::Cos | Op::Exp | Op::Exp2 | Op::Log | Op::Log2 | Op::Log10 => (row.op().name(), "($a)"),
-            _ => return None,
-        };
+        let op = row.op();
+        let name = if matches!(op, Op::FAbs | Op::CopySign) { op.name() } else { op.maths_stem()? };
         match ty {
+            Ty::F128 => put!(self.out, "quad_", name),
+            _ if op == Op::Sqrt && self.module.program.library.has_own_square_root => {
+                put!(self.out, "ROOT_", ty.bits())
+            }
             Ty::F32 => put!(self.out, "__builtin_", name, "f"),
             Ty::F64 => put!(self.out, "__builtin_", name),
-            Ty::F80 => put!(self.out, "__builtin_", name, "l"),
-            _ => put!(self.out, "quad_", name),
+            _ => put!(self.out, "__builtin_", name, "l"),
         }
-        self.expand(operands, row);
+        let is_left_to_library =
+            ty != Ty::F128 && self.module.program.library.leaves_to_library(row, self.module.program.target);
+        let place = if ty == Ty::F80 { "\"m\"" } else { "FLOAT_REGISTER" };
+        for index in 0..op.maths_operands() {
+            self.out.put(if index == 0 { "(" } else { "," });
+            if is_left_to_library {
+                put!(self.out, "UNKNOWN(", place, ",");
+            }
+            self.scalar_operand(row.operand(index));
+            self.out.put(is_left_to_library.then_some(")"));
+        }
+        self.out.byte(b')');
         Some(())
     }
 

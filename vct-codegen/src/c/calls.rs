@@ -1,7 +1,8 @@
 //! Prints calls, returns and the receipt of parameters, converting between how a value is held and how it travels.
 
 use vct_ir::table::Id;
-use vct_ir::vir::{Flags, Mode, Op, Passing, Signature, SymbolId, Ty, Value};
+use vct_ir::vir::library::{Family, Precision};
+use vct_ir::vir::{Facts, Flags, Mode, Op, Passing, Signature, SymbolId, Ty, Value};
 
 use super::function::Function;
 use super::template::mask;
@@ -9,7 +10,7 @@ use super::types::{
     Held, Passed, Returned, fits_exactly, has_spare_bits, in_prototype, indirect_result, is_complex, named_parameters,
     parameter_list, returns_its_destination, travels_as_float,
 };
-use crate::emit::is_replaceable_self_call;
+use crate::emit::{Names, is_replaceable_self_call};
 use crate::put;
 
 pub(super) fn is_plain_pointer(passing: Passing) -> bool {
@@ -149,9 +150,30 @@ impl Function<'_> {
         let module = self.module;
         let may_be_builtin = !self.body.row(call).flags().contains(Flags::CALL_NO_BUILTIN);
         let builtin = direct.filter(|_| may_be_builtin).and_then(|callee| module.library[callee.index()]);
+        let mut closing = ")";
         match direct {
             Some(callee) if builtin.is_some() => {
-                put!(self.out, "__builtin_", module.program.symbol(callee).name.as_str());
+                let name = module.program.symbol(callee).name.as_str();
+                match Family::of(name) {
+                    Some(Family::Heap) if !signature.results.is_empty() => {
+                        self.out.put("ALLOCATED(");
+                        closing = "))";
+                    }
+                    // gcc takes a built-in to set `errno` only as an `int`, which none of our accesses is.
+                    Some(Family::Maths(Precision::SquareRoot)) => {
+                        let operand = self.body.operands(call)[1];
+                        self.out.put("SPELLED(0,__builtin_expect(__builtin_isless(");
+                        self.operand(operand);
+                        put!(self.out, ",0),0))?", module.names.identifier(callee), "(");
+                        self.operand(operand);
+                        self.out.put("):");
+                    }
+                    _ => {}
+                }
+                put!(self.out, "__builtin_", name);
+            }
+            Some(callee) if self.must_hide(callee, may_be_builtin) => {
+                put!(self.out, "OPAQUE(", module.names.identifier(callee), ")");
             }
             Some(callee) => self.out.put(module.names.identifier(callee)),
             None => {
@@ -177,6 +199,15 @@ impl Function<'_> {
             self.send(argument, passing);
             self.out.put(would_be_promoted.then_some("}"));
         }
-        self.out.byte(b')');
+        self.out.put(closing);
+    }
+
+    /// Whether clang would take a call for one of the C library's, and must not.
+    fn must_hide(&self, callee: SymbolId, may_be_builtin: bool) -> bool {
+        let (program, symbol) = (self.module.program, self.module.program.symbol(callee));
+        let is_unwanted = !may_be_builtin || symbol.facts.contains(Facts::NO_BUILTIN);
+        let is_opaque = program.library.opaque.contains(&callee)
+            || is_unwanted && Names::is_exact(symbol) && Family::of(&symbol.name).is_some();
+        is_opaque && !self.forbids_builtins
     }
 }

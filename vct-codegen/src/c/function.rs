@@ -15,7 +15,7 @@ use vct_ir::vir::{
 use super::poison::Decisive;
 use super::slots::Slots;
 use super::types::{Held, Returned, parameter_list};
-use super::{Module, debug, library, unsupported};
+use super::{Module, debug, unsupported};
 use crate::emit::{Buffer, Short};
 use crate::put;
 
@@ -45,8 +45,8 @@ pub(super) struct Function<'a> {
     pub is_in_lane_loop: bool,
     pub variables: debug::Variables,
     pub last_line: Option<(FileId, u32)>,
-    /// Whether a call must not be treated as one of the C library's.
-    forbids_builtins: bool,
+    /// Whether the C compiler must neither make calls of the C library out of its loops nor rewrite those that it has.
+    pub forbids_builtins: bool,
     calls_returning_twice: bool,
 }
 
@@ -68,7 +68,7 @@ pub(super) fn define(
         is_in_lane_loop: false,
         variables: debug::Variables::default(),
         last_line: None,
-        forbids_builtins: false,
+        forbids_builtins: module.program.forbids_builtins(symbol),
         calls_returning_twice: false,
     };
     function.analyse();
@@ -99,7 +99,6 @@ impl Function<'_> {
         for call in body.values().filter(|&value| body.op(value) == Op::Call) {
             let flags = body.row(call).flags();
             let facts = body.callee(call).map_or(Facts::empty(), |callee| self.module.program.symbol(callee).facts);
-            self.forbids_builtins |= flags.contains(Flags::CALL_NO_BUILTIN) || facts.contains(Facts::NO_BUILTIN);
             self.calls_returning_twice |=
                 flags.contains(Flags::CALL_RETURNS_TWICE) || facts.contains(Facts::RETURNS_TWICE);
         }
@@ -115,8 +114,7 @@ impl Function<'_> {
     fn head(&mut self, id: SymbolId) {
         let symbol = self.module.program.symbol(id);
         let is_internal = symbol.linkage == Linkage::Internal;
-        let forbids_builtins = self.forbids_builtins || !is_internal && library::is_loop_idiom(&symbol.name);
-        put!(self.out, "\n", forbids_builtins.then_some("NO_BUILTINS "), is_internal.then_some("static "));
+        put!(self.out, "\n", self.forbids_builtins.then_some("NO_BUILTINS "), is_internal.then_some("static "));
         put!(self.out, Returned(self.signature), " ", self.module.defined_name(id));
         let facts = if let SymbolKind::Function { parameters, .. } = &symbol.kind { &parameters[..] } else { &[] };
         let parameters = self.signature.parameters;

@@ -1,9 +1,13 @@
 //! Recognises the C library functions that gcc and clang fold or expand.
 //!
 //! They know such a function by its name in C, which binding names with `__asm__` hides. So a call of one is printed
-//! as a call of its `__builtin_` form.
+//! as a call of its `__builtin_` form, unless the program lists it as opaque.
 
+use vct_ir::vir::library::Bulk;
 use vct_ir::vir::{Facts, Linkage, Passing, Program, SymbolId, SymbolKind, Ty};
+
+use crate::emit::Buffer;
+use crate::put;
 
 pub(super) struct LibraryFunction {
     /// A letter for the result and then for each parameter: `v`oid, `p`ointer, `i`nt, `l`ong, `f`loat or `d`ouble.
@@ -52,19 +56,12 @@ const FUNCTIONS: &[LibraryFunction] = &[
     functions("ld", "lround lrint llround llrint"),
 ];
 
-/// The functions that a C compiler turns loops into calls of.
-const LOOP_IDIOMS: [&str; 5] = ["memcpy", "memmove", "memset", "memcmp", "strlen"];
-
-/// Whether the C compiler could turn a loop in this function into a call of the function itself.
-pub(super) fn is_loop_idiom(name: &str) -> bool {
-    LOOP_IDIOMS.contains(&name)
-}
-
 /// What `id` is, if it is only declared here, and with the name and the signature that the C library gives it.
 pub(super) fn recognise(program: &Program, id: SymbolId) -> Option<&'static LibraryFunction> {
     let symbol = program.symbol(id);
     let SymbolKind::Function { signature, .. } = symbol.kind else { return None };
     if program.body(id).is_some()
+        || program.library.opaque.contains(&id)
         || symbol.linkage != Linkage::External
         || symbol.facts.intersects(Facts::NO_BUILTIN | Facts::IN_OTHER_PART)
     {
@@ -98,4 +95,15 @@ impl LibraryFunction {
             _ => "",
         }
     }
+}
+
+/// Defines what a module with its own `memcpy`, `memmove` or `memset` copies and fills with.
+pub(super) fn define_bulk_functions(program: &Program, out: &mut Buffer) {
+    out.put((!program.library.own_bulk.is_empty()).then_some(include_str!("bulk.h")));
+}
+
+/// Declares a name for the library's function that the C compiler takes for no built-in.
+pub(super) fn declare_bulk_function(bulk: Bulk, out: &mut Buffer) {
+    let (name, source) = (bulk.function(), if bulk == Bulk::Fill { "u32" } else { "ptr" });
+    put!(out, "ptr library_", name, "(ptr,", source, ",u64)__asm__(\"", name, "\");");
 }

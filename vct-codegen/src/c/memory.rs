@@ -1,9 +1,11 @@
 //! Prints the rows that touch memory or the stack, or have some other effect, apart from calls.
 
 use vct_ir::hir::Ordering;
+use vct_ir::vir::library::{Bulk, BulkRoute};
 use vct_ir::vir::{Op, Row, Ty, Update, Value};
 
 use super::function::Function;
+use super::library;
 use super::template::mask;
 use super::types::{Accessed, Held, has_spare_bits, in_prototype};
 use crate::put;
@@ -103,10 +105,23 @@ impl Function<'_> {
     /// C's functions allow no null pointer even with no length, and `memcpy` no equal pointers.
     fn bulk(&mut self, row: Row) {
         self.expose_if_volatile(row, "EXPOSE($a);EXPOSE($b);");
+        let bulk = Bulk::of(row.op()).expect("an operation on many bytes");
+        let route = self.module.program.library.route(self.symbol, bulk);
         let template = match (row.op(), self.body.constant(row.operand(2))) {
+            (Op::Fill, _) if route == BulkRoute::Loop => "FILL_LOOP($a,$b,$c)",
+            _ if route == BulkRoute::Loop => "MOVE_LOOP($a,$b,$c)",
+            _ if route == BulkRoute::ItsFunction => {
+                self.out.byte(b'{');
+                library::declare_bulk_function(bulk, self.out);
+                self.expand(if bulk == Bulk::Copy { "if($c&&$a!=$b)" } else { "if($c)" }, row);
+                put!(self.out, "library_", bulk.function());
+                "($a,$b,$c);}"
+            }
             (Op::Copy, Some(1..=LONGEST_ASSIGNED)) => "COPY($a,$b,$c)",
             (Op::Fill, Some(1..)) => "__builtin_memset($a,$b,$c)",
             (Op::Fill, _) => "if($c)__builtin_memset($a,$b,$c)",
+            // It may be a helper of another module's `memmove`.
+            (Op::Copy, _) if self.forbids_builtins => "if($c&&$a!=$b)__builtin_memcpy($a,$b,$c)",
             (_, Some(1..)) => "__builtin_memmove($a,$b,$c)",
             _ => "if($c)__builtin_memmove($a,$b,$c)",
         };

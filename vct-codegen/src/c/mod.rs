@@ -63,6 +63,7 @@ pub(crate) fn emit_program(program: &Program, config: &Config, out: &mut dyn Wri
     let for_target =
         if program.target == Target::Aarch64Linux { include_str!("aarch64.h") } else { include_str!("x86_64.h") };
     put!(text, include_str!("prelude.h"), for_target, (config.level() != Level::Ofast).then_some(NO_CONTRACTION));
+    library::define_bulk_functions(program, &mut text);
     for assembly in &program.file_assembly {
         put!(text, "__asm__(", Quoted(assembly.as_bytes()), ");\n");
     }

@@ -113,10 +113,23 @@ struct single { f32 value; };
 #define NO_BUILTINS __attribute__((no_builtin))
 void *stack_save(void) __asm__("llvm.stacksave");
 void stack_restore(void *) __asm__("llvm.stackrestore");
+/* LLVM knows a function of the C library by its linker name, where gcc goes by its name in C. */
+#define OPAQUE(function) ({ __auto_type callee = &function; __asm__("" : "+r"(callee)); callee; })
 #else
 #define SPELLED(for_clang, for_gcc) for_gcc
 #define NO_BUILTINS __attribute__((optimize("no-tree-loop-distribute-patterns")))
 #define stack_save __builtin_stack_save
 #define stack_restore __builtin_stack_restore
+#define OPAQUE(function) function
+/* These versions take a store in an inner loop for dead if a later turn of an outer loop stores through the same
+   pointer variable, though it has moved on. An attribute on just such functions would stop their being inlined. */
+#if __GNUC__ == 12 && __GNUC_MINOR__ < 3
+#pragma GCC optimize("no-tree-dse")
 #endif
+#endif
+
+/* A maths function of an unknown number is left to the C library. The compilers' own results differ in the last bit. */
+#define UNKNOWN(place, number) ({ __auto_type unknown = number; __asm__("" : "+" place(unknown)); unknown; })
+/* The compilers miss that an allocation that fails sets `errno`. */
+#define ALLOCATED(call) ({ ptr block = call; if (!block) __asm__ volatile("" : : : "memory"); block; })
 

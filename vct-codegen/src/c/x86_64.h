@@ -9,6 +9,10 @@ ACCESSES(f80) ACCESSES(f128)
 #define quad_copysign __builtin_copysignf128
 #define BREAKPOINT "int3"
 #define COMPARED(number) number
+#define FLOAT_REGISTER "x"
+#define ROOT_32(number) ({ f32 root = number; __asm__("sqrtss %0, %0" : "+x"(root)); root; })
+#define ROOT_64(number) ({ f64 root = number; __asm__("sqrtsd %0, %0" : "+x"(root)); root; })
+#define ROOT_80(number) ({ f80 root = number; __asm__("fsqrt" : "+t"(root)); root; })
 
 /* The compilers' own 128-bit atomics need a library. */
 #define EXCHANGE_IF128(address, expected, desired) ({ \

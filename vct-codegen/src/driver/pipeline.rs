@@ -97,7 +97,7 @@ impl Session<'_> {
         let (config, report) = (self.context.config(), &mut self.report);
         let c_library = product.is_c_library() || product == Product::CLibraryUnit;
         let extras = Extras { findings: self.build.wants_findings, c_library, reflection: product.is_unit() };
-        let Compiled { mut program, warnings, findings, c_library, mut reflection, trace } =
+        let Compiled { mut program, warnings, findings, c_library, mut reflection, trace, .. } =
             vct_opt::compile(module, config, extras, &mut report.times)?;
         if let Some(head) = &mut reflection {
             head.source_hash = container::source_hash(module)?;

@@ -8,6 +8,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 use vct_ir::config::{Backend, Config};
 use vct_ir::table::Id;
+use vct_ir::vir::library::Family;
 use vct_ir::vir::{BytesId, Facts, Linkage, Program, Symbol, SymbolId};
 use xxhash_rust::xxh3::xxh3_128;
 
@@ -97,13 +98,13 @@ impl<'a> Names<'a> {
 
 /// Whether `name` is a plain one that cannot capture a call that the system compiler adds.
 fn is_harmless(name: &str) -> bool {
-    const ADDED: &str = "abort bcmp bzero calloc ceil copysign cos exp exp2 exp10 fabs floor fma fmax fmin fmod fputc fputs fwrite \
-        index ldexp log log10 log2 memchr memcmp memcpy memmove mempcpy memset pow putchar puts rint round roundeven sin sincos \
-        sqrt stpcpy strcat strchr strcmp strcpy strlen strncmp strncpy trunc";
-    let is_added = |added| name.strip_prefix(added).is_some_and(|suffix| ["", "f", "l", "f128"].contains(&suffix));
+    let is_added = match Family::of(name.strip_suffix("128").unwrap_or(name)) {
+        Some(Family::Other) => name == "abort",
+        family => family.is_some() || name == "index",
+    };
     name.starts_with(|first: char| first.is_ascii_alphabetic())
         && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
-        && !ADDED.split(' ').any(is_added)
+        && !is_added
 }
 
 fn numbered(prefix: &str, number: impl itoa::Integer) -> String {

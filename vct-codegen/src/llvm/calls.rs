@@ -1,12 +1,13 @@
 //! Calls and inline assembly.
 
-use vct_ir::vir::{Flags, Op, Row, Signature, Value};
+use vct_ir::vir::library::Family;
+use vct_ir::vir::{Flags, Op, Row, Signature, Ty, Value};
 
 use super::function::Printer;
 use super::signature::{FunctionType, Results, memory_attribute, parameters};
 use super::symbols::put_words;
 use super::syntax::{Element, Quoted, Type};
-use crate::emit::{Buffer, Print, is_replaceable_self_call};
+use crate::emit::{Buffer, Names, Print, is_replaceable_self_call};
 use crate::put;
 
 const CALL_ATTRIBUTES: [(Flags, &str); 5] = [
@@ -58,6 +59,21 @@ impl<'a> Printer<'a> {
             self.out.put(memory_attribute(signature, !flags.contains(Flags::CALL_PURE)));
         }
         self.out.put("\n");
+        if self.is_builtin_allocation(call, signature) {
+            self.out.put(" call void asm sideeffect \"\", \"~{memory}\"() nounwind\n");
+        }
+    }
+
+    /// LLVM's optimiser misses that such a call sets `errno` when it fails.
+    fn is_builtin_allocation(&self, call: Value, signature: Signature<'_>) -> bool {
+        let program = self.module.program;
+        matches!(signature.results, [only] if only.ty == Ty::PTR)
+            && self.body.callee(call).is_some_and(|callee| {
+                let symbol = program.symbol(callee);
+                Names::is_exact(symbol)
+                    && Family::of(&symbol.name) == Some(Family::Heap)
+                    && !program.library.opaque.contains(&callee)
+            })
     }
 
     pub(super) fn inline_assembly(&mut self, value: Value, row: Row) {

@@ -1,6 +1,7 @@
 //! Variables and texts. An initialiser is a packed record of byte arrays and addresses, so LLVM lays out nothing.
 
-use vct_ir::vir::{BytesId, Content, Data, Facts, Referent, SymbolId, Ty};
+use vct_ir::table::sort_by_key;
+use vct_ir::vir::{BytesId, Content, Data, Facts, Program, Referent, Symbol, SymbolId, SymbolKind, Ty};
 
 use super::Module;
 use super::symbols::{linkage, thread_local};
@@ -10,6 +11,9 @@ use crate::put;
 
 /// The most zeros that are written out to keep bytes in one array. Only an array goes in a mergeable string section.
 const MAX_SPELLED_ZEROS: u64 = 16;
+
+/// An initialiser with no more pieces than this is cheap to build again for each.
+const MOST_EARLY_PIECES: usize = 32;
 
 enum Field<'a> {
     Zeros(u64),
@@ -53,6 +57,21 @@ fn fields(size: u64, data: &Data) -> Vec<Field<'_>> {
         fields.push(Field::Zeros(0));
     }
     fields
+}
+
+/// The live symbols, with each large table after what it points to. LLVM's parser builds an initialiser anew for each
+/// name in it that is defined later, which takes quadratic time.
+pub(super) fn printing_order(program: &Program) -> Vec<SymbolId> {
+    let rank = |&id: &SymbolId| match (program.symbol(id), &program.symbol(id).kind) {
+        // A program may walk through a section, so its variables keep their order.
+        (Symbol { section: Some(_), .. }, SymbolKind::Variable { .. }) => usize::MAX,
+        (_, SymbolKind::Variable { data: Some(data), .. }) => data.pieces.len().saturating_sub(MOST_EARLY_PIECES),
+        _ => 0,
+    };
+    let (mut order, mut late): (Vec<_>, Vec<_>) = program.live.iter().partition(|id| rank(id) == 0);
+    sort_by_key(&mut late, |id| (rank(id), *id));
+    order.append(&mut late);
+    order
 }
 
 impl Module<'_> {

@@ -7,6 +7,7 @@ use super::function::Printer;
 use super::intrinsics::Intrinsic;
 use super::operands::Typed;
 use super::syntax::{Element, Type};
+use super::vectors::is_odd_mask;
 use crate::put;
 
 impl Printer<'_> {
@@ -32,9 +33,10 @@ impl Printer<'_> {
             }
             FRem | Sqrt | Floor | Ceil | FTrunc | Round | RoundEven | Fma | Sin | Cos | Exp | Exp2 | Log | Log2
             | Log10 | Pow
-                if row.ty().bits() == 128 =>
+                if row.ty().bits() == 128
+                    || self.module.program.library.leaves_to_library(row, self.module.program.target) =>
             {
-                self.quad_function(value, row);
+                self.maths_function(value, row);
             }
             FAdd | FSub | FMul | FDiv | FRem => self.binary(value, row, fast_math(row)),
             FNeg => self.unary(value, row, fast_math(row)),
@@ -53,6 +55,9 @@ impl Printer<'_> {
                 self.overflow_test(value, row);
             }
 
+            Bitcast if is_odd_mask(row.ty()) || is_odd_mask(self.body.ty(row.operand(0))) => {
+                self.bitcast_odd_mask(value, row)
+            }
             ZExt | SExt | Trunc | SToF | UToF | FToS | FToU | Bitcast | PtrToInt | IntToPtr => {
                 self.convert(value, row, row.op().name());
             }
@@ -70,7 +75,7 @@ impl Printer<'_> {
 
             Load => self.load(value, row),
             Store => self.store(row),
-            Copy | Move | Fill => self.bulk_memory(row),
+            Copy | Move | Fill => self.routed_bulk_memory(row),
             AtomicLoad => self.atomic_load(value, row),
             AtomicStore => self.atomic_store(row),
             AtomicUpdate => self.atomic_update(value, row),

@@ -20,8 +20,9 @@ pub(super) enum Intrinsic {
     Pure { op: Op, result: Ty, operand: Ty },
     /// One that gives a wrapped result and whether it overflowed.
     WithOverflow(Op, Ty),
-    /// The maths library's function for `f128`. Before LLVM 19 the intrinsic calls the one for `f80`.
-    Quad(Op),
+    /// The maths library's function for a scalar. LLVM folds and rewrites the intrinsics into results that are not the
+    /// library's, and before version 19 those for `f128` call the function for `f80`.
+    Maths(Op, Ty),
     /// One that gives back its operand, which no pattern may see through.
     Fence(Ty),
 }
@@ -51,9 +52,8 @@ fn llvm_name(op: Op) -> &'static str {
     if op == Op::FTrunc { "trunc" } else { op.name() }
 }
 
-fn quad_name(op: Op) -> String {
-    let stem = if op == Op::FRem { "fmod" } else { llvm_name(op) };
-    [stem, "f128"].concat()
+fn maths_name(op: Op, ty: Ty) -> String {
+    op.maths_function(ty).expect("the maths library has the operation")
 }
 
 /// Whether the intrinsic has a last operand that says if one input gives poison.
@@ -86,7 +86,7 @@ impl Print for Intrinsic {
                 let stem = op.name().trim_end_matches(".overflows");
                 put!(out, "{ ", Type(ty), ", i1 } @llvm.", stem, ".with.overflow", Suffix(ty));
             }
-            Intrinsic::Quad(op) => put!(out, "fp128 @", quad_name(op).as_str()),
+            Intrinsic::Maths(op, ty) => put!(out, Type(ty), " @", maths_name(op, ty).as_str()),
             Intrinsic::Fence(ty) => put!(out, Type(ty), " @llvm.arithmetic.fence", Suffix(ty)),
         }
     }
@@ -98,9 +98,10 @@ impl Intrinsic {
         let (op, operand) = match self {
             Intrinsic::Fixed(op) => return put!(out, "declare ", self, "(", fixed_declaration(op).1, ")\n"),
             Intrinsic::Fence(ty) => return put!(out, "declare ", self, "(", Type(ty), ")\n"),
-            Intrinsic::Quad(op) if module.find(&quad_name(op)).is_some() => return,
-            Intrinsic::Quad(op) => (op, Ty::F128),
-            Intrinsic::Pure { op, operand, .. } | Intrinsic::WithOverflow(op, operand) => (op, operand),
+            Intrinsic::Maths(op, ty) if module.find(&maths_name(op, ty)).is_some() => return,
+            Intrinsic::Pure { op, operand, .. }
+            | Intrinsic::Maths(op, operand)
+            | Intrinsic::WithOverflow(op, operand) => (op, operand),
         };
         let Operands::Fixed(count) = op.operands() else { unreachable!("no intrinsic has a list of operands") };
         put!(out, "declare ", self, "(");
@@ -182,27 +183,28 @@ impl Printer<'_> {
         put!(self.out, "trunc ", Typed(wide, shifted), " to ", Type(ty), "\n");
     }
 
-    pub(super) fn quad_function(&mut self, value: Value, row: Row) {
-        let (ty, function) = (row.ty(), Intrinsic::Quad(row.op()));
+    pub(super) fn maths_function(&mut self, value: Value, row: Row) {
+        const CLOSING: &str = ") nobuiltin nounwind readnone willreturn\n";
+        let (ty, function) = (row.ty(), Intrinsic::Maths(row.op(), row.ty().lane()));
         if !ty.is_vector() {
             self.assign(value);
             self.open_intrinsic(function, "");
             self.typed_operands(value);
-            return self.out.put(")\n");
+            return self.out.put(CLOSING);
         }
         let mut vector = POISON;
         for lane in 0..ty.lanes() {
             let mut arguments = Vec::new();
             for &operand in self.body.operands(value) {
-                arguments.push(Typed(Ty::F128, self.assign_temporary()));
+                arguments.push(Typed(ty.lane(), self.assign_temporary()));
                 put!(self.out, "extractelement ", self.values.typed(operand), ", i64 ", lane, "\n");
             }
             let result = self.assign_temporary();
             self.open_intrinsic(function, "");
             self.out.list(arguments, |out, argument| out.put(argument));
-            self.out.put(")\n");
+            self.out.put(CLOSING);
             let next = self.assign_temporary();
-            put!(self.out, "insertelement ", Typed(ty, vector), ", fp128 ", result, ", i64 ", lane, "\n");
+            put!(self.out, "insertelement ", Typed(ty, vector), ", ", Typed(ty.lane(), result), ", i64 ", lane, "\n");
             vector = next;
         }
         self.assign(value);

@@ -6,6 +6,7 @@
 // A symbol's text depends on nothing else that is printed. What it needs from the rest of its file, apart from other
 // symbols, it records in `Needs`, which is printed last.
 
+mod bulk;
 mod calls;
 mod data;
 mod debug;
@@ -70,18 +71,20 @@ pub(crate) fn emit_program(program: &Program, config: &Config, out: &mut dyn Wri
     let module = Module { program, names: Names::new(program, config), config, labels, debug };
     let mut text = Buffer::new();
     module.preamble(&mut text);
+    program.texts.iter().for_each(|&bytes| module.text(bytes, &mut text));
     out.write_all(&text)?;
 
+    let order = data::printing_order(program);
     let print = |worker: &mut Worker, index: usize, text: &mut Buffer| {
-        let symbol = program.live[index];
+        let symbol = order[index];
         emit::on_symbol(program, config, symbol, || module.symbol(symbol, worker, text));
         Ok(())
     };
-    let weight = |index: usize| program.weight(program.live[index]);
-    let workers = emit::in_order(config.jobs(), program.live.len(), weight, Worker::default, print, out)?;
+    let weight = |index: usize| program.weight(order[index]);
+    let workers = emit::in_order(config.jobs(), order.len(), weight, Worker::default, print, out)?;
 
     text.clear();
-    program.texts.iter().for_each(|&bytes| module.text(bytes, &mut text));
+    module.bulk_functions(&mut text);
     module.special_lists(&mut text);
     Needs::union(workers.into_iter().map(|worker| worker.needs)).print(&module, &mut text);
     out.write_all(&text)

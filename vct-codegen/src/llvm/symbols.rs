@@ -182,6 +182,8 @@ impl Module<'_> {
         });
         out.put(symbol.facts.contains(Facts::MERGEABLE).then_some(" unnamed_addr"));
         put_words(symbol.facts, &FUNCTION_ATTRIBUTES, out);
+        out.put(self.program.library.opaque.contains(&id).then_some(" nobuiltin"));
+        out.put((is_defined && self.program.forbids_builtins(id)).then_some(" \"no-builtins\""));
         // `NO_WRITE` alone allows effects that LLVM counts as writes.
         if symbol.facts.contains(Facts::NO_WRITE | Facts::RETURNS) {
             out.put(memory_attribute(signature, !symbol.facts.contains(Facts::NO_READ)));

@@ -6,6 +6,7 @@
 mod body;
 pub mod debug;
 mod evaluate;
+pub mod library;
 mod op;
 mod operators;
 mod print;

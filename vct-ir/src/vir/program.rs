@@ -4,6 +4,7 @@ use bytemuck::{Contiguous, Pod, Zeroable};
 use rustc_hash::FxHashSet;
 
 use super::debug::DebugInfo;
+use super::library::LibraryUse;
 use super::{Body, Ty};
 use crate::arena::Arena;
 use crate::features::ReservedRegister;
@@ -46,6 +47,7 @@ pub struct Program {
     pub reserved_registers: Vec<ReservedRegister>,
     /// The texts that other parts of the module define too. The linker keeps one of each.
     pub shared_texts: FxHashSet<BytesId>,
+    pub library: LibraryUse,
     pub debug_info: Option<DebugInfo>,
 }
 
@@ -61,6 +63,12 @@ impl Program {
             SymbolKind::Variable { data: Some(data), .. } => data.pieces.len() + data.bytes.len() / 16,
             _ => self.body(symbol).map_or(0, |body| body.row_count()),
         }
+    }
+
+    /// Whether no call of the C library may be made out of a function's loops or its other calls. If the module
+    /// defines what a loop could become, any of its functions may be a helper of that one.
+    pub fn forbids_builtins(&self, function: SymbolId) -> bool {
+        self.library.has_own_idiom || self.symbol(function).facts.contains(Facts::NO_BUILTIN)
     }
 
     #[inline]

@@ -62,6 +62,7 @@ fn program_of_one_function(arena: &Arena) -> Program {
         safeguards: Default::default(),
         reserved_registers: Vec::new(),
         shared_texts: Default::default(),
+        library: Default::default(),
         debug_info: None,
     }
 }

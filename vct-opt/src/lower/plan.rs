@@ -101,6 +101,7 @@ impl Outline {
             finalizers: hooks(module, TraitKind::Finalize),
             file_assembly: module.items().filter_map(assembly).map(|text| tables.names[text].to_owned()).collect(),
             shared_texts: Default::default(),
+            library: Default::default(),
             debug_info: None,
         };
         let columns = Columns {

@@ -178,6 +178,8 @@ impl<'a> Unit<'a> {
             name = "main-internal".into();
         } else if name == "main" && length.is_some() && header.prototype != Prototype::plain(Ty::I32, []) {
             header.linkage.traits.push(Trait::new(TraitKind::LinkName).text("main"));
+        } else if length.is_some() && replaces_library_function(&name, &header.linkage) {
+            header.linkage.traits.push(Trait::new(TraitKind::LinkName).text(&*name));
         }
         if length.is_some()
             && self.flags.functions_state_signing
@@ -359,4 +361,10 @@ fn symbol_name<'a>(name: &'a [u8], user: Cursor<'a>) -> Parsed<Cow<'a, str>> {
 #[cold]
 fn undeclared(name: &[u8], user: Cursor<'_>) -> Fault {
     user.invalid(format!("the symbol {} is not declared", quoted(name)))
+}
+
+/// In C, to define a function of the library is to replace it. HIR says that with `link_name`.
+fn replaces_library_function(name: &str, linkage: &Linkage<'_>) -> bool {
+    let is_inline_only = || linkage.traits.iter().any(|it| it.kind() == TraitKind::InlineOnly);
+    !linkage.is_internal && crate::vir::library::Family::of(name).is_some() && !is_inline_only()
 }
