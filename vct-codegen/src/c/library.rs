@@ -6,6 +6,8 @@
 use vct_ir::vir::library::Bulk;
 use vct_ir::vir::{Facts, Linkage, Passing, Program, SymbolId, SymbolKind, Ty};
 
+use super::Module;
+use super::linker_names::AssemblerName;
 use crate::emit::Buffer;
 use crate::put;
 
@@ -106,4 +108,24 @@ pub(super) fn define_bulk_functions(program: &Program, out: &mut Buffer) {
 pub(super) fn declare_bulk_function(bulk: Bulk, out: &mut Buffer) {
     let (name, source) = (bulk.function(), if bulk == Bulk::Fill { "u32" } else { "ptr" });
     put!(out, "ptr library_", name, "(ptr,", source, ",u64)__asm__(\"", name, "\");");
+}
+
+impl Module<'_> {
+    /// clang gives a function the attributes that it has where it is first used, and allows `no_builtin` only on a
+    /// definition. It does start again if the definition has another type, so each is first used with a type that no
+    /// function of ours has.
+    pub(super) fn keep_no_builtin_attributes(&self, out: &mut Buffer) {
+        let program = self.program;
+        let has_attribute = |&&id: &&SymbolId| program.body(id).is_some() && program.forbids_builtins(id);
+        let mut functions = program.live.iter().filter(has_attribute).enumerate().peekable();
+        if functions.peek().is_none() {
+            return;
+        }
+        out.put("#ifdef __clang__\n__attribute__((used)) static void FIRST_USES(void) {\n");
+        for (position, &id) in functions {
+            put!(out, "void __attribute__((address_space(1))) *FIRST_USE", position, "(void) __asm__(");
+            put!(out, AssemblerName(self.names.assembler_name(id)), "); (void)&FIRST_USE", position, ";\n");
+        }
+        out.put("}\n#endif\n");
+    }
 }

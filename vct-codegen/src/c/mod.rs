@@ -70,6 +70,7 @@ pub(crate) fn emit_program(program: &Program, config: &Config, out: &mut dyn Wri
     types::define_needed(program, live, &mut text);
     module.debug.iter().for_each(|types| types.define(&mut text));
     module.tie_stand_ins(live, &mut text)?;
+    module.keep_no_builtin_attributes(&mut text);
     module.declare(live, &program.texts, &mut text);
     module.list_functions(".init_array", &program.initializers, &mut text);
     module.list_functions(".fini_array", &program.finalizers, &mut text);
