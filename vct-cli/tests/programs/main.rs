@@ -15,6 +15,7 @@ mod llvm_versions;
 mod operations;
 mod parts;
 mod passes;
+mod safeguards;
 mod samples;
 mod signatures;
 mod toggles;
@@ -39,6 +40,7 @@ fn main() -> Result<ExitCode> {
         cases::trials()?,
         clang_flags::trials()?,
         hazards::trials()?,
+        safeguards::trials(),
         passes::trials()?,
         toggles::trials(),
         uncaught::trials(),

@@ -153,7 +153,6 @@ impl Module<'_> {
         if matches!(symbol.linkage, Linkage::Weak | Linkage::Shared) {
             out.put(" __attribute__((weak))");
         }
-        out.put(symbol.facts.contains(Facts::INITIAL_EXEC).then_some(" __attribute__((tls_model(\"initial-exec\")))"));
         out.put(match (symbol.linkage, symbol.visibility) {
             (Linkage::Internal, _) if is_defined_in_c => "",
             (Linkage::Internal, _) | (_, Visibility::Hidden) => " __attribute__((visibility(\"hidden\")))",
@@ -195,6 +194,8 @@ impl Module<'_> {
 
 fn qualifiers(facts: Facts) -> &'static str {
     match (facts.contains(Facts::THREAD_LOCAL), facts.contains(Facts::CONSTANT)) {
+        // gcc forgets the model unless the definition repeats it.
+        (true, _) if facts.contains(Facts::INITIAL_EXEC) => "__thread __attribute__((tls_model(\"initial-exec\"))) ",
         (true, _) => "__thread ",
         (false, true) => "const ",
         (false, false) => "",

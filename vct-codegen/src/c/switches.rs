@@ -1,6 +1,6 @@
 //! What a C compiler must be told on its command line, because C has no portable way to say it.
 //!
-//! A file that needs such switches names them on its first line, for people and for the driver, which may meet the text
+//! A file that needs such switches names them in its opening comments, for people and for the driver, which may meet the text
 //! again in a unit. Where gcc has a pragma the text uses it, and where a macro shows that a protection is missing the text
 //! does not compile.
 
@@ -98,9 +98,10 @@ pub(crate) fn flags_for(safeguards: Safeguards, target: Target) -> impl Iterator
     chosen(safeguards, target).flat_map(|switch| switch.flags.split(' '))
 }
 
-/// The flags on the first line of `text`. A unit may come from anywhere, so only those that are written here count.
+/// The flags that `text` names. A unit may come from anywhere, so only those that are written here count.
 pub(crate) fn named_in(text: impl BufRead, target: Target) -> Vec<String> {
-    let line = text.take(1024).lines().next().and_then(Result::ok).unwrap_or_default();
+    let mut opening = text.take(1024).lines().map_while(Result::ok).take_while(|line| line.starts_with("/*"));
+    let line = opening.find(|line| line.starts_with(OPENING)).unwrap_or_default();
     let is_known = |flag: &&str| {
         let mut known = lists(target).into_iter().flatten().flat_map(|(_, switch)| switch.flags.split(' '));
         *flag == INTERPOSITION

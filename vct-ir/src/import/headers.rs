@@ -185,6 +185,7 @@ fn skip_attachments(text: &mut Cursor<'_>) -> Parsed<()> {
         match text.name_after(b'!')? {
             b"dbg" | b"prof" | b"section_prefix" | b"PGOFuncName" | b"annotation" | b"callback" | b"type"
             | b"vcall_visibility" => {}
+            b"func_sanitize" => return Err(start.unsupported("the check that `-fno-sanitize=function` leaves out")),
             name => return Err(start.unsupported(&format!("a symbol with the metadata {}", quoted(name)))),
         }
         text.expect(b'!')?;

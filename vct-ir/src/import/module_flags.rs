@@ -78,7 +78,11 @@ impl<'a> ModuleFlags<'a> {
         [b',', b'!'].into_iter().try_for_each(|byte| text.expect(byte))?;
         let (start, name) = (text, text.string()?);
         text.expect(b',')?;
-        let value = if text.word().starts_with(b"i") { Some(text.integer()?) } else { None };
+        let value = match text.word() {
+            b"i1" => Some(text.eat_word("true").into()),
+            [b'i', ..] => Some(text.integer()?),
+            _ => None,
+        };
         let is_on = value != Some(0);
         let safeguard = match (name, target) {
             (b"cf-protection-branch", Target::X86_64Linux) => Safeguards::LANDING_PADS,

@@ -113,6 +113,43 @@ fn refuses_unsupported_files_by_name() {
 }
 
 #[test]
+fn refuses_what_it_neither_honours_nor_knows_to_be_harmless() {
+    let define =
+        |attributes| format!("define void @f() #0 {{\n  ret void\n}}\nattributes #0 = {{ nounwind {attributes} }}");
+    for (attributes, mention) in [
+        ("sanitize_address", "`sanitize_address`"),
+        ("not_yet_invented", "`not_yet_invented`"),
+        (r#""zero-call-used-regs"="all""#, r#"`"zero-call-used-regs"="all"`"#),
+        (r#""probe-stack"="__chkstk""#, "probe-stack"),
+        (r#""branch-target-enforcement""#, "branch-target-enforcement"),
+        (r#""target-features"="+avx,+retpoline-indirect-calls""#, "`+retpoline-indirect-calls`"),
+        (r#""target-features"="-sse""#, "`-sse`"),
+        (r#""target-features"="+neon""#, "`+neon`"),
+    ] {
+        assert_refused(define(attributes), Code::Unsupported, 4, mention);
+    }
+    import_on(1, "declare void @f() naked \"target-features\"=\"-sse\"").unwrap();
+    assert_refused("declare void @f() \"no_callee_saved_registers\"", Code::Unsupported, 1, "no_callee_saved");
+    assert_refused(in_function("call void %p() nocf_check"), Code::Unsupported, 2, "`nocf_check`");
+    for (text, mention) in [
+        ("@g = externally_initialized global i8 0", "`externally_initialized`"),
+        ("@g = global i8 0, code_model \"large\"", "`code_model`"),
+        ("@g = global i8 0, align 1, !associated !0", "`associated`"),
+        ("@g = global i8 0, align 1 #0", "with attributes"),
+        ("@llvm.embedded.module = private constant i8 0", "`llvm.embedded.module`"),
+        ("$g = comdat largest", "`largest`"),
+        ("!llvm.dependent-libraries = !{!0}", "`llvm.dependent-libraries`"),
+        (
+            "!0 = !{i32 1, !\"stack-protector-guard\", !\"global\"}\n!llvm.module.flags = !{!0}",
+            "`stack-protector-guard`",
+        ),
+        ("!0 = !{i32 1, !\"Code Model\", i32 4}\n!llvm.module.flags = !{!0}", "`Code Model`"),
+    ] {
+        assert_refused(text, Code::Unsupported, 1, mention);
+    }
+}
+
+#[test]
 fn refuses_invalid_ir() {
     for (instruction, mention) in [
         ("store i32 %missing, ptr %p", "`missing` is not defined"),
