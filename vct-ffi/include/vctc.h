@@ -885,6 +885,10 @@ enum vct_builtin
     VCT_BUILTIN_RETURN_ADDRESS = 100,
     // `@asm`: inline assembly: the type of the outputs (a tuple for none or several), the template and the constraints, both as LLVM writes them, and the inputs. A memory operand is a `*U`.
     VCT_BUILTIN_ASM = 101,
+    // `@is_constant`: whether the optimiser, after inlining, knows the value. The program must be right with either answer.
+    VCT_BUILTIN_IS_CONSTANT = 102,
+    // `@object_size`: at most (0) or at least (1) how many bytes there are from the address to the end of its object, as the optimiser sees after inlining: a constant (0), or computed if need be (1). Not knowing gives the largest `u64` for at most, and zero for at least.
+    VCT_BUILTIN_OBJECT_SIZE = 103,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L

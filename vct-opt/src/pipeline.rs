@@ -4,7 +4,7 @@ use vct_ir::config::{Budget, Pass};
 use vct_ir::diag::Diagnostic;
 use vct_ir::fault::{self, Fault};
 use vct_ir::timing::{Stage, TimeReport};
-use vct_ir::vir::SymbolId;
+use vct_ir::vir::{Body, SymbolId};
 
 use crate::analysis::{Analyses, Escapes, SlotEscapes};
 use crate::clock::Clock;
@@ -12,15 +12,18 @@ use crate::graph::{Freezer, Graph, Variables, verify};
 use crate::lower::{Lowerer, Plan};
 use crate::passes::inline::Scope;
 use crate::passes::loops::{self, hoist, rotate, unroll, widen};
+use crate::passes::questions::{self, Doubt};
 use crate::passes::{
     Changed, Duplicator, Function, World, clean_cfg, dead_code, dead_stores, inline, simplify, speculate, split_slots,
-    tail_calls, thread_jumps,
+    tail_calls, thread_jumps, wide_loads,
 };
 use crate::schedule::{Schedule, Summary};
 use crate::trace::{Remarks, Trace};
 
 /// How often inlining runs again because it has turned an indirect call into a direct one.
 const INLINE_ROUNDS: u32 = 4;
+/// How often questions are asked again because the answers to others have made more known.
+const ANSWER_ROUNDS: u32 = 3;
 /// How deep a nest of loops may be unrolled.
 const UNROLL_LEVELS: u32 = 2;
 
@@ -32,6 +35,7 @@ impl Run<'_> {
             self.pass(Pass::Simplify);
         }
         self.inline();
+        self.answer_questions();
         self.pass(Pass::DeadCode);
         self.pass(Pass::CleanCfg);
         let mut changed = self.pass(Pass::ThreadJumps);
@@ -57,6 +61,7 @@ impl Run<'_> {
             self.pass(Pass::CleanCfg);
         }
         self.pass(Pass::TailCalls);
+        wide_loads::expand_wide_loads(&mut self.function);
     }
 
     fn inline(&mut self) {
@@ -72,6 +77,34 @@ impl Run<'_> {
                 self.pass(Pass::Simplify);
             }
         }
+    }
+
+    fn answer_questions(&mut self) {
+        for _ in 0..ANSWER_ROUNDS {
+            if !questions::has_questions(self.function.graph) {
+                return;
+            } else if !self.answer(Doubt::StaysOpen).is_yes() {
+                break;
+            }
+        }
+        self.pass(Pass::DeadCode);
+        self.pass(Pass::CleanCfg);
+        if questions::has_questions(self.function.graph) {
+            self.unsettled = Some(self.freezer.freeze(self.function.graph, self.function.analyses).clone());
+            self.answer(Doubt::IsSettled);
+        }
+    }
+
+    fn answer(&mut self, doubt: Doubt) -> Changed {
+        let changed = questions::answer_questions(&mut self.function, doubt);
+        if changed.is_yes() {
+            // A copy that loses its check no longer keeps its variable in memory.
+            self.pass(Pass::Simplify);
+            if self.pass(Pass::SplitAggregates).is_yes() {
+                self.pass(Pass::Simplify);
+            }
+        }
+        changed
     }
 
     fn unroll(&mut self) -> bool {
@@ -164,6 +197,9 @@ struct Run<'a> {
     trace: Trace,
     scratch: &'a mut PassScratch,
     clock: &'a mut Clock,
+    freezer: &'a mut Freezer,
+    /// The body as it was while it had questions that only a caller can answer.
+    unsettled: Option<Body>,
     /// The stage after which the verifier found a fault.
     error: Option<(Stage, String)>,
 }
@@ -229,17 +265,30 @@ impl Worker {
         lowerer.lower_function(plan, symbol, graph, variables, analyses);
         let remarks = Remarks::new(plan.config);
         let function = Function { graph, analyses, variables, escapes, duplicator, world, remarks };
-        let mut run =
-            Run { function, plan, name, trace: Trace::default(), scratch: passes, clock: &mut self.clock, error: None };
+        let mut run = Run {
+            function,
+            plan,
+            name,
+            trace: Trace::default(),
+            scratch: passes,
+            clock: &mut self.clock,
+            freezer,
+            unsettled: None,
+            error: None,
+        };
         run.review();
         run.optimise();
-        let Run { error, mut trace, .. } = run;
+        let Run { error, mut trace, unsettled, .. } = run;
         if let Some((stage, fault)) = error {
             return Err(Fault::new(stage, name, fault).into());
         }
         self.clock.enter(Stage::Analyse, graph);
-        let body = freezer.freeze(graph, analyses).clone();
-        let summary = if schedule.limit.admits(plan.config, Pass::InferEffects, Some(name)) {
+        let output = freezer.freeze(graph, analyses).clone();
+        let (body, settled) = match unsettled {
+            Some(unsettled) => (unsettled, Some(output)),
+            None => (output, None),
+        };
+        let mut summary = if schedule.limit.admits(plan.config, Pass::InferEffects, Some(name)) {
             self.clock.enter(Stage::Pass(Pass::InferEffects), graph);
             fault::inject(plan.config, self.clock.stage, name);
             if plan.config.prints_after(self.clock.stage) {
@@ -249,6 +298,7 @@ impl Worker {
         } else {
             Summary::plain(body)
         };
+        summary.settled = settled;
         self.clock.enter(Stage::Analyse, graph);
         Ok(summary.with_trace(trace.text))
     }

@@ -11,6 +11,7 @@ mod corpus;
 mod determinism;
 mod generated_c;
 mod hazards;
+mod intrinsics;
 mod llvm_versions;
 mod operations;
 mod parts;
@@ -41,6 +42,7 @@ fn main() -> Result<ExitCode> {
         clang_flags::trials()?,
         hazards::trials()?,
         safeguards::trials(),
+        intrinsics::trials(),
         passes::trials()?,
         toggles::trials(),
         uncaught::trials(),

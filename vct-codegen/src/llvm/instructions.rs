@@ -95,6 +95,7 @@ impl Printer<'_> {
             IndirectJump => self.indirect_jump(block, row),
             Return => self.leave(value),
             Unreachable => self.out.put(" unreachable\n"),
+            IsConstant | ObjectSize => unreachable!("the optimiser answers every question"),
         }
     }
 

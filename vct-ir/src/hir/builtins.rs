@@ -87,6 +87,7 @@ pub enum Yields {
     Bytes,
     U64,
     Ptr,
+    Bool,
 }
 
 /// How a built-in is typed.
@@ -239,6 +240,9 @@ builtins! {
     ReturnAddress "return_address" Any (IntegerLiteral) Ptr "where this function (0) or a caller returns to.";
     Asm "asm" Any (TypeT, TextLiteral, TextLiteral; AnyValue) T
         "inline assembly: the type of the outputs (a tuple for none or several), the template and the constraints, both as LLVM writes them, and the inputs. A memory operand is a `*U`.";
+    IsConstant "is_constant" Simple (T) Bool "whether the optimiser, after inlining, knows the value. The program must be right with either answer.";
+    ObjectSize "object_size" Any (AnyPointer, IntegerLiteral, IntegerLiteral) U64
+        "at most (0) or at least (1) how many bytes there are from the address to the end of its object, as the optimiser sees after inlining: a constant (0), or computed if need be (1). Not knowing gives the largest `u64` for at most, and zero for at least.";
 }
 
 impl Builtin {

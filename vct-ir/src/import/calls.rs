@@ -124,7 +124,7 @@ impl Reader<'_, '_> {
         Ok(())
     }
 
-    fn call_traits(&mut self) -> Parsed<Option<TraitSet>> {
+    pub fn call_traits(&mut self) -> Parsed<Option<TraitSet>> {
         let traits = self.unit.groups.call_traits(&mut self.text, self.unit.module)?;
         if self.text.peek() == b'[' { Err(self.text.unsupported("an operand bundle")) } else { Ok(traits) }
     }

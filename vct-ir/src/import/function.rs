@@ -292,7 +292,10 @@ impl<'a> Reader<'a, '_> {
 
     #[inline]
     fn end_instruction(&mut self) -> Parsed<()> {
-        if !matches!(self.text.peek(), b'\n' | b',' | b';') {
+        if self.text.peek() == b',' {
+            Attachments::read(&mut self.text)?;
+        }
+        if !self.text.is_at_line_end() {
             return Err(self.text.expected("the end of the instruction"));
         }
         self.text.skip_line();
@@ -468,9 +471,11 @@ impl<'a> Reader<'a, '_> {
                 self.build.return_value(Some(value))
             }
             b"switch" => self.switch()?,
-
             b"indirectbr" => {
                 let address = self.typed_operand().map(|address| self.address(address))?;
+                // It can only go to a label whose address is taken, so their list says nothing new.
+                self.text.expect(b',')?;
+                self.text.skip_item()?;
                 self.build.goto_indirect(address)
             }
             b"unreachable" => self.build.unreachable(),
@@ -551,6 +556,7 @@ impl<'a> Reader<'a, '_> {
             while self.has_operand() {
                 self.assign_incoming(incoming, ty)?;
             }
+            self.end_instruction()?;
         }
         self.check_names()
     }

@@ -161,6 +161,16 @@ impl Reader<'_, '_> {
         self.half_of(bits)
     }
 
+    /// `fabs`, or `copysign`. Neither may make a NaN quiet, as widening it would.
+    pub fn half_with_sign(&mut self, value: Value, sign_of: Option<Value>) -> Value {
+        let mut bits = self.with_literal(BitAnd, bits_of(value), SIGN - 1);
+        if let Some(other) = sign_of {
+            let sign = self.with_literal(BitAnd, bits_of(other), SIGN);
+            bits = self.apply(BitOr, bits, sign);
+        }
+        self.half_of(bits)
+    }
+
     /// A longer float as a `double` whose last bit says whether anything was lost, so that it can be rounded again.
     fn round_to_odd(&mut self, value: Value) -> Parsed<Value> {
         let (value, double, integer) = (self.bind(value), value.ty.of(DOUBLE), value.ty.of(Ty::I64));

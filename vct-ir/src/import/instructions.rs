@@ -4,7 +4,7 @@ use super::cursor::{Cursor, Fault, Parsed, quoted};
 use super::operations::{Arithmetic, Conversion};
 use super::reader::{Notes, Reader, Source, Value};
 use super::types::Sign::{Signed, Unsigned};
-use super::types::{Kind, Ty};
+use super::types::Ty;
 use crate::diag::{Code, Diagnostic};
 use crate::hir::Builtin;
 
@@ -120,12 +120,7 @@ impl Reader<'_, '_> {
             return self.wide_arithmetic(operation, left);
         }
         let right = self.operand(left.ty)?;
-        if left.ty.kind == Kind::Half {
-            let (wide_left, wide_right) = (self.widen(left)?, self.widen(right)?);
-            let result = self.arithmetic(operation, flags, wide_left, wide_right);
-            return self.narrow(result, left.ty);
-        }
-        Ok(self.arithmetic(operation, flags, left, right))
+        self.rounded_arithmetic(operation, flags, left, right)
     }
 
     fn computation(&mut self, opcode: &[u8]) -> Parsed<Value> {

@@ -6,18 +6,24 @@ use super::attributes::Prototype;
 use super::calls::{Argument, Arguments};
 use super::cursor::{Cursor, Parsed, quoted};
 use super::declare::FunctionId;
+use super::extrema::Extremum;
 use super::function::LifetimeMarker;
+use super::memory::Access;
 use super::operations::{Arithmetic, Flags};
 use super::reader::{Notes, Reader, Source, Value};
+use super::registers::Register;
 use super::types::Sign::{self, Signed, Unsigned};
 use super::types::{Kind, Ty, Types};
 use super::x86;
 use crate::hir::{BinaryOp, Builtin, FloatType, Node};
+use crate::target::Target;
 
 #[derive(Clone, Copy)]
 pub(super) enum Intrinsic {
     Unknown,
-    /// A hint or debug information.
+    /// It is another target's.
+    Foreign,
+    /// The program does all that it must without it.
     Ignored,
     /// Gives its first argument.
     Identity,
@@ -32,6 +38,12 @@ pub(super) enum Intrinsic {
     OrderedReduce(BinaryOp),
     Lifetime(Builtin),
     Bulk(Builtin),
+    InlineCopy,
+    Extremum(Extremum),
+    ExtremeLane(Extremum),
+    ArithmeticFence,
+    Prefetch,
+    Register(Register),
     Library(FunctionId, Outputs),
     Instruction(&'static x86::Instruction),
     Expect,
@@ -90,30 +102,36 @@ fn without_lanes(ty: &str) -> &str {
 }
 
 impl Intrinsic {
-    pub fn from_name(name: &[u8]) -> Intrinsic {
-        use Builtin::*;
+    pub fn from_name(name: &[u8], target: Target) -> Intrinsic {
+        use Builtin::{
+            AddOverflow, Clz, Ctz, LifetimeEnd, LifetimeStart, Memcpy, Memmove, Memset, MulOverflow, SubOverflow,
+        };
         use Intrinsic::*;
-        match stem_and_types(name).0 {
-            "assume"
-            | "sideeffect"
-            | "donothing"
-            | "experimental.noalias.scope.decl"
-            | "var.annotation"
-            | "dbg.declare"
-            | "dbg.value"
-            | "dbg.label"
-            | "dbg.assign"
-            | "dbg.addr"
-            | "fake.use"
-            | "pseudoprobe"
-            | "clear_cache" => Ignored,
-            "threadlocal.address" | "annotation" | "ptr.annotation" | "ssa.copy" | "arithmetic.fence" => Identity,
+        let stem = stem_and_types(name).0;
+        match stem {
+            // These are for debuggers, profilers and other tools.
+            "dbg.declare" | "dbg.value" | "dbg.label" | "dbg.assign" | "dbg.addr" | "fake.use" | "pseudoprobe"
+            | "var.annotation" => Ignored,
+            "annotation" | "ptr.annotation" => Identity,
+            // These only promise something.
+            "assume" | "experimental.noalias.scope.decl" => Ignored,
+            // `sideeffect` keeps a loop that never ends, and here no loop is taken to end.
+            "donothing" | "sideeffect" => Ignored,
+            // The address of a thread-local is that of this thread's copy already.
+            "threadlocal.address" | "ssa.copy" => Identity,
+            // A target whose caches are not coherent has a library function for it.
+            "clear_cache" => Ignored,
+            "arithmetic.fence" => ArithmeticFence,
+            "prefetch" => Prefetch,
+            "thread.pointer" => Register(self::Register::ThreadPointer),
+            "readcyclecounter" => Register(self::Register::CycleCounter),
             "expect" | "expect.with.probability" => Expect,
             "lifetime.start" => Lifetime(LifetimeStart),
             "lifetime.end" => Lifetime(LifetimeEnd),
-            "memcpy" | "memcpy.inline" => Bulk(Memcpy),
+            "memcpy.inline" | "memset.inline" => InlineCopy,
+            "memcpy" => Bulk(Memcpy),
             "memmove" => Bulk(Memmove),
-            "memset" | "memset.inline" => Bulk(Memset),
+            "memset" => Bulk(Memset),
             "ctlz" => CountZeros(Clz),
             "cttz" => CountZeros(Ctz),
             "experimental.cttz.elts" => FirstSetLane,
@@ -140,12 +158,23 @@ impl Intrinsic {
             "masked.store" | "masked.scatter" => MaskedStore,
             "experimental.vector.extract.last.active" => LastActiveLane,
             "flt.rounds" | "get.rounding" => RoundingMode,
-            stem => plain(stem).or_else(|| x86::find(stem).map(Instruction)).unwrap_or(Unknown),
+            _ => match (stem.strip_prefix("x86."), target) {
+                (Some(name), Target::X86_64Linux) => x86::find(name).map_or(Unknown, Instruction),
+                (Some(_), Target::Aarch64Linux) => Foreign,
+                (None, _) => plain(stem).or_else(|| extremum(stem)).unwrap_or(Unknown),
+            },
         }
     }
 
+    /// Whether it is given a `half` as it is. The others compute on `double`s, and their result is rounded once.
+    fn takes_half(self) -> bool {
+        use Intrinsic::*;
+        matches!(self, MaskedLoad | MaskedStore | LastActiveLane | FloatClass | Identity | IsConstant)
+            || matches!(self, OrderedReduce(_) | Extremum(_) | ExtremeLane(_) | ArithmeticFence)
+    }
+
     /// The function of the C library or of the compiler's run time that computes this intrinsic.
-    pub fn library_function(name: &[u8]) -> Option<(String, Outputs)> {
+    pub fn library_function(name: &[u8], target: Target) -> Option<(String, Outputs)> {
         let (stem, types) = stem_and_types(name);
         let lane_types: String = types.split('.').skip(1).flat_map(|ty| [".", without_lanes(ty)]).collect();
         let types = lane_types.as_str();
@@ -155,8 +184,12 @@ impl Intrinsic {
             }
             "lround" | "llround" | "lrint" | "llrint" => (stem, types.strip_prefix(".i64")?, Outputs::Returned),
             "ldexp" | "powi" => (stem, types.strip_suffix(".i32")?, Outputs::Returned),
-            "minimum" => ("fminimum", types, Outputs::Returned),
-            "maximum" => ("fmaximum", types, Outputs::Returned),
+            "clear_cache" => {
+                return match target {
+                    Target::X86_64Linux => None,
+                    Target::Aarch64Linux => Some(("__clear_cache".to_owned(), Outputs::Returned)),
+                };
+            }
             "frexp" => (stem, types.strip_suffix(".i32")?, Outputs::SecondByPointer),
             "modf" => (stem, types, Outputs::SecondByPointer),
             "sincos" => (stem, types, Outputs::BothByPointer),
@@ -174,6 +207,13 @@ impl Intrinsic {
     }
 }
 
+fn extremum(stem: &str) -> Option<Intrinsic> {
+    match stem.strip_prefix("vector.reduce.") {
+        Some(name) => Extremum::from_name(name).map(Intrinsic::ExtremeLane),
+        None => Extremum::from_name(stem).map(Intrinsic::Extremum),
+    }
+}
+
 fn plain(stem: &str) -> Option<Intrinsic> {
     use Builtin::*;
     let (builtin, sign) = match stem {
@@ -183,8 +223,8 @@ fn plain(stem: &str) -> Option<Intrinsic> {
         "usub.sat" => (SubSaturating, Unsigned),
         "vector.reduce.umin" => (ReduceMin, Unsigned),
         "vector.reduce.umax" => (ReduceMax, Unsigned),
-        "smin" | "minnum" | "minimumnum" => (Min, Signed),
-        "smax" | "maxnum" | "maximumnum" => (Max, Signed),
+        "smin" => (Min, Signed),
+        "smax" => (Max, Signed),
         "sadd.sat" => (AddSaturating, Signed),
         "ssub.sat" => (SubSaturating, Signed),
         "abs" | "fabs" => (Abs, Signed),
@@ -198,8 +238,8 @@ fn plain(stem: &str) -> Option<Intrinsic> {
         "vector.reduce.and" => (ReduceAnd, Signed),
         "vector.reduce.or" => (ReduceOr, Signed),
         "vector.reduce.xor" => (ReduceXor, Signed),
-        "vector.reduce.smin" | "vector.reduce.fmin" => (ReduceMin, Signed),
-        "vector.reduce.smax" | "vector.reduce.fmax" => (ReduceMax, Signed),
+        "vector.reduce.smin" => (ReduceMin, Signed),
+        "vector.reduce.smax" => (ReduceMax, Signed),
         "stacksave" => (StackSave, Signed),
         "stackrestore" => (StackRestore, Signed),
         "frameaddress" => (FrameAddress, Signed),
@@ -207,7 +247,7 @@ fn plain(stem: &str) -> Option<Intrinsic> {
         "ubsantrap" => (Trap, Signed),
         "debugtrap" => (DebugTrap, Signed),
         "bswap" | "sqrt" | "floor" | "ceil" | "trunc" | "round" | "copysign" | "fma" | "sin" | "cos" | "exp"
-        | "exp2" | "log" | "log2" | "log10" | "pow" | "va_start" | "va_copy" | "va_end" | "prefetch" | "trap" => {
+        | "exp2" | "log" | "log2" | "log10" | "pow" | "va_start" | "va_copy" | "va_end" | "trap" => {
             (Builtin::from_name(stem)?, Signed)
         }
         _ => return None,
@@ -241,10 +281,16 @@ impl<'a> Reader<'a, '_> {
             Intrinsic::Unknown => {
                 return Err(start.unsupported(&format!("the intrinsic {}", quoted(name.name_after(b'@')?))));
             }
-            Intrinsic::Ignored | Intrinsic::Constant(_) => {}
-            _ => self.arguments(&mut arguments)?,
+            Intrinsic::Foreign => {
+                let (name, target) = (quoted(name.name_after(b'@')?), self.unit.module.tables().target.triple());
+                return Err(start.unsupported(&format!("the intrinsic {name}, which `{target}` does not have,")));
+            }
+            Intrinsic::Ignored | Intrinsic::Constant(_) => self.text.skip_line(),
+            _ => {
+                self.arguments(&mut arguments)?;
+                self.call_traits()?;
+            }
         }
-        self.text.skip_line();
         let values: SmallVec<[Value; 4]> = arguments.iter().map(|argument| argument.value).collect();
         match (intrinsic, &arguments[..]) {
             (Intrinsic::Ignored, _) => Ok(None),
@@ -252,15 +298,16 @@ impl<'a> Reader<'a, '_> {
                 self.mark_lifetime(builtin, object.value);
                 Ok(None)
             }
-            (Intrinsic::Instruction(instruction), _) => Ok(self.x86_instruction(instruction, arguments, ty)),
+            (Intrinsic::Instruction(instruction), _) => self.x86_instruction(instruction, arguments, ty),
             (_, [first, ..]) if self.types.is_wide_integer(first.value.ty) => {
                 let result = self.wide_intrinsic(intrinsic, &values, ty)?;
                 let what = format!("{} on an integer of more than 128 bits", quoted(name.name_after(b'@')?));
                 result.map(Some).ok_or_else(|| start.unsupported(&what))
             }
-            (Intrinsic::MaskedLoad | Intrinsic::MaskedStore | Intrinsic::LastActiveLane | Intrinsic::FloatClass, _) => {
-                self.expand(intrinsic, &values, ty, flags)
+            (Intrinsic::Plain(Builtin::Abs | Builtin::CopySign, ..), [value, ..]) if ty.kind == Kind::Half => {
+                Ok(Some(self.half_with_sign(value.value, values.get(1).copied())))
             }
+            _ if intrinsic.takes_half() => self.expand(intrinsic, &values, ty, flags),
             _ => {
                 let values = values.iter().map(|&value| self.widen(value)).collect::<Parsed<SmallVec<[Value; 4]>>>()?;
                 let result = self.expand(intrinsic, &values, ty.working(), flags)?;
@@ -305,9 +352,41 @@ impl<'a> Reader<'a, '_> {
                 let expected = expected.constant().filter(|_| is_sure).and_then(|expected| expected.try_into().ok());
                 Value { expected, ..value }
             }
-            (Intrinsic::IsConstant, [value]) => Value::literal(ty, value.constant().is_some().into()),
-            (Intrinsic::ObjectSize, &[_, wants_least, ..]) => {
-                Value::literal(ty, if is_set(wants_least) { 0 } else { u128::MAX })
+            (Intrinsic::IsConstant, &[value]) if value.ty.is_aggregate() => {
+                Value::literal(ty, value.constant().is_some().into())
+            }
+            (Intrinsic::IsConstant, &[value]) => {
+                let operand = self.node(value, value.sign);
+                Value::of(self.build.builtin(Builtin::IsConstant, &[operand]), ty, Signed)
+            }
+            // "Unknown" is a right answer for null, whether or not its size counts as zero.
+            (Intrinsic::ObjectSize, &[address, wants_least, _, may_compute]) => {
+                self.object_size(address, [wants_least, may_compute].map(is_set), ty)
+            }
+            (Intrinsic::InlineCopy, &[target, source, length, is_volatile]) => {
+                return self.inline_copy(target, source, length, is_set(is_volatile)).map(|()| None);
+            }
+            (Intrinsic::Extremum(extremum), &[left, right]) => self.extremum(extremum, flags, left, right)?,
+            (Intrinsic::ExtremeLane(extremum), &[vector]) => self.extreme_lane(extremum, flags, vector)?,
+            (Intrinsic::ArithmeticFence, &[value]) => {
+                // No optimiser looks through a volatile variable.
+                let variable = Value::new(Source::Variable(self.temporary(ty), ty), Ty::POINTER);
+                let access = Access { is_volatile: true, ..Access::default() };
+                self.store_to(variable, value, access)?;
+                self.load_from(variable, ty, access)?
+            }
+            (Intrinsic::Prefetch, &[address, is_write, locality, is_data]) => {
+                // It is only a hint, and `@prefetch` has none for the cache of instructions.
+                let prefetch = |this: &mut Self| {
+                    this.apply_builtin(Builtin::Prefetch, Signed, &[address, is_write, locality], ty, Notes::empty())
+                };
+                return Ok(is_set(is_data).then(|| prefetch(self)).flatten());
+            }
+            (Intrinsic::Register(register), []) => return Ok(self.read_register(register, ty)),
+            (Intrinsic::Library(function, outputs), _) if ty == Ty::VOID => {
+                let call = self.library_call(function, outputs, ty, values)?;
+                let call = self.node(call, Signed);
+                return Ok(self.result(call, ty, Signed));
             }
             (Intrinsic::Overflow(builtin, sign), [_, _]) => {
                 self.lane_by_lane(values, ty, |this, pair, ty| Ok(this.overflow(builtin, sign, pair[0], pair[1], ty)))?
@@ -321,12 +400,12 @@ impl<'a> Reader<'a, '_> {
                 return self.masked_store(vector, to, mask).map(|()| None);
             }
             (Intrinsic::LastActiveLane, &[vector, mask, otherwise]) => self.last_active(vector, mask, otherwise),
-            (Intrinsic::RoundingMode, []) => self.rounding_mode(),
+            (Intrinsic::RoundingMode, []) => return Ok(self.rounding_mode()),
             (Intrinsic::MultiplyAdd, &[left, right, addend]) => {
                 let product = self.arithmetic(Arithmetic(BinaryOp::Multiply, None), flags, left, right);
                 self.arithmetic(Arithmetic(BinaryOp::Add, None), flags, product, addend)
             }
-            (Intrinsic::OrderedReduce(op), &[start, vector]) => self.ordered_reduce(op, flags, start, vector),
+            (Intrinsic::OrderedReduce(op), &[start, vector]) => self.ordered_reduce(op, flags, start, vector)?,
             (Intrinsic::PointerMask, &[pointer, mask]) => {
                 // Moving the pointer, rather than making one from an integer, keeps what it points into known.
                 let pointer = self.bind(pointer);
@@ -395,11 +474,21 @@ impl<'a> Reader<'a, '_> {
         self.assemble(ty, &members)
     }
 
-    fn ordered_reduce(&mut self, op: BinaryOp, flags: Flags, start: Value, vector: Value) -> Value {
+    fn object_size(&mut self, address: Value, choices: [bool; 2], ty: Ty) -> Value {
+        let (address, [least, computed]) = (self.address(address), choices.map(|one| self.small_literal(one.into())));
+        let mut bytes = self.build.builtin(Builtin::ObjectSize, &[address, least, computed]);
+        if ty.lane_bits() < 64 {
+            let largest = self.node(Value::literal(Ty::I64, (1 << ty.lane_bits()) - 1), Unsigned);
+            bytes = self.build.builtin(Builtin::Min, &[bytes, largest]);
+        }
+        self.cast(Value::of(bytes, Ty::I64, Unsigned), Unsigned, ty, Signed)
+    }
+
+    fn ordered_reduce(&mut self, op: BinaryOp, flags: Flags, start: Value, vector: Value) -> Parsed<Value> {
         let vector = self.bind(vector);
-        (0..vector.ty.lanes).fold(start, |total, lane| {
+        (0..vector.ty.lanes).try_fold(start, |total, lane| {
             let lane = self.lane(vector, lane);
-            self.arithmetic(Arithmetic(op, None), flags, total, lane)
+            self.rounded_arithmetic(Arithmetic(op, None), flags, total, lane)
         })
     }
 

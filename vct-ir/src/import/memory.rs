@@ -1,12 +1,12 @@
 //! Reads the instructions that make, move and follow pointers.
 
-use super::cursor::{Parsed, quoted};
+use super::cursor::Parsed;
 use super::metadata::{Attachments, MetadataId};
 use super::operations::Flags;
 use super::reader::{Notes, Reader, Source, Value};
 use super::types::Sign::{self, Signed, Unsigned};
-use super::types::{Kind, Ty, too_large};
-use crate::hir::{BinaryOp, Builtin, Node, Ordering, UnaryOp};
+use super::types::{Ty, too_large};
+use crate::hir::{BinaryOp, Builtin, Node, UnaryOp};
 use crate::limits::MAX_OBJECT_BYTES;
 use crate::traits::{Trait, TraitKind};
 
@@ -77,10 +77,7 @@ impl Reader<'_, '_> {
         let (is_atomic, is_volatile) = self.access_words();
         let (ty, address) = (self.value_type()?, self.next_address()?);
         match address.source {
-            _ if is_atomic => {
-                let arguments = [self.typed_pointer(address, ty, Signed), self.ordering()?];
-                Ok(Value::of(self.atomic(Builtin::AtomicLoad, &arguments, is_volatile), ty, Signed))
-            }
+            _ if is_atomic => self.atomic_load(address, ty, is_volatile),
             Source::Variable(variable, held) if held == ty && !is_volatile => {
                 Ok(Value::of(self.build.local(variable), ty, Signed))
             }
@@ -95,12 +92,7 @@ impl Reader<'_, '_> {
         let (is_atomic, is_volatile) = self.access_words();
         let (value, address) = (self.typed_operand()?, self.next_address()?);
         match address.source {
-            _ if is_atomic => {
-                let pointer = self.typed_pointer(address, value.ty, Signed);
-                let arguments = [pointer, self.node(value, Signed), self.ordering()?];
-                let node = self.atomic(Builtin::AtomicStore, &arguments, is_volatile);
-                self.evaluate(node);
-            }
+            _ if is_atomic => self.atomic_store(address, value, is_volatile)?,
             Source::Variable(variable, held) if held == value.ty && !is_volatile => {
                 let place = self.build.local(variable);
                 self.assign(place, value, Signed);
@@ -165,7 +157,7 @@ impl Reader<'_, '_> {
     }
 
     #[inline]
-    fn typed_pointer(&mut self, address: Value, ty: Ty, sign: Sign) -> Node {
+    pub fn typed_pointer(&mut self, address: Value, ty: Ty, sign: Sign) -> Node {
         let address = self.address(address);
         self.build.cast(address, self.unit.module.pointer_type(self.types.hir(ty, sign)))
     }
@@ -249,73 +241,5 @@ impl Reader<'_, '_> {
             self.build.builtin(Builtin::Stride, &[base, index, size])
         };
         Value::of(self.note(node, notes), address.ty, Signed)
-    }
-
-    fn ordering(&mut self) -> Parsed<Node> {
-        if self.text.eat_word("syncscope") {
-            self.text.skip_parentheses()?;
-        }
-        let start = self.text;
-        Ok(self.build.ordering(match self.text.word() {
-            b"unordered" | b"monotonic" => Ordering::Relaxed,
-            b"acquire" => Ordering::Acquire,
-            b"release" => Ordering::Release,
-            b"acq_rel" => Ordering::AcquireRelease,
-            b"seq_cst" => Ordering::Sequential,
-            _ => return Err(start.expected("a memory ordering")),
-        }))
-    }
-
-    fn atomic(&mut self, builtin: Builtin, arguments: &[Node], is_volatile: bool) -> Node {
-        let node = self.build.builtin(builtin, arguments);
-        self.note(node, if is_volatile { Notes::VOLATILE } else { Notes::empty() })
-    }
-
-    pub fn fence(&mut self) -> Parsed<()> {
-        let is_for_signals = self.text.rest().starts_with(b"syncscope(\"singlethread\")");
-        let ordering = self.ordering()?;
-        let node = self.build.builtin(if is_for_signals { Builtin::SignalFence } else { Builtin::Fence }, &[ordering]);
-        self.evaluate(node);
-        Ok(())
-    }
-
-    pub fn read_modify_write(&mut self) -> Parsed<Value> {
-        let is_volatile = self.text.eat_word("volatile");
-        let (builtin, sign) = match self.text.word() {
-            b"xchg" => (Builtin::AtomicExchange, Signed),
-            b"add" | b"fadd" => (Builtin::AtomicAdd, Signed),
-            b"sub" | b"fsub" => (Builtin::AtomicSub, Signed),
-            b"and" => (Builtin::AtomicAnd, Signed),
-            b"nand" => (Builtin::AtomicNand, Signed),
-            b"or" => (Builtin::AtomicOr, Signed),
-            b"xor" => (Builtin::AtomicXor, Signed),
-            b"min" | b"fmin" => (Builtin::AtomicMin, Signed),
-            b"max" | b"fmax" => (Builtin::AtomicMax, Signed),
-            b"umin" => (Builtin::AtomicMin, Unsigned),
-            b"umax" => (Builtin::AtomicMax, Unsigned),
-            word => return Err(self.here().unsupported(&format!("the atomic operation {}", quoted(word)))),
-        };
-        let (address, value) = (self.typed_operand()?, self.next_operand()?);
-        if value.ty.kind == Kind::Half && builtin != Builtin::AtomicExchange {
-            return Err(self.here().unsupported("atomic arithmetic on `half`"));
-        }
-        let arguments = [self.typed_pointer(address, value.ty, sign), self.node(value, sign), self.ordering()?];
-        Ok(Value::of(self.atomic(builtin, &arguments, is_volatile), value.ty, sign))
-    }
-
-    pub fn compare_exchange(&mut self) -> Parsed<Value> {
-        // A strong exchange is a weak one that never fails without cause.
-        self.text.eat_word("weak");
-        let is_volatile = self.text.eat_word("volatile");
-        let (address, expected, desired) = (self.typed_operand()?, self.next_operand()?, self.next_operand()?);
-        let arguments = [
-            self.typed_pointer(address, expected.ty, Signed),
-            self.node(expected, Signed),
-            self.node(desired, Signed),
-            self.ordering()?,
-            self.ordering()?,
-        ];
-        let ty = self.types.struct_of(&[expected.ty, Ty::BOOL], self.here())?;
-        Ok(Value::of(self.atomic(Builtin::AtomicCompareExchange, &arguments, is_volatile), ty, Signed))
     }
 }

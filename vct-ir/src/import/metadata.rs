@@ -1,8 +1,9 @@
-//! Reads the few metadata nodes that matter, when an instruction names them. A node of an unknown form is ignored.
+//! Reads the few metadata nodes that matter, when an instruction names them. A node of an unknown form is ignored,
+//! and an attachment of an unknown kind is refused.
 
 use rustc_hash::FxHashMap;
 
-use super::cursor::{Cursor, Parsed, unescape};
+use super::cursor::{Cursor, Parsed, quoted, unescape};
 use crate::traits::{Trait, TraitKind};
 
 /// A longer path, or a cycle, gives no alias class.
@@ -35,21 +36,52 @@ impl Attachments {
                     text.natural().ok().and_then(|id| id.try_into().ok()).map(MetadataId::from_word);
             }
         }
-        while text.eat(b',') {
-            if text.eat_word("align") {
-                attachments.align = Some(text.alignment()?);
-            } else if text.eat_word("!tbaa") {
-                attachments.access_tag = read_id(text);
-            } else if text.eat_word("!prof") {
-                attachments.weights = read_id(text);
-            } else if text.peek() == b'!' {
-                text.skip_metadata()?;
-            } else {
-                return Err(text.expected("`align` or metadata"));
-            }
+        if text.eat_exactly(b", !dbg !") && text.short_number().is_none() {
+            text.skip_metadata()?;
+        }
+        if text.peek() == b',' {
+            attachments.read_others(text)?;
         }
         Ok(attachments)
     }
+
+    fn read_others(&mut self, text: &mut Cursor<'_>) -> Parsed<()> {
+        while text.eat(b',') {
+            let start = *text;
+            if text.eat_word("align") {
+                self.align = Some(text.alignment()?);
+                continue;
+            } else if !text.eat(b'!') {
+                return Err(text.expected("`align` or metadata"));
+            }
+            match text.word() {
+                b"tbaa" => self.access_tag = read_id(text),
+                b"prof" => self.weights = read_id(text),
+                kind if is_safe_to_drop(kind) => text.skip_metadata()?,
+                kind => return Err(start.unsupported(&format!("the metadata {}", quoted(&[b"!", kind].concat())))),
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Whether an instruction does all that it must without its attachment of this kind.
+#[rustfmt::skip]
+fn is_safe_to_drop(kind: &[u8]) -> bool {
+    matches!(
+        kind,
+        // They describe the source, for debuggers, messages and other tools.
+        b"dbg" | b"DIAssignID" | b"srcloc" | b"annotation" | b"heapallocsite"
+        // They promise something about a value or about memory.
+        | b"range" | b"nonnull" | b"noundef" | b"align" | b"dereferenceable" | b"dereferenceable_or_null" | b"nofpclass"
+        | b"callees" | b"captures" | b"nofree" | b"invariant.load" | b"invariant.group" | b"tbaa.struct" | b"noalias"
+        | b"alias.scope" | b"noalias.addrspace" | b"llvm.access.group" | b"llvm.mem.parallel_loop_access"
+        // They are advice on speed.
+        | b"llvm.loop" | b"irr_loop" | b"unpredictable" | b"nontemporal" | b"make.implicit" | b"memprof" | b"callsite"
+        | b"inline_history"
+        // They permit less accuracy, a weaker ordering or less protection.
+        | b"fpmath" | b"mmra" | b"nosanitize" | b"stack-protector"
+    )
 }
 
 #[inline]

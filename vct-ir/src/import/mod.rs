@@ -4,19 +4,23 @@
 //! initialisers are read in parallel. `docs/llvm-import.md` says how each construct maps.
 
 mod assembly_goto;
+mod atomics;
 mod attributes;
 mod calls;
 mod constants;
 mod cursor;
 mod declare;
+mod extrema;
 mod function;
 mod function_attributes;
 mod half;
 mod headers;
+mod inline_copies;
 mod instructions;
 mod intrinsics;
 mod lanes;
 mod limbs;
+mod loops;
 mod memory;
 mod mentions;
 mod metadata;
@@ -25,6 +29,7 @@ mod names;
 mod operations;
 mod outline;
 mod reader;
+mod registers;
 #[cfg(test)]
 mod tests;
 mod types;

@@ -7,7 +7,7 @@ use super::types::{Kind, Ty};
 use crate::hir::{BinaryOp, Builtin, Node, UnaryOp};
 
 bitflags::bitflags! {
-    /// The keywords after an opcode that HIR has a use for.
+    /// The keywords after an opcode that the importer has a use for.
     #[derive(Clone, Copy, PartialEq, Eq)]
     pub(super) struct Flags: u8 {
         const NO_SIGNED_WRAP = 1;
@@ -15,6 +15,7 @@ bitflags::bitflags! {
         const EXACT = 1 << 2;
         const IN_BOUNDS = 1 << 3;
         const FAST = 1 << 4;
+        const NO_SIGNED_ZEROS = 1 << 5;
     }
 }
 
@@ -111,8 +112,11 @@ impl Reader<'_, '_> {
                 b"exact" => Flags::EXACT,
                 b"inbounds" => Flags::IN_BOUNDS,
                 b"fast" => Flags::FAST,
-                b"nusw" | b"disjoint" | b"nneg" | b"samesign" | b"nnan" | b"ninf" | b"nsz" | b"arcp" | b"contract"
-                | b"afn" | b"reassoc" => Flags::empty(),
+                b"nsz" => Flags::NO_SIGNED_ZEROS,
+                // These only make more results poison, so the operation without them is one that they allow.
+                b"nusw" | b"disjoint" | b"nneg" | b"samesign" | b"nnan" | b"ninf" => Flags::empty(),
+                // These permit another result than the exact one. `fast_math` would permit more than some of them do.
+                b"arcp" | b"contract" | b"afn" | b"reassoc" => Flags::empty(),
                 _ => break,
             };
             self.text.skip(word.len());
@@ -150,6 +154,17 @@ impl Reader<'_, '_> {
         let operand = self.node(value, Signed);
         let magnitude = self.build.builtin(Builtin::Abs, &[operand]);
         self.bind(Value::of(magnitude, value.ty, Signed))
+    }
+
+    /// Like [`Reader::arithmetic`], and on `half` too.
+    #[inline]
+    pub fn rounded_arithmetic(&mut self, op: Arithmetic, flags: Flags, left: Value, right: Value) -> Parsed<Value> {
+        if left.ty.kind != Kind::Half {
+            return Ok(self.arithmetic(op, flags, left, right));
+        }
+        let (wide_left, wide_right) = (self.widen(left)?, self.widen(right)?);
+        let result = self.arithmetic(op, flags, wide_left, wide_right);
+        self.narrow(result, left.ty)
     }
 
     pub fn arithmetic(&mut self, Arithmetic(op, sign): Arithmetic, flags: Flags, left: Value, right: Value) -> Value {

@@ -8,6 +8,7 @@ use crate::config::Config;
 use crate::context::Context;
 use crate::diag::{Code, Diagnostics};
 use crate::limits::MAX_NESTING;
+use crate::target::Target;
 
 const SAMPLE: &str = r#"target triple = "x86_64-pc-linux-gnu"
 %pair = type <{ i8, ptr }>
@@ -68,8 +69,12 @@ fn assert_refused(text: impl AsRef<[u8]>, code: Code, line: u32, mention: &str) 
 }
 
 fn in_function(instruction: &str) -> String {
-    let intrinsics =
-        ["void @llvm.novel(metadata)", "i256 @llvm.bitreverse.i256(i256)", "i32 @llvm.eh.sjlj.setjmp(ptr)"];
+    let intrinsics = [
+        "void @llvm.novel(metadata)",
+        "i256 @llvm.bitreverse.i256(i256)",
+        "i32 @llvm.eh.sjlj.setjmp(ptr)",
+        "void @llvm.trap()",
+    ];
     format!("define void @f(ptr %p) {{\n  {instruction}\n  ret void\n}}\ndeclare {}\n", intrinsics.join("\ndeclare "))
 }
 
@@ -90,7 +95,16 @@ fn refuses_unsupported_instructions_by_name() {
         ("%x = load i16320, ptr %p", "`i16320`"),
         ("%x = call i256 @llvm.bitreverse.i256(i256 1)", "`llvm.bitreverse.i256` on an integer of more than 128 bits"),
         ("%x = load bfloat, ptr %p", "`bfloat`"),
-        ("%x = atomicrmw fadd ptr %p, half 0xH3C00 seq_cst", "atomic arithmetic on `half`"),
+        ("%x = atomicrmw uinc_wrap ptr %p, i32 1 seq_cst", "`uinc_wrap`"),
+        ("%x = atomicrmw add ptr %p, i64 1 seq_cst, align 4", "8 bytes that are aligned to 4"),
+        ("%x = load atomic i128, ptr %p acquire, align 8", "16 bytes that are aligned to 8"),
+        ("store atomic i16 0, ptr %p release, align 1", "2 bytes that are aligned to 1"),
+        ("%x = cmpxchg ptr %p, i32 0, i32 1 seq_cst monotonic, align 2", "4 bytes that are aligned to 2"),
+        ("%x = load i8, ptr %p, align 1, !dbg !1, !pcsections !0", "`!pcsections`"),
+        ("%x = add i8 1, 2, !novel !0", "`!novel`"),
+        ("%x = phi i8 [ 1, %0 ], !novel !0", "`!novel`"),
+        ("call void @llvm.trap(), !novel !0", "`!novel`"),
+        (r#"call void @llvm.trap() [ "novel"() ]"#, "operand bundle"),
         ("%x = call i32 @llvm.eh.sjlj.setjmp(ptr %p)", "`llvm.eh.sjlj.setjmp`"),
         (r#"call void asm inteldialect "nop", ""()"#, "Intel dialect"),
         ("%x = load i8, ptr addrspace(256) null", "`addrspace`"),
@@ -100,6 +114,17 @@ fn refuses_unsupported_instructions_by_name() {
         (r#"call void %p() [ "kcfi"(i32 1) ]"#, "operand bundle"),
     ] {
         assert_refused(in_function(instruction), Code::Unsupported, 2, mention);
+    }
+}
+
+#[test]
+fn refuses_the_intrinsics_of_another_target() {
+    for (target, name) in [(Target::Aarch64Linux, "llvm.x86.sse2.pause"), (Target::X86_64Linux, "llvm.aarch64.clrex")] {
+        let mut config = Config::new();
+        config.set_target(target);
+        let text = format!("define void @f() {{\n  call void @{name}()\n  ret void\n}}\ndeclare void @{name}()\n");
+        let errors = import_llvm(&Context::new(config), "test.ll", Arc::new(text.into_bytes())).map(drop).unwrap_err();
+        assert!(errors.to_string().contains(name), "{errors}");
     }
 }
 

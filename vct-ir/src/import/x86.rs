@@ -1,11 +1,13 @@
 //! The x86 intrinsics that are one SSE instruction, as inline assembly.
 
 use super::calls::{Argument, Arguments};
-use super::operations::{Arithmetic, Flags};
-use super::reader::{Reader, Source, Value};
+use super::cursor::Parsed;
+use super::reader::{Reader, Value};
 use super::types::Sign::{Signed, Unsigned};
 use super::types::Ty;
-use crate::hir::BinaryOp;
+
+/// The other predicates exist only in AVX's encoding. SSE's would read just their low bits.
+const SSE_PREDICATES: u8 = 8;
 
 /// Where an instruction takes its operands.
 #[derive(Clone, Copy)]
@@ -13,6 +15,8 @@ enum Form {
     /// `a = a op b`, in vector registers.
     Binary,
     BinaryWithImmediate,
+    /// The same, where the immediate is a predicate.
+    Compare,
     /// A shift whose count is an `i32`, and need not be a constant.
     Shift,
     Unary,
@@ -54,8 +58,8 @@ const INSTRUCTIONS: &[Instruction] = instructions! {
         "ssse3.pmadd.ub.sw.128" "pmaddubsw", "ssse3.pmul.hr.sw.128" "pmulhrsw", "sse41.packusdw" "packusdw",
         "aesni.aesenc" "aesenc", "aesni.aesenclast" "aesenclast", "aesni.aesdec" "aesdec",
         "aesni.aesdeclast" "aesdeclast";
+    Form::Compare => "sse.cmp.ps" "cmpps", "sse.cmp.ss" "cmpss", "sse2.cmp.pd" "cmppd", "sse2.cmp.sd" "cmpsd";
     Form::BinaryWithImmediate =>
-        "sse.cmp.ps" "cmpps", "sse.cmp.ss" "cmpss", "sse2.cmp.pd" "cmppd", "sse2.cmp.sd" "cmpsd",
         "sse41.round.ss" "roundss", "sse41.round.sd" "roundsd", "sse41.dpps" "dpps", "sse41.dppd" "dppd",
         "sse41.mpsadbw" "mpsadbw", "sse41.insertps" "insertps", "pclmulqdq" "pclmulqdq";
     Form::Shift =>
@@ -83,41 +87,28 @@ const INSTRUCTIONS: &[Instruction] = instructions! {
         "sse2.pause" "pause", "sse.sfence" "sfence", "sse2.lfence" "lfence", "sse2.mfence" "mfence";
     Form::Effect("r,~{memory}") =>
         "sse2.clflush" "clflush ($0)", "sse.ldmxcsr" "ldmxcsr ($0)", "sse.stmxcsr" "stmxcsr ($0)";
-    Form::Effect("={ax},~{dx},~{flags}") => "rdtsc" "rdtsc\n\tshlq $$32, %rdx\n\torq %rdx, %rax";
-    Form::Effect("=r") => "thread.pointer" "movq %fs:0, $0";
 };
 
-pub(super) fn find(stem: &str) -> Option<&'static Instruction> {
-    let name = match stem {
-        "readcyclecounter" => "rdtsc",
-        "thread.pointer" => stem,
-        _ => stem.strip_prefix("x86.")?,
-    };
+/// `name` is what follows `llvm.x86.`.
+pub(super) fn find(name: &str) -> Option<&'static Instruction> {
     INSTRUCTIONS.iter().find(|instruction| instruction.0 == name)
 }
 
 impl Reader<'_, '_> {
-    /// `FLT_ROUNDS`, from bits 10 and 11 of the x87 control word.
-    pub fn rounding_mode(&mut self) -> Value {
-        // C's number for each of the processor's modes, in two bits: nearest, down, up and toward zero.
-        const NUMBERS: u128 = 0b00_10_11_01;
-        let word = self.temporary(Ty::I32);
-        let address = Argument::plain(Value::new(Source::Variable(word, Ty::I32), Ty::POINTER));
-        self.assembly(b"fnstcw ($0)", b"r,~{memory}", &[address], Ty::VOID, true);
-        let field = self.shifted(BinaryOp::ShiftRight, Unsigned, Value::new(Source::Local(word), Ty::I32), 9);
-        let (position, shift) =
-            (self.with_literal(BinaryOp::BitAnd, field, 6), Arithmetic(BinaryOp::ShiftRight, Some(Unsigned)));
-        let number = self.arithmetic(shift, Flags::empty(), Value::literal(Ty::I32, NUMBERS), position);
-        self.with_literal(BinaryOp::BitAnd, number, 3)
-    }
-
-    pub fn x86_instruction(&mut self, instruction: &Instruction, mut arguments: Arguments, ty: Ty) -> Option<Value> {
-        let &Instruction(_, mnemonic, form) = instruction;
-        let mut operands = String::new();
+    pub fn x86_instruction(
+        &mut self,
+        instruction: &Instruction,
+        mut arguments: Arguments,
+        ty: Ty,
+    ) -> Parsed<Option<Value>> {
+        let (&Instruction(_, mnemonic, form), mut operands, mut needs_vex) = (instruction, String::new(), false);
         match (form, arguments.last().map(|last| last.value)) {
-            (Form::BinaryWithImmediate | Form::UnaryWithImmediate, Some(immediate)) => {
+            (Form::BinaryWithImmediate | Form::Compare | Form::UnaryWithImmediate, Some(last)) => {
+                let immediate =
+                    last.constant().ok_or_else(|| self.here().invalid("this needs a literal operand"))? as u8;
                 arguments.pop();
-                operands = format!("$${}, ", immediate.constant().unwrap_or(0) as u8);
+                needs_vex = matches!(form, Form::Compare) && immediate >= SSE_PREDICATES;
+                operands = format!("$${immediate}, ");
             }
             (Form::Shift, Some(count)) => {
                 let count = self.cast(count, Unsigned, Ty::I64, Signed);
@@ -128,7 +119,8 @@ impl Reader<'_, '_> {
         }
         let test;
         let (registers, constraints) = match form {
-            Form::Binary | Form::BinaryWithImmediate | Form::Shift => ("$2, $0", "=x,0,x"),
+            Form::Compare if needs_vex => ("$2, $1, $0", "=x,x,x"),
+            Form::Binary | Form::BinaryWithImmediate | Form::Compare | Form::Shift => ("$2, $0", "=x,0,x"),
             Form::Unary | Form::UnaryWithImmediate => ("$1, $0", "=x,x"),
             Form::InPlace => ("$0, $0", "=x,0"),
             Form::ToInteger => ("$1, $0", "=r,x"),
@@ -139,7 +131,7 @@ impl Reader<'_, '_> {
             }
             Form::Effect(constraints) => ("", constraints),
         };
-        let template = format!("{mnemonic} {operands}{registers}");
-        self.assembly(template.as_bytes(), constraints.as_bytes(), &arguments, ty, matches!(form, Form::Effect(_)))
+        let template = format!("{}{mnemonic} {operands}{registers}", if needs_vex { "v" } else { "" });
+        Ok(self.assembly(template.as_bytes(), constraints.as_bytes(), &arguments, ty, matches!(form, Form::Effect(_))))
     }
 }

@@ -13,10 +13,11 @@ mod print;
 mod program;
 mod rows;
 mod ty;
+mod wide_load;
 
 pub use body::{Block, BlockRow, Body, Link};
 pub use evaluate::{evaluate, sign_extend};
-pub use op::{Flags, Op, Operands, Predicate, Properties, Update};
+pub use op::{Flags, Op, Operands, Predicate, Properties, SizeQuery, Update};
 pub use operators::{predicate_of, row_of};
 pub use print::{print, print_body};
 pub use program::{
@@ -25,3 +26,4 @@ pub use program::{
 };
 pub use rows::{Access, Case, Head, Origin, Row, Rows, Value};
 pub use ty::Ty;
+pub use wide_load::wide_load;

@@ -270,6 +270,11 @@ opcodes! {
     /// The results.
     Return "return" POOLED [EFFECT ENDS_BLOCK];
     Unreachable "unreachable" 0 [EFFECT ENDS_BLOCK];
+
+    /// Whether its operand is known. This and the next are questions to the optimiser, and never reach a back end.
+    IsConstant "is_constant" 1 [];
+    /// An address and a `SizeQuery`. Gives the bytes from there to the end of the object.
+    ObjectSize "object_size" 1 [];
 }
 
 impl Op {
@@ -343,6 +348,17 @@ impl Flags {
 
     pub fn failure_ordering(self) -> crate::hir::Ordering {
         crate::hir::Ordering::ALL[usize::from(self.bits() >> 4 & 7)]
+    }
+}
+
+bitflags::bitflags! {
+    /// Which answer an `ObjectSize` wants.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    pub struct SizeQuery: u32 {
+        /// A lower bound, and not an upper one.
+        const LEAST = 1;
+        /// It need not be a constant.
+        const COMPUTED = 1 << 1;
     }
 }
 

@@ -102,6 +102,7 @@ impl Printer<'_> {
             Op::Result => row.result_index().to_string(),
             Op::Shuffle => format!("{:?}", &self.pools.bytes[row.shuffle_mask()]),
             Op::AtomicUpdate => format!("{:?}", row.update()).to_lowercase(),
+            Op::ObjectSize => row.size_query().bits().to_string(),
             Op::Asm => format!("\"{}\"", self.pools.bytes[self.pools.asm(row.asm()).template].escape_ascii()),
             _ => return None,
         })

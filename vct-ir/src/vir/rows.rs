@@ -2,7 +2,9 @@
 
 use bytemuck::{Contiguous, Pod, Zeroable};
 
-use super::{AliasClass, AsmId, BytesId, Flags, Op, Operands, Pools, Predicate, SignatureId, SymbolId, Ty, Update};
+use super::{
+    AliasClass, AsmId, BytesId, Flags, Op, Operands, Pools, Predicate, SignatureId, SizeQuery, SymbolId, Ty, Update,
+};
 use crate::arena::Arena;
 use crate::hir::tables::LocalId;
 use crate::table::{Column, List, Span};
@@ -287,6 +289,16 @@ impl Row {
     /// Of an `AtomicUpdate`.
     pub fn update(self) -> Update {
         Update::from_integer(self.words[2]).expect("an `Update`")
+    }
+
+    /// Of an `ObjectSize`.
+    pub fn size_query(self) -> SizeQuery {
+        SizeQuery::from_bits_retain(self.words[1])
+    }
+
+    /// Of an `IsConstant` or an `ObjectSize`: the answer that claims nothing.
+    pub fn answer_if_unknown(self) -> u64 {
+        if self.op() == Op::ObjectSize && !self.size_query().contains(SizeQuery::LEAST) { u64::MAX } else { 0 }
     }
 
     /// Of a `Call`.

@@ -57,6 +57,7 @@ fn row(builtin: Builtin) -> String {
         Yields::Bytes => "`[n]u8`",
         Yields::U64 => "`u64`",
         Yields::Ptr => "`ptr`",
+        Yields::Bool => "`bool`",
     };
     format!("| `@{}({})` | {class} | {result} | {} |\n", builtin.name(), parameters.join(", "), builtin.meaning())
 }

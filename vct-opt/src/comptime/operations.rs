@@ -60,6 +60,10 @@ pub fn perform(operation: &Operation, registers: &mut [u64], memory: &mut Memory
         Op::Load | Op::AtomicLoad | Op::Store | Op::AtomicStore | Op::AtomicUpdate | Op::CompareExchange => {
             access(operation, registers, memory)?
         }
+        Op::IsConstant | Op::ObjectSize => {
+            registers[operation.to.index()] = row.answer_if_unknown();
+            0
+        }
         Op::Asm => return Err(Fault::Unsupported("inline assembly").into()),
         Op::FrameAddress | Op::ReturnAddress => return Err(Fault::Unsupported("the address of a frame").into()),
         Op::Trap | Op::DebugTrap => return Err(Fault::Trap.into()),

@@ -269,6 +269,8 @@ fn is_well_typed(row: Row, operands: &[Ty]) -> bool {
         CompareExchange => is_atomic(ty) && is(ty, &[Ty::PTR, ty, ty]),
         StackAllocate => is(Ty::PTR, &[Ty::I64]) && row.slot_align().is_power_of_two(),
         StackSave | FrameAddress | ReturnAddress => ty == Ty::PTR,
+        IsConstant => ty == Ty::BOOL && first != Ty::VOID,
+        ObjectSize => is(Ty::I64, &[Ty::PTR]),
         StackRestore | VaStart | Prefetch | IndirectJump => is(Ty::VOID, &[Ty::PTR]),
         Fence | SignalFence | Trap | DebugTrap | Jump | Unreachable => ty == Ty::VOID,
         Branch => is(Ty::VOID, &[Ty::BOOL]),

@@ -42,7 +42,8 @@ impl Lowering<'_> {
 
     pub(super) fn atomic(&mut self, node: NodeId, builtin: Builtin, arguments: &[NodeId], into: Memory) -> Value {
         let last = self.ordering(arguments[arguments.len() - 1]);
-        let (address, flags) = (self.value(arguments[0]), Flags::for_atomic(last, Ordering::Relaxed));
+        let volatility = self.accessed_by(Memory::NOWHERE, node).flags();
+        let (address, flags) = (self.value(arguments[0]), Flags::for_atomic(last, Ordering::Relaxed) | volatility);
         if builtin == Builtin::AtomicLoad {
             let integer = self.emit(Row::new(Op::AtomicLoad, integer_type(self.ty(node)), [address]).with_flags(flags));
             return self.as_scalar(integer, self.ty(node));
@@ -56,7 +57,7 @@ impl Lowering<'_> {
             Builtin::AtomicCompareExchange => {
                 let (new, flags) = (self.value(arguments[2]), Flags::for_atomic(self.ordering(arguments[3]), last));
                 let expected = self.as_integer(operand);
-                let (old, has_stored) = self.compare_exchange(address, expected, new, flags);
+                let (old, has_stored) = self.compare_exchange(address, expected, new, flags | volatility);
                 let old = self.as_scalar(old, ty);
                 self.store_with_flag(node, into, old, has_stored);
                 return Value::NONE;

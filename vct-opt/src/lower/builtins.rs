@@ -61,6 +61,7 @@ impl Lowering<'_> {
             }
             VaEnd => self.discard(arguments[0]),
             Asm => return self.assembly(node, arguments, into),
+            IsConstant | ObjectSize => return self.question(node, builtin, arguments),
             Fence => self.fence(Op::Fence, arguments[0]),
             SignalFence => self.fence(Op::SignalFence, arguments[0]),
             VaStart | Alloca | StackSave | StackRestore | Prefetch | Trap | DebugTrap | FrameAddress

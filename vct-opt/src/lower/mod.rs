@@ -18,6 +18,7 @@ mod places;
 mod plan;
 mod print;
 pub(crate) mod protection;
+mod questions;
 pub mod runtime;
 mod statements;
 mod switch;

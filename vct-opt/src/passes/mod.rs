@@ -2,21 +2,25 @@
 //!
 //! Between passes no operand is a `Forward`, unless a pass says that it leaves or accepts them.
 
+mod checked_functions;
 pub mod clean_cfg;
 pub mod dead_code;
 pub mod dead_stores;
 mod duplicate;
 pub mod inline;
 pub mod loops;
+pub mod questions;
 pub mod simplify;
 pub mod speculate;
 pub mod split_slots;
 pub mod tail_calls;
 pub mod thread_jumps;
+pub mod wide_loads;
 mod world;
 
 use std::ops::{BitOrAssign, Deref, DerefMut};
 
+pub use checked_functions::{CheckedFunction, Written};
 pub use duplicate::Duplicator;
 use hashbrown::HashTable;
 use vct_ir::arena::Arena;

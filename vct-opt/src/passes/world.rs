@@ -5,6 +5,7 @@ use vct_ir::vir::{
     Facts, Flags, Linkage, Mode, Op, ParameterFacts, Program, Rows, SignatureId, SymbolId, SymbolKind, Ty, Value,
 };
 
+use super::CheckedFunction;
 use crate::schedule::{Schedule, Summary};
 
 /// The module as one function sees it: frozen declarations, and the summaries of the functions scheduled before it.
@@ -22,10 +23,14 @@ pub enum LibraryFunction {
     Abs,
     /// `memcpy`, `memmove` or `memset`.
     Bulk(Op),
+    Checked(CheckedFunction),
 }
 
 impl LibraryFunction {
     pub fn recognise(program: &Program, symbol: SymbolId) -> Option<LibraryFunction> {
+        if let Some(checked) = CheckedFunction::recognise(program, symbol) {
+            return Some(LibraryFunction::Checked(checked));
+        }
         let symbol = program.symbol(symbol);
         let SymbolKind::Function { signature, .. } = symbol.kind else { return None };
         let (function, result, parameters): (_, _, &[Ty]) = match symbol.name.as_str() {

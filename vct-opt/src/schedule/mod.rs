@@ -124,7 +124,7 @@ pub fn build_bodies(plan: &Plan<'_>, limit: &PassLimit, times: &mut TimeReport) 
     // Which run-time support is needed only shows in the finished bodies.
     let mut unread = order.functions;
     while let Some(function) = unread.pop() {
-        let body = schedule.entries[function.index()].result.wait().as_ref().ok().map(|summary| &summary.body);
+        let body = schedule.entries[function.index()].result.wait().as_ref().ok().map(Summary::output);
         liveness::for_each_referent(program.symbol(function), body, |referent| {
             if let Some(symbol) = liveness::owner(referent)
                 && schedule.entries[symbol.index()].result.get().is_none()
@@ -140,6 +140,6 @@ pub fn build_bodies(plan: &Plan<'_>, limit: &PassLimit, times: &mut TimeReport) 
     let trace = summaries.map(|summary| summary.trace.as_str()).collect();
     let results = schedule.entries.into_iter().map(|entry| entry.result.into_inner().transpose());
     let bodies =
-        results.map(|result| result.map(|summary| summary.map(|summary| summary.body))).collect::<Result<_, _>>();
+        results.map(|result| result.map(|summary| summary.map(Summary::into_output))).collect::<Result<_, _>>();
     Ok(Built { bodies: bodies.map_err(|error| *error)?, trace })
 }

@@ -8,7 +8,10 @@ use crate::passes::World;
 use crate::passes::inline::{can_be_inlined, cost_of_body};
 
 pub struct Summary {
+    /// What callers inline.
     pub body: Body,
+    /// The function's own code, if `body` has questions that only a caller can answer.
+    pub settled: Option<Body>,
     /// Inferred, on top of the symbol's own. Writes on a path that never returns do not count against `NO_WRITE`.
     pub facts: Facts,
     pub cost: u32,
@@ -27,6 +30,7 @@ impl Summary {
             facts: Facts::empty(),
             escaping: u64::MAX,
             trace: String::new(),
+            settled: None,
             body,
         }
     }
@@ -51,6 +55,15 @@ impl Summary {
 
     pub fn with_trace(self, trace: String) -> Summary {
         Summary { trace, ..self }
+    }
+
+    /// The body that a back end gets.
+    pub fn output(&self) -> &Body {
+        self.settled.as_ref().unwrap_or(&self.body)
+    }
+
+    pub fn into_output(self) -> Body {
+        self.settled.unwrap_or(self.body)
     }
 
     pub fn keeps_no_copy_of(&self, parameter: usize) -> bool {

@@ -141,6 +141,7 @@ impl Builder<'_> {
                 "names a lane that neither vector has"
             }
             Prefetch if natural(&arguments[1]) > 1 || natural(&arguments[2]) > 3 => "takes 0 or 1, then 0 to 3",
+            ObjectSize if arguments[1..].iter().any(|choice| natural(choice) > 1) => "takes 0 or 1, twice",
             AtomicLoad if has_ordering(1, Ordering::Release) => "cannot release",
             AtomicStore if has_ordering(2, Ordering::Acquire) => "cannot acquire",
             AtomicCompareExchange if has_ordering(4, Ordering::Release) => "cannot release on failure",
@@ -188,6 +189,7 @@ impl Builder<'_> {
             }
             Yields::U64 => TypeId::U64,
             Yields::Ptr => TypeId::PTR,
+            Yields::Bool => TypeId::BOOL,
         })
     }
 }

@@ -99,6 +99,8 @@ bitflags::bitflags! {
         const LOOP = 1 << 7;
         /// A `case` value that is not a literal.
         const COMPUTED_CASE = 1 << 8;
+        /// An `@is_constant` or an `@object_size`.
+        const QUESTION = 1 << 9;
         /// A branch whose condition may be a constant.
         const CONSTANT_CONDITION = 1 << 14;
         /// A direct call with a result, whose arguments may all be constants.

@@ -311,6 +311,7 @@ impl Walk<'_> {
             Builtin::Check | Builtin::AddChecked | Builtin::SubChecked | Builtin::MulChecked | Builtin::WithLane => {
                 self.note_check(node);
             }
+            Builtin::IsConstant | Builtin::ObjectSize => self.contents |= Contents::QUESTION,
             _ => {}
         }
         arguments.iter().for_each(|&argument| self.nested(argument));

@@ -250,8 +250,9 @@ impl<'a> Unit<'a> {
     }
 
     fn declare_intrinsic(&mut self, name: &'a [u8], mut text: Cursor<'a>) -> Parsed<()> {
-        let mut intrinsic = Intrinsic::from_name(name);
-        if let Some((library_name, outputs)) = Intrinsic::library_function(name) {
+        let target = self.module.tables().target;
+        let mut intrinsic = Intrinsic::from_name(name, target);
+        if let Some((library_name, outputs)) = Intrinsic::library_function(name, target) {
             let header = FunctionHeader::read(&mut text, false, &mut self.types, &self.groups)?;
             let function = self.declare_library_function(&library_name, outputs, header, text)?;
             intrinsic = Intrinsic::Library(function, outputs);

@@ -14,6 +14,7 @@ const FIXED_COSTS: [Option<u8>; Op::ALL.len()] = {
         costs[index] = match Op::ALL[index] {
             Op::Phi | Op::Offset | Op::Trunc | Op::PtrToInt | Op::IntToPtr | Op::Freeze | Op::Result => Some(0),
             Op::LifetimeStart | Op::LifetimeEnd | Op::Jump | Op::Return | Op::Unreachable => Some(0),
+            Op::IsConstant | Op::ObjectSize => Some(0),
             Op::Copy | Op::Move | Op::Fill => Some(3),
             Op::ZExt | Op::SExt | Op::Call | Op::Switch => None,
             _ => Some(1),

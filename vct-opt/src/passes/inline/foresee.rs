@@ -100,7 +100,9 @@ impl Foresight {
 
     fn result(&self, body: &Body, block: Block, value: Value) -> Option<u64> {
         let row = body.row(value);
-        if row.op() == Op::Phi {
+        if row.op() == Op::IsConstant {
+            return self.constants.get(row.operand(0)).map(|_| 1);
+        } else if row.op() == Op::Phi {
             let edges = body.predecessors(block).iter().zip(body.operands(value));
             let mut arriving = edges.filter(|(edge, _)| edge.block.index() >= block.index() || self.is_taken(**edge));
             let first = self.constants.get(*arriving.next()?.1)?;

@@ -182,7 +182,8 @@ fn allowance(
         _ if stays_small && graph.block_of(call) != Block::ENTRY && !is_in_loop => 2 * least,
         _ if !is_copy && world.schedule.has_one_use(callee) => least.max(most) + budget(Budget::InlineOnlyCall),
         _ if facts.contains(Facts::INLINE_HINT) => least.max(most) * 3 / 2,
-        _ if is_in_loop => least.max(most),
+        // Only inlining can answer a callee's open questions, and a check of a buffer's size may depend on one.
+        _ if is_in_loop || summary.settled.is_some() => least.max(most),
         // What only reads tends to fold into its caller, which no longer has to keep registers across a call.
         _ if summary.facts.contains(Facts::NO_WRITE) => least.max(most * 2 / 3),
         _ => least.max(most.min(budget(Budget::InlineCopies) / world.schedule.uses(callee).max(1))),

@@ -64,6 +64,7 @@ impl Walk<'_> {
                 self.constant(ty, length as u64)
             }
             LibraryFunction::Abs => self.emit(Row::new(Op::Abs, ty, [argument(self, 0)])),
+            LibraryFunction::Checked(function) => return self.drop_needless_check(function, call).then_some(()),
             LibraryFunction::Bulk(op) => {
                 let [target, mut source, length] = [0, 1, 2].map(|index| argument(self, index));
                 if op == Op::Fill {

@@ -10,6 +10,7 @@ mod arithmetic;
 mod bits;
 mod calls;
 mod casts;
+mod checked_calls;
 mod comparisons;
 mod control;
 mod facts;

@@ -1,0 +1,55 @@
+//! The intrinsics that every target has, and that read one of the processor's own registers.
+
+use super::calls::Argument;
+use super::operations::{Arithmetic, Flags};
+use super::reader::{Reader, Source, Value};
+use super::types::Sign::Unsigned;
+use super::types::Ty;
+use crate::hir::BinaryOp;
+use crate::target::Target;
+
+#[derive(Clone, Copy)]
+pub(super) enum Register {
+    ThreadPointer,
+    CycleCounter,
+}
+
+/// C's number for each of a processor's four rounding modes, in two bits. For x86 they are nearest, down, up and toward
+/// zero, and AArch64 has up before down.
+const X86_ROUNDING: u128 = 0b00_10_11_01;
+const AARCH64_ROUNDING: u128 = 0b00_11_10_01;
+
+impl Reader<'_, '_> {
+    pub fn read_register(&mut self, register: Register, ty: Ty) -> Option<Value> {
+        let (template, constraints) = match (self.unit.module.tables().target, register) {
+            (Target::X86_64Linux, Register::ThreadPointer) => ("movq %fs:0, $0", "=r"),
+            (Target::X86_64Linux, Register::CycleCounter) => {
+                ("rdtsc\n\tshlq $$32, %rdx\n\torq %rdx, %rax", "={ax},~{dx},~{flags}")
+            }
+            (Target::Aarch64Linux, Register::ThreadPointer) => ("mrs $0, tpidr_el0", "=r"),
+            (Target::Aarch64Linux, Register::CycleCounter) => ("mrs $0, cntvct_el0", "=r"),
+        };
+        self.assembly(template.as_bytes(), constraints.as_bytes(), &[], ty, true)
+    }
+
+    /// `FLT_ROUNDS`.
+    pub fn rounding_mode(&mut self) -> Option<Value> {
+        let (control, lowest_bit, numbers) = match self.unit.module.tables().target {
+            Target::X86_64Linux => {
+                let word = self.temporary(Ty::I32);
+                let address = Argument::plain(Value::new(Source::Variable(word, Ty::I32), Ty::POINTER));
+                self.assembly(b"fnstcw ($0)", b"r,~{memory}", &[address], Ty::VOID, true);
+                (self.read_variable(word, Ty::I32), 10, X86_ROUNDING)
+            }
+            Target::Aarch64Linux => {
+                let control = self.assembly(b"mrs $0, fpcr", b"=r,~{memory}", &[], Ty::I64, true)?;
+                (self.cast(control, Unsigned, Ty::I32, Unsigned), 22, AARCH64_ROUNDING)
+            }
+        };
+        let field = self.shifted(BinaryOp::ShiftRight, Unsigned, control, lowest_bit - 1);
+        let (position, shift) =
+            (self.with_literal(BinaryOp::BitAnd, field, 6), Arithmetic(BinaryOp::ShiftRight, Some(Unsigned)));
+        let number = self.arithmetic(shift, Flags::empty(), Value::literal(Ty::I32, numbers), position);
+        Some(self.with_literal(BinaryOp::BitAnd, number, 3))
+    }
+}

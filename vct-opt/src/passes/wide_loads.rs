@@ -1,0 +1,41 @@
+//! Makes an atomic load of 16 bytes a real load, where the processor has one.
+//!
+//! Any other way is a compare-and-exchange, which writes, and so faults on read-only memory. This is not part of
+//! lowering because the compile-time engine, which shares that, runs no assembly.
+
+use vct_ir::vir::{Flags, InlineAsm, Mode, Op, Passing, Row, Signature, SymbolKind, Ty, Value, wide_load};
+
+use super::{Function, World};
+
+/// It leaves `Forward` operands.
+pub fn expand_wide_loads(Function { graph, world, .. }: &mut Function<'_>) {
+    // Nothing stops early, so that the test is made on many rows at once.
+    if !graph.heads.rows().iter().fold(false, |found, head| found | (head.op() == Op::AtomicLoad)) {
+        return;
+    }
+    let wide: Vec<Value> =
+        graph.values().filter(|&value| graph.op(value) == Op::AtomicLoad && graph.ty(value).bits() == 128).collect();
+    let Some((template, constraints)) = assembly(world).filter(|_| !wide.is_empty()) else { return };
+    let (pools, plain) = (&world.program.pools, |ty| Passing::new(ty, Mode::Plain));
+    let signature = Signature { parameters: &[plain(Ty::PTR)], results: &[plain(Ty::I64); 2], fixed: None };
+    let [template, constraints] = [template, constraints].map(|text| pools.bytes.intern(text.as_bytes()));
+    let asm = pools.intern_asm(InlineAsm { template, constraints, signature: pools.intern_signature(signature) });
+    for load in wide {
+        graph.origin = graph.origins[load];
+        let (ty, address) = (graph.ty(load), graph.operand(load, 0));
+        let row = graph.pooled(Op::Asm, Ty::VOID, &[address]).with_word(2, asm.word()).with_flags(Flags::VOLATILE);
+        let half_width = graph.any_constant(pools, ty, 64);
+        let mut emit = |row| graph.insert_before(load, row);
+        let statement = emit(row);
+        let halves = [0, 1].map(|index| emit(Row::new(Op::Result, Ty::I64, [statement]).with_word(1, index)));
+        let [low, high] = halves.map(|half| emit(Row::new(Op::ZExt, ty, [half])));
+        let raised = emit(Row::new(Op::Shl, ty, [high, half_width]));
+        let whole = emit(Row::new(Op::Or, ty, [raised, low]));
+        graph.replace(load, whole);
+    }
+}
+
+fn assembly(world: &World<'_>) -> Option<(&'static str, &'static str)> {
+    let SymbolKind::Function { target_features, .. } = &world.program.symbol(world.function).kind else { return None };
+    wide_load(world.program.target, target_features.as_deref().unwrap_or_default())
+}
