@@ -20,6 +20,7 @@ mod clock;
 pub mod comptime;
 mod constants;
 mod debug;
+pub mod frame;
 pub mod graph;
 pub mod hir;
 pub mod library;
@@ -42,8 +43,9 @@ use vct_ir::diag::{Diagnostic, Diagnostics};
 use vct_ir::fault;
 use vct_ir::hir::Module;
 use vct_ir::hir::tables::Snapshot;
+use vct_ir::table::Id;
 use vct_ir::timing::{Stage, TimeReport};
-use vct_ir::vir::Program;
+use vct_ir::vir::{Facts, Program};
 
 use crate::c_library::CLibrary;
 use crate::comptime::{Ending, Evaluator};
@@ -126,6 +128,9 @@ pub fn compile(
             let built = schedule::build_bodies(&plan, &limit, times)?;
             trace += &built.trace;
             plan.program.bodies = built.bodies;
+            for function in built.kept_apart {
+                plan.program.symbols[function.index()].facts |= Facts::NO_INLINE;
+            }
             times.time(Stage::Analyse, || liveness::find_live(&mut plan.program));
             plan.program.library = times.time(Stage::Analyse, || library::describe(&plan));
             let claims = times.time(Stage::Analyse, || Claims::of(&plan))?;

@@ -296,7 +296,7 @@ impl Worker {
             }
             Summary::inferred(body, parameter_escapes, world)
         } else {
-            Summary::plain(body)
+            Summary::plain(body, world)
         };
         summary.settled = settled;
         self.clock.enter(Stage::Analyse, graph);

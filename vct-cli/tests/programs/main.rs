@@ -19,6 +19,7 @@ mod passes;
 mod safeguards;
 mod samples;
 mod signatures;
+mod stack;
 mod toggles;
 mod uncaught;
 mod vct;
@@ -43,6 +44,7 @@ fn main() -> Result<ExitCode> {
         hazards::trials()?,
         safeguards::trials(),
         intrinsics::trials(),
+        stack::trials(),
         passes::trials()?,
         toggles::trials(),
         uncaught::trials(),

@@ -11,9 +11,9 @@ use vct_ir::vir::{
     Block, Body, Facts, Flags, Link, Linkage, Op, ParameterFacts, Properties, Signature, SymbolId, SymbolKind, Ty,
     Value,
 };
+use vct_opt::frame::Frame;
 
 use super::poison::Decisive;
-use super::slots::Slots;
 use super::types::{Held, Returned, parameter_list};
 use super::{Module, debug, unsupported};
 use crate::emit::{Buffer, Short};
@@ -28,7 +28,7 @@ pub(super) struct Scratch {
     /// By value: its text, unless that is too long.
     pub spellings: Vec<Short>,
     pub decisive: Decisive,
-    pub slots: Slots,
+    pub frame: Frame,
     /// The variables of each type.
     variables: Vec<(Ty, Buffer)>,
 }
@@ -48,6 +48,7 @@ pub(super) struct Function<'a> {
     /// Whether the C compiler must neither make calls of the C library out of its loops nor rewrite those that it has.
     pub forbids_builtins: bool,
     calls_returning_twice: bool,
+    has_large_prologue: bool,
 }
 
 pub(super) fn define(
@@ -70,12 +71,14 @@ pub(super) fn define(
         last_line: None,
         forbids_builtins: module.program.forbids_builtins(symbol),
         calls_returning_twice: false,
+        has_large_prologue: false,
     };
     function.analyse();
     function.start_description();
     function.head(symbol);
     function.declare_source_variables();
     let start = function.out.len();
+    function.out.put(function.has_large_prologue.then_some("TOUCH_FRAME\n"));
     module.define_statics(symbol, function.labels, function.out);
     function.declare_variables();
     function.receive_parameters();
@@ -89,10 +92,6 @@ pub(super) fn define(
     Ok(())
 }
 
-fn has_marked_slots(body: &Body) -> bool {
-    body.floating().any(|value| body.op(value) == Op::Slot && body.row(value).slot_local().is_some())
-}
-
 impl Function<'_> {
     fn analyse(&mut self) {
         let body = self.body;
@@ -103,11 +102,7 @@ impl Function<'_> {
                 flags.contains(Flags::CALL_RETURNS_TWICE) || facts.contains(Facts::RETURNS_TWICE);
         }
         self.scratch.decisive.find(body);
-        self.scratch.slots.reset(body);
-        // A second return is an edge that the body does not show.
-        if !self.calls_returning_twice && self.module.debug.as_ref().is_none_or(|_| !has_marked_slots(body)) {
-            self.scratch.slots.share(body);
-        }
+        self.has_large_prologue = self.lay_out_frame();
         self.spell_values();
     }
 
@@ -132,10 +127,7 @@ impl Function<'_> {
             let row = body.row(value);
             match row.op() {
                 Op::Slot if self.declare_as_variable(value).is_some() => {}
-                Op::Slot if self.scratch.slots.home(value) == value => {
-                    put!(self.out, "_Alignas(", row.slot_align(), ") char m", value.word());
-                    put!(self.out, "[", row.slot_size().max(1), "];\n");
-                }
+                Op::Slot => self.declare_area(value),
                 Op::Phi => {
                     self.add_variable(row.ty(), Short::numbered(b",v", value.word()));
                     self.add_variable(row.ty(), Short::numbered(b",p", value.word()));
@@ -180,7 +172,7 @@ impl Function<'_> {
         sort(&mut pinned);
         pinned.dedup();
         for slot in pinned {
-            put!(self.out, "EXPOSE(m", self.scratch.slots.home(slot).word(), ");\n");
+            put!(self.out, "EXPOSE(m", self.scratch.frame.area_of(slot).owner.word(), ");\n");
         }
     }
 

@@ -31,10 +31,12 @@ impl Function<'_> {
             Op::AtomicLoad | Op::AtomicStore | Op::AtomicUpdate | Op::CompareExchange => self.atomic(row),
             Op::Fence => put!(self.out, "__atomic_thread_fence(", ordering_name(row.flags().ordering()), ")"),
             Op::SignalFence => put!(self.out, "__atomic_signal_fence(", ordering_name(row.flags().ordering()), ")"),
-            Op::StackAllocate if row.slot_align() <= STACK_ALIGNMENT => self.expand("__builtin_alloca($a)", row),
+            Op::StackAllocate if row.slot_align() <= STACK_ALIGNMENT => {
+                self.expand("__builtin_alloca(PROBED($a))", row)
+            }
             Op::StackAllocate => {
-                self.expand("__builtin_alloca($a+", row);
-                put!(self.out, row.slot_align() - 1, ");v", value.word(), "+=-(u64)v", value.word());
+                self.expand("__builtin_alloca(PROBED($a+", row);
+                put!(self.out, row.slot_align() - 1, "));v", value.word(), "+=-(u64)v", value.word());
                 put!(self.out, "&", row.slot_align() - 1);
             }
             Op::StackSave => self.out.put("stack_save()"),

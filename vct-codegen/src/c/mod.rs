@@ -11,13 +11,13 @@ mod data;
 mod debug;
 mod declarations;
 mod features;
+mod frame;
 mod function;
 mod library;
 mod linker_names;
 mod literals;
 mod memory;
 mod poison;
-mod slots;
 pub(crate) mod switches;
 mod template;
 mod types;
@@ -64,6 +64,7 @@ pub(crate) fn emit_program(program: &Program, config: &Config, out: &mut dyn Wri
         if program.target == Target::Aarch64Linux { include_str!("aarch64.h") } else { include_str!("x86_64.h") };
     put!(text, include_str!("prelude.h"), for_target, (config.level() != Level::Ofast).then_some(NO_CONTRACTION));
     library::define_bulk_functions(program, &mut text);
+    frame::define_probes(program.target, &mut text);
     for assembly in &program.file_assembly {
         put!(text, "__asm__(", Quoted(assembly.as_bytes()), ");\n");
     }
@@ -85,6 +86,7 @@ pub(crate) fn emit_program(program: &Program, config: &Config, out: &mut dyn Wri
 /// What is known of the whole program before any of it is printed.
 struct Module<'a> {
     program: &'a Program,
+    level: Level,
     names: Names<'a>,
     placements: Placements,
     safeguards: Safeguards,
@@ -101,6 +103,7 @@ impl<'a> Module<'a> {
         }
         Ok(Module {
             program,
+            level: config.level(),
             names: Names::new(program, config),
             placements: Placements::new(program)?,
             safeguards: switches::of_file(program),

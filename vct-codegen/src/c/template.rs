@@ -62,7 +62,7 @@ impl Function<'_> {
             },
             Op::Text => put!(self.out, "(ptr)", module.names.text(row.bytes())),
             Op::LabelAddress => label_address(self.labels, row.number(), self.out),
-            Op::Slot => put!(self.out, "m", self.scratch.slots.home(value).word()),
+            Op::Slot => put!(self.out, "m", self.scratch.frame.area_of(value).owner.word()),
             _ if row.ty().is_vector() => put!(self.out, "(", Held(row.ty()), "){0}"),
             _ => self.out.put(Constant(row.ty(), self.body.wide_constant(&module.program.pools, value).unwrap_or(0))),
         }

@@ -1,14 +1,15 @@
 //! A function's definition: its stack objects, blocks, phis and terminators.
 
 use vct_ir::vir::{Block, Body, Flags, Op, Row, Signature, SymbolId, Value};
+use vct_opt::frame::Frame;
 
-use super::Module;
 use super::calls::spill_slot_name;
 use super::needs::{LIKELY, Needs, UNLIKELY};
 use super::operands::{Operands, Spellings, Typed, parameter_name};
 use super::signature::{Results, parameters};
 use super::symbols::spilled_parameter_name;
-use super::syntax::{Bytes, Constant, Label, Type};
+use super::syntax::{Constant, Label, Type};
+use super::{Module, frame};
 use crate::emit::{Buffer, Short};
 use crate::put;
 
@@ -17,13 +18,15 @@ use crate::put;
 pub(super) struct Worker {
     pub(super) needs: Needs,
     spellings: Spellings,
+    frame: Frame,
     /// By successor link: how many LLVM edges it stands for. Each case of a switch is an edge of its own.
     edge_counts: Vec<u32>,
 }
 
 impl Worker {
     pub(super) fn define(&mut self, module: &Module, id: SymbolId, body: &Body, out: &mut Buffer) {
-        self.spellings.fill(module, id, body);
+        let has_large_prologue = frame::lay_out(&mut self.frame, module, body);
+        self.spellings.fill(module, id, body, &self.frame);
         self.count_edges(body);
         module.open_function(id, has_wide_atomics(body), out);
         let mut printer = Printer {
@@ -32,6 +35,8 @@ impl Worker {
             body,
             signature: module.signature_of(id),
             values: Operands { spellings: &self.spellings, body },
+            frame: &self.frame,
+            has_large_prologue,
             edge_counts: &self.edge_counts,
             needs: &mut self.needs,
             temporaries: 0,
@@ -67,6 +72,8 @@ pub(super) struct Printer<'a> {
     pub(super) body: &'a Body,
     signature: Signature<'a>,
     pub(super) values: Operands<'a>,
+    pub(super) frame: &'a Frame,
+    has_large_prologue: bool,
     edge_counts: &'a [u32],
     pub(super) needs: &'a mut Needs,
     temporaries: u32,
@@ -92,6 +99,7 @@ impl Printer<'_> {
         put!(self.out, Short::numbered(b"b", block.word()), ":\n");
         if block == Block::ENTRY {
             self.stack_objects();
+            self.probe_frame(self.has_large_prologue);
             self.declare_variables();
         }
         for value in self.body.rows_of(block) {
@@ -105,11 +113,7 @@ impl Printer<'_> {
 
     fn stack_objects(&mut self) {
         let body = self.body;
-        for slot in body.floating().filter(|&value| body.op(value) == Op::Slot) {
-            let row = body.row(slot);
-            self.assign(slot);
-            put!(self.out, "alloca ", Bytes(row.slot_size().into()), ", align ", row.slot_align(), "\n");
-        }
+        self.allocate_fixed_areas();
         for call in body.values().filter(|&value| body.op(value) == Op::Call) {
             let signature = self.module.program.pools.signature(body.row(call).signature());
             for (index, _) in parameters(signature).enumerate().filter(|(_, parameter)| parameter.is_spilled) {

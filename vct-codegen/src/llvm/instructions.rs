@@ -82,8 +82,10 @@ impl Printer<'_> {
             CompareExchange => self.compare_exchange(value, row),
             Fence | SignalFence => self.fence(row),
             StackAllocate => self.stack_allocate(value, row),
-            LifetimeStart | LifetimeEnd | StackSave | StackRestore | VaStart | Prefetch | FrameAddress
-            | ReturnAddress | Trap | DebugTrap => self.machine_intrinsic(value, row),
+            LifetimeStart | LifetimeEnd => self.lifetime_marker(value, row),
+            StackSave | StackRestore | VaStart | Prefetch | FrameAddress | ReturnAddress | Trap | DebugTrap => {
+                self.machine_intrinsic(value, row)
+            }
 
             Call => self.call(value, row),
             Asm => self.inline_assembly(value, row),

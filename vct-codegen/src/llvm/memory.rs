@@ -1,5 +1,6 @@
 //! Loads, stores, bulk memory and atomics.
 
+use vct_ir::config::Level;
 use vct_ir::hir::Ordering;
 use vct_ir::vir::{Access, AliasClass, Op, Row, Ty, Update, Value};
 
@@ -39,7 +40,8 @@ impl Printer<'_> {
     #[inline]
     fn end_access(&mut self, access: Access) {
         put!(self.out, ", align ", access.align());
-        if access.class() != AliasClass::ANY {
+        // At `-O0` slots of any class share storage, with no marker between them.
+        if access.class() != AliasClass::ANY && self.module.config.level() != Level::O0 {
             put!(self.out, ", !tbaa ", Short::numbered(b"!", self.needs.alias_class(access.class())));
         }
         self.out.put("\n");
@@ -57,11 +59,6 @@ impl Printer<'_> {
         }
         put!(self.out, values.name(row.operand(1)), ", i64 ", values.name(row.operand(2)));
         self.out.put(if row.is_volatile() { ", i1 true)\n" } else { ", i1 false)\n" });
-    }
-
-    pub(super) fn stack_allocate(&mut self, value: Value, row: Row) {
-        self.assign(value);
-        put!(self.out, "alloca i8, ", self.values.typed(row.operand(0)), ", align ", row.slot_align(), "\n");
     }
 
     pub(super) fn atomic_load(&mut self, value: Value, row: Row) {

@@ -10,6 +10,7 @@ mod bulk;
 mod calls;
 mod data;
 mod debug;
+mod frame;
 mod function;
 mod instructions;
 mod intrinsics;

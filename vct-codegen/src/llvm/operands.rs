@@ -2,6 +2,7 @@
 
 use vct_ir::table::Id;
 use vct_ir::vir::{Body, Op, Referent, SymbolId, Ty, Value};
+use vct_opt::frame::Frame;
 
 use super::Module;
 use super::syntax::{Constant, Type};
@@ -19,7 +20,7 @@ pub(super) struct Spellings {
 }
 
 impl Spellings {
-    pub(super) fn fill(&mut self, module: &Module, function: SymbolId, body: &Body) {
+    pub(super) fn fill(&mut self, module: &Module, function: SymbolId, body: &Body, frame: &Frame) {
         self.short.clear();
         self.long_ends.clear();
         self.long_text.clear();
@@ -37,6 +38,7 @@ impl Spellings {
                 Op::LabelAddress => {
                     module.address(Referent::Label { function, index: row.number() as u32 }, 0, &mut text);
                 }
+                Op::Slot => text.put(Short::numbered(b"%v", frame.area_of(value).owner.word())),
                 Op::Parameter => text.put(parameter_name(row.number())),
                 Op::BuildVector if is_constant_vector(body, value) => {
                     Operands { spellings: self, body }.constant_lanes(value, &mut text);

@@ -139,7 +139,12 @@ impl Module<'_> {
     /// The attribute group of every definition. It names the processor as clang does, so that LLVM tunes alike.
     pub(super) fn shared_attributes(&self, out: &mut Buffer) {
         let for_level = (self.config.level() == Level::Oz).then_some(" minsize optsize");
-        put!(out, "attributes #0 = { nounwind uwtable", for_level, r#" "no-trapping-math"="true""#);
+        put!(
+            out,
+            "attributes #0 = { nounwind uwtable",
+            for_level,
+            r#" "no-trapping-math"="true" "probe-stack"="inline-asm""#
+        );
         // Whatever is not named here is left to clang's own flags.
         let (cpu, tuning) = match (self.program.target, self.config.architecture(), self.config.cpu()) {
             (Target::X86_64Linux, None, None) => (Some("x86-64"), Some("generic")),

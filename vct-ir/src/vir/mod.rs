@@ -10,6 +10,7 @@ pub mod library;
 mod op;
 mod operators;
 mod print;
+mod probes;
 mod program;
 mod rows;
 mod ty;
@@ -20,6 +21,7 @@ pub use evaluate::{evaluate, sign_extend};
 pub use op::{Flags, Op, Operands, Predicate, Properties, SizeQuery, Update};
 pub use operators::{predicate_of, row_of};
 pub use print::{print, print_body};
+pub use probes::{LlvmProbes, StackProbes};
 pub use program::{
     AliasClass, AliasClasses, AsmId, BytesId, Content, Data, Facts, InlineAsm, Linkage, Mode, ParameterFacts, Passing,
     Piece, Pools, Program, Referent, Signature, SignatureId, Symbol, SymbolId, SymbolKind, Visibility,

@@ -9,7 +9,7 @@ use vct_ir::hir::tables::{Body, ItemId, LocalId, NodeId, Snapshot, TraitSetId, T
 use vct_ir::table::{Id, sort_by_key};
 use vct_ir::traits::TraitKind;
 use vct_ir::vir::debug::{self, DebugInfo, FileId, Item, ScopeId, Spot, Variable};
-use vct_ir::vir::{self, Op, Origin, SymbolId};
+use vct_ir::vir::{self, Block, Op, Origin, SymbolId};
 
 use crate::lower::{Plan, nearest_locations};
 
@@ -132,7 +132,7 @@ impl Describer<'_> {
             {
                 last = (origin, (spot, if owner == item { scopes.of_nodes[node.index()] } else { Scopes::FUNCTION }));
             }
-            let is_prologue = origin == entry && !matches!(row.op(), Op::Call | Op::Return);
+            let is_prologue = origin == entry && row.op() != Op::Call && value < body.terminator(Block::ENTRY);
             described.rows.push((!is_prologue).then_some(last.1));
             if row.op() == Op::Slot
                 && let Some(local) = row.slot_local()

@@ -4,6 +4,7 @@
 //! level. Those calls form no cycle. The `must`s are judged first and alone, so their verdict is the same at every level.
 //! An `inline(always)` counts among them here, and differs only in that declining it is no error.
 
+use std::cell::LazyCell;
 use std::collections::BTreeMap;
 
 use vct_ir::config::{Budget, Config, Pass};
@@ -14,6 +15,7 @@ use vct_ir::traits::TraitKind::{self, Inline, NoInline};
 use super::calls::{
     components, direct_callee, inline_request, name_of, nodes, request, requested_calls, why_opaque, why_tied_to_frame,
 };
+use super::frames::{largest_object, may_recur};
 use super::requests::{Requests, Site};
 use crate::pass_limit::{self, PassLimit};
 
@@ -21,6 +23,11 @@ const PASS_IS_OFF: &str = "inlining is off; `-O1` or `-finline` turns it on";
 
 /// A callee of up to this many nodes grows a module by a small factor at most, so the module's budget leaves it out.
 const SMALL_CALLEE: u64 = 100;
+
+/// The largest object, in bytes, that a plain request may add to its caller's frame.
+const LARGEST_OBJECT: u64 = 4096;
+/// The same if the caller may recur. An object of this size may well end up in registers.
+const LARGEST_RECURRING_OBJECT: u64 = 128;
 
 /// A call that is asked to be inlined.
 #[derive(Clone, Copy)]
@@ -169,6 +176,7 @@ impl Judge<'_> {
         let callees_first = components_of(&edges);
         sort_by_key(&mut edges, |edge| callees_first[edge.caller.index()]);
         if !judges_musts {
+            self.keep_frames_small(&mut edges);
             self.keep_within_module_budget(&mut edges);
         }
         let budget = if judges_musts { Budget::MustInlineGrowth } else { Budget::InlineGrowth };
@@ -188,6 +196,28 @@ impl Judge<'_> {
             true
         });
         edges
+    }
+
+    /// `edges` come callees first.
+    fn keep_frames_small(&mut self, edges: &mut Vec<Edge>) {
+        let (module, mut largest) = (self.module, BTreeMap::new());
+        let may_recur = LazyCell::new(|| may_recur(module));
+        edges.retain(|&edge| {
+            let mut largest_in =
+                |function| *largest.entry(function).or_insert_with(|| largest_object(module, function));
+            let size = largest_in(edge.callee);
+            if size <= LARGEST_RECURRING_OBJECT {
+                return true;
+            }
+            if !edge.is_must && (size > LARGEST_OBJECT || may_recur[edge.caller.index()]) {
+                let (caller, callee) = (name_of(module, edge.caller), name_of(module, edge.callee));
+                self.decline(edge, Inline, &format!("`{callee}` would add {size} bytes to the frame of `{caller}`"));
+                return false;
+            }
+            let grown = size.max(largest_in(edge.caller));
+            largest.insert(edge.caller, grown);
+            true
+        });
     }
 
     /// `edges` come callees first. One that its caller's budget will decline counts too, since the VIR inliner may

@@ -8,6 +8,7 @@ mod checks;
 pub(crate) mod copy;
 mod findings;
 mod fold;
+mod frames;
 mod infer;
 mod inline;
 mod interval;
@@ -27,6 +28,7 @@ use vct_ir::timing::Stage;
 use vct_ir::traits::TraitKind;
 
 pub use self::findings::{Findings, Outcome};
+pub(crate) use self::frames::may_recur;
 pub(crate) use self::inline::inlined_callees;
 use self::requests::Requests;
 use crate::comptime::Evaluator;

@@ -3,10 +3,11 @@
 //! A value is built straight into its destination only when that is fresh, so that nothing can see it half made.
 
 use vct_ir::hir::tables::{FieldValue, NodeId, TypeKind, View};
-use vct_ir::hir::{Builtin, UnaryOp, Yields};
+use vct_ir::hir::{UnaryOp, Yields};
 use vct_ir::vir::{Flags, Op, Row, Ty, Value};
 
 use super::function::Lowering;
+use super::literals;
 use super::places::{Memory, Sharing};
 use super::statements::Destination;
 
@@ -14,10 +15,12 @@ use super::statements::Destination;
 const LITERALS_IN_A_TABLE: usize = 8;
 
 impl Lowering<'_> {
-    /// Evaluates a value of any type into memory that the expression cannot reach.
+    /// Evaluates a value of any type into memory that the expression cannot reach. Its temporaries end here.
     pub(super) fn initialize(&mut self, into: Memory, node: NodeId) {
         if self.ty(node) == Ty::VOID {
-            return self.nested(|this| this.build(into, node));
+            let live_slots = self.scratch.live_slots.len();
+            self.nested(|this| this.build(into, node));
+            return self.end_lifetimes(live_slots);
         }
         let value = self.value(node);
         self.store(into, value, self.is_signed(node));
@@ -67,11 +70,14 @@ impl Lowering<'_> {
         let reads_nothing = match self.body.view(value) {
             View::Elements(elements) => elements.iter().all(is_literal),
             View::Record(fields) => fields.iter().all(|field| is_literal(&field.value)),
-            View::Builtin(builtin, _) => matches!(builtin, Builtin::Zero | Builtin::Undefined | Builtin::Bytes),
+            View::Builtin(builtin, _) => literals::reads_nothing(builtin),
             _ => false,
         };
         if reads_nothing {
             return self.initialize(into, value);
+        }
+        if self.assign_large_literal(into, value) {
+            return;
         }
         let from = self.memory(value);
         let are_apart = from.is_immutable() || (from.sharing, into.sharing) == (Sharing::Named, Sharing::Named);
@@ -129,7 +135,7 @@ impl Lowering<'_> {
         }
     }
 
-    fn initialize_part(&mut self, whole: Memory, offset: u64, value: NodeId) {
+    pub(super) fn initialize_part(&mut self, whole: Memory, offset: u64, value: NodeId) {
         let part = self.part(whole, offset);
         self.initialize(part, value);
     }
@@ -144,7 +150,7 @@ impl Lowering<'_> {
         }
     }
 
-    fn literal_bytes(&mut self, elements: &[NodeId]) -> Option<Memory> {
+    pub(super) fn literal_bytes(&mut self, elements: &[NodeId]) -> Option<Memory> {
         let size = self.size_of(*elements.get(LITERALS_IN_A_TABLE - 1)?) as usize;
         self.scratch.bytes.clear();
         for &element in elements {
@@ -164,7 +170,7 @@ impl Lowering<'_> {
         self.transfer(Op::Copy, into, from, size);
     }
 
-    fn transfer(&mut self, op: Op, into: Memory, from: Memory, size: u64) {
+    pub(super) fn transfer(&mut self, op: Op, into: Memory, from: Memory, size: u64) {
         let flags = (into.flags() | from.flags()).with_alignment(into.align.min(from.align).into());
         self.bulk(op, [into.address, from.address], size, flags);
     }

@@ -43,6 +43,7 @@ impl Lowering<'_> {
                 let row = self.graph.row(from.address);
                 if row.op() != Op::Slot || row.slot_local() != Some(local) {
                     let slot = self.marked_slot(local, layout);
+                    self.start_lifetime(slot.address);
                     self.copy(slot, from, layout.size);
                 }
                 return;
@@ -50,6 +51,7 @@ impl Lowering<'_> {
             Home::Memory(_) | Home::Undeclared => return,
         };
         let (slot, stored) = (self.marked_slot(local, layout), storage_type(self.graph.ty(value)));
+        self.start_lifetime(slot.address);
         let value = self.resize(value, stored, self.types.is_signed(ty));
         self.store(slot, value, false);
     }

@@ -22,7 +22,12 @@ impl Lowering<'_> {
                 Home::Variable(variable) => self.read(variable),
                 _ => self.compound_value(node),
             },
-            _ => self.nested(|this| this.compound_value(node)),
+            _ => {
+                let live_slots = self.scratch.live_slots.len();
+                let value = self.nested(|this| this.compound_value(node));
+                self.end_lifetimes(live_slots);
+                value
+            }
         }
     }
 

@@ -9,12 +9,13 @@ use vct_ir::arena::Arena;
 use vct_ir::config::Level;
 use vct_ir::hir::ItemKind;
 use vct_ir::hir::tables::{Body, Contents, ItemId, KindSet, LocalId, NodeId, TraitSetId, TypeId, Types};
-use vct_ir::table::{Id, List, Map, descend, new_map};
+use vct_ir::table::{Id, IdSet, List, Map, descend, new_map};
 use vct_ir::traits::TraitKind;
 use vct_ir::vir::{Block, Op, Pools, Row, SymbolId, Ty, Value};
 
 use super::Plan;
 use super::abi::{Convention, Form, FunctionAbi, value_type};
+use super::lifetimes::{LiveSlot, Nesting, Starts};
 use super::places::{Home, Memory, Sharing};
 use super::statements::{Destination, Label, Target};
 use super::unwind::{Cleanup, Exit, Guard, Handler};
@@ -28,7 +29,9 @@ pub struct Lowerer {
     /// The operands of the calls and vectors that are being built, innermost last.
     pub(super) operands: List<Value>,
     /// The slots whose lifetime has started, innermost last.
-    pub(super) live_slots: List<Value>,
+    pub(super) live_slots: List<LiveSlot>,
+    /// The statements that `goto *` can enter from outside.
+    pub(super) open_blocks: IdSet<NodeId>,
     pub(super) cleanups: Vec<Cleanup>,
     /// From a clean-up's entry and a block beyond it, to the selector value that leads there.
     pub(super) selectors: Map<(Block, Block), u32>,
@@ -56,6 +59,9 @@ pub(super) struct Lowering<'a> {
     /// An expression that is a whole statement, and that statement's traits, which it borrows.
     pub(super) lent: (NodeId, TraitSetId),
     pub(super) nearest_loop: Option<Target>,
+    pub(super) nesting: Nesting,
+    /// For the innermost block.
+    pub(super) starts: Starts,
     /// The block that every `goto *` goes through, and the address that it is given.
     pub(super) dispatch: Option<(Block, Variable)>,
     pub(super) convention: Convention,
@@ -79,6 +85,7 @@ impl Lowerer {
             labels: List::new(arena),
             operands: List::new(arena),
             live_slots: List::new(arena),
+            open_blocks: IdSet::new(arena),
             cleanups: Vec::new(),
             selectors: new_map(arena),
             locations: List::new(arena),
@@ -159,6 +166,7 @@ impl<'a> Lowering<'a> {
         scratch.locations.clear();
         scratch.operands.clear();
         scratch.live_slots.clear();
+        scratch.open_blocks.clear();
         scratch.cleanups.clear();
         scratch.selectors.clear();
         Label::reset(&mut scratch.labels, body);
@@ -176,6 +184,8 @@ impl<'a> Lowering<'a> {
             inherited: KindSet::default(),
             lent: (NodeId::NONE, TraitSetId::EMPTY),
             nearest_loop: None,
+            nesting: Nesting::OUTSIDE,
+            starts: Starts::AtDeclaration,
             dispatch: None,
             convention: Convention::Abort,
             handler: None,
@@ -234,7 +244,7 @@ impl<'a> Lowering<'a> {
     fn function(&mut self) {
         let abi = self.signature_of(self.plan.module.head(self.item).ty, self.convention);
         self.abi = Some(abi.clone());
-        self.enter_frame();
+        self.find_open_blocks();
         for (local, &route) in LocalId::range(abi.routes.len()).zip(&abi.routes) {
             let start = self.scratch.operands.len();
             for index in route.range() {
@@ -245,6 +255,8 @@ impl<'a> Lowering<'a> {
             self.scratch.operands.truncate(start);
             self.show(local);
         }
+        // A debugger stops at the first branch, and must find the parameters stored by then.
+        self.enter_frame();
         self.enter_instance();
         self.statement(self.body.root);
         if self.block != Block::NONE {
@@ -322,7 +334,7 @@ impl<'a> Lowering<'a> {
         if let Some(value) = value {
             self.deliver(destination, value);
         }
-        self.leave(Exit { block, depth: 0 });
+        self.leave(Exit { block, depth: 0, nesting: Nesting::KEEPS_ALL });
     }
 
     fn return_from(&mut self, destination: Destination, abi: &FunctionAbi) {

@@ -12,6 +12,8 @@ mod emit;
 mod expressions;
 mod function;
 mod instances;
+mod lifetimes;
+mod literals;
 mod numbers;
 pub mod panics;
 mod places;

@@ -1,5 +1,6 @@
 //! Where values live, and how scalars and vectors are read and written there.
 
+use vct_ir::config::Level;
 use vct_ir::hir::tables::{Layout, LocalId, LocalKind, NodeId, TraitSetId, TypeId, TypeKind, View};
 use vct_ir::hir::{ItemKind, UnaryOp};
 use vct_ir::table::Id;
@@ -10,8 +11,8 @@ use super::abi::{storage_type, value_type};
 use super::function::Lowering;
 use crate::graph::{Unset, Variable};
 
-/// A temporary of this many bytes gets lifetime markers, so that its stack space can be shared.
-const LARGE_TEMPORARY: u64 = 128;
+/// The optimiser keeps nearly every smaller temporary in registers, so lifetime markers would only slow it down.
+const LARGE_TEMPORARY: u64 = 24;
 /// The size of an `f80`.
 const PADDED_LANE_BYTES: u64 = 16;
 
@@ -92,28 +93,13 @@ impl Lowering<'_> {
         Memory::new(self.graph.add_unplaced(Row::slot(size.max(1) as u32, align)), align, Sharing::Temporary)
     }
 
-    /// A stack object that lives until the current statement ends.
+    /// A stack object that lives until the value that is being computed has been delivered.
     pub(super) fn temporary(&mut self, layout: Layout) -> Memory {
         let memory = self.slot(layout);
-        if layout.size >= LARGE_TEMPORARY {
+        if layout.size >= LARGE_TEMPORARY || self.plan.config.level() == Level::O0 {
             self.start_lifetime(memory.address);
         }
         memory
-    }
-
-    pub(super) fn start_lifetime(&mut self, slot: Value) {
-        self.emit(Row::new(Op::LifetimeStart, Ty::VOID, [slot]));
-        self.scratch.live_slots.push(slot);
-    }
-
-    /// Ends the lifetimes after the first `count`. A jump out skips this, which only keeps the slots alive longer.
-    #[inline]
-    pub(super) fn end_lifetimes(&mut self, count: usize) {
-        while self.scratch.live_slots.len() > count {
-            if let (Some(slot), Some(_)) = (self.scratch.live_slots.pop(), self.block.some()) {
-                self.emit(Row::new(Op::LifetimeEnd, Ty::VOID, [slot]));
-            }
-        }
     }
 
     /// Chooses where a local is kept, given the traits of its declaration.

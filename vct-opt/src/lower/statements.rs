@@ -9,6 +9,7 @@ use vct_ir::vir::{Block, Flags, Op, Predicate, Row, Ty};
 use super::abi::value_type;
 use super::arithmetic::promise;
 use super::function::Lowering;
+use super::lifetimes::Nesting;
 use super::places::{Home, Memory, Sharing};
 use super::unwind::Exit;
 use crate::graph::{Unset, Variable};
@@ -31,14 +32,18 @@ pub(super) struct Target {
 #[derive(Clone, Copy)]
 pub(super) struct Label {
     /// Where `goto` leads. The block is made when it is first needed.
-    exit: Exit,
+    pub(super) exit: Exit,
     /// Its number among the labels whose address is taken.
     pub(super) address_index: u32,
     target: Option<Target>,
 }
 
 impl Label {
-    const FRESH: Label = Label { exit: Exit { block: Block::NONE, depth: 0 }, address_index: 0, target: None };
+    const FRESH: Label = Label {
+        exit: Exit { block: Block::NONE, depth: 0, nesting: Nesting::KEEPS_ALL },
+        address_index: 0,
+        target: None,
+    };
 
     pub(super) fn reset(labels: &mut List<Label>, body: &Body) {
         labels.clear();
@@ -85,7 +90,7 @@ impl Lowering<'_> {
                 self.open_dead_block();
                 return true;
             }
-            View::Declare { local, .. } => _ = self.make_home(local, self.body.traits_of(node)),
+            View::Declare { local, .. } => _ = self.declared_home(local, self.body.traits_of(node)),
             _ => {}
         }
         false
@@ -108,7 +113,7 @@ impl Lowering<'_> {
                 self.lend(place, traits);
                 self.assign(node, place, value);
             }
-            View::Block(statements) => self.nested(|this| this.scope(statements)),
+            View::Block(statements) => self.nested(|this| this.scope(node, statements)),
             View::If { condition, then, otherwise } => {
                 let kinds = self.plan.kinds(traits);
                 let hint = promise(kinds, TraitKind::Likely, Flags::LIKELY)
@@ -150,7 +155,9 @@ impl Lowering<'_> {
     }
 
     /// The slots that its declarations make live are ended by the caller, after the `defer`s that may use them.
-    fn scope(&mut self, statements: &[NodeId]) {
+    fn scope(&mut self, block: NodeId, statements: &[NodeId]) {
+        let outer = (self.nesting, self.starts);
+        self.enter_block(block, statements);
         let depth = self.scratch.cleanups.len();
         let labels_have_depths = self.has_gotos() && self.contents.intersects(Contents::DEFER | Contents::TRY);
         let mut starts_segment = labels_have_depths;
@@ -162,6 +169,7 @@ impl Lowering<'_> {
             starts_segment = labels_have_depths && self.is_defer(statement);
         }
         self.close_cleanups(depth);
+        (self.nesting, self.starts) = outer;
     }
 
     fn is_defer(&self, mut node: NodeId) -> bool {
@@ -206,7 +214,6 @@ impl Lowering<'_> {
 
     #[inline]
     fn declare(&mut self, local: LocalId, value: Option<NodeId>, traits: TraitSetId) {
-        let live_slots = self.scratch.live_slots.len();
         if let Some(value) = value
             && !self.has_gotos()
             && self.body.locals[local].kind() != LocalKind::Var
@@ -217,7 +224,7 @@ impl Lowering<'_> {
             return self.show(local);
         }
         let is_uninit = self.plan.kinds(traits).has(TraitKind::Uninit);
-        match self.make_home(local, traits) {
+        match self.declared_home(local, traits) {
             Home::Variable(_) if value.is_none() && is_uninit && self.block == Block::ENTRY => {}
             Home::Variable(variable) => {
                 let value = match value {
@@ -226,7 +233,6 @@ impl Lowering<'_> {
                     None => self.constant(self.variables.ty(variable), 0),
                 };
                 self.write(variable, value);
-                self.end_lifetimes(live_slots);
             }
             Home::Memory(memory) => self.declare_in_memory(memory, local, value, is_uninit),
             Home::Undeclared | Home::Value(_) => unreachable!("a home is storage"),
@@ -236,10 +242,7 @@ impl Lowering<'_> {
     /// Gives a `let` a home without storing it, if its value is a scalar or is somewhere that never changes.
     fn bind_in_place(&mut self, local: LocalId, value: NodeId, traits: TraitSetId) -> Option<Home> {
         if self.ty(value) != Ty::VOID {
-            let live_slots = self.scratch.live_slots.len();
-            let value = self.value(value);
-            self.end_lifetimes(live_slots);
-            return Some(Home::Value(value));
+            return Some(Home::Value(self.value(value)));
         }
         if !self.names_storage(value) {
             return self.constant_table(value).map(Home::Memory);
@@ -256,10 +259,7 @@ impl Lowering<'_> {
 
     fn declare_in_memory(&mut self, memory: Memory, local: LocalId, value: Option<NodeId>, is_uninit: bool) {
         let row = self.body.locals[local];
-        // A `goto` may skip the marker. Where the front end leaves storage unset, it also says when it is in use.
-        if !self.has_gotos() && (value.is_some() || !is_uninit) {
-            self.start_lifetime(memory.address);
-        }
+        self.start_variable(memory.address, value.is_none() && is_uninit);
         let live_slots = self.scratch.live_slots.len();
         match value {
             // After a `goto` back, the value may be computed from the variable's last one, through a pointer.
@@ -305,12 +305,14 @@ impl Lowering<'_> {
         }
     }
 
-    /// Where a block that is only a `goto` leads, if no clean-up is in the way.
+    /// Where a block that is only a `goto` leads, if no clean-up or end of a lifetime is in the way.
     #[inline]
     pub(super) fn shortcut(&mut self, block: NodeId) -> Option<Block> {
         let View::Block(&[only]) = self.body.view_inlined(block) else { return None };
         let View::Goto(label) = self.body.view_inlined(only) else { return None };
-        self.scratch.cleanups.is_empty().then(|| self.label_exit(label).block)
+        let is_direct =
+            self.scratch.cleanups.is_empty() && !self.outlives_slots(self.scratch.labels[label.index()].exit.nesting);
+        is_direct.then(|| self.label_exit(label).block)
     }
 
     /// Lowers an arm that starts at `entry`, and leads its end to `join`, which is made when it is first needed.
@@ -344,7 +346,8 @@ impl Lowering<'_> {
     }
 
     fn new_target(&mut self, labels: &[LabelId], next_round: Block, destination: Option<Destination>) -> Target {
-        let after = Exit { block: self.graph.add_block(), depth: self.scratch.cleanups.len() as u32 };
+        let after =
+            Exit { block: self.graph.add_block(), depth: self.scratch.cleanups.len() as u32, nesting: self.nesting };
         let target = Target { after, next_round, destination };
         labels.iter().for_each(|label| self.scratch.labels[label.index()].target = Some(target));
         target
@@ -434,6 +437,7 @@ impl Lowering<'_> {
         let (block, variable) = *(self.dispatch)
             .get_or_insert_with(|| (self.graph.add_block(), self.variables.declare(Ty::PTR, Unset::Undefined)));
         self.write(variable, address);
+        self.end_lifetimes_for_indirect_jump();
         self.jump(block);
     }
 

@@ -13,6 +13,7 @@ use vct_ir::vir::{Block, Case, Flags, Op, Predicate, Row, Ty, Value};
 use super::abi::{Convention, Form};
 use super::function::Lowering;
 use super::instances::Duties;
+use super::lifetimes::Nesting;
 use super::panics::is_outermost;
 use super::places::{Home, Memory, Sharing};
 use super::runtime::{ACTIVE_OFFSET, IN_FLIGHT_OFFSET, MESSAGE_OFFSET, Runtime};
@@ -23,6 +24,7 @@ use crate::graph::{Unset, Variable};
 pub(super) struct Exit {
     pub(super) block: Block,
     pub(super) depth: u32,
+    pub(super) nesting: Nesting,
 }
 
 enum Action {
@@ -35,6 +37,7 @@ enum Action {
 pub(super) struct Cleanup {
     action: Action,
     entry: Block,
+    nesting: Nesting,
     selector: Variable,
     /// By selector value.
     exits: SmallVec<[Exit; 4]>,
@@ -65,13 +68,15 @@ impl Lowering<'_> {
     pub(super) fn leave(&mut self, exit: Exit) {
         let depth = self.scratch.cleanups.len();
         let Some(cleanup) = self.scratch.cleanups.last_mut().filter(|_| depth > exit.depth as usize) else {
+            self.end_lifetimes_for_jump(exit.nesting);
             return self.jump(exit.block);
         };
         let choice = *self.scratch.selectors.entry((cleanup.entry, exit.block)).or_insert_with(|| {
             cleanup.exits.push(exit);
             cleanup.exits.len() as u32 - 1
         });
-        let (entry, selector) = (cleanup.entry, cleanup.selector);
+        let (entry, selector, nesting) = (cleanup.entry, cleanup.selector, cleanup.nesting);
+        self.end_lifetimes_for_jump(nesting);
         let choice = self.constant(Ty::I32, choice.into());
         self.write(selector, choice);
         self.jump(entry);
@@ -83,7 +88,7 @@ impl Lowering<'_> {
 
     fn open_cleanup(&mut self, action: Action) {
         let (entry, selector) = (self.graph.add_block(), self.variables.declare(Ty::I32, Unset::Undefined));
-        self.scratch.cleanups.push(Cleanup { action, entry, selector, exits: SmallVec::new() });
+        self.scratch.cleanups.push(Cleanup { action, entry, nesting: self.nesting, selector, exits: SmallVec::new() });
     }
 
     /// Lowers the clean-ups after the first `depth`, and goes on after them.
@@ -95,7 +100,11 @@ impl Lowering<'_> {
     }
 
     fn close_cleanup(&mut self) {
-        let after = Exit { block: self.graph.add_block(), depth: self.scratch.cleanups.len() as u32 - 1 };
+        let after = Exit {
+            block: self.graph.add_block(),
+            depth: self.scratch.cleanups.len() as u32 - 1,
+            nesting: self.nesting,
+        };
         if self.block != Block::NONE {
             self.leave(after);
         }
@@ -135,7 +144,8 @@ impl Lowering<'_> {
     }
 
     fn new_handler(&mut self, is_try: bool) -> Handler {
-        let landing = Exit { block: self.graph.add_block(), depth: self.scratch.cleanups.len() as u32 };
+        let nesting = if is_try { self.nesting } else { Nesting::KEEPS_ALL };
+        let landing = Exit { block: self.graph.add_block(), depth: self.scratch.cleanups.len() as u32, nesting };
         Handler { landing, panic: self.variables.declare(Ty::PTR, Unset::Zero), is_try, may_be_unwinding: false }
     }
 

@@ -13,22 +13,27 @@ use std::sync::OnceLock;
 
 pub use summary::Summary;
 use vct_ir::arena::OutOfMemory;
+use vct_ir::config::{Level, Pass};
 use vct_ir::diag::{Diagnostic, Diagnostics};
 use vct_ir::fault::Fault;
 use vct_ir::parallel;
 use vct_ir::table::Id;
 use vct_ir::timing::{Stage, TimeReport};
-use vct_ir::vir::{Body, SymbolId};
+use vct_ir::vir::{Body, Facts, Op, Program, SymbolId};
 
+use crate::hir::may_recur;
 use crate::liveness;
 use crate::lower::Plan;
 use crate::pass_limit::PassLimit;
 use crate::passes::LibraryFunction;
+use crate::passes::inline::frame_allowance;
 use crate::pipeline::Worker;
 
 pub struct Built {
     /// By symbol.
     pub bodies: Vec<Option<Body>>,
+    /// The functions whose frames are too large for the system compiler to inline.
+    pub kept_apart: Vec<SymbolId>,
     pub trace: String,
 }
 
@@ -44,6 +49,7 @@ struct Entry {
     /// Whether the definition here is the one that runs.
     is_final: bool,
     has_one_use: bool,
+    may_recur: bool,
     uses: u32,
     library_function: Option<LibraryFunction>,
     result: OnceLock<Result<Summary, Box<Diagnostic>>>,
@@ -64,6 +70,25 @@ impl Schedule {
     /// Whether an internal function is named in just one place, which calls it.
     pub fn has_one_use(&self, function: SymbolId) -> bool {
         self.entries[function.index()].has_one_use
+    }
+
+    /// Whether a function may be called again while it runs.
+    pub fn may_recur(&self, function: SymbolId) -> bool {
+        self.entries[function.index()].may_recur
+    }
+
+    /// The functions that some caller's budget for its frame has no room for.
+    fn too_large_to_inline(&self, program: &Program) -> Vec<SymbolId> {
+        let summary = |symbol: SymbolId| self.entries[symbol.index()].result.get()?.as_ref().ok();
+        let mut found = Vec::new();
+        for (caller, body) in SymbolId::range(self.entries.len()).filter_map(|it| Some((it, &summary(it)?.body))) {
+            let named = body.floating().filter(|&value| body.op(value) == Op::Address);
+            found.extend(named.map(|address| body.row(address).symbol().0).filter(|&callee| {
+                summary(callee).is_some_and(|it| it.frame_bytes > frame_allowance(self.may_recur(caller)))
+                    && !program.symbol(callee).facts.contains(Facts::MUST_INLINE)
+            }));
+        }
+        found
     }
 
     /// How often a function is named. Anything but a call counts twice.
@@ -101,10 +126,13 @@ impl Schedule {
 pub fn build_bodies(plan: &Plan<'_>, limit: &PassLimit, times: &mut TimeReport) -> Result<Built, Diagnostics> {
     let program = &plan.program;
     let order = times.time(Stage::Analyse, || order::Order::new(plan));
+    let is_optimised = plan.config.level() != Level::O0 || plan.config.runs(Pass::Inline);
+    let may_recur = if is_optimised { times.time(Stage::Analyse, || may_recur(plan.module)) } else { Vec::new() };
     let entry = |symbol: SymbolId| Entry {
         height: order.heights[symbol.index()],
         is_final: !program.symbol(symbol).linkage.is_replaceable(),
         has_one_use: order.has_one_use(program, symbol),
+        may_recur: plan.item(symbol).is_some_and(|item| may_recur.get(item.index()) == Some(&true)),
         uses: order.uses[symbol.index()],
         library_function: LibraryFunction::recognise(program, symbol).filter(|_| !plan.has_body(symbol)),
         result: OnceLock::new(),
@@ -138,8 +166,9 @@ pub fn build_bodies(plan: &Plan<'_>, limit: &PassLimit, times: &mut TimeReport) 
     workers.iter().flatten().for_each(|worker| times.merge(worker.times()));
     let summaries = schedule.entries.iter().filter_map(|entry| entry.result.get()?.as_ref().ok());
     let trace = summaries.map(|summary| summary.trace.as_str()).collect();
+    let kept_apart = if is_optimised { schedule.too_large_to_inline(program) } else { Vec::new() };
     let results = schedule.entries.into_iter().map(|entry| entry.result.into_inner().transpose());
     let bodies =
         results.map(|result| result.map(|summary| summary.map(Summary::into_output))).collect::<Result<_, _>>();
-    Ok(Built { bodies: bodies.map_err(|error| *error)?, trace })
+    Ok(Built { bodies: bodies.map_err(|error| *error)?, kept_apart, trace })
 }

@@ -3,7 +3,7 @@
 use vct_ir::vir::{Body, Facts, Op, Properties, Ty, Value};
 
 use crate::analysis::Escapes;
-
+use crate::frame::{call_bytes, slot_bytes};
 use crate::passes::World;
 use crate::passes::inline::{can_be_inlined, cost_of_body};
 
@@ -15,6 +15,8 @@ pub struct Summary {
     /// Inferred, on top of the symbol's own. Writes on a path that never returns do not count against `NO_WRITE`.
     pub facts: Facts,
     pub cost: u32,
+    /// At most what its slots and the arguments of its calls take.
+    pub frame_bytes: u64,
     pub can_be_inlined: bool,
     pub trace: String,
     /// A bit for each of the first parameters that may escape.
@@ -23,9 +25,10 @@ pub struct Summary {
 
 impl Summary {
     /// Claims nothing about what the function does.
-    pub fn plain(body: Body) -> Summary {
+    pub fn plain(body: Body, world: &World<'_>) -> Summary {
         Summary {
             cost: cost_of_body(&body),
+            frame_bytes: slot_bytes(&body) + call_bytes(&body, &world.program.pools),
             can_be_inlined: can_be_inlined(&body),
             facts: Facts::empty(),
             escaping: u64::MAX,
@@ -38,7 +41,7 @@ impl Summary {
     pub fn inferred(body: Body, escapes: &mut Escapes, world: &World<'_>) -> Summary {
         // A call that is not inlined reaches the definition in another object, which may do more than this copy.
         if world.program.symbol(world.function).facts.contains(Facts::INLINE_ONLY) {
-            return Summary::plain(body);
+            return Summary::plain(body, world);
         }
         escapes.follow_parameters(&body, world);
         let escaping = body.floating().filter(|&value| body.op(value) == Op::Parameter && !escapes.is_private(value));
@@ -49,7 +52,7 @@ impl Summary {
         Summary {
             facts: effects(&body, world),
             escaping: escaping | fixed.map_or(0, |fixed| u64::MAX.unbounded_shl(fixed)),
-            ..Summary::plain(body)
+            ..Summary::plain(body, world)
         }
     }
 

@@ -23,6 +23,15 @@ const LARGEST_WRAPPER: u32 = 24;
 const WRAPPERS_OPENED: u8 = 2;
 /// In rows as lowering leaves them, of which about half will last.
 const SMALL_CALLER: usize = 64;
+/// A callee's frame stays on the stack during all its caller's other calls, so only a small one is inlined.
+const LARGEST_FRAME: u64 = 512;
+/// In a recursion it does so once for each level.
+const LARGEST_RECURRING_FRAME: u64 = 64;
+
+/// The largest frame, in bytes, that is inlined without a request.
+pub fn frame_allowance(caller_may_recur: bool) -> u64 {
+    if caller_may_recur { LARGEST_RECURRING_FRAME } else { LARGEST_FRAME }
+}
 
 #[derive(Clone, Copy)]
 struct Site {
@@ -85,6 +94,9 @@ pub fn inline_calls(function: &mut Function<'_>, scratch: &mut Scratch, scope: S
         (graph.row_count() + world.config.budget(Budget::InlineGrowth) as usize, Changed::No);
     // A quick test in front of a slow path is worth more to its many callers than the slow path is to it.
     let stays_small = graph.row_count() <= SMALL_CALLER && world.schedule.uses(world.function) > 2;
+    let may_recur = world.schedule.may_recur(world.function);
+    // Small slots are not always shared, so in a recursion their sum is bounded too, in step with the caller's size.
+    let mut frame_left = if may_recur { 2 * LARGEST_RECURRING_FRAME + graph.row_count() as u64 / 4 } else { u64::MAX };
     // Last first, so that splitting a block moves each of its rows once.
     while let Some(site @ Site { call, .. }) = calls.pop() {
         judged.insert(call);
@@ -97,6 +109,9 @@ pub fn inline_calls(function: &mut Function<'_>, scratch: &mut Scratch, scope: S
                 _ if graph.heads[call].flags.contains(Flags::CALL_INLINE) => u32::MAX,
                 Scope::Required => return Err(Refusal::Off),
                 Scope::Profitable if graph.row_count() > most_rows => return Err(Refusal::Growth),
+                Scope::Profitable if summary.frame_bytes > frame_allowance(may_recur).min(frame_left) => {
+                    return Err(Refusal::Stack { bytes: summary.frame_bytes });
+                }
                 Scope::Profitable => allowance(graph, world, site, callee, summary, stays_small)?,
             };
             let fits = foresight.fits(graph, call, summary, allowance);
@@ -105,6 +120,7 @@ pub fn inline_calls(function: &mut Function<'_>, scratch: &mut Scratch, scope: S
         match verdict {
             Ok(summary) => {
                 remarks.note(origin, || format!("inlined `{name}`, of size {}", summary.cost));
+                frame_left = frame_left.saturating_sub(summary.frame_bytes);
                 splicer.splice(graph, world, call, &summary.body, foresight);
                 // A call that has only now become direct has not been judged.
                 splicer.direct_calls().iter().for_each(|&call| _ = judged.insert(call));
@@ -134,6 +150,7 @@ enum Refusal {
     Forbidden,
     Features,
     Growth,
+    Stack { bytes: u64 },
     Size { cost: u32, allowance: u32 },
 }
 
@@ -146,6 +163,7 @@ impl Refusal {
             Refusal::Forbidden => "it is `no_inline`",
             Refusal::Features => "it may use processor features that its caller may not",
             Refusal::Growth => "its caller has reached `-finline-growth`",
+            Refusal::Stack { bytes } => return format!("it would add {bytes} bytes to its caller's frame"),
             Refusal::Size { cost, allowance } => {
                 return format!("its size is {cost}, and this call allows {allowance}");
             }

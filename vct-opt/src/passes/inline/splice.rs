@@ -87,9 +87,12 @@ impl Splicer {
                 _ => {}
             }
         }
-        let mut slot_for_call = |graph: &mut Graph, row: Row| {
+        // A return ends no lifetime, so even a slot that has markers of its own needs one after the body.
+        let mut slot_for_call = |graph: &mut Graph, row: Row, has_start: bool| {
             let slot = graph.add_unplaced(row);
-            graph.insert_before(call, Row::new(Op::LifetimeStart, Ty::VOID, [slot]));
+            if !has_start {
+                graph.insert_before(call, Row::new(Op::LifetimeStart, Ty::VOID, [slot]));
+            }
             epilogue.push(Row::new(Op::LifetimeEnd, Ty::VOID, [slot]));
             slot
         };
@@ -97,12 +100,11 @@ impl Splicer {
         for value in body.floating() {
             let row = body.row(value);
             self.values[value] = match row.op() {
-                Op::Slot if self.marked.contains(value) => graph.add_unplaced(row),
-                Op::Slot => slot_for_call(graph, row),
+                Op::Slot => slot_for_call(graph, row, self.marked.contains(value)),
                 Op::Parameter => {
                     let (passing, argument) = (parameters[row.number()], graph.operands(call)[1 + row.number()]);
                     if passing.mode() == Mode::ByValue {
-                        let copy = slot_for_call(graph, Row::slot(passing.size, passing.align()));
+                        let copy = slot_for_call(graph, Row::slot(passing.size, passing.align()), false);
                         let length = graph.constant(Ty::I64, passing.size.into());
                         graph.insert_before(call, Row::new(Op::Copy, Ty::VOID, [copy, argument, length]));
                         copy

@@ -1,0 +1,24 @@
+/* A frame that is larger than a page touches each page as it grows, so that it cannot step over the stack's guard. gcc
+   does that when asked, but on AArch64 only every 64 KiB, and clang cannot be asked from here. */
+#ifndef __clang__
+#pragma GCC optimize("stack-clash-protection")
+#endif
+#if defined __clang__ || defined __aarch64__
+/* The size comes back unknown, so the allocation stays out of the prologue and follows the touching. */
+#define PROBED(size) ({ \
+  u64 _size = size, _left = _size, _saved; \
+  __asm__ volatile(TOUCH_NEW_PAGES : "+&r"(_left), "=&r"(_saved), "+r"(_size) : : "cc"); \
+  _size; })
+#define LARGE_AREA(name, size, align) \
+  register ptr name = __builtin_alloca(PROBED(size + (align > 16 ? align - 1 : 0))); \
+  if (align > 16) name += -(u64)name & (align - 1);
+/* For what only the prologue can allocate. */
+#define TOUCH_FRAME { \
+  ptr _page = __builtin_dwarf_cfa(); \
+  __asm__ volatile(TOUCH_OWN_PAGES : "+r"(_page) : : "cc", "memory"); }
+#else
+#define PROBED(size) size
+#define LARGE_AREA(name, size, align) _Alignas(align) char name[size];
+#define TOUCH_FRAME
+#endif
+
