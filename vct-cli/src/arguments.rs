@@ -11,7 +11,7 @@ use std::{env, thread};
 
 use vct_codegen::config::Config;
 use vct_codegen::config::command_line::{CommandLine, wants_json};
-use vct_codegen::diag::source::BYTE_ORDER_MARK;
+use vct_codegen::diag::source::{BYTE_ORDER_MARK, refuse_wide_text};
 use vct_codegen::diag::{Code, Diagnostic};
 
 use crate::terminal::Terminal;
@@ -75,6 +75,7 @@ impl Expansion {
             let message = format!("`{name}` takes the argument files past their limit of {} MiB", MAX_BYTES >> 20);
             return Err(Diagnostic::error(Code::LimitExceeded, message));
         }
+        refuse_wide_text(&String::from_utf8_lossy(path), &text)?;
         let words = split(&text).ok_or_else(|| {
             Diagnostic::error(Code::Usage, format!("`{name}` ends inside a quotation or after a backslash"))
                 .with_remedy("quote words as in a shell")
@@ -84,7 +85,34 @@ impl Expansion {
 }
 
 fn split(text: &[u8]) -> Option<Vec<Vec<u8>>> {
-    let lines = text.strip_prefix(BYTE_ORDER_MARK).unwrap_or(text).split(|&byte| byte == b'\n');
-    let lines: Vec<_> = lines.map(|line| line.strip_suffix(b"\r").unwrap_or(line)).collect();
-    shlex::bytes::split(&lines.join(&b'\n'))
+    let text = text.strip_prefix(BYTE_ORDER_MARK).unwrap_or(text);
+    let with_line_feeds = text.iter().enumerate().filter_map(|(index, &byte)| match byte {
+        b'\r' => (text.get(index + 1) != Some(&b'\n')).then_some(b'\n'),
+        _ => Some(byte),
+    });
+    shlex::bytes::split(&join_continued_lines(&with_line_feeds.collect::<Vec<_>>()))
+}
+
+/// Drops each backslash that ends a line, as a shell does. Between two words, shlex would make an empty word of it.
+fn join_continued_lines(mut rest: &[u8]) -> Vec<u8> {
+    let (mut joined, mut is_in_double_quotes, mut is_between_words) = (Vec::new(), false, true);
+    let through = |text: &[u8], end| text[1..].iter().position(|&byte| byte == end).map_or(text.len(), |at| at + 2);
+    loop {
+        let length = match rest {
+            [] => return joined,
+            [b'\\', b'\n', after @ ..] => {
+                rest = after;
+                continue;
+            }
+            [b'\\', _, ..] => 2,
+            [b'\'', ..] if !is_in_double_quotes => through(rest, b'\''),
+            [b'#', ..] if is_between_words => through(rest, b'\n'),
+            _ => 1,
+        };
+        is_in_double_quotes ^= rest[0] == b'"';
+        is_between_words =
+            !is_in_double_quotes && (rest[0].is_ascii_whitespace() || is_between_words && rest[0] == b'#');
+        joined.extend(&rest[..length]);
+        rest = &rest[length..];
+    }
 }

@@ -4,10 +4,9 @@ use std::ffi::OsString;
 use std::iter;
 use std::path::{Path, PathBuf};
 
-use vct_codegen::config::Backend;
 use vct_codegen::config::command_line::{CommandLine, Mode, is_library_file};
 use vct_codegen::diag::{Code, Diagnostic};
-use vct_codegen::driver::{Product, refuse_other_source};
+use vct_codegen::driver::Product;
 
 pub(crate) enum Plan {
     Check,
@@ -78,13 +77,14 @@ pub(crate) fn program_name(command: &CommandLine) -> PathBuf {
 /// Without `-o`, a library is named after its module's file, in the current folder.
 fn library_name(command: &CommandLine) -> Result<PathBuf, Diagnostic> {
     let is_module = |input: &&PathBuf| {
-        input.extension().is_none_or(|extension| ["vct", "ll", "vctunit"].iter().any(|known| extension == *known))
+        input
+            .extension()
+            .is_none_or(|extension| ["vct", "ll", "vctunit"].iter().any(|known| extension.eq_ignore_ascii_case(known)))
     };
     let module = command.inputs.iter().find(is_module).unwrap_or(&command.inputs[0]);
     let stem = module.file_stem().filter(|_| !is_standard_stream(module)).ok_or_else(|| {
         Diagnostic::error(Code::Usage, "this input gives no name for a library")
             .with_remedy("name the output with `-o`")
     })?;
-    refuse_other_source(Path::new(&[stem, ".h".as_ref()].into_iter().collect::<OsString>()), Backend::C)?;
     Ok(stem.into())
 }

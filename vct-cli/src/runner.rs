@@ -49,7 +49,10 @@ impl<'a> Runner<'a> {
         }
         let result = match plan {
             Plan::Check | Plan::Listing(_) => build.check(),
-            Plan::File(product, path) => self.with_depfile(&build, *product, path, build.write_file(*product, path)),
+            Plan::File(product, path) if self.command.output.is_none() => {
+                build.guard_default_name().write_file(*product, path)
+            }
+            Plan::File(product, path) => build.write_file(*product, path),
             Plan::StandardOutput(product) => build.write_to(*product, &mut terminal::standard_output()?),
             Plan::Batch(product, folder) => self.batch(&build, *product, folder, count),
             Plan::UnnamedExecutable => build.executable().map(|(executable, report)| {
@@ -74,7 +77,7 @@ impl<'a> Runner<'a> {
             build.observe_commands(&terminal::show_command);
         }
         if self.command.writes_depfiles {
-            build.track_dependencies();
+            build.write_depfiles(self.argument_files, self.command.depfile.as_deref());
         }
         for input in inputs {
             if plan::is_standard_stream(&input) {
@@ -89,8 +92,7 @@ impl<'a> Runner<'a> {
     fn batch(&mut self, build: &Build, product: Product, folder: &Path, count: usize) -> Result<Report, Diagnostics> {
         // The commands of `-v` come from other threads, which would write over the bar.
         let progress = terminal::progress_bar(count, count > 1 && !self.command.verbose);
-        let ended = build.write_each(product, folder, |output, result| {
-            let result = self.with_depfile(build, product, output, result);
+        let ended = build.write_each(product, folder, |_, result| {
             match &result {
                 Ok(report) if report.warnings().is_empty() && report.trace().is_empty() => self.show(result),
                 _ => progress.suspend(|| self.show(result)),
@@ -99,19 +101,6 @@ impl<'a> Runner<'a> {
         });
         progress.finish_and_clear();
         ended.map(|_| Report::default())
-    }
-
-    fn with_depfile(
-        &self,
-        build: &Build,
-        product: Product,
-        output: &Path,
-        result: Result<Report, Diagnostics>,
-    ) -> Result<Report, Diagnostics> {
-        if let (Ok(report), true) = (&result, self.command.writes_depfiles) {
-            build.write_depfile((product, output), report, self.argument_files, self.command.depfile.as_deref())?;
-        }
-        result
     }
 
     fn show(&mut self, result: Result<Report, Diagnostics>) {

@@ -32,6 +32,7 @@ pub mod driver;
 mod emit;
 pub mod llvm;
 mod parts;
+mod reservations;
 
 use emit::put;
 #[doc(inline)]

@@ -57,12 +57,13 @@ pub(crate) fn for_each(
         }
     };
     parts.iter().for_each(|part| exchange(program, &part.defined));
-    let mut hooks = (take(&mut program.initializers), take(&mut program.finalizers));
+    let mut in_first =
+        (take(&mut program.initializers), take(&mut program.finalizers), take(&mut program.reservations));
     sort_by_key(&mut parts, |part| std::cmp::Reverse(part.weight));
     for part in parts {
         (program.live, program.texts) = (part.live, part.texts);
-        (program.initializers, program.finalizers) =
-            if part.name.position == 0 { take(&mut hooks) } else { Default::default() };
+        (program.initializers, program.finalizers, program.reservations) =
+            if part.name.position == 0 { take(&mut in_first) } else { Default::default() };
         exchange(program, &part.defined);
         write(program, Some(part.name))?;
         exchange(program, &part.defined);
@@ -131,7 +132,7 @@ fn labelled_function(referent: Referent) -> Option<SymbolId> {
     if let Referent::Label { function, .. } = referent { Some(function) } else { None }
 }
 
-fn is_defined(program: &Program, id: SymbolId) -> bool {
+pub(crate) fn is_defined(program: &Program, id: SymbolId) -> bool {
     program.body(id).is_some() || matches!(program.symbol(id).kind, SymbolKind::Variable { data: Some(_), .. })
 }
 
@@ -206,6 +207,10 @@ fn rename(program: &mut Program, config: &Config, is_shared: &[bool], suffix: u6
     for id in &program.live {
         let symbol = &mut program.symbols[id.index()];
         if symbol.linkage != Linkage::Internal {
+            // Only the part that defines it can name it in a way that a shared object's linker knows to be local.
+            if is_shared[id.index()] && symbol.visibility == Visibility::Default && !program.is_for_executable {
+                symbol.facts -= Facts::LOCAL;
+            }
             continue;
         }
         // clang numbers string literals through the file, so one more would rename all that follow.

@@ -13,6 +13,8 @@ pub mod diag;
 pub mod fault;
 #[doc(hidden)]
 pub mod features;
+#[doc(hidden)]
+pub mod float_mode;
 pub mod hir;
 #[doc(hidden)]
 pub mod import;

@@ -23,6 +23,7 @@ mod debug;
 pub mod frame;
 pub mod graph;
 pub mod hir;
+mod hooks;
 pub mod library;
 pub mod liveness;
 pub mod lower;
@@ -30,7 +31,7 @@ mod pass_limit;
 mod passes;
 mod pipeline;
 mod reflection;
-mod run_once;
+pub mod reservations;
 mod schedule;
 mod target_check;
 mod trace;
@@ -123,7 +124,7 @@ pub fn compile(
             (prepared, c_library) = (converted.0, Some(converted.1));
         }
         let reflection = extras.reflection.then(|| prepared.reflect(config, c_library.as_ref()));
-        let prepared = prepared.run_library_hooks_once(config)?;
+        let prepared = prepared.wrap_hooks(config)?;
         let (finished, mut warnings) = prepared.with_plan(config, |mut plan| {
             let built = schedule::build_bodies(&plan, &limit, times)?;
             trace += &built.trace;
@@ -134,6 +135,7 @@ pub fn compile(
             times.time(Stage::Analyse, || liveness::find_live(&mut plan.program));
             plan.program.library = times.time(Stage::Analyse, || library::describe(&plan));
             let claims = times.time(Stage::Analyse, || Claims::of(&plan))?;
+            plan.program.reservations = reservations::find(module, &plan);
             if config.remarks() {
                 trace.extend(liveness::remarks(&plan.program, plan.module));
             }

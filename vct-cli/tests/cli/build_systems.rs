@@ -65,11 +65,36 @@ fn ninja_follows_depfiles() {
 }
 
 #[test]
+fn both_tools_watch_names_that_make_would_expand() {
+    const HEADERS: [&str; 3] = ["~", "a=b.h", "h[1] $#:.h"];
+    let sandbox = Sandbox::new();
+    sandbox.write("flags", "'a[1].vct' extra.c");
+    sandbox.write("a[1].vct", "vct 1; module a; fn main() -> i32 { return 0; }");
+    sandbox.write("extra.c", &HEADERS.map(|name| format!("#include \"{name}\"\n")).concat());
+    HEADERS.iter().chain(&["a1.vct"]).for_each(|name| sandbox.write(name, ""));
+    sandbox.write("Makefile", "made:\n\t\"$$VCT\" @flags -MD -o made\n-include made.d\n");
+    let rule =
+        "rule vct\n  command = \"$$VCT\" @flags -MD -o $out\n  depfile = $out.d\n  deps = gcc\nbuild built: vct\n";
+    sandbox.write("build.ninja", &format!("builddir = state\n{rule}"));
+    let date = |name: &str, time| File::open(sandbox.path(name)).unwrap().set_modified(time).unwrap();
+    for (program, idle) in [(Tool::Make, "is up to date"), (Tool::Ninja, "no work to do")] {
+        Ran::of(&mut tool(&sandbox, program)).succeeds();
+        for name in HEADERS.into_iter().chain(["a[1].vct", "a1.vct"]) {
+            date(name, SystemTime::now() + Duration::from_secs(1000));
+            let plan = Ran::of(tool(&sandbox, program).arg("-n")).stdout();
+            assert!(plan.contains(if name == "a1.vct" { idle } else { "@flags" }), "{name}: {plan}");
+            date(name, SystemTime::now() - Duration::from_secs(1000));
+        }
+    }
+}
+
+#[test]
 fn a_depfile_is_refused_if_it_would_do_harm() {
     let sandbox = Sandbox::new();
     sandbox.module("m", "");
     fs::copy(sandbox.path("m.vct"), sandbox.path("a;b.vct")).unwrap();
     sandbox.run("-S -MD a;b.vct -o out.c").ends(1, &["a depfile cannot name", "`;`"]);
+    assert!(!sandbox.path("out.c").exists());
     sandbox.run("-S m.vct -MF m.vct").ends(2, &["the depfile would overwrite `m.vct`"]);
     sandbox.run("-S -MD m.vct -o -").ends(2, &["none is written"]);
     sandbox.run("-lib -MD m.vct").succeeds();

@@ -170,3 +170,18 @@ fn types_that_double_at_each_level_keep_the_header_small() {
     assert!(sandbox.read("m.h").len() < 300_000);
     build_host(&sandbox, "m_S199 s = {0}; m_f(instance, &s);");
 }
+
+#[test]
+fn no_name_is_taken_from_the_c_library() {
+    let sandbox = Sandbox::new();
+    sandbox.module("timer", "#[export_c] fn tick() -> i32 { return 7; }");
+    sandbox.run("-lib-static timer.vct").succeeds();
+    sandbox.write(
+        "host.c",
+        "#include <time.h>\n#include \"timer.h\"\nint main(void) { return libtimer_tick(libtimer_create()); }",
+    );
+    sandbox.run("-run host.c libtimer.a").ends(7, &[]);
+    sandbox.run("-lib -lib-prefix=timer timer.vct").ends(2, &["`timer_create`, which the C library has"]);
+    sandbox.module("clock", "#[export_c] fn gettime() {}");
+    sandbox.run("-lib clock.vct").ends(1, &["clock.vct:2:", "`clock_gettime`", "the C library has"]);
+}

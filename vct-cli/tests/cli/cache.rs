@@ -156,3 +156,38 @@ fn the_entries_used_longest_ago_make_room() {
     assert_eq!((build(1), sandbox.read("cache/mine").as_str()), (1, "not an entry"));
     sandbox.run("m.vct -cache-dir=hello.c").ends(1, &["cannot write the cache `hello.c`"]);
 }
+
+#[test]
+fn what_the_system_compiler_reads_for_itself_is_never_stale() {
+    let sandbox = Sandbox::new();
+    sandbox.module(
+        "m",
+        r#"extern global blob: [8]u8;
+        #[file_assembly(".pushsection .rodata\n.globl blob\nblob: .INCBIN \"my data\"\n.byte 0\n.popsection")]
+        const BLOB: i32 = 0;
+        fn main() -> i32 { @print(&blob as str); return 0; }"#,
+    );
+    sandbox.module("n", "extern global NUMBER: i32; fn main() -> i32 { return NUMBER; }");
+    for (number, text) in [(3, "old"), (4, "new")] {
+        sandbox.write("my data", text);
+        for flags in ["-cc-launcher=env", "-llvm"] {
+            let printed = sandbox.run(&format!("{flags} -cache-dir=cache -MD -run m.vct -o m")).succeeds();
+            assert_eq!((printed.trim_end(), &*sandbox.read("m.d")), (text, "m: \\\n m.vct \\\n my\\ data\n"));
+        }
+        sandbox.write("first.h", &format!("int own __asm__(\"NUMBER\") = {number};"));
+        sandbox.run("-cache-dir=cache -run n.vct -Xcc -include -Xcc first.h").ends(number, &[]);
+    }
+}
+
+#[test]
+fn a_source_that_is_saved_during_a_build_is_taken_as_it_was_read() {
+    let sandbox = Sandbox::new();
+    let text = |status| format!("vct 1; module m; {} fn main() -> i32 {{ return {status}; }}", " ".repeat(1 << 20));
+    // The compiler is first asked for its identity, after the source has been read and before it is parsed.
+    sandbox.tool("saving", "if [ \"$1\" = -dM ]; then cat saved > m.vct; fi; exec gcc \"$@\"");
+    for saved in [text(4), String::new()] {
+        sandbox.write("m.vct", &text(3));
+        sandbox.write("saved", &saved);
+        sandbox.run("-cache-dir=cache -cc=../bin/saving -run m.vct").ends(3, &[]);
+    }
+}

@@ -114,3 +114,35 @@ fn llvm_ir_goes_to_the_newest_clang_with_its_optimiser_off_below_o3() {
     assert_eq!(chosen(&sandbox, &mut sandbox.vct("-llvm -c -O3 answer.vct")), "clang");
     assert!(!sandbox.read("log").contains("-disable-llvm-passes"));
 }
+
+#[test]
+fn a_function_that_starts_or_ends_the_program_unwinds_when_it_is_called() {
+    let sandbox = Sandbox::new();
+    let items = r#"global calls: i32;
+        #[init] fn load() { @print("load"); calls = calls + 1; if (calls > 1) { panic("loaded"); } }
+        #[init] fn later() { @print("later"); }
+        #[finalize] fn end() { panic("ended"); }
+        fn main() -> i32 {
+            if (calls > 1) { panic("again"); }
+            let pointer = end;
+            try { load(); } catch message { @print(message); }
+            try { pointer(); } catch message { @print(message); }
+            try { main(); } catch message { @print(message); }
+            return 0;
+        }"#;
+    sandbox.module("m", items);
+    for mode in ["-run", "-O2 -llvm -run", "-interpret"] {
+        let ran = sandbox.run(&format!("{mode} m.vct"));
+        ran.ends(101, &["panic: ended"]);
+        assert_eq!(ran.stdout(), "load\nlater\nload\nloaded\nended\nagain\n", "{mode}");
+    }
+    sandbox.module("end", r#"#[finalize] pub fn end() { panic("ended"); }"#);
+    sandbox.module(
+        "m",
+        "extern fn end(); extern fn exit(status: i32);
+        fn main() -> i32 { try { end(); } catch message { @print(message); } try { exit(0); } catch message {} return 1; }",
+    );
+    let ran = sandbox.run("-run m.vct end.vct");
+    ran.ends(101, &["panic: ended"]);
+    assert_eq!(ran.stdout(), "ended\n");
+}

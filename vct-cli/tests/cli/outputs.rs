@@ -73,3 +73,30 @@ fn one_bad_input_fails_alone() {
     sandbox.run("-c bad.c hello.c").ends(1, &["while compiling `bad.c`", "bad.c:1:"]);
     assert!(sandbox.path("hello.o").exists() && !sandbox.path("bad.o").exists());
 }
+
+#[test]
+fn an_output_that_is_not_named_replaces_only_its_own_kind() {
+    let sandbox = Sandbox::new();
+    sandbox.module("m", "fn main() -> i32 { return 0; }");
+    fs::create_dir(sandbox.path("out")).unwrap();
+    for (flags, output) in [
+        ("-lib -o meter", "meter.h"),
+        ("-lib -o meter", "libmeter.so"),
+        ("-lib-static -o libmeter.a", "meter.h"),
+        ("", "a.out"),
+        ("-c", "m.o"),
+        ("-S -MD", "m.d"),
+        ("-w -emit-library", "m.vctlib"),
+        ("-out-dir out", "out/m"),
+        ("-emit-hir -out-dir out", "out/m.vct"),
+    ] {
+        let arguments = format!("{flags} m.vct");
+        sandbox.write(output, "private:\nmine\n");
+        sandbox.run(&arguments).ends(2, &[&format!("`{output}`, which vct did not write")]);
+        assert_eq!(sandbox.read(output), "private:\nmine\n");
+        fs::remove_file(sandbox.path(output)).unwrap();
+        (0..2).for_each(|_| _ = sandbox.run(&arguments).succeeds());
+    }
+    sandbox.write("named", "mine");
+    sandbox.run("-S m.vct -o named").succeeds();
+}

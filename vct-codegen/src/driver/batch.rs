@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc;
 use std::thread;
 
-use vct_ir::config::{Backend, Config};
+use vct_ir::config::Config;
 use vct_ir::context::Context;
 use vct_ir::diag::{Code, Diagnostic, Diagnostics};
 use vct_ir::table::sort;
@@ -17,8 +17,8 @@ use vct_ir::text::options;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::build::{Build, Input, Product, Report};
-use super::c_library::LibraryPaths;
-use super::output::{cannot_write, refuse_other_source};
+use super::depfile::files_of;
+use super::output::cannot_write;
 use super::session::Session;
 
 type Outcome = Result<Report, Diagnostics>;
@@ -41,7 +41,7 @@ impl Build<'_> {
     /// into `folder`, which is created if it is missing. Every input may import the build's libraries.
     ///
     /// `on_done` is called on this thread, in the order of the inputs, with each one's output and how it went. A bad input
-    /// fails alone. Returns how many failed.
+    /// fails alone, as does one whose output would replace a file that libVCT did not write. Returns how many failed.
     ///
     /// # Errors
     ///
@@ -173,13 +173,8 @@ impl<'a> Batch<'a> {
         if output.metadata().is_ok_and(|file| self.input_files.binary_search(&(file.dev(), file.ino())).is_ok()) {
             whole.refuse_to_overwrite_input(&output)?;
         }
-        match self.product {
-            Product::Text => refuse_other_source(&output, self.config.backend())?,
-            product if product.is_c_library() => {
-                refuse_other_source(&LibraryPaths::new(product, &output)?.header, Backend::C)?
-            }
-            _ => {}
-        }
+        let mut depfile = whole.depfile.clone();
+        depfile.iter_mut().for_each(|request| request.extra.extend(files_of(&whole.libraries)));
         let is_alone = whole.inputs.len() == 1;
         let one = Build {
             config: &self.config,
@@ -191,6 +186,8 @@ impl<'a> Batch<'a> {
             checks_options: is_alone,
             jobserver: whole.jobserver.clone(),
             compilers: whole.compilers.clone(),
+            depfile,
+            names_output: true,
             ..*whole
         };
         one.write_file(self.product, output)

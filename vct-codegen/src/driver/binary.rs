@@ -15,7 +15,9 @@ use vct_ir::timing::Stage;
 
 use super::build::{Input, Product};
 use super::c_library::{self, Interface};
+use super::clashes;
 use super::compile::{Queue, Source};
+use super::depfile::headers_of;
 use super::input::{FileKind, cannot_read};
 use super::output::buffered;
 use super::session::{Failed, Session};
@@ -31,6 +33,8 @@ pub(super) struct Gathered {
     /// These two are the last module's.
     pub(super) interface: Option<Interface>,
     pub(super) head: UnitHead,
+    /// Whether the last module's assembly reads files.
+    pub(super) reads_files: bool,
     pub(super) uncached: Vec<Uncached>,
 }
 
@@ -100,7 +104,10 @@ impl Session<'_> {
             Product::SharedLibrary => toolchain.link_shared(&objects, &script, soname, output),
             _ => toolchain.link(&objects, &[], output),
         });
-        let message = self.record(linked)?;
+        let message = self.record(linked.map_err(clashes::explain))?;
+        if product == Product::Executable {
+            self.record(clashes::check_exports(&objects, output))?;
+        }
         self.report.warnings.extend(self.build.config.screen(message.into_iter().collect()));
         self.ensure_no_errors().map(|()| interface)
     }
@@ -134,12 +141,9 @@ impl Session<'_> {
             gathered.uncached.drain(..).for_each(|unit| unit.store(build.config));
         }
         self.report.warnings.extend(build.config.screen(said));
-        if let Some(dependencies) = &mut self.report.dependencies {
-            gathered
-                .objects
-                .iter()
-                .filter(|object| object.starts_with(scratch.path()))
-                .for_each(|object| dependencies.add_headers_of(object));
+        if build.depfile.is_some() {
+            let compiled = gathered.objects.iter().filter(|object| object.starts_with(scratch.path()));
+            self.report.included.extend(compiled.flat_map(|object| headers_of(object)));
         }
         self.ensure_no_errors().map(|()| gathered)
     }
@@ -180,6 +184,8 @@ impl Session<'_> {
         gathered.objects.extend(objects.into_iter().map(|(_, object)| object));
         gathered.interface =
             made.c_library.map(|library| Interface { header: library.header.into_bytes(), symbols: library.symbols });
+        gathered.reads_files = made.included.is_some();
+        self.report.included.extend(made.included.into_iter().flatten());
         gathered.head = made.reflection.unwrap_or_default();
         Ok(())
     }

@@ -18,7 +18,8 @@ use vct_ir::hir::Module;
 use vct_ir::timing::TimeReport;
 
 use super::c_library::LibraryPaths;
-use super::depfile::Dependencies;
+use super::child::Child;
+use super::depfile::{Depfile, DepfileRequest};
 use super::executable::Executable;
 use super::input::{self, FileKind, STANDARD_INPUT_NAME, open_standard_input};
 use super::jobs::Jobserver;
@@ -85,7 +86,8 @@ pub struct Report {
     pub(super) findings: Vec<vct_opt::hir::Findings>,
     /// The options of the modules that were read, if any option is overridden.
     pub(super) options: Vec<String>,
-    pub(super) dependencies: Option<Dependencies>,
+    /// The headers, and the files of assembly, that were read besides the inputs.
+    pub(super) included: Vec<PathBuf>,
 }
 
 impl Report {
@@ -178,7 +180,9 @@ pub struct Build<'a> {
     pub(super) arenas: Option<&'a Context>,
     pub(super) leaks_memory: bool,
     pub(super) wants_findings: bool,
-    pub(super) tracks_dependencies: bool,
+    pub(super) depfile: Option<DepfileRequest<'a>>,
+    /// Whether the output's name is a default, and so may be that of a file that somebody wrote.
+    pub(super) names_output: bool,
     /// Whether each `-D` must name an option of these inputs.
     pub(super) checks_options: bool,
     pub(super) jobserver: Jobserver,
@@ -196,7 +200,8 @@ impl<'a> Build<'a> {
             arenas: None,
             leaks_memory: false,
             wants_findings: true,
-            tracks_dependencies: false,
+            depfile: None,
+            names_output: false,
             checks_options: true,
             jobserver: Jobserver::default(),
             compilers: Arc::default(),
@@ -263,10 +268,17 @@ impl<'a> Build<'a> {
         self
     }
 
-    /// Notes what each output is made from, for [`Build::write_depfile`].
+    /// Writes a depfile with each output file: at `path`, or else beside it. It also lists `extra`.
     #[doc(hidden)]
-    pub fn track_dependencies(&mut self) -> &mut Self {
-        self.tracks_dependencies = true;
+    pub fn write_depfiles(&mut self, extra: &[PathBuf], path: Option<&'a Path>) -> &mut Self {
+        self.depfile = Some(DepfileRequest { extra: extra.to_vec(), path });
+        self
+    }
+
+    /// Says that the output's name is a default, which the user has not spelt out.
+    #[doc(hidden)]
+    pub fn guard_default_name(&mut self) -> &mut Self {
+        self.names_output = true;
         self
     }
 
@@ -292,7 +304,7 @@ impl<'a> Build<'a> {
             config: self.config,
             launcher: &self.launcher,
             scratch,
-            lists_headers: self.tracks_dependencies,
+            lists_headers: self.depfile.is_some(),
         })
     }
 
@@ -310,15 +322,19 @@ impl<'a> Build<'a> {
     /// has not changed is not written again.
     ///
     /// For a C library, `DIR/NAME` stands for `DIR/libNAME.so` or `DIR/libNAME.a`, and for the header `DIR/NAME.h`.
+    /// A file that `path` does not spell out is replaced only if it is of the kind that libVCT writes there.
     pub fn write_file(&self, product: Product, path: impl AsRef<Path>) -> Result<Report, Diagnostics> {
         let path = path.as_ref();
-        if !product.is_c_library() {
-            self.refuse_to_overwrite_input(path)?;
-            return Session::run(self, |session| session.write_file(product, path)).map(|((), report)| report);
-        }
-        let paths = LibraryPaths::new(product, path)?;
-        [&paths.library, &paths.header].into_iter().try_for_each(|path| self.refuse_to_overwrite_input(path))?;
-        Session::run(self, |session| session.write_c_library(product, &paths)).map(|((), report)| report)
+        let library = product.is_c_library().then(|| LibraryPaths::new(product, path)).transpose()?;
+        let outputs = library.as_ref().map_or([path; 2], |paths| [&paths.library, &paths.header]);
+        outputs.into_iter().try_for_each(|output| self.refuse_to_overwrite_input(output))?;
+        let depfile = Depfile::plan(self, outputs)?;
+        let ((), mut report) = Session::run(self, |session| match &library {
+            Some(paths) => session.write_c_library(product, paths, self.names_output || paths.library != path),
+            None => session.write_file(product, path),
+        })?;
+        depfile.map(|depfile| depfile.write(std::mem::take(&mut report.included))).transpose()?;
+        Ok(report)
     }
 
     /// Links the inputs into a program that can be run, and that leaves no file behind.
@@ -332,7 +348,9 @@ impl<'a> Build<'a> {
     pub fn run(&self, arguments: &[impl AsRef<OsStr>]) -> Result<(i32, Report), Diagnostics> {
         let (executable, report) = self.executable()?;
         let cannot_run = |error| Diagnostic::error(Code::CannotRun, format!("cannot start the program: {error}"));
-        let status = executable.command().args(arguments).status().map_err(cannot_run)?;
+        let status = Child::spawn(executable.command().args(arguments))
+            .and_then(|mut child| child.wait())
+            .map_err(cannot_run)?;
         Ok((status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or(0)), report))
     }
 

@@ -39,8 +39,13 @@ impl LibraryPaths {
 }
 
 impl Session<'_> {
-    /// Neither file is replaced until both are ready.
-    pub(super) fn write_c_library(&mut self, product: Product, paths: &LibraryPaths) -> Result<(), Failed> {
+    /// Neither file is replaced until both are ready. `guards_library` is whether its path was not spelt out.
+    pub(super) fn write_c_library(
+        &mut self,
+        product: Product,
+        paths: &LibraryPaths,
+        guards_library: bool,
+    ) -> Result<(), Failed> {
         let [library, header] = [&paths.library, &paths.header].map(|path| format!("`{}`", path.display()));
         let destination = |path: &Path| match Destination::of_path(path)? {
             Destination::File(destination) => Ok(destination),
@@ -55,6 +60,8 @@ impl Session<'_> {
         let interface = self.make_binary(product, &scratch, &staged.path, paths.library.file_name())?;
         let text = interface.expect("a C library has an interface").header;
         self.record_write(&header, file.write_all(&text))?;
+        self.guard(&paths.header, Product::Header, true)?;
+        self.guard(&paths.library, product, guards_library)?;
         self.record_write(&library, staged.commit())?;
         self.record_write(&header, staged_header.commit_if_changed())
     }
@@ -67,7 +74,8 @@ pub(super) fn check_inputs(product: Product, inputs: &[Input]) -> Result<(), Dia
         match (input.kind()?, input) {
             (FileKind::Module(_) | FileKind::Container(_), _) => modules += 1,
             (FileKind::Linkable, Input::File(path))
-                if product == Product::StaticLibrary && path.extension() != Some("o".as_ref()) =>
+                if product == Product::StaticLibrary
+                    && !path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("o")) =>
             {
                 let message = format!("a static library cannot take in the library `{}`", path.display());
                 return Err(Diagnostic::error(Code::Usage, message).with_remedy("link the host with both"));

@@ -11,8 +11,8 @@ use vct_ir::diag::source::{BYTE_ORDER_MARK, SourceText, input_too_large};
 use vct_ir::diag::{Code, Diagnostic};
 use vct_ir::limits::MAX_INPUT_BYTES;
 
-/// Files from this size up are mapped, which saves a copy and a page fault for every 4 KiB.
-const MAP_FROM_BYTES: u64 = 256 << 10;
+/// From this size up, asking for a buffer's pages at once is quicker than a fault for each.
+const POPULATE_FROM_BYTES: usize = 256 << 10;
 
 /// A text format that becomes a module.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -45,16 +45,20 @@ pub(super) enum FileKind {
 impl FileKind {
     pub(super) fn of_path(path: &Path) -> Result<Self, Diagnostic> {
         let is_versioned_library = || {
-            let name = path.to_string_lossy();
+            let name = path.to_string_lossy().to_ascii_lowercase();
             name.trim_end_matches(|character: char| character == '.' || character.is_ascii_digit()).ends_with(".so")
         };
-        match path.extension().map(|extension| extension.as_encoded_bytes()) {
+        match path.extension().map(|extension| extension.as_encoded_bytes().to_ascii_lowercase()).as_deref() {
             Some(b"vct") => Ok(Self::Module(Some(Format::Hir))),
             Some(b"ll") => Ok(Self::Module(Some(Format::Llvm))),
             // Such as /dev/stdin, or the pipe of a shell's `<(...)`.
             None => Ok(Self::Module(None)),
             Some(b"vctlib") => Ok(Self::Container(Kind::Library)),
             Some(b"vctunit") => Ok(Self::Container(Kind::Unit)),
+            Some(b"c") if path.extension() == Some("C".as_ref()) => {
+                let message = format!("`{}` ends in `.C`, which means C++ to the system compiler", path.display());
+                Err(Diagnostic::error(Code::Unsupported, message).with_remedy("if it is C, make it end in `.c`"))
+            }
             Some(b"c") => Ok(Self::C),
             Some(b"o" | b"a") => Ok(Self::Linkable),
             Some(_) if is_versioned_library() => Ok(Self::Linkable),
@@ -82,19 +86,20 @@ pub(super) fn read(name: &str, file: io::Result<File>) -> Result<SourceText, Dia
     text.ok_or_else(|| input_too_large(name))
 }
 
-fn read_within_limit(mut file: File) -> io::Result<Option<SourceText>> {
+/// It takes a copy, since a mapping would change, or fault, if the file were saved during the build.
+fn read_within_limit(file: File) -> io::Result<Option<SourceText>> {
     let metadata = file.metadata()?;
     let size = if metadata.is_file() { metadata.len() } else { 0 };
     if size > MAX_INPUT_BYTES as u64 {
         return Ok(None);
     }
-    if size >= MAP_FROM_BYTES && io::Seek::stream_position(&mut file)? == 0 {
-        // SAFETY: the mapping is private and read-only. As with any compiler or linker, an input must not be
-        // rewritten while it is being compiled; our own outputs replace a file and never write into it.
-        let mapping = unsafe { memmap2::MmapOptions::new().populate().map_copy_read_only(&file)? };
-        return Ok(Some(Arc::new(mapping)));
+    let mut bytes = Vec::<u8>::with_capacity(size as usize);
+    if bytes.capacity() >= POPULATE_FROM_BYTES {
+        const LARGEST_PAGE: usize = 64 << 10;
+        let pages = bytes.as_mut_ptr().map_addr(|address| address.next_multiple_of(LARGEST_PAGE));
+        // SAFETY: the range is inside the buffer, and the advice changes no contents. An older kernel just refuses it.
+        unsafe { libc::madvise(pages.cast(), bytes.capacity() - LARGEST_PAGE, libc::MADV_POPULATE_WRITE) };
     }
-    let mut bytes = Vec::with_capacity(size as usize);
     file.take(MAX_INPUT_BYTES as u64 + 1).read_to_end(&mut bytes)?;
     Ok((bytes.len() <= MAX_INPUT_BYTES).then(|| Arc::new(bytes) as SourceText))
 }

@@ -4,11 +4,10 @@
 //! (a device, a pipe, a descriptor such as `/dev/stdout`) is written as a stream instead.
 
 use std::fs::{self, File, Metadata};
-use std::io::{self, BufWriter, Read, Write};
+use std::io::{self, BufWriter, Write};
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
-use vct_ir::config::Backend;
 use vct_ir::diag::{Code, Diagnostic};
 
 use super::stop::{StopHandle, Temporary};
@@ -58,19 +57,6 @@ pub(super) fn open_stream(path: &Path) -> io::Result<File> {
 /// Whether writing the file `output` would destroy `input`, under any name.
 pub(super) fn is_same_file(output: &Metadata, input: &Metadata) -> bool {
     output.is_file() && (output.dev(), output.ino()) == (input.dev(), input.ino())
-}
-
-/// Guards a name that the user did not spell out: `vct -S prog.ll` writes `prog.c`, which `prog.ll` may well have come from.
-pub fn refuse_other_source(path: &Path, backend: Backend) -> Result<(), Diagnostic> {
-    let (banner, mut opening) = (super::banner(backend), Vec::new());
-    let is_other = path.is_file()
-        && File::open(path).and_then(|file| file.take(banner.len() as u64).read_to_end(&mut opening)).is_ok()
-        && !banner.as_bytes().starts_with(&opening);
-    if is_other {
-        let message = format!("the output would overwrite `{}`, which vct did not write", path.display());
-        return Err(Diagnostic::error(Code::Usage, message).with_remedy("name the output with `-o`"));
-    }
-    Ok(())
 }
 
 /// Gives `write` a buffered view of `out`, and flushes it.

@@ -1,27 +1,33 @@
 //! Takes one input through the parser or importer, the optimiser and a back end.
 
+use std::collections::BTreeSet;
 use std::io::{self, Write};
 use std::mem;
 use std::num::NonZeroUsize;
+use std::path::PathBuf;
 
 use vct_ir::config::Backend;
 use vct_ir::container::{self, Kind, UnitHead};
 use vct_ir::diag::{Code, Diagnostic, Diagnostics};
 use vct_ir::hir::Module;
+use vct_ir::table::Id;
 use vct_ir::text::options;
 use vct_ir::timing::{Stage, Usage};
-use vct_ir::vir::Program;
+use vct_ir::vir::{Facts, Linkage, Program, Visibility};
 use vct_opt::c_library::CLibrary;
 use vct_opt::comptime::Ending;
 use vct_opt::{Compiled, Extras, Prepared};
 
 use super::build::{Input, Product};
 use super::fault::catch_faults;
+use super::included;
 use super::input::{FileKind, Format};
 use super::jobs::Token;
 use super::output::cannot_write;
+use super::replace::{LISTING_BANNER, banner};
 use super::session::{Failed, Session};
 use crate::parts::{self, PartName};
+use crate::reservations;
 
 /// Opens an output, has the given function fill it, and closes it. It is called only once the input is known to be
 /// good, so bad input never touches an output. Text for the system compiler may come in several parts.
@@ -36,6 +42,8 @@ const PANIC_STATUS: i32 = 101;
 pub(super) struct Byproducts {
     pub(super) c_library: Option<CLibrary>,
     pub(super) reflection: Option<UnitHead>,
+    /// What its assembly reads, if it reads files.
+    pub(super) included: Option<BTreeSet<PathBuf>>,
 }
 
 impl Session<'_> {
@@ -53,6 +61,10 @@ impl Session<'_> {
         sink: Sink,
     ) -> Result<Byproducts, Failed> {
         let config = self.build.config;
+        let needs_banner = self.build.names_output && matches!(product, Product::Hir | Product::Vir);
+        let opening = if needs_banner { LISTING_BANNER } else { "" };
+        let sink: Sink =
+            &mut |part, write| sink(part, &|out| out.write_all(opening.as_bytes()).and_then(|()| write(out)));
         self.with_module(input, |this, module| {
             let mut byproducts = Byproducts::default();
             let written = match product {
@@ -102,7 +114,8 @@ impl Session<'_> {
         if let Some(head) = &mut reflection {
             head.source_hash = container::source_hash(module)?;
         }
-        *byproducts = Byproducts { c_library, reflection };
+        *byproducts = Byproducts { c_library, reflection, included: included::files_of(&program, config) };
+        place(&mut program, product);
         report.findings.extend(findings);
         report.trace += &trace;
         let bodies = program.live.iter().filter_map(|&symbol| program.body(symbol));
@@ -114,10 +127,13 @@ impl Session<'_> {
                 if product == Product::Vir {
                     return vct_ir::vir::print(program, out);
                 }
-                out.write_all(super::banner(config.backend()).as_bytes())?;
+                out.write_all(banner(config.backend()).as_bytes())?;
                 match config.backend() {
-                    Backend::Llvm => crate::llvm::emit_program(program, config, out),
-                    _ => crate::c::emit_program(program, config, out),
+                    Backend::Llvm => crate::llvm::emit_program(program, config, out)
+                        .and_then(|()| reservations::write_llvm(program, out)),
+                    _ => {
+                        crate::c::emit_program(program, config, out).and_then(|()| reservations::write_c(program, out))
+                    }
                 }
             })
         };
@@ -226,6 +242,24 @@ impl Session<'_> {
     fn release<T>(&self, tables: T) {
         if self.build.leaks_memory {
             mem::forget(tables);
+        }
+    }
+}
+
+/// Keeps only those promises of `local` that position-independent code can rely on. A module that was imported has the
+/// ones that held for the kind of output that clang was making.
+fn place(program: &mut Program, product: Product) {
+    program.is_for_executable = product == Product::Executable;
+    for index in 0..program.live.len() {
+        let id = program.live[index];
+        let symbol = program.symbol(id);
+        // An executable takes a copy of a shared object's variable, which the shared object must then use too.
+        let stays_here = match program.is_for_executable {
+            true => parts::is_defined(program, id),
+            false => symbol.linkage == Linkage::External && program.body(id).is_some(),
+        };
+        if symbol.linkage != Linkage::Internal && symbol.visibility == Visibility::Default && !stays_here {
+            program.symbols[id.index()].facts -= Facts::LOCAL;
         }
     }
 }

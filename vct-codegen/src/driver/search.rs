@@ -13,6 +13,7 @@ use vct_ir::diag::{Code, Diagnostic};
 use vct_ir::table::sort_by_key;
 
 use super::cache::KeyMaker;
+use super::included;
 use super::process::Launcher;
 use super::toolchain::processor_flags;
 
@@ -105,8 +106,16 @@ impl SystemCompiler {
             .chain(self.leading_arguments.iter().map(OsString::as_os_str))
     }
 
-    pub(super) fn identify(&self, key: KeyMaker) -> KeyMaker {
-        key.with(format!("{:?}", self.command())).with_program(&self.program).with(&self.macros)
+    /// Adds all that decides which programs compile and assemble, unless a word of the command is beyond a key.
+    pub(super) fn identify(&self, key: KeyMaker) -> Option<KeyMaker> {
+        const VARIABLES: [&str; 3] = ["CCC_OVERRIDE_OPTIONS", "COMPILER_PATH", "GCC_EXEC_PREFIX"];
+        let mut key = key.with(format!("{:?}", self.command())).with_program(&self.program).with(&self.macros);
+        for word in self.leading_arguments.iter().filter(|word| !included::is_self_contained(word)) {
+            key = key.with_program(&which::which(word).ok()?);
+        }
+        let assemblers = Target::ALL.iter().map(|&target| gnu_triple(target) + "-as").chain(["as".to_owned()]);
+        key = assemblers.filter_map(|name| which::which(name).ok()).fold(key, |key, path| key.with_program(&path));
+        Some(VARIABLES.iter().fold(key, |key, name| key.with(env::var_os(name).unwrap_or_default().as_bytes())))
     }
 
     /// clang is told its target, and a compiler that does not say is trusted.

@@ -9,14 +9,15 @@ use vct_ir::container::Kind;
 use vct_ir::context::Context;
 use vct_ir::diag::source::SourceText;
 use vct_ir::diag::{Code, Diagnostic, Diagnostics};
+use vct_ir::float_mode;
 use vct_ir::timing::Stage;
 
 use super::build::{Build, Input, Product, Report};
-use super::depfile::Dependencies;
 use super::fault::catch_faults;
 use super::input::{FileKind, cannot_read};
 use super::output::{Destination, StagedFile, buffered, cannot_write, open_stream};
 use super::pipeline::Sink;
+use super::replace::refuse_other_file;
 use super::stop::Temporary;
 
 pub(super) struct Session<'a> {
@@ -42,10 +43,10 @@ impl<'a> Session<'a> {
             Some(arenas) => arenas.reconfigured(config),
             None => Context::new(config),
         };
-        let report =
-            Report { dependencies: build.tracks_dependencies.then(|| Dependencies::of(build)), ..Report::default() };
-        let mut session = Self { build, context, report, already_read: None };
-        match catch_faults(|| Ok(session.add_libraries().and_then(|()| work(&mut session))))? {
+        let mut session = Self { build, context, report: Report::default(), already_read: None };
+        match catch_faults(|| {
+            Ok(float_mode::with_default(|| session.add_libraries().and_then(|()| work(&mut session))))
+        })? {
             Ok(result) => Ok((result, session.report)),
             Err(Failed) if build.launcher.stop.is_stopped() => {
                 Err(Diagnostic::error(Code::Interrupted, "the build was stopped").into())
@@ -111,18 +112,27 @@ impl<'a> Session<'a> {
                 let staged = self.record_write(what, StagedFile::for_tool(destination, stop))?;
                 let scratch = self.scratch_folder()?;
                 self.make_binary(product, &scratch, &staged.path, None)?;
+                self.guard(path, product, self.build.names_output)?;
                 self.record_write(what, staged.commit())
             }
-            Destination::File(destination) => self.write_own(product, what, &mut |_, write| {
-                let (staged, file) = StagedFile::open(destination.clone(), stop)?;
-                buffered(file, write)?;
-                if product.is_unit() || product == Product::Library {
-                    staged.commit()
-                } else {
-                    staged.commit_if_changed()
-                }
-            }),
+            Destination::File(destination) => {
+                self.guard(path, product, self.build.names_output)?;
+                self.write_own(product, what, &mut |_, write| {
+                    let (staged, file) = StagedFile::open(destination.clone(), stop)?;
+                    buffered(file, write)?;
+                    if product.is_unit() || product == Product::Library {
+                        staged.commit()
+                    } else {
+                        staged.commit_if_changed()
+                    }
+                })
+            }
         }
+    }
+
+    /// If we chose the name `path`, refuses to replace a file of another kind there.
+    pub(super) fn guard(&mut self, path: &Path, product: Product, is_our_choice: bool) -> Result<(), Failed> {
+        self.record(if is_our_choice { refuse_other_file(path, product, self.build.config.backend()) } else { Ok(()) })
     }
 
     /// For a product whose bytes libVCT writes itself.
@@ -140,7 +150,12 @@ impl<'a> Session<'a> {
         let scratch = self.scratch_folder()?;
         let path = scratch.path().join("output");
         self.make_binary(product, &scratch, &path, None)?;
-        self.record(File::open(path).map_err(|error| cannot_read("the system compiler's output", &error)))
+        // A copy never has the number of a standard stream that the host has closed, which a child would replace.
+        self.record(
+            File::open(path)
+                .and_then(|file| file.try_clone())
+                .map_err(|error| cannot_read("the system compiler's output", &error)),
+        )
     }
 
     pub(super) fn only_input(&mut self) -> Result<&'a Input<'a>, Failed> {

@@ -6,10 +6,12 @@
 use std::os::unix::fs::DirBuilderExt;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command};
+use std::process::Command;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 use std::{fs, io};
+
+use super::child::Child;
 
 /// How long to wait for killed processes, which could otherwise still write into a folder that is being removed.
 const KILL_PATIENCE: Duration = Duration::from_secs(2);
@@ -100,7 +102,7 @@ impl StopHandle {
 
     pub(super) fn spawn(&self, command: &mut Command) -> io::Result<Supervised> {
         self.while_running(|resources| {
-            let child = command.process_group(0).spawn()?;
+            let child = Child::spawn(command.process_group(0))?;
             let group = ProcessGroup(child.id() as libc::pid_t);
             resources.groups.push(group);
             Ok(Supervised { child, group, owner: self.clone() })

@@ -15,6 +15,7 @@ use super::build::Product;
 use super::cache::{Key, KeyMaker};
 use super::compile::Source;
 use super::depfile::OBJECT_TARGET;
+use super::included;
 use super::process::Launcher;
 use super::search::{Family, SystemCompiler, split_command};
 use crate::c::switches;
@@ -60,14 +61,16 @@ pub(super) fn processor_flags(config: &Config) -> Vec<String> {
 }
 
 impl Toolchain<'_> {
-    pub(super) fn identify(&self, key: KeyMaker) -> KeyMaker {
-        self.compiler.identify(key)
+    /// There is no key if a flag may bring in what the key would not cover.
+    pub(super) fn identify(&self, key: KeyMaker) -> Option<KeyMaker> {
+        self.compiler.identify(key).filter(|_| included::verbatim(self.config).all(included::is_self_contained))
     }
 
     /// A hash of all that the object of a generated source depends on.
     pub(super) fn key_of(&self, source: &Source, placement: Placement) -> Option<Key> {
-        let key = self.identify(KeyMaker::new("part")).with(format!("{:?}", self.compile_flags(source, placement)));
-        Some(key.with(source.path.file_name()?.as_encoded_bytes()).with(fs::read(&source.path).ok()?).finish())
+        let key = self.identify(KeyMaker::new("part"))?.with(format!("{:?}", self.compile_flags(source, placement)));
+        let text = fs::read(&source.path).ok().filter(|text| !included::reads_files(text))?;
+        Some(key.with(source.path.file_name()?.as_encoded_bytes()).with(text).finish())
     }
 
     pub(super) fn compile(&self, source: &Source, placement: Placement) -> StepResult {
@@ -80,7 +83,9 @@ impl Toolchain<'_> {
         }
         let (mut command, mut operand) = (self.command(), as_operand(&source.path));
         let mut folder = None;
-        if let Some(launcher) = self.config.compiler_launcher() {
+        // A launcher may compile in another folder or on another machine, where assembly would not find its files.
+        let can_travel = |_: &_| !fs::read(&source.path).is_ok_and(|text| included::reads_files(&text));
+        if let Some(launcher) = self.config.compiler_launcher().filter(can_travel) {
             let (program, words) = split_command(launcher).ok_or_else(|| {
                 Diagnostic::error(
                     Code::CompilerNotFound,

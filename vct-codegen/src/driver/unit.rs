@@ -111,8 +111,8 @@ impl Session<'_> {
         self.already_read = Some(text);
         self.add_module(work)?;
         // A unit has no room for what the compilation said, so such a module has only its parts kept.
-        if let Some(key) = key.filter(|_| said(self) == before) {
-            let Gathered { objects, interface, head, uncached } = work.gathered;
+        if let Some(key) = key.filter(|_| said(self) == before && !work.gathered.reads_files) {
+            let Gathered { objects, interface, head, uncached, .. } = work.gathered;
             let mut head = head.clone();
             if !work.product.is_unit() {
                 head.sections[Section::Options as usize].extend(self.report.options[first_option..].iter().map(
@@ -133,12 +133,13 @@ impl Session<'_> {
         Ok(())
     }
 
-    /// There is none without a compiler, whose absence is reported after the module's own errors.
+    /// There is none if the compiler's flags allow none, or without a compiler, whose absence is reported after the
+    /// module's own errors.
     fn key_of_module(&self, text: &SourceText, work: &Work) -> Option<Key> {
         let (config, name) = (self.build.config, work.input.name());
         let toolchain = self.build.toolchain(Some(config.backend()), work.scratch.path()).ok()?;
         let role = format!("{:?} {} {}", work.product, work.number, self.build.wants_findings);
-        let key = toolchain.identify(KeyMaker::new("module").with_ourselves()).with(config.fingerprint()).with(role);
+        let key = toolchain.identify(KeyMaker::new("module").with_ourselves())?.with(config.fingerprint()).with(role);
         Some(key.with(self.context.libraries_hash().to_le_bytes()).with(&*name).with((**text).as_ref()).finish())
     }
 }

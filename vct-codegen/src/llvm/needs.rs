@@ -77,8 +77,9 @@ impl Needs {
         sort(&mut intrinsics);
         intrinsics.into_iter().for_each(|intrinsic| intrinsic.declare(module, out));
         module.shared_attributes(out);
-        // Only a module with `main` is sure to end up in an executable, where thread-locals have fixed offsets.
-        let is_executable = module.find("main").is_some_and(|main| module.program.body(main).is_some());
+        // In an executable, thread-locals have fixed offsets. Without `main`, `-Xcc -shared` may yet make it a library.
+        let is_executable = module.program.is_for_executable
+            && module.find("main").is_some_and(|main| module.program.body(main).is_some());
         put!(out, "!llvm.module.flags = !{!2, !3", is_executable.then_some(", !4"));
         out.put(module.debug.as_ref().map(|_| ", !5, !6"));
         let marks: Vec<_> = (FIRST_MARK..).zip(safeguards::module_flags(module.program)).collect();

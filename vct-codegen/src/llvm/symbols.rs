@@ -258,6 +258,8 @@ pub(super) fn linkage(symbol: &Symbol, is_defined: bool, out: &mut Buffer) {
         out.put("dso_local ");
     }
     out.put(match symbol.visibility {
+        // LLVM lists a hidden symbol even if no use of it is left, and then as no thread-local, which fails the link.
+        _ if !is_defined && symbol.facts.contains(Facts::THREAD_LOCAL) => "",
         Visibility::Default => "",
         Visibility::Hidden => "hidden ",
         Visibility::Protected => "protected ",

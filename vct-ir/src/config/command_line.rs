@@ -182,7 +182,7 @@ impl CommandLine {
 
 /// Whether an input is one that every module of the command may import.
 pub fn is_library_file(input: &Path) -> bool {
-    input.extension().is_some_and(|extension| extension == "vctlib")
+    input.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("vctlib"))
 }
 
 /// Whether the arguments ask for diagnostics as JSON.

@@ -220,10 +220,11 @@ pub fn source_hash(module: &Module) -> Result<String, crate::diag::Diagnostics> 
         Some((_, text)) => text.strip_prefix(BYTE_ORDER_MARK).unwrap_or(text),
         None => module.print(&mut printed).map(|()| &printed)?,
     };
-    for line in text.trim_ascii_end().split(|&byte| byte == b'\n') {
-        hasher.update(line.strip_suffix(b"\r").unwrap_or(line));
+    let lines = text.trim_ascii_end().split(|&byte| byte == b'\n');
+    for line in lines.flat_map(|line| line.strip_suffix(b"\r").unwrap_or(line).split(|&byte| byte == b'\r')) {
+        hasher.update(line);
         hasher.update(b"\n");
     }
-    module.library_hashes().iter().for_each(|hash| hasher.update(&hash.to_le_bytes()));
+    module.library_versions().iter().for_each(|(_, hash)| hasher.update(&hash.to_le_bytes()));
     Ok(format!("{:032x}", hasher.digest128()))
 }

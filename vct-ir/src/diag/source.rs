@@ -82,6 +82,28 @@ pub fn input_too_large(name: &str) -> Diagnostic {
     Diagnostic::error(Code::LimitExceeded, message).with_remedy("split it into several modules")
 }
 
+/// Refuses UTF-16 and UTF-32, which show by a byte order mark or by zeros between the first letters.
+#[doc(hidden)]
+pub fn refuse_wide_text(name: &str, text: &[u8]) -> Result<(), Diagnostic> {
+    let encoding = match text {
+        [0xFF, 0xFE, 0, 0, ..]
+        | [0, 0, 0xFE, 0xFF, ..]
+        | [1..=0x7F, 0, 0, 0, 1..=0x7F, 0, ..]
+        | [0, 0, 0, 1..=0x7F, 0, ..] => "UTF-32",
+        [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..] | [1..=0x7F, 0, 1..=0x7F, 0, ..] | [0, 1..=0x7F, 0, 1..=0x7F, ..] => {
+            "UTF-16"
+        }
+        _ => return Ok(()),
+    };
+    let error = Diagnostic::error(Code::InvalidEncoding, format!("this text is {encoding}, not UTF-8"));
+    Err(error.at(Location::new(name, 1, 1)).with_remedy("save it as UTF-8"))
+}
+
+/// The offset of the last byte of each line's ending, which is LF, CRLF or CR.
+fn line_ends(text: &[u8]) -> impl Iterator<Item = usize> {
+    memchr::memchr2_iter(b'\n', b'\r', text).filter(|&end| !text[end..].starts_with(b"\r\n"))
+}
+
 struct SourceFile {
     name: String,
     start: Position,
@@ -156,7 +178,7 @@ impl TextIndex {
 
     fn new(bytes: &[u8]) -> Self {
         let first = if bytes.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() } else { 0 };
-        let later = memchr::memchr_iter(b'\n', bytes).map(|newline| newline + 1);
+        let later = line_ends(bytes).map(|end| end + 1);
         let totals = bytes.chunks(Self::BLOCK_BYTES).scan(0, |total, block| {
             *total += count_characters(block);
             Some(*total)

@@ -122,17 +122,22 @@ pub(crate) fn binding_traits(tables: &Tables, traits: super::tables::TraitSetId)
     words.join(",")
 }
 
-/// The key of the item `name` inside the one whose key is `outer`. It holds only what every assembler takes.
+/// The key of the item `name` inside the one whose key is `outer`.
 pub(super) fn key_inside(tables: &Tables, outer: NameId, name: &str) -> NameId {
     let mut key = if outer == NameId::EMPTY { "vct.".to_owned() } else { format!("{}.", &tables.names[outer]) };
-    for byte in name.bytes() {
+    push_linker_safe(&mut key, name.as_bytes());
+    intern_key(tables, key)
+}
+
+/// Spells any name, one to one, in characters that every assembler takes.
+pub fn push_linker_safe(symbol: &mut String, name: &[u8]) {
+    for &byte in name {
         if byte.is_ascii_alphanumeric() || byte == b'_' {
-            key.push(byte.into());
+            symbol.push(byte.into());
         } else {
-            write!(key, "${byte:02x}").expect("a string takes any text");
+            write!(symbol, "${byte:02x}").expect("a string takes any text");
         }
     }
-    intern_key(tables, key)
 }
 
 fn intern_key(tables: &Tables, key: String) -> NameId {

@@ -127,9 +127,9 @@ impl Module {
         Some((links.imports[stored.import.index()].library.clone(), stored.declaration))
     }
 
-    /// A hash of each library that the module has, directly or not.
+    /// The name and a hash of each library that the module has, directly or not.
     #[doc(hidden)]
-    pub fn library_hashes(&self) -> Vec<u128> {
-        self.links().imports.iter().map(|import| import.library.hash()).collect()
+    pub fn library_versions(&self) -> Vec<(String, u128)> {
+        self.links().imports.iter().map(|import| (import.library.name().to_owned(), import.library.hash())).collect()
     }
 }

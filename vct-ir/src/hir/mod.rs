@@ -24,6 +24,8 @@ pub use builtins::Builtin;
 #[doc(hidden)]
 pub use builtins::{Class, Parameter, Typing, Yields};
 pub use declare::{Declaration, Member, Signature};
+#[doc(hidden)]
+pub use digests::push_linker_safe;
 pub(crate) use digests::{Digests, binding_traits};
 #[doc(hidden)]
 pub use directory::Directory;

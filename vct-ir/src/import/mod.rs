@@ -58,6 +58,11 @@ const MOST_ERRORS: usize = 20;
 ///
 /// When the text is not LLVM IR, or uses what HIR cannot express.
 pub fn import_llvm(context: &Context, name: &str, text: SourceText) -> Result<Module, Diagnostics> {
+    crate::diag::source::refuse_wide_text(name, (*text).as_ref())?;
+    crate::float_mode::with_default(|| import(context, name, text))
+}
+
+fn import(context: &Context, name: &str, text: SourceText) -> Result<Module, Diagnostics> {
     let stem = Path::new(name).file_stem().and_then(|stem| stem.to_str());
     let module = context.module(stem.unwrap_or("imported"))?;
     let start = module.add_source(name, text.clone())?;

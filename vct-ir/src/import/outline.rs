@@ -35,7 +35,7 @@ impl<'a> Outline<'a> {
             text.skip(BYTE_ORDER_MARK.len());
         }
         // The comment at the top would otherwise swallow the whole file, and leave an empty module.
-        if !text.rest().contains(&b'\n') && text.rest().trim_ascii().contains(&b'\r') {
+        if text.rest().split(|&byte| byte == b'\n').next().is_some_and(|line| line.trim_ascii().contains(&b'\r')) {
             let error = Diagnostic::error(Code::InvalidLlvm, "the lines of this text end in a carriage return alone");
             return Err(text.fault(error.with_remedy("save it with LF or CRLF line endings")));
         }

@@ -17,7 +17,7 @@ use std::io;
 pub use self::number::spell_float;
 use crate::arena::OutOfMemory;
 use crate::context::Context;
-use crate::diag::source::{SourceMap, SourceText};
+use crate::diag::source::{SourceMap, SourceText, refuse_wide_text};
 use crate::diag::{Code, Diagnostic, Diagnostics};
 use crate::hir::Module;
 use crate::hir::tables::Snapshot;
@@ -34,13 +34,15 @@ pub fn parse(context: &Context, name: &str, text: SourceText) -> Result<Module, 
     let mut sources = SourceMap::default();
     let start = sources.add(name, text.clone())?;
     let locate = |(offset, error): (u32, Diagnostic)| error.at(sources.locate(start.advanced(offset as usize)));
+    refuse_wide_text(name, (*text).as_ref())?;
     let source = std::str::from_utf8((*text).as_ref()).map_err(|fault| {
         let error = Diagnostic::error(Code::InvalidEncoding, "this text is not UTF-8").with_remedy("save it as UTF-8");
         locate((fault.valid_up_to() as u32, error))
     })?;
     let tree = parser::parse(source).map_err(|errors| errors.into_iter().map(locate).collect::<Diagnostics>())?;
     let module = context.module(tree.spelling(tree.module_name))?;
-    elaborate::elaborate(&tree, &module, context.config(), module.add_source(name, text.clone())?);
+    let start = module.add_source(name, text.clone())?;
+    crate::float_mode::with_default(|| elaborate::elaborate(&tree, &module, context.config(), start));
     module.verify()?;
     Ok(module)
 }

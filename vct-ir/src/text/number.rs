@@ -131,12 +131,12 @@ pub fn spell_float(format: FloatType, bits: u128) -> Option<String> {
         // Some `f80` patterns are second encodings of a value.
         (T::from_str_r(&text, Round::NearestTiesToEven).ok()?.value.to_bits() == bits).then_some(text)
     }
-    match format {
+    crate::float_mode::with_default(|| match format {
         FloatType::F32 => Some(f32::from_bits(bits as u32)).filter(|x| x.is_finite()).map(|x| format!("{x:?}")),
         FloatType::F64 => Some(f64::from_bits(bits as u64)).filter(|x| x.is_finite()).map(|x| format!("{x:?}")),
         FloatType::F80 => spell_wide::<X87DoubleExtended>(bits),
         FloatType::F128 => spell_wide::<Quad>(bits),
-    }
+    })
 }
 
 /// The unsigned type of the same size, in which the bits of a float that has no spelling are written.

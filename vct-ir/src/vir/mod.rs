@@ -24,7 +24,8 @@ pub use print::{print, print_body};
 pub use probes::{LlvmProbes, StackProbes};
 pub use program::{
     AliasClass, AliasClasses, AsmId, BytesId, Content, Data, Facts, InlineAsm, Linkage, Mode, ParameterFacts, Passing,
-    Piece, Pools, Program, Referent, Signature, SignatureId, Symbol, SymbolId, SymbolKind, Visibility,
+    Piece, Pools, Program, Referent, ReservationGroup, Signature, SignatureId, Symbol, SymbolId, SymbolKind,
+    Visibility,
 };
 pub use rows::{Access, Case, Head, Origin, Row, Rows, Value};
 pub use ty::Ty;

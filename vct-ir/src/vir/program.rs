@@ -49,6 +49,17 @@ pub struct Program {
     pub shared_texts: FxHashSet<BytesId>,
     pub library: LibraryUse,
     pub debug_info: Option<DebugInfo>,
+    pub reservations: Vec<ReservationGroup>,
+    /// Whether the code is sure to end up in an executable, and never in a shared object.
+    pub is_for_executable: bool,
+}
+
+/// Empty hidden symbols, which are there only so that the linker refuses a second definition.
+pub struct ReservationGroup {
+    /// Of the groups with one signature, the linker keeps one. Without a signature, the symbols are always kept.
+    pub signature: Option<String>,
+    /// They hold only ASCII letters, digits, `_`, `.` and `$`, as the signature does.
+    pub symbols: Vec<String>,
 }
 
 impl Program {
@@ -350,6 +361,11 @@ impl Pools {
 
     pub fn intern_asm(&self, asm: InlineAsm) -> AsmId {
         self.asms.intern(&[asm])
+    }
+
+    /// The text of all inline assembly, live or not, in no fixed order.
+    pub fn asm_templates(&self) -> impl Iterator<Item = &[u8]> {
+        AsmId::range(self.asms.count()).flat_map(|id| &self.asms[id]).map(|asm| &self.bytes[asm.template])
     }
 
     pub fn asm(&self, id: AsmId) -> InlineAsm {

@@ -6,6 +6,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use vct_ir::diag::{Code, Diagnostic};
 use vct_ir::hir::tables::{ItemId, Tables};
 
+use super::interface::OWN_NAMES;
+
 /// The keywords of C23 and C++23, the macros that compilers predefine, and those of the usual standard headers.
 const RESERVED: &str = "BUFSIZ EOF I NAN NULL alignas alignof and and_eq asm auto bitand bitor bool break case catch char \
     class co_await co_return co_yield compl complex concept const const_cast consteval constexpr constinit continue \
@@ -24,6 +26,17 @@ pub(super) fn is_reserved(name: &str) -> bool {
         && ["_MIN", "_MAX", "_WIDTH", "_C"].iter().any(|end| name.ends_with(end));
     let is_integer_type = (name.starts_with("int") || name.starts_with("uint")) && name.ends_with("_t");
     is_limit || is_integer_type || RESERVED.split(' ').any(|word| word == name)
+}
+
+/// The functions, objects and typedefs of ISO C, POSIX and glibc 2.36 whose names have an underscore after the first letter.
+const STANDARD_NAMES: &str = include_str!("standard_names.txt");
+
+/// Such a name would clash with a standard header, and as a symbol would replace the C library's in the whole process.
+pub(super) fn is_standard(name: &str) -> bool {
+    let is_edge = |byte: Option<&u8>| byte.is_none_or(u8::is_ascii_whitespace);
+    let bytes = STANDARD_NAMES.as_bytes();
+    let is_whole = |start: usize| is_edge(bytes[..start].last()) && is_edge(bytes.get(start + name.len()));
+    STANDARD_NAMES.contains(name) && STANDARD_NAMES.match_indices(name).any(|(start, _)| is_whole(start))
 }
 
 fn escape(name: &str) -> String {
@@ -45,6 +58,12 @@ fn starts_badly(name: &str) -> bool {
 
 /// The prefix, with its underscore.
 pub(super) fn prefix(chosen: Option<&str>, module: &str) -> Result<String, Diagnostic> {
+    let standard_name =
+        |prefix: &str| OWN_NAMES.map(|own| format!("{prefix}_{own}")).into_iter().find(|it| is_standard(it));
+    if let Some(name) = chosen.and_then(standard_name) {
+        let message = format!("this library prefix gives the name `{name}`, which the C library has");
+        return Err(Diagnostic::error(Code::InvalidFlagValue, message).with_remedy("choose another prefix"));
+    }
     match chosen {
         Some(chosen) if chosen.starts_with(|first: char| first.is_ascii_alphabetic()) && escape(chosen) == chosen => {
             Ok(format!("{chosen}_"))
@@ -56,10 +75,8 @@ pub(super) fn prefix(chosen: Option<&str>, module: &str) -> Result<String, Diagn
         }
         None => {
             let name = escape(module);
-            Ok(format!(
-                "{}{name}_",
-                if name.starts_with(|first: char| first.is_ascii_alphabetic()) { "" } else { "lib" }
-            ))
+            let is_fit = name.starts_with(|first: char| first.is_ascii_alphabetic()) && standard_name(&name).is_none();
+            Ok(format!("{}{name}_", if is_fit { "" } else { "lib" }))
         }
     }
 }
@@ -79,7 +96,7 @@ impl Scope {
     /// `wanted` or, if that is taken, `wanted_2`, `wanted_3` and so on.
     pub fn claim(&mut self, wanted: String) -> String {
         let mut name = wanted.clone();
-        while self.0.contains_key(&name) || is_reserved(&name) {
+        while self.0.contains_key(&name) || is_reserved(&name) || is_standard(&name) {
             let count = self.0.entry(wanted.clone()).or_insert(1);
             *count += 1;
             name = format!("{wanted}_{count}");

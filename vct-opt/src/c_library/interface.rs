@@ -9,7 +9,7 @@ use vct_ir::table::{Id, sort_by_key};
 use vct_ir::traits::TraitKind;
 use vct_ir::vir::{Facts, SymbolKind};
 
-use super::identifiers::{self, is_reserved};
+use super::identifiers::{self, is_reserved, is_standard};
 use super::spelling::Speller;
 use super::target_of;
 use crate::lower::Outline;
@@ -222,6 +222,7 @@ impl<'a> Selector<'a> {
         let name = [self.prefix, role, &identifiers::of_item(self.module.tables, item)].concat();
         let (whose, rival) = match self.holders.get(&name) {
             None if is_reserved(&name) => ("reserved in C or C++".to_owned(), None),
+            None if is_standard(&name) => ("one that the C library has".to_owned(), None),
             None => {
                 self.holders.insert(name.clone(), Holder::Export(item));
                 return Ok(name);

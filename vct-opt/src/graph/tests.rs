@@ -64,6 +64,8 @@ fn program_of_one_function(arena: &Arena) -> Program {
         shared_texts: Default::default(),
         library: Default::default(),
         debug_info: None,
+        reservations: Vec::new(),
+        is_for_executable: false,
     }
 }
 

@@ -20,10 +20,11 @@ pub fn conventions(module: &Snapshot<'_>, config: &Config) -> Vec<Convention> {
         return all_abort();
     }
     let (may_panic, is_exposed) = (find_panicking(module), find_exposed(module));
+    let is_outermost = find_outermost(module);
     let observes_unwinding = |item: ItemId| {
         module.definition(item).is_some_and(|definition| {
             definition.contents.intersects(Contents::DEFER | Contents::TRY)
-                || may_panic[item.index()] && is_exposed[item.index()] && !is_outermost(module, item)
+                || may_panic[item.index()] && is_exposed[item.index()] && !is_outermost[item.index()]
         })
     };
     if !module.items().any(observes_unwinding) {
@@ -37,8 +38,28 @@ pub fn conventions(module: &Snapshot<'_>, config: &Config) -> Vec<Convention> {
     module.items().map(convention).collect()
 }
 
-/// Whether the C run time calls the function, so that nothing can catch its panics.
-pub(super) fn is_outermost(module: &Snapshot<'_>, item: ItemId) -> bool {
+/// The traits that let another object call a function.
+const VISIBLE: KindSet =
+    KindSet::of(&[TraitKind::ExportC, TraitKind::InlineOnly, TraitKind::LinkName, TraitKind::Used, TraitKind::Weak]);
+
+/// By item, whether only the C run time calls the function, so that nothing can catch its panics.
+pub(super) fn find_outermost(module: &Snapshot<'_>) -> Vec<bool> {
+    let aliased_names = aliased_names(module);
+    let has_no_outside_caller = |item| {
+        let kinds = kinds_of(module, item);
+        let is_hook = kinds.has(TraitKind::Init) || kinds.has(TraitKind::Finalize);
+        !is_hook || !is_visible(module, item, &aliased_names)
+    };
+    let mut is_outermost: Vec<_> =
+        module.items().map(|item| is_entry(module, item) && has_no_outside_caller(item)).collect();
+    for definition in module.items().filter_map(|item| module.definition(item)) {
+        definition.references.iter().for_each(|reference| is_outermost[reference.item.index()] = false);
+    }
+    is_outermost
+}
+
+/// Whether the C run time calls the function.
+fn is_entry(module: &Snapshot<'_>, item: ItemId) -> bool {
     let (head, kinds) = (module.head(item), kinds_of(module, item));
     kinds.has(TraitKind::Init)
         || kinds.has(TraitKind::Finalize)
@@ -71,24 +92,32 @@ pub(crate) fn find_panicking(module: &Snapshot<'_>) -> Vec<bool> {
     reachable(module.items().len(), pending.into_iter(), calls.into_iter())
 }
 
+/// Sorted.
+fn aliased_names(module: &Snapshot<'_>) -> Vec<NameId> {
+    let aliased = |item| module.tables.traits.text(module.head(item).traits, TraitKind::AliasOf);
+    let mut names: Vec<NameId> = module.items().filter_map(aliased).collect();
+    sort(&mut names);
+    names
+}
+
+/// Whether the linker lets anything call the function.
+fn is_visible(module: &Snapshot<'_>, item: ItemId, aliased_names: &[NameId]) -> bool {
+    let head = module.head(item);
+    head.is_pub
+        || head.is_extern
+        || module.definition(item).is_none()
+        || !kinds_of(module, item).intersection(VISIBLE).is_empty()
+        || aliased_names.binary_search(&head.name).is_ok()
+}
+
 /// The functions that can be called other than directly from this module.
 pub(crate) fn find_exposed(module: &Snapshot<'_>) -> Vec<bool> {
-    use TraitKind::{AliasOf, ExportC, InlineOnly, LinkName, Used, Weak};
-    const VISIBLE: KindSet = KindSet::of(&[ExportC, InlineOnly, LinkName, Used, Weak]);
-    let aliased = |item| module.tables.traits.text(module.head(item).traits, AliasOf);
-    let mut aliased_names: Vec<NameId> = module.items().filter_map(aliased).collect();
-    sort(&mut aliased_names);
-    let is_visible = |item| {
-        let head = module.head(item);
-        head.is_pub
-            || head.is_extern
-            || module.definition(item).is_none()
-            || !kinds_of(module, item).intersection(VISIBLE).is_empty()
-            || is_outermost(module, item)
-            || aliased_names.binary_search(&head.name).is_ok()
+    let aliased_names = aliased_names(module);
+    let is_exposed = |(item, is_addressed)| {
+        is_addressed
+            || module.head(item).kind == ItemKind::Function
+                && (is_visible(module, item, &aliased_names) || is_entry(module, item))
     };
-    let is_exposed =
-        |(item, is_addressed)| is_addressed || module.head(item).kind == ItemKind::Function && is_visible(item);
     module.items().zip(find_addressed(module)).map(is_exposed).collect()
 }
 

@@ -34,7 +34,9 @@ pub(crate) struct Columns {
     pub symbols: Vec<SymbolId>,
     /// Only a C library has them.
     pub instances: Option<Instances>,
-    conventions: Vec<Convention>,
+    pub conventions: Vec<Convention>,
+    /// By item, whether only the C run time calls it.
+    pub is_outermost: Vec<bool>,
     first_origins: Vec<u32>,
     /// In the order of [`Runtime::ALL`].
     runtime: Vec<SymbolId>,
@@ -103,11 +105,14 @@ impl Outline {
             shared_texts: Default::default(),
             library: Default::default(),
             debug_info: None,
+            reservations: Vec::new(),
+            is_for_executable: false,
         };
         let columns = Columns {
             symbols: of_items,
             instances: None,
             conventions,
+            is_outermost: super::panics::find_outermost(module),
             first_origins: first_origins(module),
             runtime: of_runtime,
             summaries: TraitSetId::range(tables.traits.count())
@@ -133,6 +138,7 @@ impl Outline {
             pairs.filter(|(_, new)| matches!(new.kind, SymbolKind::Function { .. })).for_each(|(old, new)| *old = new);
             columns.conventions = conventions;
         }
+        columns.is_outermost = super::panics::find_outermost(module);
         let new_sets = TraitSetId::range(tables.traits.count()).skip(columns.summaries.len());
         columns.summaries.extend(new_sets.map(|set| Summary::new(tables, &columns.classes, set)));
         self.renumber_origins(module);

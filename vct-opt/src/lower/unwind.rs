@@ -14,7 +14,6 @@ use super::abi::{Convention, Form};
 use super::function::Lowering;
 use super::instances::Duties;
 use super::lifetimes::Nesting;
-use super::panics::is_outermost;
 use super::places::{Home, Memory, Sharing};
 use super::runtime::{ACTIVE_OFFSET, IN_FLIGHT_OFFSET, MESSAGE_OFFSET, Runtime};
 use crate::graph::{Unset, Variable};
@@ -201,7 +200,7 @@ impl Lowering<'_> {
 
     fn never_unwinds(&self) -> bool {
         match self.convention {
-            Convention::Boundary => is_outermost(self.plan.module, self.item),
+            Convention::Boundary => self.plan.columns.is_outermost[self.item.index()],
             convention => convention != Convention::Flagged,
         }
     }

@@ -92,3 +92,17 @@ fn declarations_are_flat_and_refer_by_key() {
     assert_eq!(shape["methods"][0]["result"], "flat::Shape::Corner");
     assert_eq!(corner["container"], "flat::Shape");
 }
+
+#[test]
+fn a_library_ends_after_every_module_that_uses_it() {
+    let sandbox = Sandbox::new();
+    let ends = |name: &str| format!("#[finalize] fn end() {{ @print(\"{name}\"); }}");
+    sandbox.library("base", &ends("base"), "");
+    sandbox.library("middle", &format!("import base; {}", ends("middle")), "base.vctlib");
+    sandbox.module("p", &format!("import base; {}", ends("p")));
+    sandbox.module("q", &format!("import middle; {} fn main() -> i32 {{ return 0; }}", ends("q")));
+    sandbox.run("-O2 -c p.vct base.vctlib").succeeds();
+    sandbox.run("-llvm -c q.vct base.vctlib middle.vctlib").succeeds();
+    assert_eq!(sandbox.run("-run p.o q.o").succeeds(), "q\nmiddle\np\nbase\n");
+    assert_eq!(sandbox.run("-run q.o p.o").succeeds(), "p\nq\nmiddle\nbase\n");
+}

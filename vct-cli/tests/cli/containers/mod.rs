@@ -1,5 +1,6 @@
 //! `.vctlib` and `.vctunit` files.
 
+mod clashes;
 mod frames;
 mod linking;
 mod refusals;

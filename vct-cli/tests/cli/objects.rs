@@ -1,0 +1,41 @@
+//! Objects link wherever position-independent code can go.
+
+use crate::sandbox::{Ran, Sandbox};
+
+#[test]
+fn an_object_goes_into_a_shared_library_and_shares_its_variables() {
+    let sandbox = Sandbox::new();
+    sandbox.module(
+        "m",
+        "#[local] pub global count: i32; #[local] extern global outside: i32; #[local] extern fn work();
+        #[local, no_inline] pub fn bump() { count = count + outside; }
+        #[no_inline] pub fn chosen() -> fn() { return count < 0 ? work : bump; }
+        fn main() -> i32 { try { work(); } catch message { return 1; } return 0; }",
+    );
+    sandbox.write(
+        "host.c",
+        "extern int count; int outside = 2; void work(void) {} void (*chosen(void))(void);
+        int main(void) { count = 40; chosen()(); return count; }",
+    );
+    for flags in ["-O0 -llvm", "-O2 -llvm -fpart-size=1", "-O2"] {
+        sandbox.run(&format!("{flags} -c m.vct")).succeeds();
+        Ran::of(sandbox.command("gcc").args(["-shared", "m.o", "-o", "m.so"])).succeeds();
+        sandbox.run("-run host.c ./m.so").ends(42, &[]);
+    }
+}
+
+#[test]
+fn a_part_may_lose_its_only_use_of_a_thread_local() {
+    let sandbox = Sandbox::new();
+    sandbox.module(
+        "m",
+        "#[thread_local] global depth: i32;
+        #[export_c] fn enter() { depth = depth + 1; }
+        #[export_c] fn idle() { let saved = depth; depth = saved; }
+        fn main() -> i32 { enter(); idle(); return depth + 6; }",
+    );
+    for flags in ["-O2 -llvm", "-O2 -cc=clang"] {
+        sandbox.run(&format!("{flags} -fpart-size=1 -run m.vct")).ends(7, &[]);
+        sandbox.run(&format!("{flags} -fpart-size=1 -lib m.vct -o made")).succeeds();
+    }
+}

@@ -1,0 +1,57 @@
+//! Reports objects that must not be linked together: see `vct-opt/src/reservations.rs`.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use object::read::elf::ElfFile64;
+use object::{Endianness, Object, ObjectSymbol};
+use vct_ir::diag::{Code, Diagnostic};
+use vct_opt::reservations::Reservation;
+
+const RENAME: &str = "rename one of them, or give it another `link_name`";
+
+/// Says what to do about a failed link, if reservations clashed.
+pub(super) fn explain(error: Diagnostic) -> Diagnostic {
+    let mentions =
+        |reservation: Reservation| error.notes().iter().any(|note| note.message().contains(reservation.prefix()));
+    if mentions(Reservation::Version) {
+        error.with_remedy("the inputs were built against different versions of that library, so rebuild them with one")
+    } else if mentions(Reservation::Export) {
+        error.with_remedy(RENAME)
+    } else {
+        error
+    }
+}
+
+/// Refuses a definition that has replaced a library's export. One from C makes no reservation, so the linker let it win.
+pub(super) fn check_exports(objects: &[PathBuf], linked: &Path) -> Result<(), Diagnostic> {
+    let mut reservations = BTreeSet::new();
+    let prefix = Reservation::LibraryExport.prefix().as_bytes();
+    for object in objects {
+        for_each_definition(object, |name| reservations.extend(name.starts_with(prefix).then(|| name.to_vec())));
+    }
+    if reservations.is_empty() {
+        return Ok(());
+    }
+    let mut replaced = None;
+    // Only the output shows what was taken from archives.
+    for file in objects.iter().map(PathBuf::as_path).chain([linked]) {
+        for_each_definition(file, |name| {
+            if replaced.is_none() && reservations.contains(Reservation::LibraryExport.symbol(name).as_bytes()) {
+                replaced = Some(String::from_utf8_lossy(name).into_owned());
+            }
+        });
+    }
+    let Some(name) = replaced else { return Ok(()) };
+    let message = format!("the linker symbol `{name}` is defined twice: by a library, and by another input");
+    Err(Diagnostic::error(Code::DuplicateName, message).with_remedy(RENAME))
+}
+
+/// Visits the symbols that are global, defined and not weak. A file that is not ELF has none.
+fn for_each_definition(path: &Path, visit: impl FnMut(&[u8])) {
+    let Ok(bytes) = fs::read(path) else { return };
+    let Ok(file) = ElfFile64::<Endianness>::parse(&*bytes) else { return };
+    let strong = file.symbols().filter(|symbol| symbol.is_global() && !symbol.is_weak() && !symbol.is_undefined());
+    strong.filter_map(|symbol| symbol.name_bytes().ok()).for_each(visit);
+}
