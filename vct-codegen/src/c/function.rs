@@ -118,7 +118,7 @@ impl Function<'_> {
                 && super::calls::is_plain_pointer(parameters[index]);
             put!(out, is_restricted.then_some(" restrict"), " a", index);
         });
-        self.out.put(" {\n");
+        put!(self.out, " {\n", super::switches::opening_of(self.module.program, id));
     }
 
     fn declare_variables(&mut self) {

@@ -141,8 +141,22 @@ pub(super) fn demand(program: &Program, safeguards: Safeguards, out: &mut Buffer
         }
         put!(out, "#else\n#error \"this C needs ", flags, "\"\n#endif\n");
     }
+    out.put(safeguards.contains(Safeguards::FRAME_POINTER).then_some(KEEPS_FRAME));
     for number in reserved {
         put!(out, "#ifndef __clang__\n__attribute__((unused)) register long reserved", number);
         put!(out, " __asm__(\"x", number, "\");\n#endif\n");
     }
+}
+
+/// Under clang, which has neither a pragma nor a macro for frame pointers, a function keeps one by asking for its frame.
+const KEEPS_FRAME: &str = "#ifdef __clang__\n#define KEEPS_FRAME __asm__ volatile(\"\" : : \"r\"(__builtin_frame_address(0)));\n\
+    #else\n#define KEEPS_FRAME\n#endif\n";
+
+/// The first line of a function's body.
+pub(super) fn opening_of(program: &Program, function: SymbolId) -> Option<&'static str> {
+    let beyond_default = match program.target.architecture() {
+        Architecture::X86_64 => Safeguards::FRAME_POINTER,
+        Architecture::Aarch64 => Safeguards::FRAME_POINTER_ALL,
+    };
+    (program.safeguards | program.symbol(function).safeguards).contains(beyond_default).then_some("KEEPS_FRAME\n")
 }

@@ -84,7 +84,9 @@ pub(super) fn why_opaque(module: &Snapshot<'_>, function: ItemId) -> Option<Stri
 pub(super) fn why_tied_to_frame(module: &Snapshot<'_>, function: ItemId) -> Option<String> {
     let Definition { body, contents, .. } = module.definition(function)?;
     let returns_twice = |traits| module.tables.traits.find(traits, TraitKind::ReturnsTwice).is_some();
+    let is_always_inlined = module.tables.traits.text(module.head(function).traits, TraitKind::Inline).is_some();
     let fault_of = |node| match body.view_inlined(node) {
+        View::Builtin(Builtin::FrameAddress | Builtin::ReturnAddress, _) if is_always_inlined => None,
         View::Builtin(Builtin::FrameAddress | Builtin::ReturnAddress | Builtin::VaStart, _) => {
             Some("looks at its own frame")
         }

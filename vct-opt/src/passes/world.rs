@@ -1,6 +1,7 @@
 //! What a pass may know about the rest of the module.
 
 use vct_ir::config::Config;
+use vct_ir::safeguards::Safeguards;
 use vct_ir::vir::{
     Facts, Flags, Linkage, Mode, Op, ParameterFacts, Program, Rows, SignatureId, SymbolId, SymbolKind, Ty, Value,
 };
@@ -55,6 +56,10 @@ impl<'a> World<'a> {
     #[inline]
     pub fn summary(&self, callee: SymbolId) -> Option<&'a Summary> {
         self.schedule.summary_for(self.function, callee)
+    }
+
+    pub fn safeguards_of(&self, function: SymbolId) -> Safeguards {
+        self.program.safeguards | self.program.symbol(function).safeguards
     }
 
     pub fn signature_of(&self, function: SymbolId) -> Option<SignatureId> {

@@ -51,3 +51,11 @@ pub fn can_be_inlined(body: &Body) -> bool {
             | (op == Op::Call) & head.flags.contains(Flags::CALL_RETURNS_TWICE)
     })
 }
+
+/// Whether the body needs its frame for more than to ask for its address, which an `inline(always)` lets be the caller's.
+pub(super) fn owns_frame(body: &Body) -> bool {
+    body.heads.rows().iter().any(|head| match head.op() {
+        Op::Call => head.flags.contains(Flags::CALL_RETURNS_TWICE),
+        op => matches!(op, Op::VaStart | Op::IndirectJump | Op::LabelAddress),
+    })
+}

@@ -102,11 +102,13 @@ pub fn inline_calls(function: &mut Function<'_>, scratch: &mut Scratch, scope: S
         judged.insert(call);
         let Some(callee) = world.exact_callee(graph, call) else { continue };
         let (origin, name) = (graph.origins[call], &world.program.symbol(callee).name);
-        let summary = world.summary(callee);
+        let (summary, is_promised) = (world.summary(callee), graph.heads[call].flags.contains(Flags::CALL_INLINE));
         let verdict = summary.ok_or(Refusal::Unseen).and_then(|summary| {
             let allowance = match scope {
-                _ if !summary.can_be_inlined => return Err(Refusal::Frame),
-                _ if graph.heads[call].flags.contains(Flags::CALL_INLINE) => u32::MAX,
+                _ if !summary.can_be_inlined && (!is_promised || cost::owns_frame(&summary.body)) => {
+                    return Err(Refusal::Frame);
+                }
+                _ if is_promised => u32::MAX,
                 Scope::Required => return Err(Refusal::Off),
                 Scope::Profitable if graph.row_count() > most_rows => return Err(Refusal::Growth),
                 Scope::Profitable if summary.frame_bytes > frame_allowance(may_recur).min(frame_left) => {
@@ -149,6 +151,7 @@ enum Refusal {
     Frame,
     Forbidden,
     Features,
+    Safeguards,
     Growth,
     Stack { bytes: u64 },
     Size { cost: u32, allowance: u32 },
@@ -162,6 +165,7 @@ impl Refusal {
             Refusal::Frame => "it needs a frame of its own",
             Refusal::Forbidden => "it is `no_inline`",
             Refusal::Features => "it may use processor features that its caller may not",
+            Refusal::Safeguards => "it has safeguards that its caller lacks",
             Refusal::Growth => "its caller has reached `-finline-growth`",
             Refusal::Stack { bytes } => return format!("it would add {bytes} bytes to its caller's frame"),
             Refusal::Size { cost, allowance } => {
@@ -187,6 +191,8 @@ fn allowance(
         return Err(Refusal::Forbidden);
     } else if !has_features_for(world, callee) {
         return Err(Refusal::Features);
+    } else if !world.safeguards_of(world.function).contains(world.safeguards_of(callee)) {
+        return Err(Refusal::Safeguards);
     }
     // The HIR stage has not promised this call: it was indirect then, or the request was declined, perhaps for a
     // size that constant arguments take most of away.
