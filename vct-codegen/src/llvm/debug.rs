@@ -70,11 +70,6 @@ impl<'a> Nodes<'a> {
     pub(super) fn print(&self, module: &Module, out: &mut Buffer) {
         let program = module.program;
         put!(out, "declare void @llvm.dbg.declare(metadata, metadata, metadata)\n!llvm.dbg.cu = !{!", self.unit, "}\n");
-        put!(out, "!", self.unit, " = distinct !DICompileUnit(language: DW_LANG_C11, producer: \"libVCT\", file: !");
-        put!(out, self.unit + 1, ", emissionKind: FullDebug, globals: !{");
-        let globals = program.live.iter().filter(|&&symbol| program.body(symbol).is_none());
-        out.list(globals.filter_map(|&symbol| self.of_symbol(symbol)), |out, node| put!(out, "!", node));
-        out.put("})\n");
         for (file, name) in FileId::range(self.info.files.len()).zip(&self.info.files) {
             put!(out, "!", self.file(file), " = !DIFile(filename: ", Quoted(name.as_bytes()), ", directory: \".\")\n");
         }
@@ -107,6 +102,12 @@ impl<'a> Nodes<'a> {
                 );
             }
         }
+        // It comes last, since LLVM's parser hashes a list again for each member that is defined later.
+        put!(out, "!", self.unit, " = distinct !DICompileUnit(language: DW_LANG_C11, producer: \"libVCT\", file: !");
+        put!(out, self.unit + 1, ", emissionKind: FullDebug, globals: !{");
+        let globals = program.live.iter().filter(|&&symbol| program.body(symbol).is_none());
+        out.list(globals.filter_map(|&symbol| self.of_symbol(symbol)), |out, node| put!(out, "!", node));
+        out.put("})\n");
     }
 
     fn print_function(&self, node: usize, item: &Item, is_local: bool, out: &mut Buffer) {
