@@ -36,9 +36,9 @@ const CAPTURES: [(&str, &str, &str); 11] = [
     ("extern fn exp(level: i32);", "exp(1); q = @exp(q);", "`exp`"),
     ("#[link_name(\"cos\")] fn cosine(x: f64) -> f64 { return @cos(x); }", "", "in its own definition"),
     ("pub fn printf(x: i32) {}", "@print(q);", "`@print` needs"),
-    ("pub fn _exit(x: i32) {}", "@panic(\"no\");", "a panic needs"),
-    ("pub fn strlen(x: i32) {}", "try { fail(); } catch { q = 2.0; }", "`strlen`"),
-    ("pub fn free(list: *f64) {}", "try { fail(); } catch { q = 2.0; }", "`free`"),
+    ("pub fn _exit(x: i32) {}", "panic(\"no\");", "a panic needs"),
+    ("pub fn strlen(x: i32) {}", "try { fail(); } catch message { q = 2.0; }", "`strlen`"),
+    ("pub fn free(list: *f64) {}", "try { fail(); } catch message { q = 2.0; }", "`free`"),
     ("pub fn malloc(x: i32) {}", "", "every program needs"),
     ("pub fn memcpy(x: i32) {}", "", "every program needs"),
 ];
@@ -63,13 +63,18 @@ fn vct(input: &Path) -> Result<std::process::Command> {
 }
 
 fn prints(expected: &Path, flags: &[&str], folder: &Path) -> Result<()> {
-    let (source, peer, is_emulated) = (expected.with_extension("c"), expected.with_extension("peer.c"), flags.contains(&TARGET));
+    let (source, peer, is_emulated) =
+        (expected.with_extension("c"), expected.with_extension("peer.c"), flags.contains(&TARGET));
     let (mut inputs, executable) = (vec![expected.with_extension("vct")], folder.join("program"));
     if source.exists() {
         inputs[0] = folder.join("input.ll");
         let mut clang = Tool::Clang.command()?;
         clang.args(is_emulated.then_some("--target=aarch64-linux-gnu")).args(peer.exists().then_some("-ffreestanding"));
-        clang.args(["-O2", "-Xclang", "-disable-llvm-passes", "-S", "-emit-llvm", "-o"]).arg(&inputs[0]).arg(&source).read()?;
+        clang
+            .args(["-O2", "-Xclang", "-disable-llvm-passes", "-S", "-emit-llvm", "-o"])
+            .arg(&inputs[0])
+            .arg(&source)
+            .read()?;
     }
     if peer.exists() {
         inputs.push(folder.join("peer.o"));
@@ -92,7 +97,7 @@ fn text_of(input: &Path, flags: &[&str]) -> Result<String> {
 
 fn captures_are_refused(folder: &Path) -> Result<()> {
     for (item, statement, phrase) in CAPTURES {
-        let rest = "pub global q: f64 = 1.0; fn fail() { @panic(\"no\"); }";
+        let rest = "pub global q: f64 = 1.0; fn fail() { panic(\"no\"); }";
         let input = module(folder, "m", &format!("{item}\n{rest} pub fn user() {{ {statement} }}"))?;
         let output = vct(&input)?.args(["-w", "-S", "-o", "-"]).output()?;
         let said = String::from_utf8(output.stderr)?;
@@ -103,8 +108,8 @@ fn captures_are_refused(folder: &Path) -> Result<()> {
 }
 
 fn sound_builtins_stay(folder: &Path) -> Result<()> {
-    let items = "extern fn malloc(size: u64) -> *u8; extern fn strlen(text: *u8) -> u64; extern fn floor(x: f64) -> f64;
-        pub fn log(level: i32) {}
+    let items =
+        "extern fn malloc(size: u64) -> *u8; extern fn strlen(text: *u8) -> u64; extern fn floor(x: f64) -> f64;
         pub fn f(text: *u8, x: f64) -> *u8 { return malloc(strlen(text) + floor(@sqrt(x)) as u64); }";
     let input = module(folder, "m", items)?;
     let text = text_of(&input, &["-O2"])?;
@@ -112,7 +117,7 @@ fn sound_builtins_stay(folder: &Path) -> Result<()> {
         ensure!(text.contains(call), "no `{call}` in:\n{text}");
     }
     let text = text_of(&input, &["-O2", "-llvm"])?;
-    ensure!(text.lines().all(|line| !line.contains("builtin") || line.contains("@log(")), "{text}");
+    ensure!(!text.contains("builtin"), "{text}");
     Ok(())
 }
 
@@ -121,10 +126,14 @@ fn tables_follow_what_they_point_to(folder: &Path) -> Result<()> {
     let list = |entry: fn(usize) -> String| (0..100).map(entry).collect::<String>();
     let (texts, addresses) = (list(|n| format!("\"s{n}\",")), list(|n| format!("&g{n},")));
     let globals = list(|n| format!("global g{n}: i32;"));
-    let items = format!("pub global texts: [100]str = [{texts}]; pub global cells: [100]*i32 = [{addresses}]; {globals}");
+    let items =
+        format!("pub global texts: [100]str = [{texts}]; pub global cells: [100]*i32 = [{addresses}]; {globals}");
     let text = text_of(&module(folder, "m", &items)?, &["-llvm", "-g"])?;
     for (earlier, later) in [("c\"s99", "@texts ="), ("@g99_v =", "@cells ="), ("(name: \"g99\"", "globals: !{")] {
-        ensure!(text.find(earlier).is_some_and(|at| Some(at) < text.find(later)), "`{earlier}` is not before `{later}`");
+        ensure!(
+            text.find(earlier).is_some_and(|at| Some(at) < text.find(later)),
+            "`{earlier}` is not before `{later}`"
+        );
     }
     Ok(())
 }

@@ -12,6 +12,7 @@ mod determinism;
 mod generated_c;
 mod hazards;
 mod intrinsics;
+mod library;
 mod llvm_versions;
 mod operations;
 mod parts;
@@ -45,6 +46,7 @@ fn main() -> Result<ExitCode> {
         safeguards::trials(),
         intrinsics::trials(),
         stack::trials(),
+        library::trials()?,
         passes::trials()?,
         toggles::trials(),
         uncaught::trials(),

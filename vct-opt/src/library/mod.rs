@@ -52,9 +52,7 @@ pub(crate) fn describe(plan: &Plan<'_>) -> LibraryUse {
         own_bulk: own_bulk.iter().map(|&(bulk, _)| bulk).collect(),
         avoiding_own_bulk: reached.unwrap_or_else(|| program.live.iter().copied().collect()),
         has_own_idiom: IDIOMS.into_iter().any(|idiom| find_own(idiom).is_some()),
-        has_own_maths: own.iter().any(|&(id, family)| {
-            matches!(family, Family::Maths(_)) && has_library_signature(program, id) == Some(true)
-        }),
+        has_own_maths: own.iter().any(|&(_, family)| matches!(family, Family::Maths(_))),
         has_own_square_root: own.iter().any(|&(_, family)| family == Family::Maths(Precision::SquareRoot)),
     }
 }
