@@ -136,6 +136,7 @@ pub fn compile(
             plan.program.library = times.time(Stage::Analyse, || library::describe(&plan));
             let claims = times.time(Stage::Analyse, || Claims::of(&plan))?;
             plan.program.reservations = reservations::find(module, &plan);
+            times.time(Stage::Analyse, || frame::pass_result_addresses_plainly(&mut plan.program));
             if config.remarks() {
                 trace.extend(liveness::remarks(&plan.program, plan.module));
             }

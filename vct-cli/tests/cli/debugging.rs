@@ -10,13 +10,13 @@ use crate::sandbox::{Ran, Sandbox};
 const BUILDS: [&str; 4] = ["-cc=gcc", "-cc=clang", "-llvm", "-llvm -cc=clang-15"];
 
 /// Gives gdb each command, and checks that it then printed the text beside it.
-fn check(flags: &str, session: &[(&str, &str)]) {
-    let (sandbox, text) = (Sandbox::new(), fs::read_to_string(fixture("debugging/shapes.vct")).unwrap());
-    sandbox.write("shapes.vct", &text);
-    sandbox.run(&format!("-g {flags} shapes.vct")).succeeds();
-    let line_of =
-        |mark: &str| (text.lines().position(|line| line.ends_with(&format!("// {mark}"))).unwrap() + 1).to_string();
-    let fill = |words: &str| words.replace("AREA", &line_of("area")).replace("LOOP", &line_of("loop"));
+fn check(file: &str, flags: &str, session: &[(&str, &str)]) {
+    let (sandbox, text) = (Sandbox::new(), fs::read_to_string(fixture("debugging").join(file)).unwrap());
+    sandbox.write(file, &text);
+    sandbox.run(&format!("-g {flags} {file}")).succeeds();
+    let marks = (1..).zip(text.lines()).filter_map(|(number, line)| Some((line.split_once("; // ")?.1, number)));
+    let marks: Vec<(String, String)> = marks.map(|(mark, number)| (mark.to_uppercase(), format!("{number}"))).collect();
+    let fill = |words: &str| marks.iter().fold(words.to_owned(), |words, (mark, line)| words.replace(mark, line));
     let mut gdb = sandbox.command(Tool::Gdb.command().unwrap().get_program());
     gdb.args(["-nx", "-batch", "a.out"]).env_remove("DEBUGINFOD_URLS");
     session.iter().for_each(|(command, _)| _ = gdb.args(["-ex", "echo <>", "-ex", &fill(command)]));
@@ -51,13 +51,37 @@ fn breakpoints_stop_and_variables_have_their_own_names() {
         ("continue", "front.src:42"),
         ("continue", "1014\n"),
     ];
-    BUILDS.iter().for_each(|flags| check(flags, &session));
+    BUILDS.iter().for_each(|flags| check("shapes.vct", flags, &session));
+}
+
+#[test]
+fn a_breakpoint_on_a_function_shows_its_arguments_under_their_debug_names() {
+    let session = [
+        ("break checked", "Breakpoint 1"),
+        ("break 'List.push'", "Breakpoint 2"),
+        ("break 'List.pop'", "Breakpoint 3"),
+        ("run", "checked (j=4, k=-5)"),
+        ("continue", "List.push ("),
+        (
+            "info args",
+            "the point = {x-y = 3, y = -2.5}\na2 = -7\nwide = {cells = {1, 2, 3, 4, 5}}\nint = Round\nflag = true",
+        ),
+        ("whatis 'the point'", "struct Geo.Point"),
+        ("continue", "List.pop (scale=0.5)"),
+        ("next", ""),
+        ("info locals", "half-way = 1.5"),
+        ("print 'List.count'", "= 11"),
+        ("print 'List.limit'", "= 12"),
+        ("continue", "-20 4 1.5\n"),
+    ];
+    BUILDS.iter().for_each(|flags| check("arguments.vct", flags, &session));
 }
 
 #[test]
 fn optimised_code_keeps_its_lines() {
     for flags in BUILDS {
         check(
+            "shapes.vct",
             &format!("-O2 {flags}"),
             &[("break front.src:42", "front.src"), ("run", "front.src:42"), ("print origin.x", "= -1")],
         );

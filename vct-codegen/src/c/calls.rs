@@ -30,7 +30,8 @@ impl Function<'_> {
         }
         for value in body.floating().filter(|&value| body.op(value) == Op::Parameter) {
             let index = body.row(value).number();
-            let is_copy = matches!(self.signature.parameters[index].mode(), Mode::ByValue | Mode::IndirectResult);
+            let is_copy = matches!(self.signature.parameters[index].mode(), Mode::ByValue | Mode::IndirectResult)
+                && !self.variables.is_typed_parameter(index);
             self.start_arrival(value);
             put!(self.out, is_copy.then_some("(ptr)&"), "a", index);
             self.end_arrival(body.ty(value));
@@ -111,7 +112,9 @@ impl Function<'_> {
     pub(super) fn call(&mut self, value: Value) {
         let (row, module) = (self.body.row(value), self.module);
         let signature = module.program.pools.signature(row.signature());
-        let is_declared_so = |&callee: &SymbolId| module.signature_of(callee).is_some_and(|its| agree(its, signature));
+        let is_declared_so = |&callee: &SymbolId| {
+            module.signature_of(callee).is_some_and(|its| agree(its, signature)) && !module.has_typed_parameters(callee)
+        };
         // gcc takes a function that names itself to call itself, even if the linker may replace it.
         let is_hidden = is_replaceable_self_call(module.program, self.symbol, self.body, value);
         let direct = self.body.callee(value).filter(is_declared_so).filter(|_| !is_hidden);

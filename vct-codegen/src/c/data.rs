@@ -170,7 +170,7 @@ impl Module<'_> {
             }
             Placement::Assembly => self.assemble(id, size, data, &mut assembly),
             Placement::File | Placement::Elsewhere => {
-                out.put((self.program.symbol(id).linkage == Linkage::Internal).then_some("static "));
+                out.put(self.is_defined_static(id).then_some("static "));
                 self.variable_declarator(id, out);
                 if self.program.symbol(id).linkage == Linkage::Common {
                     return out.put(" __attribute__((common));\n");

@@ -64,7 +64,7 @@ impl Module<'_> {
         let symbol = self.program.symbol(id);
         let facts = symbol.facts;
         let is_defined = self.program.body(id).is_some();
-        if is_defined && symbol.linkage == Linkage::Internal {
+        if is_defined && self.is_defined_static(id) {
             let is_hinted = facts.intersects(Facts::INLINE | Facts::MUST_INLINE | Facts::INLINE_HINT);
             out.put(if is_hinted && !facts.contains(Facts::NO_INLINE) { "static inline " } else { "static " });
         }
@@ -101,6 +101,9 @@ impl Module<'_> {
 
     fn prototype(&self, symbol: SymbolId, signature: Signature<'_>, out: &mut Buffer) {
         put!(out, Returned(signature), " ", self.defined_name(symbol));
+        if self.has_typed_parameters(symbol) {
+            return self.typed_parameter_list(symbol, signature, None, out);
+        }
         parameter_list(signature, out, |_, _| {});
     }
 
@@ -111,7 +114,7 @@ impl Module<'_> {
             self.define_layout(id, out);
         }
         if placement == Placement::File {
-            out.put(if symbol.linkage == Linkage::Internal { "static " } else { "extern " });
+            out.put(if self.is_defined_static(id) { "static " } else { "extern " });
             self.variable_declarator(id, out);
             self.linker_attributes(id, true, out);
             self.storage_attributes(id, out);
@@ -146,8 +149,16 @@ impl Module<'_> {
     }
 
     fn linker_attributes(&self, id: SymbolId, is_defined_in_c: bool, out: &mut Buffer) {
+        // What is defined under a name for the debugger leaves them to its alias.
+        if self.debugger_name(id).is_none() {
+            self.attributes_under(self.defined_name(id), id, is_defined_in_c, out);
+        }
+    }
+
+    /// The linker's attributes for a symbol that is being declared as `name`.
+    pub(super) fn attributes_under(&self, name: &str, id: SymbolId, is_defined_in_c: bool, out: &mut Buffer) {
         let symbol = self.program.symbol(id);
-        if self.names.assembler_name(id) != self.defined_name(id) {
+        if self.names.assembler_name(id) != name {
             put!(out, " __asm__(", AssemblerName(self.names.assembler_name(id)), ")");
         }
         if matches!(symbol.linkage, Linkage::Weak | Linkage::Shared) {

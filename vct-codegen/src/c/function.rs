@@ -8,8 +8,7 @@ use std::{io, iter};
 use vct_ir::table::{sort, sort_by_key};
 use vct_ir::vir::debug::FileId;
 use vct_ir::vir::{
-    Block, Body, Facts, Flags, Link, Linkage, Op, ParameterFacts, Properties, Signature, SymbolId, SymbolKind, Ty,
-    Value,
+    Block, Body, Facts, Flags, Link, Op, ParameterFacts, Properties, Signature, SymbolId, SymbolKind, Ty, Value,
 };
 use vct_opt::frame::Frame;
 
@@ -76,11 +75,13 @@ pub(super) fn define(
     function.analyse();
     function.start_description();
     function.head(symbol);
+    function.locate_prologue();
+    function.out.put(function.has_large_prologue.then_some("TOUCH_FRAME "));
     function.declare_source_variables();
     let start = function.out.len();
-    function.out.put(function.has_large_prologue.then_some("TOUCH_FRAME\n"));
     module.define_statics(symbol, function.labels, function.out);
     function.declare_variables();
+    function.split_typed_parameters();
     function.receive_parameters();
     function.pin_slots();
     function.join_lines(start);
@@ -108,15 +109,23 @@ impl Function<'_> {
 
     fn head(&mut self, id: SymbolId) {
         let symbol = self.module.program.symbol(id);
-        let is_internal = symbol.linkage == Linkage::Internal;
-        put!(self.out, "\n", self.forbids_builtins.then_some("NO_BUILTINS "), is_internal.then_some("static "));
+        let is_static = self.module.is_defined_static(id);
+        put!(self.out, "\n", self.forbids_builtins.then_some("NO_BUILTINS "), is_static.then_some("static "));
         put!(self.out, Returned(self.signature), " ", self.module.defined_name(id));
+        if self.module.has_typed_parameters(id) {
+            self.module.typed_parameter_list(id, self.signature, Some(&self.variables), self.out);
+            return self.out.put(" {\n");
+        }
         let facts = if let SymbolKind::Function { parameters, .. } = &symbol.kind { &parameters[..] } else { &[] };
         let parameters = self.signature.parameters;
         parameter_list(self.signature, self.out, |out, index| {
             let is_restricted = facts.get(index).is_some_and(|facts| facts.contains(ParameterFacts::NO_ALIAS))
                 && super::calls::is_plain_pointer(parameters[index]);
-            put!(out, is_restricted.then_some(" restrict"), " a", index);
+            put!(out, is_restricted.then_some(" restrict"), " ");
+            match self.module.debug {
+                Some(_) => out.put(self.variables.parameter_name(index).as_str()),
+                None => put!(out, "a", index),
+            }
         });
         put!(self.out, " {\n", super::switches::opening_of(self.module.program, id));
     }

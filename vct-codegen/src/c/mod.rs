@@ -34,6 +34,7 @@ use vct_ir::target::Target;
 use vct_ir::vir::{Program, SymbolId, SymbolKind};
 
 use self::data::Placements;
+pub(crate) use self::debug::unescaped;
 use self::library::LibraryFunction;
 use self::literals::Quoted;
 use crate::driver::{self, Report};
@@ -91,6 +92,8 @@ struct Module<'a> {
     placements: Placements,
     safeguards: Safeguards,
     debug: Option<debug::Types<'a>>,
+    /// By symbol, or empty.
+    debugger_names: Vec<Option<String>>,
     /// By symbol.
     library: Vec<Option<&'static LibraryFunction>>,
 }
@@ -101,15 +104,20 @@ impl<'a> Module<'a> {
         for &symbol in &program.live {
             library[symbol.index()] = library::recognise(program, symbol);
         }
-        Ok(Module {
+        let mut module = Module {
             program,
             level: config.level(),
             names: Names::new(program, config),
             placements: Placements::new(program)?,
             safeguards: switches::of_file(program),
             debug: program.debug_info.as_ref().map(debug::Types::new),
+            debugger_names: Vec::new(),
             library,
-        })
+        };
+        if module.debug.is_some() && !config.mangled() {
+            module.debugger_names = module.names_for_debugger();
+        }
+        Ok(module)
     }
 
     /// Whether an offset from a symbol is known to stay inside it, or just past its end.

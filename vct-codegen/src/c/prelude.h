@@ -26,6 +26,7 @@
 #pragma GCC diagnostic ignored "-Wmemset-transposed-args"
 #pragma GCC diagnostic ignored "-Wmismatched-dealloc"
 #pragma GCC diagnostic ignored "-Wmissing-attributes"
+#pragma GCC diagnostic ignored "-Wpacked-not-aligned"
 #pragma GCC diagnostic ignored "-Wrestrict"
 #pragma GCC diagnostic ignored "-Wstring-compare"
 #pragma GCC diagnostic ignored "-Wstringop-overflow"

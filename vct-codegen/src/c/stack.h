@@ -14,8 +14,8 @@
   if (align > 16) name += -(u64)name & (align - 1);
 /* For what only the prologue can allocate. */
 #define TOUCH_FRAME { \
-  ptr _page = __builtin_dwarf_cfa(); \
-  __asm__ volatile(TOUCH_OWN_PAGES : "+r"(_page) : : "cc", "memory"); }
+  void *_page; \
+  __asm__ volatile(TOUCH_OWN_PAGES : "=r"(_page) : "0"(__builtin_dwarf_cfa()) : "cc", "memory"); }
 #else
 #define PROBED(size) size
 #define LARGE_AREA(name, size, align) _Alignas(align) char name[size];

@@ -26,6 +26,7 @@ mod cache;
 mod child;
 mod clashes;
 mod compile;
+mod debug_names;
 mod depfile;
 mod executable;
 mod fault;

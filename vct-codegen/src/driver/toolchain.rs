@@ -14,6 +14,7 @@ use vct_ir::diag::{Code, Diagnostic};
 use super::build::Product;
 use super::cache::{Key, KeyMaker};
 use super::compile::Source;
+use super::debug_names;
 use super::depfile::OBJECT_TARGET;
 use super::included;
 use super::process::Launcher;
@@ -116,7 +117,16 @@ impl Toolchain<'_> {
             command.args(["-MD", "-MT", OBJECT_TARGET, "-MF"]).arg(source.object.with_extension("d"));
         }
         command.arg(operand);
-        self.run(command, &source.object, &format!("compiling `{}`", source.name))
+        let message = self.run(command, &source.object, &format!("compiling `{}`", source.name))?;
+        if source.backend == Some(Backend::C) && self.config.debug_info() {
+            debug_names::restore(&source.object).map_err(|error| {
+                Diagnostic::error(
+                    Code::CompilerFailed,
+                    format!("cannot amend the object of `{}`: {error}", source.name),
+                )
+            })?;
+        }
+        Ok(message)
     }
 
     fn verbatim(&self) -> impl Iterator<Item = &OsString> {
@@ -141,6 +151,7 @@ impl Toolchain<'_> {
             Some(_) => flags.extend(["-std=gnu11", "-Wno-psabi"]),
             None => {}
         }
+        flags.extend(self.probe_flags().iter().filter(|_| source.backend == Some(Backend::C)));
         flags.extend(self.config.debug_info().then_some("-g"));
         flags.extend((self.config.frame_pointers() == FramePointers::Omitted).then_some("-fomit-frame-pointer"));
         flags.extend(switches::flags_for(self.config.safeguards(), self.config.target()));
@@ -150,6 +161,17 @@ impl Toolchain<'_> {
         // What the text needs comes last, since it holds what the settings ask for and may hold more.
         let chosen = chosen.chain(named.into_iter().map(OsString::from));
         flags.into_iter().map(OsString::from).chain(chosen).collect()
+    }
+
+    /// Our C touches a large frame itself. These have it done even before the prologue stores anything there.
+    fn probe_flags(&self) -> &'static [&'static str] {
+        if self.compiler.is(Family::Gcc) {
+            &["--param=stack-clash-protection-guard-size=12", "--param=stack-clash-protection-probe-interval=12"]
+        } else if self.compiler.is(Family::Clang) && self.config.level() == Level::O0 {
+            &["-fstack-clash-protection"]
+        } else {
+            &[]
+        }
     }
 
     /// The flags that carry our level over to a source from `backend`.

@@ -248,14 +248,15 @@ impl<'a> Printer<'a> {
     pub(super) fn declare_variables(&mut self) {
         let Some((nodes, item)) = self.described() else { return };
         for (node, variable) in (nodes.first_nodes[self.symbol.index()] + item.scopes.len()..).zip(&item.variables) {
-            put!(
-                self.out,
-                " call void @llvm.dbg.declare(metadata ptr ",
-                self.values.name(variable.slot),
-                ", metadata !",
-                node,
-                ", metadata !DIExpression())"
-            );
+            let (address, is_moved) = (self.values.name(variable.slot), self.frame.area_of(variable.slot).needs_probes);
+            // LLVM loses track of an address that is not fixed, unless that is itself kept at a fixed one.
+            let holder = is_moved.then(|| {
+                let holder = self.assign_temporary();
+                put!(self.out, "alloca ptr, align 8\n store ptr ", address, ", ptr ", holder, ", align 8\n");
+                holder
+            });
+            put!(self.out, " call void @llvm.dbg.declare(metadata ptr ", holder, (!is_moved).then_some(address));
+            put!(self.out, ", metadata !", node, ", metadata !DIExpression(", is_moved.then_some("DW_OP_deref"), "))");
             nodes.location(self.symbol, item, (variable.spot, variable.scope), self.out);
             self.out.byte(b'\n');
         }

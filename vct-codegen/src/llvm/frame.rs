@@ -26,8 +26,7 @@ pub(super) fn lay_out(frame: &mut Frame, module: &Module, body: &Body) -> bool {
     if level == Level::O0 || by_hand && may_pass_guard(slot_bytes(body)) {
         frame.share(program, body, |_| true);
     }
-    // A debugger finds a variable most surely at a fixed place in the frame.
-    let fixed = frame.plan_probes(body, |row| by_hand && row.slot_local().is_none());
+    let fixed = frame.plan_probes(body, |_| by_hand);
     may_pass_guard(fixed + hidden_bytes(body, &program.pools, level))
 }
 

@@ -55,6 +55,28 @@ pub struct Variable {
     pub spot: Spot,
     /// Its place among the parameters, from one.
     pub parameter: Option<u32>,
+    /// For a parameter that travels as any C compiler would pass its type.
+    pub arrival: Option<Arrival>,
+}
+
+/// The parameters of a signature that stand for one of the source's.
+pub struct Arrival {
+    pub first: usize,
+    pub form: Form,
+}
+
+pub enum Form {
+    Scalar,
+    /// The address of the value.
+    Memory,
+    /// Where each piece is in the value.
+    Pieces(Vec<u32>),
+}
+
+impl Arrival {
+    pub fn indices(&self) -> std::ops::Range<usize> {
+        self.first..self.first + if let Form::Pieces(offsets) = &self.form { offsets.len() } else { 1 }
+    }
 }
 
 pub struct Type {

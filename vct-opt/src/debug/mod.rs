@@ -1,6 +1,9 @@
 //! Describes a finished program's source, for `-g`.
 
+mod arrivals;
 mod types;
+
+use std::cell::LazyCell;
 
 use rustc_hash::FxHashMap;
 use vct_ir::diag::Location;
@@ -8,9 +11,10 @@ use vct_ir::hir::ItemKind;
 use vct_ir::hir::tables::{Body, ItemId, LocalId, NodeId, Snapshot, TraitSetId, TypeId, View};
 use vct_ir::table::{Id, sort_by_key};
 use vct_ir::traits::TraitKind;
-use vct_ir::vir::debug::{self, DebugInfo, FileId, Item, ScopeId, Spot, Variable};
-use vct_ir::vir::{self, Block, Op, Origin, SymbolId};
+use vct_ir::vir::debug::{self, DebugInfo, FileId, Form, Item, ScopeId, Spot, Variable};
+use vct_ir::vir::{self, Block, Op, Origin, SymbolId, SymbolKind};
 
+use crate::lower::abi::lower_signature;
 use crate::lower::{Plan, nearest_locations};
 
 struct Describer<'a> {
@@ -146,6 +150,25 @@ impl Describer<'_> {
             (variable.scope, variable.parameter.is_none(), variable.parameter)
         });
         described.scopes = scopes.parents;
+        self.describe_arrivals(item, &mut described.variables);
+    }
+
+    /// The parameters come first among `variables`.
+    fn describe_arrivals(&self, item: ItemId, variables: &mut [Variable]) {
+        let (tables, head, pools) = (self.module.tables, self.module.head(item), &self.plan.program.pools);
+        let abi = LazyCell::new(|| lower_signature(tables, pools, head.ty, self.plan.convention(item)));
+        let (members, kind) =
+            (tables.types.members(head.signature), &self.plan.program.symbol(self.plan.symbol(item)).kind);
+        let is_as_lowered = || matches!(*kind, SymbolKind::Function { signature, .. } if signature == abi.signature);
+        for variable in variables {
+            let Some(place) = variable.parameter.map(|place| place as usize) else { break };
+            // `va_start` has to name the last parameter, and is particular about its type.
+            if place + 1 < members.len() || pools.signature(abi.signature).fixed.is_none() {
+                variable.arrival = arrivals::arrival(tables, &abi, place - 1, &members[place])
+                    // With another register taken, the pieces of a record might no longer stay together.
+                    .filter(|arrival| is_as_lowered() || !matches!(arrival.form, Form::Pieces(_)));
+            }
+        }
     }
 
     fn variable(
@@ -167,6 +190,7 @@ impl Describer<'_> {
             slot,
             spot: self.spot_of(item, node).unwrap_or(otherwise),
             parameter: parameter.map(|_| local.word() + 1),
+            arrival: None,
         }
     }
 }

@@ -4,12 +4,14 @@
 //! past the page that guards the end of the stack has to be touched a page at a time as it grows, and the layout says
 //! which parts make it so.
 
+mod results;
 mod sharing;
 
 use vct_ir::config::Level;
 use vct_ir::table::Id;
 use vct_ir::vir::{Body, Mode, Op, Pools, Program, Row, Value};
 
+pub(crate) use self::results::pass_result_addresses_plainly;
 use self::sharing::Sharer;
 
 /// The largest frame that needs no probe: a page, less room for saved registers and spills.

@@ -4,18 +4,21 @@
 //! first, in order, and only then is anything written. What has to be held meanwhile is the operands, not the zeros
 //! between them, and an operand that is in memory is left there unless something could change it before it is copied.
 
-use vct_ir::hir::Builtin;
-use vct_ir::hir::tables::{Layout, NodeId, TypeKind, View};
+use vct_ir::hir::tables::{Contents, Definition, Layout, NodeId, TypeKind, View};
+use vct_ir::hir::{Builtin, ItemKind, UnaryOp};
 use vct_ir::table::descend;
 use vct_ir::vir::{Flags, Op, Ty, Value};
 
 use super::function::Lowering;
 use super::places::{Memory, Sharing};
+use crate::hir::calls::nodes;
 
 /// Up to this size, a value is built in a temporary, which scalar replacement knows best.
 const LARGEST_BUILT_APART: u64 = 256;
 /// More small elements than this are held in a temporary, since as values they would only be spilt.
 const MOST_HELD_ELEMENTS: usize = 16;
+/// In HIR nodes: the largest callee that is read to see whether it can build its result in place.
+const LARGEST_SEALED: usize = 256;
 
 /// A part of a literal, before it is evaluated.
 #[derive(Clone, Copy)]
@@ -70,9 +73,31 @@ impl<'a> Lowering<'a> {
                 }
                 self.block = join;
             }
+            View::Call { callee, .. } if self.is_sealed(callee) => self.initialize(into, value),
             _ => return false,
         }
         true
+    }
+
+    /// Whether a function makes its result from its arguments alone and cannot panic, so that nothing could see the
+    /// result half made.
+    fn is_sealed(&self, callee: NodeId) -> bool {
+        let View::Item(function) = self.body.view(callee) else { return false };
+        let module = self.plan.module;
+        let Some(Definition { body, contents, references, .. }) = module.definition(function) else { return false };
+        let is_pointer = |node| matches!(self.types.kind(body.types[node]), TypeKind::Pointer { .. } | TypeKind::Str);
+        let stays_inside = |node| match body.view(node) {
+            View::Field { base, .. } | View::Index { base, .. } => !is_pointer(base),
+            View::Builtin(builtin, _) => reads_nothing(builtin),
+            View::Unary(UnaryOp::Dereference, _) | View::Call { .. } => false,
+            _ => true,
+        };
+        module.head(function).kind == ItemKind::Function
+            && !self.plan.program.symbol(self.plan.symbol(function)).linkage.is_replaceable()
+            && !contents.contains(Contents::PANIC_SOURCE)
+            && body.node_count() <= LARGEST_SEALED
+            && references.iter().all(|reference| module.head(reference.item).kind != ItemKind::Global)
+            && nodes(body).all(stays_inside)
     }
 
     fn assign_by_parts(&mut self, into: Memory, literal: NodeId) {

@@ -6,7 +6,7 @@ use vct_ir::vir::debug::{DebugInfo, Field, Shape, TypeId};
 use vct_ir::vir::{Data, Referent, Ty};
 use vct_opt::lower::data::{Scalar, read_scalar};
 
-use super::claim;
+use super::spelling::{claim, escaped, is_plain};
 use crate::c::literals::{Constant, Plus};
 use crate::c::types::{Held, Signed};
 use crate::emit::{Buffer, Names, Print};
@@ -21,7 +21,6 @@ pub(in crate::c) struct Types<'a> {
     tags: Vec<String>,
     /// By type: the members of an enum, which C puts at file scope.
     enumerators: Vec<Vec<String>>,
-    all_enumerators: FxHashSet<String>,
 }
 
 #[derive(Clone, Copy)]
@@ -49,7 +48,7 @@ impl Print for Spelt<'_> {
 impl<'a> Types<'a> {
     pub(in crate::c) fn new(info: &'a DebugInfo) -> Self {
         let mut taken = FxHashSet::default();
-        let tags = info.types.iter().map(|ty| {
+        let tags = info.types.iter().enumerate().map(|(index, ty)| {
             let keyword = match ty.shape {
                 Shape::Record { is_union: true, .. } => "union",
                 Shape::Record { .. } => "struct",
@@ -57,25 +56,17 @@ impl<'a> Types<'a> {
                 _ => return String::new(),
             };
             let is_ours = ["nothing", "single", "memory", "results"].iter().any(|start| ty.name.starts_with(start));
-            let name = if ty.name.is_empty() {
-                "tuple".to_owned()
-            } else {
-                [if is_ours { "_" } else { "" }, &ty.name].concat()
-            };
-            format!("{keyword} {}", claim(&name, &mut taken))
+            let name = if ty.name.is_empty() { "tuple" } else { &ty.name };
+            let is_free = !is_ours && is_plain(name) && taken.insert(name);
+            format!("{keyword} {}", if is_free { name.to_owned() } else { escaped(name, Some(index)) })
         });
-        let mut all_enumerators = FxHashSet::default();
+        // The numbers before these are the symbols', which are at file scope too.
+        let mut numbers = info.items.len()..;
         let enumerators = info.types.iter().map(|ty| match &ty.shape {
-            Shape::Enum { members, .. } => {
-                members.iter().map(|(name, _)| claim(&format!("{}_{name}", ty.name), &mut all_enumerators)).collect()
-            }
+            Shape::Enum { members, .. } => members.iter().map(|(name, _)| escaped(name, numbers.next())).collect(),
             _ => Vec::new(),
         });
-        Types { info, tags: tags.collect(), enumerators: enumerators.collect(), all_enumerators }
-    }
-
-    pub(super) fn is_enumerator(&self, name: &str) -> bool {
-        self.all_enumerators.contains(name)
+        Types { info, tags: tags.collect(), enumerators: enumerators.collect() }
     }
 
     pub(in crate::c) fn spell(&'a self, ty: TypeId) -> Spelt<'a> {

@@ -100,7 +100,10 @@ impl Splicer {
         for value in body.floating() {
             let row = body.row(value);
             self.values[value] = match row.op() {
-                Op::Slot => slot_for_call(graph, row, self.marked.contains(value)),
+                // It is no longer where a debugger finds a local, which would now be taken for one of the caller's.
+                Op::Slot => {
+                    slot_for_call(graph, Row::slot(row.slot_size(), row.slot_align()), self.marked.contains(value))
+                }
                 Op::Parameter => {
                     let (passing, argument) = (parameters[row.number()], graph.operands(call)[1 + row.number()]);
                     if passing.mode() == Mode::ByValue {
