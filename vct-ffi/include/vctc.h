@@ -400,7 +400,7 @@ enum vct_trait_kind
     VCT_TRAIT_BY_VALUE = 19,
     // The pointer is the hidden address of a result returned in memory.
     VCT_TRAIT_STRUCT_RESULT = 20,
-    // The value passes as it is, with no C ABI applied: a vector in a vector register, each element of a tuple or array in a register of its own, a narrow integer without extension.
+    // The value passes as it is, with no C ABI applied: a vector in a vector register, each element of a tuple or array in a register of its own, a narrow integer without extension. On AArch64 the elements stay together, and the number is their alignment if they go on the stack.
     VCT_TRAIT_IN_REGISTERS = 21,
     // A failed check is undefined instead of a panic.
     VCT_TRAIT_UNCHECKED = 22,

@@ -247,12 +247,13 @@ fn memory_struct(parameter: Passing) -> Buffer {
     out
 }
 
-/// Each result has an eightbyte, and so a register, of its own. On AArch64, floats get theirs by having no padding.
+/// Each result has an eightbyte, and so a register, of its own. On AArch64, floats and vectors get theirs by having no
+/// padding.
 fn results_struct(signature: Signature<'_>, target: Target) -> Buffer {
     let mut out = Buffer::new();
     put!(out, Returned(signature), " {");
     for (index, &result) in signature.results.iter().enumerate() {
-        let is_padded = target != Target::Aarch64Linux || !result.ty.is_float();
+        let is_padded = target != Target::Aarch64Linux || !result.ty.is_float() && !result.ty.is_vector();
         put!(out, " ", Passed(result), " r", index, is_padded.then_some(" __attribute__((aligned(8)))"), ";");
     }
     out.put(" };\n");

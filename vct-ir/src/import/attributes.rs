@@ -24,11 +24,13 @@ pub(super) struct Passing {
     pub extension: Option<Sign>,
     /// `by_value` or `struct_result`.
     pub memory: Option<(TraitKind, Extent)>,
+    /// Of an aggregate that finds too few registers.
+    pub stack_align: Option<u16>,
 }
 
 impl Passing {
     pub fn plain(ty: Ty) -> Passing {
-        Passing { ty, extension: None, memory: None }
+        Passing { ty, extension: None, memory: None, stack_align: None }
     }
 
     pub fn sign(self) -> Sign {
@@ -42,7 +44,8 @@ impl Passing {
         }
         let is_narrow = matches!(self.ty.kind, Kind::Integer(bits) if bits < 32 || !bits.is_power_of_two());
         let is_raw = self.ty.is_vector() || self.ty.is_aggregate() || is_narrow && self.extension.is_none();
-        is_raw.then(|| TraitKind::InRegisters.into())
+        let raw = || Trait::new(TraitKind::InRegisters);
+        is_raw.then(|| self.stack_align.map_or_else(raw, |align| raw().integer(u32::from(align))))
     }
 }
 
@@ -97,6 +100,7 @@ pub(super) struct ValueAttributes {
     extension: Option<Sign>,
     in_memory: Option<(TraitKind, Ty)>,
     align: Option<u64>,
+    stack_align: Option<u64>,
     pub promises: KindSet,
     /// What a memory operand of inline assembly points to.
     pub element: Option<Ty>,
@@ -125,6 +129,11 @@ impl ValueAttributes {
             b"sret" => self.in_memory = Some((TraitKind::StructResult, type_argument(text)?)),
             b"elementtype" => self.element = Some(type_argument(text)?),
             b"align" => self.align = Some(text.alignment()?),
+            b"alignstack" => {
+                text.expect(b'(')?;
+                self.stack_align = Some(text.alignment()?);
+                text.expect(b')')?;
+            }
             b"noalias" => promise(TraitKind::NoAlias),
             b"nonnull" => promise(TraitKind::NonNull),
             b"nocapture" => promise(TraitKind::NoEscape),
@@ -151,7 +160,6 @@ impl ValueAttributes {
             | b"nofpclass"
             | b"initializes"
             | b"noext"
-            | b"alignstack"
             | b"fastcc"
             | b"coldcc"
             | b"ccc"
@@ -184,6 +192,11 @@ impl ValueAttributes {
         let memory = self.in_memory.map(|(kind, held)| {
             (kind, Extent { size: types.size(held) as u32, align: self.align.unwrap_or(types.align(held)) as u32 })
         });
-        Ok(Passing { ty, extension: self.extension, memory })
+        // No argument is aligned beyond the stack itself.
+        let stack_align = self.stack_align.map(|align| align.min(16) as u16);
+        if stack_align.is_some() && !types.is_array(ty) {
+            return Err(user.unsupported("`alignstack` on what is not an array"));
+        }
+        Ok(Passing { ty, extension: self.extension, memory, stack_align })
     }
 }

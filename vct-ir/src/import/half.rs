@@ -1,19 +1,17 @@
 //! `half`, which HIR does not have.
 //!
 //! One is held as its 16 bits. An operation widens them to a `double`, which holds every `half` and is precise enough
-//! that rounding its result again changes nothing. In a call they travel in the low bits of a `float`, which puts them
-//! where the psABI wants a `_Float16`.
+//! that rounding its result again changes nothing.
 
 use super::cursor::Parsed;
 use super::operations::Conversion;
 use super::reader::{Reader, Value};
-use super::types::Sign::{self, Signed, Unsigned};
-use super::types::{Kind, Ty, Types};
+use super::types::Sign::{Signed, Unsigned};
+use super::types::{Kind, Ty};
 use crate::hir::BinaryOp::{self, Add, BitAnd, BitOr, Greater, Less, Multiply, Subtract};
-use crate::hir::{FloatType, Node, Type};
+use crate::hir::FloatType;
 
-const FLOAT: Ty = Ty::scalar(Kind::Float(FloatType::F32));
-const DOUBLE: Ty = Ty::scalar(Kind::Float(FloatType::F64));
+pub(super) const DOUBLE: Ty = Ty::scalar(Kind::Float(FloatType::F64));
 const BITS: Ty = Ty::integer(16);
 
 const SIGN: u128 = 0x8000;
@@ -38,60 +36,7 @@ impl Ty {
     }
 }
 
-impl Types<'_> {
-    /// Whether an argument or a result of this type has another type in HIR.
-    #[inline]
-    pub fn needs_carrier(&self, ty: Ty) -> bool {
-        ty == Ty::HALF || ty.is_aggregate() && self.members(ty).iter().any(|&(member, _)| member == Ty::HALF)
-    }
-
-    /// The HIR type of an argument or a result.
-    pub fn carrier(&self, ty: Ty, sign: Sign) -> Type {
-        if !self.needs_carrier(ty) {
-            return self.hir(ty, sign);
-        } else if ty == Ty::HALF {
-            return self.hir(FLOAT, sign);
-        }
-        let members = self.members(ty).into_iter().map(|(member, _)| self.carrier(member, Signed));
-        self.module.tuple_type(&members.collect::<Vec<_>>())
-    }
-}
-
 impl Reader<'_, '_> {
-    /// An argument or a result, as a node of its carrier type.
-    #[inline]
-    pub fn pack(&mut self, value: Value, sign: Sign) -> Parsed<Node> {
-        if !self.types.needs_carrier(value.ty) {
-            return Ok(self.convertible(value, sign));
-        } else if value.ty == Ty::HALF {
-            let bits = self.cast(bits_of(value), Unsigned, Ty::I32, Signed);
-            return self.bitcast(bits, FLOAT).map(|float| self.node(float, Signed));
-        }
-        let (value, mut members) = (self.bind(value), Vec::new());
-        for index in 0..self.types.count(value.ty) {
-            let member = self.extract(value, index)?;
-            members.push(if member.ty == Ty::POINTER { self.node(member, Signed) } else { self.pack(member, Signed)? });
-        }
-        Ok(self.build.tuple(&members))
-    }
-
-    /// The value that a node of the carrier type of `ty` stands for.
-    pub fn unpack(&mut self, node: Node, ty: Ty) -> Parsed<Value> {
-        if !self.types.needs_carrier(ty) {
-            return Ok(Value::of(node, ty, Signed));
-        } else if ty == Ty::HALF {
-            let bits = self.bitcast(Value::of(node, FLOAT, Signed), Ty::I32)?;
-            return Ok(self.half_of(bits));
-        }
-        let (carrier, mut members) = (self.bind_node(node, self.types.carrier(ty, Signed)), Vec::new());
-        for (index, (member, _)) in (0..).zip(self.types.members(ty)) {
-            let whole = self.build.local(carrier);
-            let field = self.build.field(whole, index);
-            members.push(self.unpack(field, member).map(|member| self.node(member, Signed))?);
-        }
-        Ok(self.assemble(ty, &members))
-    }
-
     /// Any conversion but a `bitcast`, where either side is `half`.
     pub fn half_conversion(&mut self, conversion: Conversion, value: Value, ty: Ty) -> Parsed<Value> {
         let value = match value.ty.kind {
@@ -200,12 +145,12 @@ impl Reader<'_, '_> {
         self.select(holds, then, otherwise)
     }
 
-    fn half_of(&mut self, bits: Value) -> Value {
+    pub fn half_of(&mut self, bits: Value) -> Value {
         let low = self.cast(bits, Unsigned, bits.ty.of(BITS), Signed);
         Value { ty: bits.ty.of(Ty::HALF), ..low }
     }
 }
 
-fn bits_of(half: Value) -> Value {
+pub(super) fn bits_of(half: Value) -> Value {
     Value { ty: half.ty.of(BITS), sign: Signed, ..half }
 }

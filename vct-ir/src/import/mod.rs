@@ -7,6 +7,7 @@ mod assembly_goto;
 mod atomics;
 mod attributes;
 mod calls;
+mod carriers;
 mod constants;
 mod cursor;
 mod declare;

@@ -122,8 +122,8 @@ vocabulary! {
     Range "range" Range, VALUE, "The integer lies between the two bounds, inclusive.";
     ByValue "by_value" SizeAndAlignment, ARGUMENT, "The pointer stands for a copy of this many bytes, so aligned, passed in memory.";
     StructResult "struct_result" SizeAndAlignment, Places::PARAMETER, "The pointer is the hidden address of a result returned in memory.";
-    InRegisters "in_registers" Bare, ARGUMENT.union(Places::RESULT),
-        "The value passes as it is, with no C ABI applied: a vector in a vector register, each element of a tuple or array in a register of its own, a narrow integer without extension.";
+    InRegisters "in_registers" OptionalInteger, ARGUMENT.union(Places::RESULT),
+        "The value passes as it is, with no C ABI applied: a vector in a vector register, each element of a tuple or array in a register of its own, a narrow integer without extension. On AArch64 the elements stay together, and the number is their alignment if they go on the stack.";
     Unchecked "unchecked" Bare, OPERATIONS, "A failed check is undefined instead of a panic.";
     NoWrap "no_wrap" Bare, OPERATIONS,
         "`+`, `-`, `*` and `<<` do not overflow. Overflow is harmless until the result decides something. An `unchecked` `%` never sees `MIN % -1`.";

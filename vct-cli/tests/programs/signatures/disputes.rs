@@ -5,12 +5,51 @@ use super::types::{Kind, Scalar, Type};
 use crate::vct::Level;
 
 pub fn gcc_departs(signature: &Signature, level: Level) -> bool {
-    signature.values().any(|value| has_unaligned_element(&value.ty))
-        || level == Level::O2 && signature.variadic.iter().any(|value| has_long_double_in_union(&value.ty))
+    signature.values().any(|value| {
+        is_tiny_vector(&value.ty)
+            || has_one_lane_vector(&value.ty)
+            || has_unaligned_element(&value.ty)
+            || has_empty_array_in_word(&value.ty)
+    }) || level == Level::O2 && signature.variadic.iter().any(|value| has_long_double_in_union(&value.ty))
 }
 
 pub fn clang_departs(signature: &Signature) -> bool {
     signature.values().any(|value| has_split_quad(&value.ty) || has_only_unaligned_records(&value.ty))
+}
+
+pub fn gcc_departs_on_aarch64(signature: &Signature) -> bool {
+    signature.values().any(|value| is_tiny_vector(&value.ty))
+}
+
+pub fn clang_departs_on_aarch64(signature: &Signature) -> bool {
+    signature.values().any(|value| has_empty_array_in_empty_record(&value.ty))
+}
+
+/// No ABI has a vector of under eight bytes. Imported code does as clang does.
+fn is_tiny_vector(ty: &Type) -> bool {
+    ty.is(Kind::MachineVector) && ty.size() < 8
+}
+
+/// gcc and clang each pass a vector of one `double` in their own way.
+fn has_one_lane_vector(ty: &Type) -> bool {
+    ty.has_part(0, &|_, part| {
+        matches!(part, Type::Aggregate(vector) if vector.kind == Kind::MachineVector
+            && matches!(vector.members[..], [Type::Scalar(Scalar::F64)]))
+    })
+}
+
+/// An array of no elements keeps a record of floats out of the vector registers. clang overlooks one in a record of no
+/// size, and libVCT sides with gcc.
+fn has_empty_array_in_empty_record(ty: &Type) -> bool {
+    let is_empty_array = |_, part: &Type| part.is(Kind::EmptyArray);
+    ty.has_part(0, &|_, part| part.size() == 0 && !part.is(Kind::EmptyArray) && part.has_part(0, &is_empty_array))
+}
+
+/// An array of no elements has no class. gcc gives it that of its element, unless it starts an eightbyte.
+fn has_empty_array_in_word(ty: &Type) -> bool {
+    let is_within_word =
+        |offset: u32, part: &Type| part.is(Kind::EmptyArray) && offset % 8 > 0 && offset.is_multiple_of(part.align());
+    ty.size() <= 16 && ty.has_part(0, &is_within_word)
 }
 
 /// An unaligned field sends a value to memory, but gcc looks for one only in the first element of an array.

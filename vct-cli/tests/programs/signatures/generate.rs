@@ -7,6 +7,7 @@ use std::rc::Rc;
 use fastrand::Rng;
 use vct_codegen::config::Target;
 
+use super::source::Language;
 use super::types::{Aggregate, Kind, Scalar, Type};
 
 pub enum Literal {
@@ -49,9 +50,14 @@ pub struct Suite {
     pub signatures: Vec<Signature>,
 }
 
-pub fn generate(target: Target, seed: u64, count: usize) -> Suite {
-    let mut generator = Generator { target, random: Rng::with_seed(seed), aggregates: Vec::new() };
-    let rare = if target == Target::Aarch64Linux { generator.rare_aarch64_types() } else { generator.rare_types() };
+/// `language` is the one that libVCT is to read. C has types that HIR lacks.
+pub fn generate(target: Target, language: Language, seed: u64, count: usize) -> Suite {
+    let mut generator = Generator { target, language, random: Rng::with_seed(seed), aggregates: Vec::new() };
+    let rare = match language {
+        Language::C => generator.rare_c_types(),
+        Language::Hir if target == Target::Aarch64Linux => generator.rare_aarch64_types(),
+        Language::Hir => generator.rare_types(),
+    };
     let mut signatures: Vec<_> = rare.into_iter().map(|ty| generator.signature_around(ty)).collect();
     signatures.extend((0..count).map(|_| generator.signature()));
     Suite { aggregates: generator.aggregates, signatures }
@@ -59,6 +65,7 @@ pub fn generate(target: Target, seed: u64, count: usize) -> Suite {
 
 struct Generator {
     target: Target,
+    language: Language,
     random: Rng,
     aggregates: Vec<Rc<Aggregate>>,
 }
@@ -76,7 +83,10 @@ impl Generator {
         let half_x87 = make(Kind::Union, &[&f80, &i64]);
         let (mixed, integers) = (make(Kind::Struct, &[&f32, &i8, &i64]), make(Kind::Struct, &[&i64, &i64]));
         let (three_bytes, empty) = (make(Kind::Packed, &[&i16, &i8]), make(Kind::Aligned(8), &[]));
+        let no_words = make(Kind::EmptyArray, &[&i64]);
         vec![
+            make(Kind::Packed, &[&f32, &no_words]),
+            make(Kind::Struct, &[&f64, &no_words, &f32]),
             make(Kind::Union, &[&half_x87, &i128]),
             make(Kind::Union, &[&f80, &mixed]),
             make(Kind::Union, &[&f80, &integers]),
@@ -104,7 +114,10 @@ impl Generator {
         let (three, empty) = (make(Kind::Array, &[&f32, &f32, &f32]), make(Kind::Struct, &[]));
         let (aligned_words, aligned_floats) =
             (make(Kind::Aligned(16), &[&i64, &i64]), make(Kind::Aligned(16), &[&f64, &f64]));
+        let no_floats = make(Kind::EmptyArray, &[&f32]);
         vec![
+            make(Kind::Struct, &[&f32, &f32, &no_floats]),
+            make(Kind::Union, &[&no_floats, &f32]),
             make(Kind::Struct, &[&f64, &f64, &f64, &f64]),
             make(Kind::Struct, &[&f128, &f128, &f128]),
             make(Kind::Struct, &[&three, &f32, &f32]),
@@ -119,6 +132,37 @@ impl Generator {
             three,
             i128,
         ]
+    }
+
+    fn rare_c_types(&mut self) -> Vec<Type> {
+        let [i8, i16, i64] = [8, 16, 64].map(|bits| Type::Scalar(Scalar::signed(bits)));
+        let [f16, f32, f64, f128] = [16, 32, 64, 128].map(|bits| Type::Scalar(Scalar::Float { bits }));
+        let mut make = |kind, members: &[&Type]| self.declare(kind, members.iter().copied().cloned().collect());
+        let [long, long_too, short, short_too, halves] = [(&f64, 2), (&i64, 2), (&f32, 2), (&i64, 1), (&f16, 4)]
+            .map(|(lane, count)| make(Kind::MachineVector, &vec![lane; count]));
+        let tiny = [(&i8, 2), (&i8, 4), (&i16, 2), (&f16, 2), (&f32, 1), (&f64, 1)]
+            .map(|(lane, count)| make(Kind::MachineVector, &vec![lane; count]));
+        let (three_halves, two_shorts) = (make(Kind::Array, &[&f16; 3]), make(Kind::Array, &[&short; 2]));
+        let aligned = make(Kind::Aligned(16), &[&f64, &f64]);
+        let mut types = vec![
+            make(Kind::Struct, &[&long, &long_too, &long]),
+            make(Kind::Struct, &[&two_shorts, &short_too]),
+            make(Kind::Struct, &[&long]),
+            make(Kind::Union, &[&two_shorts, &halves]),
+            make(Kind::Packed, &[&long, &long]),
+            make(Kind::Packed, &[&f128, &f128]),
+            make(Kind::Struct, &[&short, &f64]),
+            make(Kind::Struct, &[&aligned, &aligned]),
+            make(Kind::Struct, &[&f16]),
+            make(Kind::Struct, &[&three_halves, &f16]),
+            make(Kind::Struct, &[&f64, &f16]),
+            three_halves,
+            aligned,
+            long,
+            f16,
+        ];
+        types.extend(tiny);
+        types
     }
 
     /// Passes `ty` in every position, with scalars after it that show how many registers it took. On AArch64 it does so
@@ -169,6 +213,7 @@ impl Generator {
         match self.random.u32(..16) {
             0 => Scalar::Bool,
             1 => Scalar::Pointer,
+            2..4 if self.language == Language::C => Scalar::Float { bits: 16 },
             2..4 => Scalar::Integer { bits: self.pick(&[1, 3, 12, 17, 24, 33, 48, 65, 100]), is_signed },
             4..9 => Scalar::Integer { bits: self.pick(&[8, 8, 16, 16, 32, 32, 64, 128]), is_signed },
             _ => Scalar::Float {
@@ -195,7 +240,7 @@ impl Generator {
         let aligned = Aligned(self.pick(&[4, 8, 16, 16, 32, 64]));
         let kind = self.pick(&[Struct, Struct, Struct, Packed, aligned, Union, Union, Tuple, Array, Vector]);
         let count = self.pick(&[1, 2, 2, 2, 3, 3, 4]);
-        let members = match kind {
+        let mut members = match kind {
             Array => vec![self.member(depth); count],
             Vector => {
                 let integer = Scalar::signed(self.pick(&[8, 16, 32, 64]));
@@ -204,6 +249,13 @@ impl Generator {
             Struct | Aligned(_) if self.random.u32(..20) == 0 => Vec::new(),
             _ => (0..count).map(|_| self.member(depth)).collect(),
         };
+        if kind == Vector && self.language == Language::C {
+            let lanes = self.pick(&[8, 16]) / members[0].size();
+            return self.declare(Kind::MachineVector, vec![members[0].clone(); lanes as usize]);
+        } else if matches!(kind, Struct | Packed | Tuple) && self.random.u32(..8) == 0 {
+            let element = Type::Scalar(self.scalar());
+            members.insert(self.random.usize(..=members.len()), self.declare(Kind::EmptyArray, vec![element]));
+        }
         self.declare(kind, members)
     }
 
@@ -220,6 +272,7 @@ impl Generator {
     fn fields(&mut self, ty: &Type, path: &[(Kind, usize)]) -> Vec<Field> {
         let Aggregate { kind, members, .. } = match *ty {
             Type::Scalar(scalar) => return vec![Field { path: path.to_vec(), scalar, literal: self.literal(scalar) }],
+            _ if ty.is(Kind::EmptyArray) => return Vec::new(),
             Type::Aggregate(ref aggregate) => &**aggregate,
         };
         let active = (*kind == Kind::Union).then(|| self.random.usize(..members.len()));
@@ -237,12 +290,13 @@ impl Generator {
             Scalar::Integer { bits, is_signed: false } => Literal::Integer((noise >> (128 - bits)) as i128),
             Scalar::Float { bits } => {
                 let digits = match bits {
+                    16 => 2,
                     32 => 5,
                     64 => 13,
                     80 => 15,
                     _ => 28,
                 };
-                let (sign, exponent) = (self.pick(&["", "-"]), self.random.i32(-20..20));
+                let (sign, exponent) = (self.pick(&["", "-"]), self.random.i32(-14..15));
                 Literal::Float(format!("{sign}0x1.{:0digits$x}p{exponent}", noise >> (128 - 4 * digits)))
             }
         }

@@ -48,10 +48,15 @@ impl Language {
             (C, Kind::Array | Kind::Vector) => {
                 format!("typedef struct {{ {} lanes[{}]; }} {name};\n", self.type_name(&members[0]), members.len())
             }
+            (C, Kind::MachineVector) => {
+                let size = members[0].size() as usize * members.len();
+                format!("typedef {} {name} __attribute__((vector_size({size})));\n", self.type_name(&members[0]))
+            }
+            (C, Kind::EmptyArray) => format!("typedef {} {name}[0];\n", self.type_name(&members[0])),
             (C, Kind::Packed) => format!("typedef struct __attribute__((packed)) {{ {fields}}} {name};\n"),
             (C, Kind::Aligned(to)) => format!("typedef struct __attribute__((aligned({to}))) {{ {fields}}} {name};\n"),
             (C, _) => format!("typedef {keyword} {{ {fields}}} {name};\n"),
-            (Hir, Kind::Tuple | Kind::Array | Kind::Vector) => String::new(),
+            (Hir, Kind::Tuple | Kind::Array | Kind::Vector | Kind::EmptyArray) => String::new(),
             (Hir, Kind::Packed) => format!("#[packed] struct {name} {{ {fields}}}\n"),
             (Hir, Kind::Aligned(to)) => format!("#[align({to})] struct {name} {{ {fields}}}\n"),
             (Hir, _) => format!("{keyword} {name} {{ {fields}}}\n"),
@@ -151,7 +156,7 @@ impl Language {
     fn place(self, position: usize, field: &Field) -> String {
         let steps = field.path.iter().map(|&(kind, index)| match (self, kind) {
             (C, Kind::Array | Kind::Vector) => format!(".lanes[{index}]"),
-            (Hir, Kind::Array | Kind::Vector) => format!("[{index}]"),
+            (Hir, Kind::Array | Kind::Vector) | (C, Kind::MachineVector) => format!("[{index}]"),
             (Hir, Kind::Tuple) => format!(".{index}"),
             _ => format!(".m{index}"),
         });
@@ -190,6 +195,7 @@ impl Language {
                 format!("({})", members.iter().map(|ty| self.type_name(ty) + ",").collect::<String>())
             }
             (Hir, Kind::Array) => format!("[{}]{}", members.len(), self.type_name(&members[0])),
+            (Hir, Kind::EmptyArray) => format!("[0]{}", self.type_name(&members[0])),
             (Hir, Kind::Vector) => format!("vec<{}, {}>", members.len(), self.type_name(&members[0])),
             _ => name.clone(),
         }
@@ -203,6 +209,7 @@ impl Language {
                 let width = ["char", "short", "int", "long", "__int128"][scalar.size().ilog2() as usize];
                 format!("{} {width}", if is_signed { "signed" } else { "unsigned" })
             }
+            (C, Scalar::Float { bits: 16 }) => "_Float16".to_owned(),
             (C, Scalar::Float { bits: 32 }) => "float".to_owned(),
             (C, Scalar::Float { bits: 64 }) => "double".to_owned(),
             (C, Scalar::Float { bits: 80 }) => "long double".to_owned(),

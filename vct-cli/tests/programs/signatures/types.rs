@@ -31,6 +31,7 @@ impl Scalar {
     pub fn promoted(self) -> Self {
         match self {
             Self::Float { bits: 32 } => Self::F64,
+            Self::Float { .. } => self,
             _ if self.size() < 4 => Self::I32,
             _ => self,
         }
@@ -45,7 +46,12 @@ pub enum Kind {
     Union,
     Tuple,
     Array,
+    /// HIR's, which C passes as a record of its lanes.
     Vector,
+    /// GNU C's, which HIR does not have.
+    MachineVector,
+    /// An array of no elements, whose one member is the element. It is only ever a field.
+    EmptyArray,
 }
 
 #[derive(Debug)]
@@ -66,6 +72,7 @@ impl Type {
     pub fn size(&self) -> u32 {
         match self {
             Self::Scalar(scalar) => scalar.size(),
+            Self::Aggregate(aggregate) if aggregate.kind == Kind::EmptyArray => 0,
             Self::Aggregate(aggregate) => {
                 let end = aggregate.placed().map(|(offset, member)| offset + member.size()).max();
                 end.unwrap_or(0).next_multiple_of(self.align())
@@ -79,8 +86,13 @@ impl Type {
         match aggregate.kind {
             Kind::Packed => 1,
             Kind::Aligned(align) => natural.max(align),
+            Kind::MachineVector => natural * aggregate.members.len() as u32,
             _ => natural,
         }
+    }
+
+    pub fn is(&self, kind: Kind) -> bool {
+        matches!(self, Self::Aggregate(aggregate) if aggregate.kind == kind)
     }
 
     /// Whether `test` holds for this type, placed at `offset`, or for any part of it.

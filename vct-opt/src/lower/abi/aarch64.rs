@@ -1,4 +1,4 @@
-//! The AAPCS64, the ABI for AArch64: homogeneous floating-point aggregates, small composites, and `va_list`.
+//! The AAPCS64, the ABI for AArch64: homogeneous aggregates, small composites, and `va_list`.
 //!
 //! A composite travels wholly in registers or wholly on the stack, and may start at an even register. A list of scalars
 //! can say both: fillers use up the registers that it skips, after which its pieces fall on the stack in eight-byte slots.
@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 use vct_ir::hir::tables::{Layout, TypeId, TypeKind, Types};
 use vct_ir::vir::{Flags, Mode, Op, Passing, Predicate, Ty, Value};
 
-use super::{Cut, Piece, for_each_member, storage_type, untyped, value_type};
+use super::{Cut, Piece, for_each_empty_array, for_each_member, for_each_piece, storage_type, untyped, value_type};
 use crate::graph::Unset;
 use crate::lower::function::Lowering;
 use crate::lower::places::Memory;
@@ -40,7 +40,8 @@ fn classify(types: &Types, ty: TypeId) -> Class {
     }
 }
 
-/// The one float type that fills `ty`, with no padding at any level. Unions of unions repeat types, so they are `settled` once.
+/// The one float type that fills `ty`, with no padding and no array of no elements at any level. Unions of unions repeat
+/// types, so they are `settled` once.
 fn only_float(types: &Types, ty: TypeId, settled: &mut FxHashMap<TypeId, Option<Ty>>) -> Option<Ty> {
     let scalar = value_type(types, ty);
     if scalar != Ty::VOID {
@@ -55,10 +56,31 @@ fn only_float(types: &Types, ty: TypeId, settled: &mut FxHashMap<TypeId, Option<
         let size = types.layout(member).size;
         filled = if is_union { size.max(filled) } else { size + filled };
     });
+    for_each_empty_array(types, ty, 0, &mut |_, _| floats.push(None));
     floats.dedup();
     let only = if let [only] = floats[..] { only.filter(|_| filled == types.layout(ty).size) } else { None };
     settled.insert(ty, only);
     only
+}
+
+/// The members of an aggregate that is `in_registers`, if they are a few floats, or vectors, of one size.
+fn homogeneous_pieces(types: &Types, ty: TypeId) -> Option<SmallVec<[Piece; 2]>> {
+    let mut pieces = SmallVec::<[Piece; 2]>::new();
+    for_each_piece(types, ty, 0, &mut |piece| pieces.push(piece));
+    let shape = |piece: &Piece| (piece.ty.is_vector(), piece.ty.is_float(), register_size(piece.ty));
+    let first @ (is_vector, is_float, size) = shape(pieces.first()?);
+    let is_homogeneous = (is_vector || is_float) && pieces.iter().all(|piece| shape(piece) == first);
+    (is_homogeneous && size <= 16 && pieces.len() as u64 <= MOST_FLOATS).then_some(pieces)
+}
+
+fn register_size(ty: Ty) -> u32 {
+    storage_type(ty).store_size().next_power_of_two()
+}
+
+/// The eight-byte words of an image, the last of which may be short.
+fn words(size: u64, type_of: impl Fn(u32, u32) -> Ty) -> SmallVec<[Piece; 2]> {
+    let piece = |offset| Piece { ty: type_of(offset, (size as u32 - offset).min(8)), offset };
+    (0..size as u32).step_by(8).map(piece).collect()
 }
 
 /// Whether it starts at an even register or stack slot. Its members decide that, and not a record's own `align`.
@@ -101,34 +123,48 @@ impl Registers {
 
     pub(super) fn cut(&self, types: &Types, ty: TypeId) -> Cut {
         let (Layout { size, align }, is_paired) = (types.layout(ty), is_pair_aligned(types, ty));
-        let words = |type_of: &dyn Fn(u32, u32) -> Ty| {
-            let piece = |offset| Piece { ty: type_of(offset, (size as u32 - offset).min(8)), offset };
-            (0..size as u32).step_by(8).map(piece).collect()
-        };
-        let to_the_stack = |taken| REGISTERS - taken + u32::from(is_paired && self.slots % 2 == 1);
-        let (filler, count, pieces) = match classify(types, ty) {
-            Class::Indirect => return Cut::Memory(Passing::in_memory(Mode::Plain, size, align)),
+        match classify(types, ty) {
+            Class::Indirect => Cut::Memory(Passing::in_memory(Mode::Plain, size, align)),
             Class::General(count) => {
                 let skipped = u32::from(is_paired && count > 0 && self.general % 2 == 1);
-                let skipped =
-                    if self.general + skipped + count <= REGISTERS { skipped } else { to_the_stack(self.general) };
+                let fits = self.general + skipped + count <= REGISTERS;
+                let skipped = if fits { skipped } else { self.fillers_to_the_stack(self.general, is_paired) };
                 let pointers = pointer_words(types, ty, 0, &mut FxHashMap::default());
-                (
-                    Ty::I64,
-                    skipped,
-                    words(&|offset, bytes| {
-                        if pointers >> (offset / 8) & 1 == 1 { Ty::PTR } else { Ty::int(bytes * 8) }
-                    }),
-                )
+                let word = |offset, bytes| if pointers >> (offset / 8) & 1 == 1 { Ty::PTR } else { Ty::int(bytes * 8) };
+                Cut::Pieces { fillers: SmallVec::from_elem(Ty::I64, skipped as usize), pieces: words(size, word) }
             }
-            Class::Floats(float, count) if self.vector + count <= REGISTERS => {
-                (float, 0, (0..count).map(|index| Piece { ty: float, offset: index * float.store_size() }).collect())
+            Class::Floats(float, count) => {
+                let pieces = (0..count).map(|index| Piece { ty: float, offset: index * float.store_size() });
+                self.cut_homogeneous(pieces.collect(), size, is_paired)
             }
-            Class::Floats(..) => {
-                (Ty::F64, to_the_stack(self.vector), words(&|_, bytes| if bytes == 4 { Ty::F32 } else { Ty::F64 }))
-            }
+        }
+    }
+
+    /// Cuts an aggregate that is `in_registers`. clang writes one for a C type, which is still kept together. On the stack
+    /// it has the alignment that is stated, or else that of a C vector or float as large as its members.
+    pub(super) fn cut_as_it_is(&self, types: &Types, ty: TypeId, stack_align: Option<u64>) -> Cut {
+        let Some(pieces) = homogeneous_pieces(types, ty) else { return self.cut(types, ty) };
+        let align = stack_align.unwrap_or(register_size(pieces[0].ty).into());
+        self.cut_homogeneous(pieces, types.layout(ty).size, align >= 16)
+    }
+
+    fn cut_homogeneous(&self, pieces: SmallVec<[Piece; 2]>, size: u64, is_paired: bool) -> Cut {
+        if self.vector + pieces.len() as u32 <= REGISTERS {
+            return Cut::Pieces { fillers: SmallVec::new(), pieces };
+        }
+        let word = |_, bytes| match bytes {
+            8 => Ty::F64,
+            4 => Ty::F32,
+            2 | 6 => Ty::I16.with_lanes(bytes / 2),
+            _ => Ty::I8.with_lanes(bytes),
         };
-        Cut::Pieces { fillers: SmallVec::from_elem(filler, count as usize), pieces }
+        let fillers = SmallVec::from_elem(Ty::F64, self.fillers_to_the_stack(self.vector, is_paired) as usize);
+        Cut::Pieces { fillers, pieces: words(size, word) }
+    }
+
+    /// How many use up a bank of which so many are `taken`, and then align the stack.
+    fn fillers_to_the_stack(&self, taken: u32, is_paired: bool) -> u32 {
+        REGISTERS - taken + u32::from(is_paired && self.slots % 2 == 1)
     }
 }
 

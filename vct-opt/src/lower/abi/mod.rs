@@ -6,6 +6,7 @@
 mod aarch64;
 mod x86_64;
 
+use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 use vct_ir::hir::tables::{Layout, Member, Tables, TypeId, TypeKind, Types};
 use vct_ir::table::descend;
@@ -183,6 +184,22 @@ fn for_each_member(types: &Types, ty: TypeId, offset: u64, visit: &mut dyn FnMut
     });
 }
 
+/// Visits the arrays of no elements in the fields that [`for_each_member`] leaves out, with each one's element type.
+fn for_each_empty_array(types: &Types, ty: TypeId, offset: u64, visit: &mut dyn FnMut(TypeId, u64)) {
+    let fields = types.fields(ty).iter().zip(types.offsets(ty));
+    for (field, inner) in fields.filter(|(field, _)| types.layout(field.ty).size == 0) {
+        let (mut pending, mut seen) = (vec![field.ty], FxHashSet::default());
+        while let Some(empty) = pending.pop() {
+            match types.kind(empty) {
+                _ if !seen.insert(empty) => {}
+                TypeKind::Array { element, length: 0 } => visit(element, offset + inner),
+                TypeKind::Array { element, .. } => pending.push(element),
+                _ => pending.extend(types.fields(empty).iter().map(|field| field.ty)),
+            }
+        }
+    }
+}
+
 /// Visits the scalars and vectors that a value is made of.
 fn for_each_piece(types: &Types, ty: TypeId, offset: u64, visit: &mut dyn FnMut(Piece)) {
     match value_type(types, ty) {
@@ -229,6 +246,18 @@ impl Registers {
         match self {
             Registers::X86_64(registers) => registers.cut(types, ty),
             Registers::Aarch64(registers) => registers.cut(types, ty),
+        }
+    }
+
+    /// Cuts an aggregate that is `in_registers`.
+    fn cut_as_it_is(&self, types: &Types, ty: TypeId, stack_align: Option<u64>) -> Cut {
+        match self {
+            Registers::X86_64(_) => {
+                let mut pieces = SmallVec::new();
+                for_each_piece(types, ty, 0, &mut |piece| pieces.push(piece));
+                Cut::Pieces { fillers: SmallVec::new(), pieces }
+            }
+            Registers::Aarch64(registers) => registers.cut_as_it_is(types, ty, stack_align),
         }
     }
 }
@@ -291,22 +320,20 @@ impl Router<'_> {
             _ => None,
         };
         let is_x86_64 = self.tables.target == Target::X86_64Linux;
-        // What clang writes for AArch64 is still to be kept together, and aligned, as the C type was.
-        let is_raw = traits.kinds(member.traits).has(TraitKind::InRegisters) && (is_x86_64 || ty.is_vector());
+        let is_raw = traits.kinds(member.traits).has(TraitKind::InRegisters);
         let passing = if let Some(Layout { size, align }) = stated_layout(TraitKind::ByValue).filter(|_| ty == Ty::PTR)
         {
             Passing::in_memory(Mode::ByValue, size, align)
         } else if let Some(layout) = stated_layout(TraitKind::StructResult).filter(|_| ty == Ty::PTR) {
             self.result_address(layout)
         } else if is_raw && ty == Ty::VOID {
-            for_each_piece(types, member.ty, 0, &mut |piece| {
-                self.push(list, Passing::new(piece.ty, Mode::Plain), piece.offset);
-            });
-            return Form::Pieces;
-        } else if is_raw {
+            let stated = traits.arguments(member.traits, TraitKind::InRegisters).and_then(|stated| stated.first());
+            let cut = self.registers.cut_as_it_is(types, member.ty, stated.map(|align| align.integer() as u64));
+            return self.add_cut(list, cut, first);
+        } else if is_raw && (is_x86_64 || !ty.is_int()) {
             Passing::new(ty, Mode::Plain)
         } else if ty == Ty::VOID || ty.is_vector() || storage_type(ty) == Ty::I128 {
-            return self.add_composite(list, member.ty, first);
+            return self.add_cut(list, self.registers.cut(types, member.ty), first);
         } else if is_promoted {
             Passing::new(promoted_type(ty), Mode::Plain)
         } else {
@@ -321,8 +348,8 @@ impl Router<'_> {
         Form::Direct
     }
 
-    fn add_composite(&mut self, list: &mut Pieces, ty: TypeId, first: &mut u32) -> Form {
-        match self.registers.cut(&self.tables.types, ty) {
+    fn add_cut(&mut self, list: &mut Pieces, cut: Cut, first: &mut u32) -> Form {
+        match cut {
             Cut::Memory(passing) => {
                 self.push(list, passing, 0);
                 Form::Memory

@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 use vct_ir::hir::tables::{Layout, TypeId, Types};
 use vct_ir::vir::{Flags, Mode, Op, Passing, Predicate, Ty, Value};
 
-use super::{Cut, Piece, for_each_member, storage_type, untyped, value_type};
+use super::{Cut, Piece, for_each_empty_array, for_each_member, storage_type, untyped, value_type};
 use crate::graph::Unset;
 use crate::lower::function::Lowering;
 use crate::lower::places::Memory;
@@ -144,6 +144,12 @@ fn classify_part(types: &Types, ty: TypeId, offset: u64, settled: &mut Settled) 
             settled.insert((member, at), [member_low, member_high]);
         }
         (low, high) = (low.merge(member_low), high.merge(member_high));
+    });
+    // It holds nothing, but is still a field that may be unaligned.
+    for_each_empty_array(types, ty, offset, &mut |element, at| {
+        if !at.is_multiple_of(types.layout(element).align.min(8)) {
+            low.class = Class::Memory;
+        }
     });
     if (low.class == Class::X87) != (high.class == Class::X87Up) {
         low.class = Class::Memory;
