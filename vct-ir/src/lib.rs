@@ -5,6 +5,8 @@
 
 #[doc(hidden)]
 pub mod arena;
+#[doc(hidden)]
+pub mod assembly;
 pub mod config;
 pub mod container;
 pub mod context;

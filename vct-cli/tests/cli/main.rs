@@ -1,5 +1,6 @@
 //! Runs the `vct` command as a user would.
 
+mod assembly;
 mod batches;
 mod build_systems;
 mod c_libraries;

@@ -4,6 +4,7 @@
 //! filtered: `cargo test -p vct-cli --test programs -- cases::computed-goto`.
 
 mod aarch64;
+mod assembly;
 mod c_libraries;
 mod cases;
 mod clang_flags;
@@ -37,6 +38,7 @@ fn main() -> Result<ExitCode> {
         corpus::trials(),
         signatures::trials(),
         aarch64::trials()?,
+        assembly::trials(),
         parts::trials()?,
         c_libraries::trials(),
         samples::trials()?,

@@ -13,6 +13,11 @@ ACCESSES(f80) ACCESSES(f128)
 #define ROOT_32(number) ({ f32 root = number; __asm__("sqrtss %0, %0" : "+x"(root)); root; })
 #define ROOT_64(number) ({ f64 root = number; __asm__("sqrtsd %0, %0" : "+x"(root)); root; })
 #define ROOT_80(number) ({ f80 root = number; __asm__("fsqrt" : "+t"(root)); root; })
+#ifdef __AVX512F__
+#define AVX512_CLOBBER(name) , name
+#else
+#define AVX512_CLOBBER(name)
+#endif
 
 /* The compilers' own 128-bit atomics need a library. */
 #define EXCHANGE_IF128(address, expected, desired) ({ \

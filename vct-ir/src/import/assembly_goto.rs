@@ -9,6 +9,7 @@ use super::calls::Assembly;
 use super::cursor::Parsed;
 use super::reader::{Reader, Value};
 use super::types::Ty;
+use crate::assembly::Processor;
 
 /// LLVM and gcc both give each copy of a template its own `uid`.
 const STUB: &str = "${:private}goto${:uid}_";
@@ -19,15 +20,20 @@ impl Reader<'_, '_> {
         let result = self.call_result()?.ty;
         self.text.expect_word("asm")?;
         let Assembly { template, constraints, arguments, .. } = self.read_assembly()?;
-        let mut constraints: Vec<&[u8]> = constraints.split(|&byte| byte == b',').collect();
+        let mut constraints: Vec<&[u8]> =
+            constraints.split(|&byte| byte == b',').filter(|one| !one.is_empty()).collect();
         let outputs = constraints.iter().take_while(|constraint| constraint.starts_with(b"=")).count();
         let operands = constraints.iter().take_while(|constraint| !matches!(constraint, [b'!' | b'~', ..])).count();
         let labels = constraints.extract_if(.., |constraint| constraint.starts_with(b"!")).count();
         constraints.insert(outputs, b"=r");
         let mut text = renumber(&template, outputs, operands);
         for exit in 0..=labels {
-            _ = write!(text, "\n{STUB}{exit}:\n\tmovl $${exit}, ${outputs}");
-            _ = if exit < labels { write!(text, "\n\tjmp {STUB}end") } else { write!(text, "\n{STUB}end:") };
+            let (set, jump) = match Processor::of(self.unit.module.tables().target) {
+                Processor::X86_64 => (format!("movl $${exit}, ${outputs}"), "jmp"),
+                Processor::Aarch64 => (format!("mov ${{{outputs}:w}}, #{exit}"), "b"),
+            };
+            _ = write!(text, "\n{STUB}{exit}:\n\t{set}");
+            _ = if exit < labels { write!(text, "\n\t{jump} {STUB}end") } else { write!(text, "\n{STUB}end:") };
         }
 
         let mut fields: Vec<_> = match result {

@@ -172,9 +172,11 @@ impl Reader<'_, '_> {
     pub fn read_assembly(&mut self) -> Parsed<Assembly> {
         self.stop_deferring();
         let has_effects = self.text.eat_word("sideeffect");
-        self.text.eat_word("alignstack");
-        if self.text.peek_word() == b"inteldialect" {
-            return Err(self.text.unsupported("inline assembly in the Intel dialect"));
+        match self.text.peek_word() {
+            b"alignstack" => return Err(self.text.unsupported("inline assembly that needs an aligned stack")),
+            b"inteldialect" => return Err(self.text.unsupported("inline assembly in the Intel dialect")),
+            b"unwind" => return Err(self.text.unsupported("inline assembly that unwinds")),
+            _ => {}
         }
         let template = unescape(self.text.string()?);
         self.text.expect(b',')?;

@@ -106,6 +106,7 @@ fn refuses_unsupported_instructions_by_name() {
         ("call void @llvm.trap(), !novel !0", "`!novel`"),
         (r#"call void @llvm.trap() [ "novel"() ]"#, "operand bundle"),
         ("%x = call i32 @llvm.eh.sjlj.setjmp(ptr %p)", "`llvm.eh.sjlj.setjmp`"),
+        (r#"call void asm alignstack "nop", ""()"#, "aligned stack"),
         (r#"call void asm inteldialect "nop", ""()"#, "Intel dialect"),
         ("%x = load i8, ptr addrspace(256) null", "`addrspace`"),
         ("%x = load i8, i8* %p", "typed pointers"),

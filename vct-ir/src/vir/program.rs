@@ -317,12 +317,14 @@ pub struct Signature<'a> {
     pub fixed: Option<u32>,
 }
 
-/// In LLVM's spelling. The signature gives the inputs and the outputs that are not in memory.
+/// In LLVM's spelling, as lowering has simplified it. The signature gives the inputs and the outputs that are not in memory.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub struct InlineAsm {
     pub template: BytesId,
     pub constraints: BytesId,
+    /// As a diagnostic shows it. libVCT's own assembly has none.
+    pub position: BytesId,
     pub signature: SignatureId,
 }
 

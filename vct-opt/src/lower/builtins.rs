@@ -1,12 +1,11 @@
 //! The built-ins that concern memory, the stack and the machine. Numbers, atomics and `@print` have their own files.
 
-use smallvec::SmallVec;
-use vct_ir::hir::tables::{NodeId, TypeId, TypeKind, View};
+use vct_ir::hir::tables::{NodeId, TypeId, View};
 use vct_ir::hir::{Builtin, Class, FloatType, UnaryOp};
 use vct_ir::table::Id;
-use vct_ir::vir::{Flags, InlineAsm, Mode, Op, Passing, Row, Signature, Ty, Value};
+use vct_ir::vir::{Flags, Op, Row, Ty, Value};
 
-use super::abi::{storage_type, value_type};
+use super::abi::storage_type;
 use super::function::Lowering;
 use super::places::has_padded_lanes;
 use super::places::{Home, Memory, Sharing};
@@ -203,38 +202,5 @@ impl Lowering<'_> {
         let argument = self.take_variadic(list, passed);
         let value = self.load(argument, loaded);
         self.convert(Op::FResize, value, ty)
-    }
-
-    fn assembly(&mut self, node: NodeId, arguments: &[NodeId], into: Memory) -> Value {
-        let (result, inputs) = (self.body.types[node], &arguments[3..]);
-        let [template, constraints] = [arguments[1], arguments[2]].map(|text| match self.body.view(text) {
-            View::Text(bytes) => self.pools.bytes.intern(bytes),
-            _ => unreachable!("the builder checked the literal"),
-        });
-        let plain = |ty| Passing::new(value_type(self.types, ty), Mode::Plain);
-        let input = |&input: &NodeId| match self.types.kind(self.body.types[input]) {
-            TypeKind::Pointer { to, .. } => (self.types.try_layout(to))
-                .map_or(plain(TypeId::PTR), |layout| Passing::in_memory(Mode::Plain, layout.size, layout.align)),
-            _ => plain(self.body.types[input]),
-        };
-        let parameters: SmallVec<[Passing; 8]> = inputs.iter().map(input).collect();
-        let results: SmallVec<[Passing; 8]> = match self.ty(node) {
-            Ty::VOID => self.types.fields(result).iter().map(|field| plain(field.ty)).collect(),
-            _ => smallvec::smallvec![plain(result)],
-        };
-        let signature =
-            self.pools.intern_signature(Signature { parameters: &parameters, results: &results, fixed: None });
-        let asm = self.pools.intern_asm(InlineAsm { template, constraints, signature });
-        let flags = if results.is_empty() { Flags::VOLATILE } else { self.accessed_by(Memory::NOWHERE, node).flags() };
-        let start = self.push_values(inputs);
-        self.at(node);
-        self.emit_with_results(Op::Asm, start, signature, asm.word(), flags);
-        for (index, &offset) in self.types.offsets(result).iter().enumerate() {
-            let field = self.part(into, offset);
-            self.store(field, self.scratch.operands[start + index], false);
-        }
-        let only = self.scratch.operands.get(start).copied();
-        self.scratch.operands.truncate(start);
-        only.unwrap_or(Value::NONE)
     }
 }

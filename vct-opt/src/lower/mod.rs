@@ -3,6 +3,7 @@
 pub mod abi;
 mod aggregates;
 mod arithmetic;
+mod assembly;
 mod atomics;
 mod builtins;
 mod calls;

@@ -88,6 +88,7 @@ impl Outline {
         let Symbols { symbols, of_items, of_runtime } = symbols::declare(module, &pools, &conventions)?;
         let (alias_classes, classes) = number_alias_classes(tables);
         let assembly = |item| tables.traits.text(module.head(item).traits, TraitKind::FileAssembly);
+        let isolate = |text| vct_ir::assembly::isolated(tables.target, &tables.names[text]);
         let program = Program {
             name: module.name.to_owned(),
             target: tables.target,
@@ -101,7 +102,7 @@ impl Outline {
             texts: Vec::new(),
             initializers: hooks(module, TraitKind::Init),
             finalizers: hooks(module, TraitKind::Finalize),
-            file_assembly: module.items().filter_map(assembly).map(|text| tables.names[text].to_owned()).collect(),
+            file_assembly: module.items().filter_map(assembly).map(isolate).collect(),
             shared_texts: Default::default(),
             library: Default::default(),
             debug_info: None,

@@ -346,7 +346,7 @@ impl Lowering<'_> {
         self.return_operands(start);
     }
 
-    fn position(&mut self, node: NodeId) -> String {
+    pub(super) fn position(&mut self, node: NodeId) -> String {
         let module = self.plan.module;
         if self.scratch.locations.is_empty() {
             self.scratch.locations.extend_from_slice(&super::nearest_locations(module, self.item));

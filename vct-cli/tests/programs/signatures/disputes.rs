@@ -47,8 +47,9 @@ fn has_empty_array_in_empty_record(ty: &Type) -> bool {
 
 /// An array of no elements has no class. gcc gives it that of its element, unless it starts an eightbyte.
 fn has_empty_array_in_word(ty: &Type) -> bool {
-    let is_within_word =
-        |offset: u32, part: &Type| part.is(Kind::EmptyArray) && offset % 8 > 0 && offset.is_multiple_of(part.align());
+    let is_within_word = |offset: u32, part: &Type| {
+        part.is(Kind::EmptyArray) && !offset.is_multiple_of(8) && offset.is_multiple_of(part.align())
+    };
     ty.size() <= 16 && ty.has_part(0, &is_within_word)
 }
 

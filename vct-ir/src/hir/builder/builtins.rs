@@ -146,7 +146,11 @@ impl Builder<'_> {
             AtomicStore if has_ordering(2, Ordering::Acquire) => "cannot acquire",
             AtomicCompareExchange if has_ordering(4, Ordering::Release) => "cannot release on failure",
             VaStart if !self.is_variadic() => "can only be used in a variadic function",
-            Asm if !self.asm_operands_are_simple(generic) => "takes and gives only scalars and vectors",
+            Asm => {
+                return self
+                    .check_assembly(generic)
+                    .or_else(|fault| fail(Code::InvalidOperand, format!("`@asm` {fault}")));
+            }
             _ => return Ok(()),
         };
         fail(Code::InvalidOperand, format!("`@{}` {broken}", builtin.name()))
@@ -156,16 +160,6 @@ impl Builder<'_> {
         let Some(head) = self.module.tables.items.get(self.item) else { return false };
         head.kind == crate::hir::ItemKind::Function
             && matches!(self.types().kind(head.ty), TypeKind::Function { is_variadic: true, .. })
-    }
-
-    fn asm_operands_are_simple(&self, outputs: TypeId) -> bool {
-        let types = self.types();
-        let is_simple = |ty| !types.kind(ty).is_aggregate();
-        let outputs_fit = match types.kind(outputs) {
-            TypeKind::Tuple(members) => types.members(members).iter().all(|member| is_simple(member.ty)),
-            _ => is_simple(outputs),
-        };
-        outputs_fit && self.scratch.children[3..].iter().all(|&input| is_simple(self.body().types[input]))
     }
 
     #[inline]

@@ -3,6 +3,7 @@
 //! Nodes go into scratch columns that the module keeps for the next builder. `finish` verifies what only the whole
 //! tree shows (scopes and jumps) and stores a copy of exactly the right size.
 
+mod assembly;
 mod builtins;
 mod expressions;
 mod statements;
