@@ -50,7 +50,7 @@ use vct_ir::vir::{Facts, Program};
 
 use crate::c_library::CLibrary;
 use crate::comptime::{Ending, Evaluator};
-use crate::library::Claims;
+use crate::library::{Captor, Claims};
 use crate::lower::{Outline, Plan};
 use crate::pass_limit::PassLimit;
 
@@ -61,7 +61,7 @@ pub struct Compiled {
     pub findings: Option<hir::Findings>,
     pub c_library: Option<CLibrary>,
     pub reflection: Option<UnitHead>,
-    pub claims: Claims,
+    pub captors: Vec<Captor>,
     /// The text of `-remarks` and `-print-after`.
     pub trace: String,
 }
@@ -137,16 +137,20 @@ pub fn compile(
             let claims = times.time(Stage::Analyse, || Claims::of(&plan))?;
             plan.program.reservations = reservations::find(module, &plan);
             times.time(Stage::Analyse, || frame::pass_result_addresses_plainly(&mut plan.program));
+            // A C library defines no symbol but its own.
+            if !extras.c_library {
+                plan.program.reservations.extend(reservations::of_claims(&claims));
+            }
             if config.remarks() {
                 trace.extend(liveness::remarks(&plan.program, plan.module));
             }
             plan.program.debug_info =
                 config.debug_info().then(|| times.time(Stage::Analyse, || debug::describe(&plan)));
-            Ok::<_, Diagnostics>((plan.program, claims))
+            Ok::<_, Diagnostics>((plan.program, claims.captors))
         });
         warnings.extend(limit.report());
-        let (program, claims) = finished?;
-        Ok(Compiled { program, warnings, findings, c_library, reflection, claims, trace })
+        let (program, captors) = finished?;
+        Ok(Compiled { program, warnings, findings, c_library, reflection, captors, trace })
     })
 }
 

@@ -4,12 +4,13 @@
 //! `NAME.peer.c` is freestanding, and is linked with it.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use anyhow::{Result, ensure};
 use libtest_mimic::Trial;
 use vct_fixtures::paths::{files_in, fixture};
-use vct_fixtures::process::{Run, with_time_limit};
+use vct_fixtures::process::{Run, check_same, with_time_limit};
 use vct_fixtures::tool::Tool;
 
 use crate::aarch64::{TARGET, emulated};
@@ -53,12 +54,16 @@ pub fn trials() -> Result<Vec<Trial>> {
         }
     }
     trials.push(trial("library::captures".to_owned(), captures_are_refused));
+    for build in Build::at(Level::O0) {
+        trials
+            .push(trial(format!("library::captures::linked::{build}"), move |folder| links_are_refused(build, folder)));
+    }
     trials.push(trial("library::builtins".to_owned(), sound_builtins_stay));
     trials.push(trial("library::tables".to_owned(), tables_follow_what_they_point_to));
     Ok(trials)
 }
 
-fn vct(input: &Path) -> Result<std::process::Command> {
+fn vct(input: &Path) -> Result<Command> {
     Build::at(Level::O0)[0].command(input)
 }
 
@@ -85,7 +90,7 @@ fn prints(expected: &Path, flags: &[&str], folder: &Path) -> Result<()> {
     if is_emulated { emulated(&executable)? } else { with_time_limit(&executable)? }.check_output(expected)
 }
 
-fn module(folder: &Path, name: &str, items: &str) -> Result<std::path::PathBuf> {
+fn module(folder: &Path, name: &str, items: &str) -> Result<PathBuf> {
     let path = folder.join(name).with_extension("vct");
     fs::write(&path, format!("vct 1; module {name};\n{items}"))?;
     Ok(path)
@@ -103,6 +108,29 @@ fn captures_are_refused(folder: &Path) -> Result<()> {
         let said = String::from_utf8(output.stderr)?;
         let is_explained = ["E0202", "m.vct:2:", phrase].iter().all(|part| said.contains(part));
         ensure!(output.status.code() == Some(1) && is_explained, "for `{item}`:\n{said}");
+    }
+    Ok(())
+}
+
+fn links_are_refused(build: Build, folder: &Path) -> Result<()> {
+    let hider = module(folder, "hider", "pub fn log(level: i32) { @print(level); } pub fn puts(x: i32) {}")?;
+    let needer = module(folder, "needer", "#[export_c] pub fn natural(x: f64) -> f64 { return @log(x); }")?;
+    let user =
+        module(folder, "user", "extern fn log(level: i32); fn main() -> i32 { @print(\"text\"); log(3); return 0; }")?;
+    let (object, executable) = (folder.join("hider.o"), folder.join("program"));
+    build.command(&hider)?.arg("-c").arg("-o").arg(&object).read()?;
+    build.command(&user)?.arg(&object).args(["-O2", "-o"]).arg(&executable).read()?;
+    check_same(b"text\n3\n", &with_time_limit(&executable)?.read()?)?;
+    let main = module(folder, "start", "fn main() -> i32 { return 0; }")?;
+    build.command(&needer)?.arg("-lib").current_dir(folder).read()?;
+    for (inputs, phrase) in [
+        ([&hider, &needer], "hider.vct:2:"),
+        ([&object, &needer], "needs that function of the C library"),
+        ([&hider, &folder.join("libneeder.so")], "libneeder.so` needs"),
+    ] {
+        let output = build.command(&main)?.args(inputs).arg("-o").arg(&executable).output()?;
+        let said = String::from_utf8(output.stderr)?;
+        ensure!(!output.status.success() && said.contains(phrase), "{said}");
     }
     Ok(())
 }

@@ -12,6 +12,7 @@ use vct_ir::config::Backend;
 use vct_ir::container::{Kind, UnitHead};
 use vct_ir::table::sort;
 use vct_ir::timing::Stage;
+use vct_opt::library::Captor;
 
 use super::build::{Input, Product};
 use super::c_library::{self, Interface};
@@ -36,6 +37,8 @@ pub(super) struct Gathered {
     /// Whether the last module's assembly reads files.
     pub(super) reads_files: bool,
     pub(super) uncached: Vec<Uncached>,
+    /// Of the modules that were compiled just now.
+    pub(super) captors: Vec<Captor>,
 }
 
 /// The input that is being added, and where its sources and objects go.
@@ -87,7 +90,7 @@ impl Session<'_> {
         } else if product == Product::Object || self.build.inputs.is_empty() {
             self.only_input()?;
         }
-        let Gathered { objects, interface, .. } = self.gather(product, scratch)?;
+        let Gathered { objects, interface, captors, .. } = self.gather(product, scratch)?;
         if let (Product::Object, [only]) = (product, &objects[..]) {
             let copied =
                 scratch.create_file(output).and_then(|mut file| io::copy(&mut fs::File::open(only)?, &mut file));
@@ -104,9 +107,10 @@ impl Session<'_> {
             Product::SharedLibrary => toolchain.link_shared(&objects, &script, soname, output),
             _ => toolchain.link(&objects, &[], output),
         });
-        let message = self.record(linked.map_err(clashes::explain))?;
+        let message = self.record(linked.map_err(|error| clashes::explain(error, &captors)))?;
         if product == Product::Executable {
             self.record(clashes::check_exports(&objects, output))?;
+            self.record(clashes::check_shared_libraries(&objects, &captors))?;
         }
         self.report.warnings.extend(self.build.config.screen(message.into_iter().collect()));
         self.ensure_no_errors().map(|()| interface)
@@ -186,6 +190,7 @@ impl Session<'_> {
             made.c_library.map(|library| Interface { header: library.header.into_bytes(), symbols: library.symbols });
         gathered.reads_files = made.included.is_some();
         self.report.included.extend(made.included.into_iter().flatten());
+        gathered.captors.extend(made.captors);
         gathered.head = made.reflection.unwrap_or_default();
         Ok(())
     }

@@ -16,6 +16,7 @@ use vct_ir::timing::{Stage, Usage};
 use vct_ir::vir::{Facts, Linkage, Program, Visibility};
 use vct_opt::c_library::CLibrary;
 use vct_opt::comptime::Ending;
+use vct_opt::library::Captor;
 use vct_opt::{Compiled, Extras, Prepared};
 
 use super::build::{Input, Product};
@@ -42,6 +43,7 @@ const PANIC_STATUS: i32 = 101;
 pub(super) struct Byproducts {
     pub(super) c_library: Option<CLibrary>,
     pub(super) reflection: Option<UnitHead>,
+    pub(super) captors: Vec<Captor>,
     /// What its assembly reads, if it reads files.
     pub(super) included: Option<BTreeSet<PathBuf>>,
 }
@@ -109,12 +111,12 @@ impl Session<'_> {
         let (config, report) = (self.context.config(), &mut self.report);
         let c_library = product.is_c_library() || product == Product::CLibraryUnit;
         let extras = Extras { findings: self.build.wants_findings, c_library, reflection: product.is_unit() };
-        let Compiled { mut program, warnings, findings, c_library, mut reflection, trace, .. } =
+        let Compiled { mut program, warnings, findings, c_library, mut reflection, captors, trace } =
             vct_opt::compile(module, config, extras, &mut report.times)?;
         if let Some(head) = &mut reflection {
             head.source_hash = container::source_hash(module)?;
         }
-        *byproducts = Byproducts { c_library, reflection, included: included::files_of(&program, config) };
+        *byproducts = Byproducts { c_library, reflection, captors, included: included::files_of(&program, config) };
         place(&mut program, product);
         report.findings.extend(findings);
         report.trace += &trace;

@@ -1,7 +1,7 @@
 //! Refuses a symbol that would take a call that is meant for the C library.
 //!
 //! A linker knows one symbol by each name, so beside a `pub fn log` there is no way to reach the library's. A module
-//! states which such names it has taken and which it needs, and the same test serves one module and a whole link.
+//! states which such names it has taken and which it needs, and reserves both kinds so that a link refuses the mixture too.
 
 use vct_ir::config::Backend;
 use vct_ir::diag::{Code, Diagnostic, Diagnostics, Location};
@@ -18,34 +18,33 @@ use crate::lower::runtime::Runtime;
 const ALWAYS_CALLED: [&str; 7] = ["memcpy", "memmove", "memset", "malloc", "calloc", "realloc", "free"];
 
 /// A symbol that has the name of a function of the C library, and is no replacement for it.
-#[derive(Clone)]
 pub struct Captor {
     pub name: String,
-    pub location: Option<Location>,
+    location: Option<Location>,
 }
 
 /// A function of the C library that generated code calls.
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Need {
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Need {
     pub name: String,
     /// What calls it, in the words of a diagnostic.
-    pub caller: String,
+    caller: String,
 }
 
-#[derive(Clone, Default)]
-pub struct Claims {
+pub(crate) struct Claims {
     pub captors: Vec<Captor>,
     pub needs: Vec<Need>,
 }
 
 impl Captor {
     /// The error, if it takes one of `needs`, which are those of `module`.
-    pub fn conflict(&self, needs: &[Need], module: &str) -> Option<Diagnostic> {
+    fn conflict(&self, needs: &[Need], module: &str) -> Option<Diagnostic> {
         let need = needs.iter().find(|need| need.name == self.name)?;
         Some(self.error(&format!("{} needs in {module}", need.caller)))
     }
 
-    fn error(&self, who_needs: &str) -> Diagnostic {
+    /// `who_needs` ends the sentence about the library's function.
+    pub fn error(&self, who_needs: &str) -> Diagnostic {
         let message = format!("the linker symbol `{}` hides the C library's function, which {who_needs}", self.name);
         Diagnostic::error(Code::DuplicateName, message).at(self.location.clone()).with_remedy(
             "rename it, or give it another `link_name`; a function that is to replace the library's needs the same \

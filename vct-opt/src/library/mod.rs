@@ -14,7 +14,8 @@ use vct_ir::traits::TraitKind;
 use vct_ir::vir::library::{Bulk, Family, LibraryUse, Precision};
 use vct_ir::vir::{Facts, Linkage, Op, Passing, Program, SymbolId, SymbolKind, Ty};
 
-pub use self::captures::{Captor, Claims, Need};
+pub use self::captures::Captor;
+pub(crate) use self::captures::Claims;
 use crate::liveness::{for_each_referent, owner};
 use crate::lower::Plan;
 
