@@ -53,6 +53,9 @@ pub fn trials() -> Result<Vec<Trial>> {
             trials.push(trial(name, move |folder| prints(&expected, flags, folder)));
         }
     }
+    trials.push(trial("library::errno::fast-maths".to_owned(), |folder| {
+        prints(&fixture("library/errno.out"), &["-Ofast", "-cc=clang-22"], folder)
+    }));
     trials.push(trial("library::captures".to_owned(), captures_are_refused));
     for build in Build::at(Level::O0) {
         trials

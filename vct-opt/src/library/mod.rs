@@ -29,17 +29,19 @@ pub(crate) fn describe(plan: &Plan<'_>) -> LibraryUse {
     let own: Vec<_> = known.iter().copied().filter(|&(id, _)| is_defined(program, id)).collect();
     let find_own = |wanted: &str| own.iter().map(|&(id, _)| id).find(|&id| name(id) == wanted);
     let names_errno = linker_symbols(program).any(|id| matches!(name(id), "__errno_location" | "errno"));
-    let is_fast_maths = plan.config.level() == Level::Ofast && !names_errno;
+    let is_fast_maths = plan.config.level() == Level::Ofast;
     let is_opaque = |&&(id, family): &&(SymbolId, Family)| {
         let is_replaced = own.iter().any(|(_, other)| discriminant(other) == discriminant(&family));
         is_defined(program, id)
             || match family {
-                Family::Bytes | Family::Maths(Precision::Exact | Precision::SquareRoot) => is_replaced,
+                Family::Bytes | Family::Maths(Precision::Exact) => is_replaced,
+                // Under fast maths a C compiler leaves `errno` alone.
+                Family::Maths(Precision::SquareRoot) => is_replaced || is_fast_maths && names_errno,
                 // A compiler that drops an allocation drops its failure too.
                 Family::Heap => is_replaced || names_errno,
                 // `@print` must not turn into a call of `puts`, which another module may have taken.
                 Family::Output => is_replaced || plan.runtime_of(id).is_some(),
-                Family::Maths(Precision::AsTheLibraryHasIt) => is_replaced || !is_fast_maths,
+                Family::Maths(Precision::AsTheLibraryHasIt) => is_replaced || !is_fast_maths || names_errno,
                 Family::Other => false,
             }
     };
