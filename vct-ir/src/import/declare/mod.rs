@@ -179,7 +179,7 @@ impl<'a> Unit<'a> {
         } else if name == "main" && length.is_some() && header.prototype != Prototype::plain(Ty::I32, []) {
             header.linkage.traits.push(Trait::new(TraitKind::LinkName).text("main"));
         } else if length.is_some() && replaces_library_function(&name, &header.linkage) {
-            header.linkage.traits.push(Trait::new(TraitKind::LinkName).text(&*name));
+            header.linkage.traits.push(Trait::new(TraitKind::LinkName).text(&name));
         }
         if length.is_some()
             && self.flags.functions_state_signing
