@@ -129,7 +129,7 @@ impl Lowering<'_> {
         }
         let passing = list.passings[route.first as usize];
         let (size, align) = (self.size_of(node), passing.align());
-        if passing.is_callers_copy()
+        if passing.is_callers_copy() && memory.sharing != Sharing::Temporary
             || may_change && !memory.is_immutable()
             || u64::from(memory.align) < align
             || memory.is_volatile
