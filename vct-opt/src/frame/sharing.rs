@@ -16,7 +16,7 @@ use vct_ir::vir::{Block, Body, Facts, Flags, Op, Program, Value};
 type Areas = u64;
 
 /// How many ranges as long as the function may be followed.
-const WORK_FACTOR: usize = 128;
+const WORK_FACTOR: usize = 64;
 /// A smaller slot shares only with its like. Most have escaped, and would take a private array with them.
 const SMALLEST_BUFFER: u32 = 32;
 
@@ -83,8 +83,11 @@ impl Sharer {
         self.find_roots(body);
         let returns_twice = self.list_events(program, body);
         let mut candidates = std::mem::take(&mut self.candidates);
-        // Without a marker, a range starts at a mention, which a `longjmp` may go back past.
-        candidates.retain(|slot| !returns_twice || self.slots[slot.index()].has_start);
+        // Without markers a range runs to the end of the function, which is seldom worth following for a small slot.
+        // It also starts at a mention, which a `longjmp` may go back past.
+        candidates.retain(|&slot| {
+            self.slots[slot.index()].has_start || !returns_twice && body.row(slot).slot_size() >= SMALLEST_BUFFER
+        });
         sort_by_key(&mut candidates, |&slot| (Reverse(body.row(slot).slot_size()), slot));
         let buffers = candidates.partition_point(|&slot| body.row(slot).slot_size() >= SMALLEST_BUFFER);
         self.work_left = WORK_FACTOR * (self.events.len() + body.links.len() + 1);
