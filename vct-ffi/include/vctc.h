@@ -468,6 +468,10 @@ enum vct_trait_kind
     VCT_TRAIT_TAIL_CALL = 53,
     // Asks for proof that every check beneath is dead.
     VCT_TRAIT_NO_CHECKS = 54,
+    // The function has at least these protections. On a constant, the whole module has them.
+    VCT_TRAIT_SAFEGUARDS = 55,
+    // The function gives a new object or null, and the object's size is the product of the parameters that have this.
+    VCT_TRAIT_ALLOC_SIZE = 56,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L

@@ -391,12 +391,13 @@ impl Module {
     /// Checks the traits that say something about a pointer or an integer.
     #[inline]
     pub(super) fn traits_suit_type(&self, traits: TraitSetId, ty: TypeId) -> Outcome<()> {
-        use TraitKind::{ByValue, InRegisters, NoAlias, NoEscape, NonNull, Range, StructResult};
+        use TraitKind::{AllocSize, ByValue, InRegisters, NoAlias, NoEscape, NonNull, Range, StructResult};
         for kind in self.tables.traits.rows(traits).iter().map(|row| row.kind()) {
             let subject = || self.tables.types.kind(ty);
             let needed = match kind {
                 NoAlias | NoEscape | NonNull | ByValue | StructResult if !subject().is_pointer() => "a pointer",
                 Range if !matches!(subject(), TypeKind::Integer { .. } | TypeKind::Enum { .. }) => "an integer",
+                AllocSize if !subject().is_integer() => "an integer",
                 InRegisters => {
                     self.has_few_parts(ty)?;
                     continue;

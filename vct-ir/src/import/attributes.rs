@@ -73,8 +73,13 @@ impl Prototype {
         const PROMISES: [TraitKind; 4] =
             [TraitKind::NoAlias, TraitKind::NonNull, TraitKind::NoEscape, TraitKind::ReadOnly];
         let member = |(index, passing): (usize, &Passing)| {
-            let promised = promises.get(index).copied().filter(|_| passing.ty == Ty::POINTER).unwrap_or_default();
-            let allowed = if index == 0 { &PROMISES[..2] } else { &PROMISES };
+            let promised = promises.get(index).copied().unwrap_or_default();
+            let allowed: &[TraitKind] = match passing.ty {
+                Ty::POINTER if index == 0 => &PROMISES[..2],
+                Ty::POINTER => &PROMISES,
+                Ty { kind: Kind::Integer(2..), lanes: 0 } => &[TraitKind::AllocSize],
+                _ => &[],
+            };
             let promised = allowed.iter().filter(|&&kind| promised.has(kind)).map(|&kind| kind.into());
             let traits: Vec<Trait> = promised.chain(passing.shaping_trait()).collect();
             let member = Member::from(types.carrier(passing.ty, passing.sign()));

@@ -13,7 +13,7 @@ use crate::target::Target;
 use crate::traits::{Trait, TraitKind};
 
 /// They state a fact or grant a freedom, which code that ignores them does without.
-const PROMISES: &str = "allockind allocsize alloc-family alloc-variant-zeroed approx-func-fp-math argmemonly builtin \
+const PROMISES: &str = "allockind alloc-family alloc-variant-zeroed approx-func-fp-math argmemonly builtin \
     denormal-fp-math denormal-fp-math-f32 inaccessiblemem_or_argmemonly inaccessiblememonly less-precise-fpmad \
     modular-format mustprogress no-infs-fp-math no-nans-fp-math no-signed-zeros-fp-math no-trapping-math nocallback \
     nocreateundeforpoison nodivergencesource nofree norecurse nosync nounwind reciprocal-estimates speculatable \
@@ -54,6 +54,8 @@ pub(super) struct FunctionAttributes {
     pub safeguards: Safeguards,
     guards_small_buffers: bool,
     pub forbids_tail_calls: bool,
+    /// The numbers of the parameters that `allocsize` names.
+    pub size_factors: Vec<usize>,
     /// Those beyond the target's own.
     features: String,
     refusal: Option<Fault>,
@@ -153,6 +155,7 @@ impl FunctionAttributes {
         self.safeguards |= other.safeguards;
         self.guards_small_buffers |= other.guards_small_buffers;
         self.forbids_tail_calls |= other.forbids_tail_calls;
+        self.size_factors.extend(&other.size_factors);
         self.features += &other.features;
         self.refusal = self.refusal.take().or_else(|| other.refusal.clone());
         self.refusal_of_body = self.refusal_of_body.take().or_else(|| other.refusal_of_body.clone());
@@ -174,6 +177,15 @@ impl FunctionAttributes {
             b"readonly" => self.add(TraitKind::ReadOnly),
             b"memory" if mentions("write") => {}
             b"memory" => self.add(if mentions("read") { TraitKind::ReadOnly } else { TraitKind::Pure }),
+            b"allocsize" => {
+                let list = String::from_utf8_lossy(arguments);
+                self.size_factors =
+                    list.split(['(', ',', ')']).filter_map(|number| number.trim().parse().ok()).collect();
+                // A parameter has the trait once at most, so a square cannot be stated.
+                if matches!(self.size_factors[..], [first, second] if first == second) {
+                    self.size_factors.clear();
+                }
+            }
             b"willreturn" => self.will_return = true,
             b"ssp" => self.safeguards |= Safeguards::STACK_PROTECTOR,
             b"sspstrong" => self.safeguards |= Safeguards::STACK_PROTECTOR_STRONG,

@@ -172,6 +172,11 @@ impl<'a> FunctionHeader<'a> {
             }
         }
         (self.safeguards, self.forbids_tail_calls) = (attributes.safeguards, attributes.forbids_tail_calls);
+        for &index in &attributes.size_factors {
+            let promises = self.promises[1..].get_mut(index);
+            let promises = promises.ok_or_else(|| linkage.start.invalid("`allocsize` names no parameter"))?;
+            *promises = promises.union(KindSet::of(&[TraitKind::AllocSize]));
+        }
         linkage.traits.extend(attributes.function_traits(is_defined)?);
         skip_attachments(text)?;
         if is_defined { text.expect(b'{') } else { Ok(()) }

@@ -191,6 +191,8 @@ bitflags::bitflags! {
         const NO_ESCAPE = 1 << 1;
         const NON_NULL = 1 << 2;
         const READ_ONLY = 1 << 3;
+        /// It is a factor of the size of the object that the function gives.
+        const ALLOC_SIZE = 1 << 4;
     }
 }
 

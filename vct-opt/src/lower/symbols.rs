@@ -40,7 +40,9 @@ const FACTS: &[(TraitKind, Facts)] = &[
     (TraitKind::NoBuiltin, Facts::NO_BUILTIN),
 ];
 
-const PARAMETER_FACTS: &[(TraitKind, ParameterFacts)] = &[
+const NUMBER_FACTS: &[(TraitKind, ParameterFacts)] = &[(TraitKind::AllocSize, ParameterFacts::ALLOC_SIZE)];
+
+const POINTER_FACTS: &[(TraitKind, ParameterFacts)] = &[
     (TraitKind::NoAlias, ParameterFacts::NO_ALIAS),
     (TraitKind::NoEscape, ParameterFacts::NO_ESCAPE),
     (TraitKind::NonNull, ParameterFacts::NON_NULL),
@@ -312,8 +314,9 @@ impl<'a> Declarer<'a> {
         );
         let mut parameters = Vec::new();
         for (member, route) in members[1..].iter().zip(&abi.routes).filter(|(_, route)| route.form == Form::Direct) {
-            let known = stated(PARAMETER_FACTS, tables.traits.kinds(member.traits));
-            if !known.is_empty() && tables.types.kind(member.ty).is_pointer() {
+            let table = if tables.types.kind(member.ty).is_pointer() { POINTER_FACTS } else { NUMBER_FACTS };
+            let known = stated(table, tables.traits.kinds(member.traits));
+            if !known.is_empty() {
                 parameters.resize(abi.parameters.passings.len(), ParameterFacts::empty());
                 parameters[route.first as usize] = known;
             }

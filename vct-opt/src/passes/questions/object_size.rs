@@ -5,7 +5,7 @@
 //! object's size and the offset into it, so it is exact even in a loop. An address outside its object has no bytes.
 
 use smallvec::SmallVec;
-use vct_ir::vir::{Linkage, Mode, Op, Row, SizeQuery, SymbolKind, Ty, Value};
+use vct_ir::vir::{Linkage, Mode, Op, ParameterFacts, Row, SizeQuery, SymbolKind, Ty, Value};
 
 use super::Doubt;
 use crate::graph::Graph;
@@ -14,20 +14,9 @@ use crate::passes::World;
 /// How many rows are looked at for one question, which also bounds the depth of the recursion.
 const MOST_ROWS: usize = 100;
 
-/// The C library's allocators, and the arguments whose product is the size of what they give.
-const ALLOCATORS: [(&str, &[usize]); 7] = [
-    ("malloc", &[0]),
-    ("valloc", &[0]),
-    ("calloc", &[0, 1]),
-    ("realloc", &[1]),
-    ("reallocarray", &[1, 2]),
-    ("aligned_alloc", &[1]),
-    ("memalign", &[1]),
-];
-
 /// An object, and where in it the row that makes it points.
 struct Object {
-    /// Its size is the product of this and `factors`.
+    /// Its size is the product of this and `factors`, which are unsigned.
     unit: u64,
     factors: SmallVec<[Value; 2]>,
     offset: i64,
@@ -82,12 +71,13 @@ fn object(graph: &Graph, world: &World<'_>, value: Value) -> Option<Object> {
             is_final.then(|| Object { offset, ..fixed(size) })
         }
         Op::Call => {
-            let symbol = program.symbol(world.exact_callee(graph, value)?);
-            let is_library = symbol.linkage == Linkage::External;
-            let (_, indices) = ALLOCATORS.iter().find(|(name, _)| is_library && *name == symbol.name)?;
-            let argument = |&index: &usize| graph.operands(value).get(1 + index).copied();
-            let factors: SmallVec<_> = indices.iter().map(argument).collect::<Option<_>>()?;
-            factors.iter().all(|&factor| graph.ty(factor) == Ty::I64).then(|| product(factors))
+            let callee = program.symbol(world.exact_callee(graph, value)?);
+            let SymbolKind::Function { parameters, .. } = &callee.kind else { return None };
+            let arguments = graph.operands(value)[1..].iter().zip(parameters);
+            let factors = arguments.filter(|(_, facts)| facts.contains(ParameterFacts::ALLOC_SIZE));
+            let factors: SmallVec<_> = factors.map(|(&factor, _)| factor).collect();
+            let are_narrow = factors.iter().all(|&factor| graph.ty(factor).is_narrow_int());
+            (!factors.is_empty() && are_narrow).then(|| product(factors))
         }
         _ => None,
     }
@@ -149,7 +139,7 @@ fn is_traceable(graph: &Graph, world: &World<'_>, address: Value) -> bool {
 }
 
 /// Adds a row before `position`, unless the result is a constant.
-fn arithmetic(graph: &mut Graph, position: Value, op: Op, operands: [Value; 2]) -> Value {
+fn arithmetic<const N: usize>(graph: &mut Graph, position: Value, op: Op, operands: [Value; N]) -> Value {
     let row = Row::new(op, Ty::I64, operands.map(|operand| graph.resolve(operand)));
     match super::integer_result(graph, row) {
         Some(bits) => graph.constant(Ty::I64, bits),
@@ -193,7 +183,11 @@ impl Mirror<'_> {
             _ => {
                 let Object { unit, factors, offset } = object(self.graph, self.world, address).expect("it was traced");
                 let [unit, offset] = [unit, offset as u64].map(|bits| self.graph.constant(Ty::I64, bits));
-                let times = |size, &factor| arithmetic(self.graph, address, Op::Mul, [size, factor]);
+                let times = |size, &factor| {
+                    let is_wide = self.graph.ty(factor) == Ty::I64;
+                    let factor = if is_wide { factor } else { arithmetic(self.graph, address, Op::ZExt, [factor]) };
+                    arithmetic(self.graph, address, Op::Mul, [size, factor])
+                };
                 Extent { size: factors.iter().fold(unit, times), offset }
             }
         };
