@@ -48,8 +48,8 @@ fn pass_and_budget_flags_outlast_a_later_level() {
 #[test]
 fn no_two_flags_share_a_name() {
     let tuning = Pass::ALL.iter().map(|pass| pass.name()).chain(Budget::ALL.iter().map(|budget| budget.name()));
-    let fixed = flags::all().map(|flag| flag.name);
-    let names: Vec<_> = tuning.map(|name| format!("-f{name}")).chain(fixed.map(String::from)).collect();
+    let fixed = flags::all().map(super::help::spelling);
+    let names: Vec<_> = tuning.map(|name| format!("-f{name}")).chain(fixed).collect();
     assert_eq!(names.iter().collect::<HashSet<_>>().len(), names.len());
 }
 

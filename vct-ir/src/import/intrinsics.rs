@@ -159,6 +159,7 @@ impl Intrinsic {
             "experimental.vector.extract.last.active" => LastActiveLane,
             "flt.rounds" | "get.rounding" => RoundingMode,
             _ => match (stem.strip_prefix("x86."), target) {
+                (Some("rdtsc"), Target::X86_64Linux) => Register(self::Register::CycleCounter),
                 (Some(name), Target::X86_64Linux) => x86::find(name).map_or(Unknown, Instruction),
                 (Some(_), Target::Aarch64Linux) => Foreign,
                 (None, _) => plain(stem).or_else(|| extremum(stem)).unwrap_or(Unknown),

@@ -154,6 +154,7 @@ fn refuses_what_it_neither_honours_nor_knows_to_be_harmless() {
     ] {
         assert_refused(define(attributes), Code::Unsupported, 4, mention);
     }
+    import_on(1, in_function("%t = call i64 @llvm.x86.rdtsc()") + "declare i64 @llvm.x86.rdtsc()").unwrap();
     import_on(1, "declare void @f() naked \"target-features\"=\"-sse\"").unwrap();
     assert_refused("declare void @f() \"no_callee_saved_registers\"", Code::Unsupported, 1, "no_callee_saved");
     assert_refused(in_function("call void %p() nocf_check"), Code::Unsupported, 2, "`nocf_check`");
