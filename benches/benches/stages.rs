@@ -14,7 +14,7 @@ use criterion::{Criterion, SamplingMode};
 use vct_codegen::config::{Backend, Config, Level};
 use vct_codegen::driver::{Build, Product};
 use vct_fixtures::corpus;
-use vct_ir::timing::Stage;
+use vct_ir::support::timing::Stage;
 
 const PROGRAM: &str = "zlib";
 

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use vct_codegen::diag::{Diagnostic, Location, Severity};
-use vct_ir::timing::TimeReport;
+use vct_ir::support::timing::TimeReport;
 
 pub(crate) fn diagnostic(diagnostic: &Diagnostic) -> Value {
     let notes = diagnostic.notes().iter().map(|note| located(json!({ "message": note.message() }), note.location()));

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use vct_codegen::config::command_line::{CommandLine, is_library_file};
 use vct_codegen::diag::Diagnostics;
 use vct_codegen::driver::{Build, Executable, Jobserver, Product, Report, StopHandle};
-use vct_ir::timing::TimeReport;
+use vct_ir::support::timing::TimeReport;
 
 use crate::plan::{self, Plan};
 use crate::signals;

@@ -10,7 +10,7 @@ use std::{env, iter, panic};
 
 use indicatif::ProgressBar;
 use vct_codegen::diag::{Code, Diagnostic, Diagnostics, Severity};
-use vct_ir::timing::TimeReport;
+use vct_ir::support::timing::TimeReport;
 
 const HOW_TO_REPORT: &str = "this is a fault in vct: please report it by sending libVCT's maintainers this message, \
     the input, the command line and the output of `vct --version`. `-fverify-each` finds the first pass at \

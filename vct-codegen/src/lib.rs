@@ -21,19 +21,18 @@
 //! builder.finish(body);
 //!
 //! let mut c_text = Vec::new();
-//! vct_codegen::c::emit(&module, context.config(), &mut c_text)?;
+//! vct_codegen::backend::c::emit(&module, context.config(), &mut c_text)?;
 //! # Ok::<(), vct_codegen::diag::Diagnostics>(())
 //! ```
 
 #![deny(missing_docs)]
 
-pub mod c;
+mod backend;
 pub mod driver;
-mod emit;
-pub mod llvm;
-mod parts;
-mod reservations;
 
-use emit::put;
+use backend::text::put;
+pub use backend::{c, llvm};
 #[doc(inline)]
-pub use vct_ir::{config, container, context, diag, hir, traits};
+pub use vct_ir::formats::container;
+#[doc(inline)]
+pub use vct_ir::{config, context, diag, hir, traits};

@@ -14,8 +14,8 @@ use vct_codegen::context::{ArenaAllocator, BumpAllocator, Context};
 use vct_codegen::diag::{Code, Diagnostics};
 use vct_codegen::driver::{Build, Product};
 use vct_codegen::hir::{Module, Signature};
-use vct_ir::arena::OutOfMemory;
-use vct_ir::table::List;
+use vct_ir::support::arena::OutOfMemory;
+use vct_ir::support::table::List;
 
 static LIVE_BYTES: AtomicIsize = AtomicIsize::new(0);
 

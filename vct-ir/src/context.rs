@@ -2,14 +2,14 @@
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use crate::arena::{Arena, OutOfMemory};
-#[doc(inline)]
-pub use crate::arena::{ArenaAllocator, BumpAllocator};
 use crate::config::Config;
-use crate::container::{self, Library};
 use crate::diag::source::SourceText;
 use crate::diag::{Code, Diagnostic, Diagnostics};
+use crate::formats::container::{self, Library};
 use crate::hir::Module;
+use crate::support::arena::{Arena, OutOfMemory};
+#[doc(inline)]
+pub use crate::support::arena::{ArenaAllocator, BumpAllocator};
 
 type AllocatorFactory = dyn Fn() -> Box<dyn ArenaAllocator> + Send + Sync;
 
@@ -113,7 +113,7 @@ impl Context {
     ///
     /// The text's syntax errors or, if it has none, its other errors.
     pub fn parse(&self, name: &str, text: impl AsRef<[u8]> + Send + Sync + 'static) -> Result<Module, Diagnostics> {
-        OutOfMemory::catch(|| crate::text::parse(self, name, Arc::new(text))).map_err(Diagnostic::from)?
+        OutOfMemory::catch(|| crate::formats::text::parse(self, name, Arc::new(text))).map_err(Diagnostic::from)?
     }
 
     /// Imports the textual LLVM IR that clang writes for C. Diagnostics call the text `name`.
@@ -126,7 +126,8 @@ impl Context {
         name: &str,
         text: impl AsRef<[u8]> + Send + Sync + 'static,
     ) -> Result<Module, Diagnostics> {
-        OutOfMemory::catch(|| crate::import::import_llvm(self, name, Arc::new(text))).map_err(Diagnostic::from)?
+        OutOfMemory::catch(|| crate::formats::llvm::import_llvm(self, name, Arc::new(text)))
+            .map_err(Diagnostic::from)?
     }
 }
 

@@ -7,52 +7,38 @@ macro_rules! scratch {
         $visibility struct $name { $($(#[$doc])* $field: $ty,)+ }
 
         impl $name {
-            $visibility fn new(arena: &vct_ir::arena::Arena) -> $name {
+            $visibility fn new(arena: &vct_ir::support::arena::Arena) -> $name {
                 $name { $($field: <$ty>::new(arena),)+ }
             }
         }
     };
 }
 
-pub mod analysis;
 pub mod c_library;
-mod clock;
 pub mod comptime;
-mod constants;
-mod debug;
-pub mod frame;
-pub mod graph;
 pub mod hir;
-mod hooks;
-pub mod library;
-pub mod liveness;
 pub mod lower;
-mod pass_limit;
-mod passes;
-mod pipeline;
-mod reflection;
-pub mod reservations;
 mod schedule;
-mod target_check;
-mod trace;
-mod warnings;
+pub mod ssa;
 
-use vct_ir::arena::OutOfMemory;
 use vct_ir::config::Config;
-use vct_ir::container::UnitHead;
 use vct_ir::diag::{Diagnostic, Diagnostics};
-use vct_ir::fault;
+use vct_ir::formats::container::UnitHead;
 use vct_ir::hir::Module;
 use vct_ir::hir::tables::Snapshot;
-use vct_ir::table::Id;
-use vct_ir::timing::{Stage, TimeReport};
+use vct_ir::support::arena::OutOfMemory;
+use vct_ir::support::fault;
+use vct_ir::support::table::Id;
+use vct_ir::support::timing::{Stage, TimeReport};
 use vct_ir::vir::{Facts, Program};
 
 use crate::c_library::CLibrary;
 use crate::comptime::{Ending, Evaluator};
-use crate::library::{Captor, Claims};
-use crate::lower::{Outline, Plan};
-use crate::pass_limit::PassLimit;
+use crate::hir::{target_check, warnings};
+use crate::lower::library::{Captor, Claims};
+use crate::lower::{Outline, Plan, debug_info, library, reservations};
+use crate::ssa::pass_limit::PassLimit;
+use crate::ssa::{frame, liveness};
 
 /// A module that is ready for a back end.
 pub struct Compiled {
@@ -145,7 +131,7 @@ pub fn compile(
                 trace.extend(liveness::remarks(&plan.program, plan.module));
             }
             plan.program.debug_info =
-                config.debug_info().then(|| times.time(Stage::Analyse, || debug::describe(&plan)));
+                config.debug_info().then(|| times.time(Stage::Analyse, || debug_info::describe(&plan)));
             Ok::<_, Diagnostics>((plan.program, claims.captors))
         });
         warnings.extend(limit.report());

@@ -7,7 +7,7 @@ use anyhow::Result;
 use vct_codegen::config::{Config, Level};
 use vct_codegen::driver::{Build, Product};
 use vct_fixtures::process::Run;
-use vct_ir::timing::Stage;
+use vct_ir::support::timing::Stage;
 
 use crate::tree::{Block, CELLS, Condition, Expression, Operator, Relation, Statement, VARIABLES};
 use crate::{CALLS, Times};

@@ -12,8 +12,8 @@ use std::thread;
 use vct_ir::config::Config;
 use vct_ir::context::Context;
 use vct_ir::diag::{Code, Diagnostic, Diagnostics};
-use vct_ir::table::sort;
-use vct_ir::text::options;
+use vct_ir::formats::text::options;
+use vct_ir::support::table::sort;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::build::{Build, Input, Product, Report};

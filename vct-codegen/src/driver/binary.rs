@@ -9,10 +9,10 @@ use std::path::{Path, PathBuf};
 use std::{env, fs, thread};
 
 use vct_ir::config::Backend;
-use vct_ir::container::{Kind, UnitHead};
-use vct_ir::table::sort;
-use vct_ir::timing::Stage;
-use vct_opt::library::Captor;
+use vct_ir::formats::container::{Kind, UnitHead};
+use vct_ir::support::table::sort;
+use vct_ir::support::timing::Stage;
+use vct_opt::lower::library::Captor;
 
 use super::build::{Input, Product};
 use super::c_library::{self, Interface};
@@ -137,9 +137,10 @@ impl Session<'_> {
             start
         });
         self.ensure_no_errors()?;
-        self.report
-            .times
-            .add(Stage::SystemCompiler, vct_ir::timing::Usage { time: waiting_since.elapsed(), ..Default::default() });
+        self.report.times.add(
+            Stage::SystemCompiler,
+            vct_ir::support::timing::Usage { time: waiting_since.elapsed(), ..Default::default() },
+        );
         let said = queue.into_diagnostics();
         if said.is_empty() {
             gathered.uncached.drain(..).for_each(|unit| unit.store(build.config));

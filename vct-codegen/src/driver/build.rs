@@ -10,12 +10,12 @@ use std::process::Command;
 use std::sync::Arc;
 
 use vct_ir::config::{Backend, Config};
-use vct_ir::container::Kind;
 use vct_ir::context::Context;
 use vct_ir::diag::source::SourceText;
 use vct_ir::diag::{Code, Diagnostic, Diagnostics};
+use vct_ir::formats::container::Kind;
 use vct_ir::hir::Module;
-use vct_ir::timing::TimeReport;
+use vct_ir::support::timing::TimeReport;
 
 use super::c_library::LibraryPaths;
 use super::child::Child;

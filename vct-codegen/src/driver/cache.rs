@@ -12,8 +12,8 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use vct_ir::config::Config;
-use vct_ir::container::Unit;
-use vct_ir::table::sort_by_key;
+use vct_ir::formats::container::Unit;
+use vct_ir::support::table::sort_by_key;
 use xxhash_rust::xxh3::Xxh3;
 
 const ENTRY_SUFFIX: &str = ".vct-entry";

@@ -1,4 +1,4 @@
-//! Reports objects that must not be linked together: see `vct-opt/src/reservations.rs`.
+//! Reports objects that must not be linked together: see `vct-opt/src/lower/reservations.rs`.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use object::read::elf::ElfFile64;
 use object::{Endianness, Object, ObjectSymbol};
 use vct_ir::diag::{Code, Diagnostic};
-use vct_opt::library::Captor;
-use vct_opt::reservations::Reservation;
+use vct_opt::lower::library::Captor;
+use vct_opt::lower::reservations::Reservation;
 
 const RENAME: &str = "rename one of them, or give it another `link_name`";
 

@@ -7,8 +7,8 @@ use std::thread::{self, Scope};
 use std::{fs, iter};
 
 use vct_ir::config::Backend;
-use vct_ir::container::{Part, PartKind, Unit, UnitHead};
 use vct_ir::diag::Diagnostics;
+use vct_ir::formats::container::{Part, PartKind, Unit, UnitHead};
 
 use super::build::Build;
 use super::cache::Cache;

@@ -7,7 +7,7 @@ use std::{fs, io};
 use object::read::elf::ElfFile64;
 use object::{CompressionFormat, Endianness, Object, ObjectSection};
 
-use crate::c::unescaped;
+use crate::backend::c::unescaped;
 
 /// Each name is overwritten where it is, so no offset changes. Without plain DWARF strings there is nothing to do.
 pub(super) fn restore(object: &Path) -> io::Result<()> {

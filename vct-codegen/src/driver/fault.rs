@@ -3,9 +3,9 @@
 use std::any::Any;
 use std::panic::{self, AssertUnwindSafe};
 
-use vct_ir::arena::OutOfMemory;
 use vct_ir::diag::{Code, Diagnostic, Diagnostics};
-use vct_ir::fault::Fault;
+use vct_ir::support::arena::OutOfMemory;
+use vct_ir::support::fault::Fault;
 
 /// Runs `work`, reporting an exhausted arena as `Code::OutOfMemory` and any other panic as `Code::Internal`.
 pub fn catch_faults<T>(work: impl FnOnce() -> Result<T, Diagnostics>) -> Result<T, Diagnostics> {

@@ -6,10 +6,10 @@ use std::os::fd::AsFd;
 use std::path::Path;
 use std::sync::Arc;
 
-use vct_ir::container::Kind;
 use vct_ir::diag::source::{BYTE_ORDER_MARK, SourceText, input_too_large};
 use vct_ir::diag::{Code, Diagnostic};
-use vct_ir::limits::MAX_INPUT_BYTES;
+use vct_ir::formats::container::Kind;
+use vct_ir::support::limits::MAX_INPUT_BYTES;
 
 /// From this size up, asking for a buffer's pages at once is quicker than a fault for each.
 const POPULATE_FROM_BYTES: usize = 256 << 10;

@@ -7,16 +7,16 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use vct_ir::config::Backend;
-use vct_ir::container::{self, Kind, UnitHead};
 use vct_ir::diag::{Code, Diagnostic, Diagnostics};
+use vct_ir::formats::container::{self, Kind, UnitHead};
+use vct_ir::formats::text::options;
 use vct_ir::hir::Module;
-use vct_ir::table::Id;
-use vct_ir::text::options;
-use vct_ir::timing::{Stage, Usage};
+use vct_ir::support::table::Id;
+use vct_ir::support::timing::{Stage, Usage};
 use vct_ir::vir::{Facts, Linkage, Program, Visibility};
 use vct_opt::c_library::CLibrary;
 use vct_opt::comptime::Ending;
-use vct_opt::library::Captor;
+use vct_opt::lower::library::Captor;
 use vct_opt::{Compiled, Extras, Prepared};
 
 use super::build::{Input, Product};
@@ -27,8 +27,8 @@ use super::jobs::Token;
 use super::output::cannot_write;
 use super::replace::{LISTING_BANNER, banner};
 use super::session::{Failed, Session};
-use crate::parts::{self, PartName};
-use crate::reservations;
+use crate::backend::parts::{self, PartName};
+use crate::backend::reservations;
 
 /// Opens an output, has the given function fill it, and closes it. It is called only once the input is known to be
 /// good, so bad input never touches an output. Text for the system compiler may come in several parts.
@@ -74,7 +74,7 @@ impl Session<'_> {
                     let module = this.prepare(module)?.module;
                     this.report
                         .times
-                        .time(Stage::Emit, || sink(None, &|out| vct_ir::text::print_snapshot(&module, out)))
+                        .time(Stage::Emit, || sink(None, &|out| vct_ir::formats::text::print_snapshot(&module, out)))
                 }
                 Product::Header => {
                     let (prepared, library) = this.prepare(module)?.into_c_library(config)?;
@@ -131,11 +131,10 @@ impl Session<'_> {
                 }
                 out.write_all(banner(config.backend()).as_bytes())?;
                 match config.backend() {
-                    Backend::Llvm => crate::llvm::emit_program(program, config, out)
+                    Backend::Llvm => crate::backend::llvm::emit_program(program, config, out)
                         .and_then(|()| reservations::write_llvm(program, out)),
-                    _ => {
-                        crate::c::emit_program(program, config, out).and_then(|()| reservations::write_c(program, out))
-                    }
+                    _ => crate::backend::c::emit_program(program, config, out)
+                        .and_then(|()| reservations::write_c(program, out)),
                 }
             })
         };
@@ -233,8 +232,8 @@ impl Session<'_> {
         }
         let module =
             times.time(Stage::Parse, || match format.unwrap_or_else(|| Format::of_text((*text).as_ref())) {
-                Format::Hir => vct_ir::text::parse(&self.context, name, text),
-                Format::Llvm => vct_ir::import::import_llvm(&self.context, name, text),
+                Format::Hir => vct_ir::formats::text::parse(&self.context, name, text),
+                Format::Llvm => vct_ir::formats::llvm::import_llvm(&self.context, name, text),
             })?;
         let (rows_out, arena_bytes) = (module.node_count(), module.tables().arena.bytes_used());
         times.add(Stage::Parse, Usage { rows_out, arena_bytes, ..Usage::default() });

@@ -8,9 +8,9 @@ use std::io::{self, Read};
 use std::path::Path;
 
 use vct_ir::config::Backend;
-use vct_ir::container::Kind;
 use vct_ir::diag::source::BYTE_ORDER_MARK;
 use vct_ir::diag::{Code, Diagnostic};
+use vct_ir::formats::container::Kind;
 
 use super::build::Product;
 

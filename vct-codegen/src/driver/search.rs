@@ -10,7 +10,7 @@ use std::{env, fmt, fs};
 
 use vct_ir::config::{Backend, Config, Target};
 use vct_ir::diag::{Code, Diagnostic};
-use vct_ir::table::sort_by_key;
+use vct_ir::support::table::sort_by_key;
 
 use super::cache::KeyMaker;
 use super::included;

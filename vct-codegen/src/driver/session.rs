@@ -5,12 +5,12 @@ use std::fs::File;
 use std::io::{self, Write};
 use std::path::Path;
 
-use vct_ir::container::Kind;
 use vct_ir::context::Context;
 use vct_ir::diag::source::SourceText;
 use vct_ir::diag::{Code, Diagnostic, Diagnostics};
-use vct_ir::float_mode;
-use vct_ir::timing::Stage;
+use vct_ir::formats::container::Kind;
+use vct_ir::support::float_mode;
+use vct_ir::support::timing::Stage;
 
 use super::build::{Build, Input, Product, Report};
 use super::fault::catch_faults;

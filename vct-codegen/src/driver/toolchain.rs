@@ -19,7 +19,7 @@ use super::depfile::OBJECT_TARGET;
 use super::included;
 use super::process::Launcher;
 use super::search::{Family, SystemCompiler, split_command};
-use crate::c::switches;
+use crate::backend::c::switches;
 
 /// Links the maths library only into a program that uses it.
 const MATHS_LIBRARY: [&str; 3] = ["-Wl,--push-state,--as-needed", "-lm", "-Wl,--pop-state"];

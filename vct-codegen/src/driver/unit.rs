@@ -4,10 +4,10 @@ use std::path::PathBuf;
 use std::{fs, io};
 
 use vct_ir::config::{Backend, Config};
-use vct_ir::container::{self, Entry, Part, PartKind, Section, Unit, UnitHead};
 use vct_ir::diag::source::SourceText;
 use vct_ir::diag::{Code, Diagnostic};
-use vct_ir::timing::Stage;
+use vct_ir::formats::container::{self, Entry, Part, PartKind, Section, Unit, UnitHead};
+use vct_ir::support::timing::Stage;
 
 use super::binary::{Gathered, Work};
 use super::build::{Input, Product};

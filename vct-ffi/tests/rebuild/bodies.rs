@@ -7,7 +7,7 @@ use vct::*;
 use vct_codegen::diag::Location;
 use vct_codegen::hir::ItemKind;
 use vct_codegen::hir::tables::{Body, ItemId, LabelId, LocalId, LocalKind, NodeId, TraitSetId, TypeKind, View};
-use vct_ir::table::Id;
+use vct_ir::support::table::Id;
 
 use crate::items::{Rebuilder, none};
 

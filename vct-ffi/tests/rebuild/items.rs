@@ -8,7 +8,7 @@ use vct::*;
 use vct_codegen::hir::ItemKind;
 use vct_codegen::hir::tables::{ItemId, Member, MembersId, Snapshot, TraitSetId, TypeId, TypeKind};
 use vct_codegen::traits::{Argument, TraitKind};
-use vct_ir::table::Id;
+use vct_ir::support::table::Id;
 
 use crate::Coverage;
 

@@ -98,7 +98,7 @@ fn check(file: &Path, libraries: &[&[u8]], coverage: &mut Coverage) -> Result<()
     // Items print in the order of their positions, and those of a built module, which have none, as declared.
     let (mut unplaced, mut hir) = (module.snapshot()?, Vec::new());
     snapshot.items().for_each(|item| unplaced.head_mut(item).position = Position::NONE);
-    vct_ir::text::print_snapshot(&unplaced, &mut hir)?;
+    vct_ir::formats::text::print_snapshot(&unplaced, &mut hir)?;
     Replica::of(&snapshot, libraries, false, coverage)?.compare_hir(&hir).context("HIR")?;
     // Positions reach panic messages, but giving them as `loc` shows in the printed HIR.
     let located = Replica::of(&snapshot, libraries, true, coverage)?;

@@ -22,9 +22,9 @@ pub use tuning::{Budget, Pass};
 pub use warnings::WarningLevel;
 
 use crate::diag::Diagnostic;
+use crate::support::timing::Stage;
 #[doc(inline)]
 pub use crate::target::Target;
-use crate::timing::Stage;
 
 /// How hard to optimise, and for what.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]

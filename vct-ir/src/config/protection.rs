@@ -1,8 +1,8 @@
 //! The settings that harden generated code, and the system compiler's flags that mean the same.
 
 use super::{CompilerArgument, Config, Level, Target};
-use crate::features::ReservedRegister;
-use crate::safeguards::Safeguards;
+use crate::target::features::ReservedRegister;
+use crate::target::safeguards::Safeguards;
 
 /// Which functions check a canary before they return.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]

@@ -10,7 +10,7 @@ use bytemuck::{Pod, Zeroable};
 
 use super::location::CONTEXT_CHARACTERS;
 use super::{Code, Diagnostic, Location};
-use crate::limits::MAX_INPUT_BYTES;
+use crate::support::limits::MAX_INPUT_BYTES;
 
 /// The bytes of a source file, shared with whoever read them.
 pub type SourceText = Arc<dyn AsRef<[u8]> + Send + Sync>;

@@ -9,8 +9,8 @@ use super::tables::{self, ItemHead, ItemId, MembersId, NameId, Placement, TraitS
 use super::{Item, ItemKind, Module, TraitSet, Type};
 use crate::diag::Code;
 use crate::diag::source::Position;
-use crate::limits::MAX_NESTING;
-use crate::table::Id;
+use crate::support::limits::MAX_NESTING;
+use crate::support::table::Id;
 use crate::traits::{Places, TraitKind};
 
 /// What every item has: `Declaration::new("area").public().inside(shape)`.

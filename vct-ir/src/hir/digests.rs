@@ -7,7 +7,7 @@ use xxhash_rust::xxh3::{Xxh3, xxh3_128};
 
 use super::ItemKind;
 use super::tables::{ItemHead, ItemId, Member, NameId, Tables, TypeId, TypeKind};
-use crate::table::{descend, sort};
+use crate::support::table::{descend, sort};
 use crate::traits::TraitKind;
 
 /// A longer key ends in a hash instead.

@@ -6,7 +6,7 @@ use super::handles::{BodyBits, Owner};
 use super::module::Progress;
 use super::tables::{ItemId, NodeId};
 use super::{Item, Module, Node};
-use crate::table::Id;
+use crate::support::table::Id;
 
 /// The items and finished bodies that a module had at one time.
 #[doc(hidden)]

@@ -11,8 +11,8 @@ use super::module::{Blame, Failure, Outcome, Progress, fail};
 use super::tables::{ItemHead, ItemId, KindSet, Member, MembersId, NameId, TypeId, TypeKind};
 use super::{Item, ItemKind, Module, Type, TypeClass};
 use crate::diag::{Code, Diagnostic};
-use crate::limits::{MAX_INSTANCES, MAX_INSTANTIATION_DEPTH};
-use crate::table::{Id, descend};
+use crate::support::limits::{MAX_INSTANCES, MAX_INSTANTIATION_DEPTH};
+use crate::support::table::{Id, descend};
 use crate::traits::TraitKind;
 
 type Arguments = SmallVec<[TypeId; 4]>;

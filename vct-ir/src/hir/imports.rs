@@ -6,10 +6,10 @@ use super::digests::key_inside;
 use super::module::{Blame, Outcome, Progress, fail};
 use super::tables::{ItemHead, ItemId, NameId, TypeId};
 use super::{Item, ItemKind, Module};
-use crate::container::Library;
-use crate::container::stored::{DeclarationNumber, ItemNumber, Reference, TypeNumber};
 use crate::diag::{Code, Diagnostic};
-use crate::table::{Id, descend};
+use crate::formats::container::Library;
+use crate::formats::container::stored::{DeclarationNumber, ItemNumber, Reference, TypeNumber};
+use crate::support::table::{Id, descend};
 
 crate::id! { pub(super) struct ImportId; }
 

@@ -13,9 +13,9 @@ use super::imports::{Import, Stored};
 use super::module::{Blame, Outcome, Progress};
 use super::tables::{ItemId, Member, MembersId, TypeId, TypeKind};
 use super::{ItemKind, Module, replay};
-use crate::container::Library;
 use crate::diag::{Code, Diagnostic};
-use crate::table::{Id, descend};
+use crate::formats::container::Library;
+use crate::support::table::{Id, descend};
 
 #[derive(Default)]
 pub(super) struct Links {

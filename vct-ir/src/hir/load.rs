@@ -12,12 +12,12 @@ use super::module::Outcome;
 use super::replay::{self, Resolver};
 use super::tables::{self, ItemId, TypeId};
 use super::{Declaration, FloatType, ItemKind, Member, Module, Signature, TraitSet, Type, TypeClass};
-use crate::container::Library;
-use crate::container::stored::{
+use crate::diag::source::Position;
+use crate::formats::container::Library;
+use crate::formats::container::stored::{
     self, DeclarationNumber, ItemNumber, PlaceNumber, Reference, Shape, TraitsNumber, TypeNumber,
 };
-use crate::diag::source::Position;
-use crate::table::{Id, descend, sort};
+use crate::support::table::{Id, descend, sort};
 use crate::traits::{Places, Trait, TraitKind};
 
 pub(super) struct Loader<'a> {

@@ -36,4 +36,4 @@ pub use operators::{BinaryOp, FloatType, ItemKind, Ordering, TypeClass, UnaryOp}
 pub use reflect::TypeShape;
 
 #[doc(inline)]
-pub use crate::text::FORMAT_VERSION;
+pub use crate::formats::text::FORMAT_VERSION;

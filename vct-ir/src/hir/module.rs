@@ -9,12 +9,12 @@ use super::handles::{BodyKey, Owner};
 use super::link::Links;
 use super::tables::{Definition, ItemHead, ItemId, LabelId, NameId, Snapshot, Tables, TraitSetId, TypeId};
 use super::{Item, ItemKind, Node, TraitSet, Type};
-use crate::arena::OutOfMemory;
-use crate::container::Library;
 use crate::context::ArenaLease;
 use crate::diag::source::{Position, SourceMap, SourceText};
 use crate::diag::{Code, Diagnostic, Diagnostics};
-use crate::table::{Epoch, Id, Map, new_map, sort_by_key};
+use crate::formats::container::Library;
+use crate::support::arena::OutOfMemory;
+use crate::support::table::{Epoch, Id, Map, new_map, sort_by_key};
 use crate::target::Target;
 use crate::traits::{Places, Trait, TraitKind, check};
 

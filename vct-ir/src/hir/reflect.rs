@@ -3,7 +3,7 @@
 use super::module::{Blame, Outcome};
 use super::tables::{self, ItemHead, ItemId, TypeKind};
 use super::{FloatType, Item, ItemKind, Member, Module, Type, TypeClass};
-use crate::table::{Id, sort_by_key};
+use crate::support::table::{Id, sort_by_key};
 
 /// A type, one level deep. [`Module::type_members`] gives the parts of a tuple, a record or a function type.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

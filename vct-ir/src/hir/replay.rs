@@ -11,10 +11,10 @@ use super::{
     BinaryOp, Builder, Builtin, Case, FloatType, ItemKind, Label, Local, Module, Node, Ordering, TraitSet, Type,
     UnaryOp,
 };
-use crate::container::flatten::{Numbering, flatten};
-use crate::container::stored::{self, Form, ItemNumber, PlaceNumber, TraitsNumber, TypeNumber};
 use crate::diag::Code;
 use crate::diag::source::Position;
+use crate::formats::container::flatten::{Numbering, flatten};
+use crate::formats::container::stored::{self, Form, ItemNumber, PlaceNumber, TraitsNumber, TypeNumber};
 
 /// Says what the numbers in a stored body stand for.
 pub(super) trait Resolver {

@@ -7,7 +7,7 @@ use super::tables::{Layout, TypeId, TypeKind};
 use super::{FloatType, Item, Module, Signature, Type};
 use crate::diag::source::Position;
 use crate::diag::{Code, Diagnostic};
-use crate::limits::{MAX_LANES, MAX_NESTING, MAX_OBJECT_BYTES, MAX_VALUE_PARTS};
+use crate::support::limits::{MAX_LANES, MAX_NESTING, MAX_OBJECT_BYTES, MAX_VALUE_PARTS};
 
 impl Module {
     /// `bool`.

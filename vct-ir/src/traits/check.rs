@@ -2,7 +2,7 @@
 
 use super::{Argument, Places, Shape, Trait, TraitKind};
 use crate::diag::{Code, Diagnostic};
-use crate::limits::{MAX_ALIGNMENT, MAX_OBJECT_BYTES};
+use crate::support::limits::{MAX_ALIGNMENT, MAX_OBJECT_BYTES};
 
 pub(crate) fn check_arguments(one: &Trait) -> Result<(), Diagnostic> {
     use Argument::{Integer, Name, Text};

@@ -163,7 +163,7 @@ vocabulary! {
     Unroll "unroll" OptionalInteger, Places::LOOP, "Asks that the loop be unrolled fully, or this many times.";
     TailCall "tail_call" Bare, CALL, "Asks that the call use no more stack.";
     NoChecks "no_checks" Bare, OPERATIONS, "Asks for proof that every check beneath is dead.";
-    Safeguards "safeguards" Choices(crate::safeguards::Safeguards::NAMES), FUNCTION.union(Places::CONSTANT),
+    Safeguards "safeguards" Choices(crate::target::safeguards::Safeguards::NAMES), FUNCTION.union(Places::CONSTANT),
         "The function has at least these protections. On a constant, the whole module has them.";
     AllocSize "alloc_size" Bare, Places::PARAMETER,
         "The function gives a new object or null, and the object's size is the product of the parameters that have this.";

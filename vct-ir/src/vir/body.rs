@@ -3,8 +3,8 @@
 use bytemuck::{Pod, Zeroable};
 
 use super::{Op, Rows, Value};
-use crate::arena::Arena;
-use crate::table::{Column, Id, List, Span};
+use crate::support::arena::Arena;
+use crate::support::table::{Column, Id, List, Span};
 
 crate::id! { pub struct Block; }
 

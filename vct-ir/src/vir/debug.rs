@@ -1,7 +1,7 @@
 //! What `-g` adds to a program: where its rows came from, and the source's own names and types.
 
 use super::{SymbolId, Ty, Value};
-use crate::table::Id;
+use crate::support::table::Id;
 
 crate::id! {
     pub struct FileId;

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use super::{Body, Flags, Op, Passing, Pools, Program, Properties, Row, Symbol, SymbolKind, Ty, Value, sign_extend};
-use crate::table::Id;
+use crate::support::table::Id;
 
 pub fn print(program: &Program, out: &mut dyn Write) -> io::Result<()> {
     for &id in &program.live {

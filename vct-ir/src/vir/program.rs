@@ -6,11 +6,11 @@ use rustc_hash::FxHashSet;
 use super::debug::DebugInfo;
 use super::library::LibraryUse;
 use super::{Body, Ty};
-use crate::arena::Arena;
-use crate::features::ReservedRegister;
-use crate::safeguards::Safeguards;
-use crate::table::{Id, Interner, Span};
+use crate::support::arena::Arena;
+use crate::support::table::{Id, Interner, Span};
 use crate::target::Target;
+use crate::target::features::ReservedRegister;
+use crate::target::safeguards::Safeguards;
 
 crate::id! {
     /// An item has the symbol with its own number. The run-time support comes after the items.

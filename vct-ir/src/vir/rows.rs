@@ -5,9 +5,9 @@ use bytemuck::{Contiguous, Pod, Zeroable};
 use super::{
     AliasClass, AsmId, BytesId, Flags, Op, Operands, Pools, Predicate, SignatureId, SizeQuery, SymbolId, Ty, Update,
 };
-use crate::arena::Arena;
 use crate::hir::tables::LocalId;
-use crate::table::{Column, List, Span};
+use crate::support::arena::Arena;
+use crate::support::table::{Column, List, Span};
 
 crate::id! {
     /// An instruction, which is also its result.

@@ -3,7 +3,7 @@
 use std::fs;
 
 use vct_fixtures::paths::fixture;
-use vct_ir::limits::{MAX_NESTING, MAX_NUMBER_CHARACTERS};
+use vct_ir::support::limits::{MAX_NESTING, MAX_NUMBER_CHARACTERS};
 
 use crate::round_trip::assert_round_trips;
 use crate::{HEADER, errors_of, parse, parse_valid, print};

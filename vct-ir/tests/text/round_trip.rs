@@ -6,9 +6,9 @@ use std::sync::Arc;
 
 use vct_fixtures::paths::{files_in, fixture};
 use vct_fixtures::tool::Tool;
+use vct_ir::formats::llvm::import_llvm;
 use vct_ir::hir::Module;
 use vct_ir::hir::tables::{Body, ItemId, NodeId, Snapshot, TraitSetId, TypeId, TypeKind, View};
-use vct_ir::import::import_llvm;
 
 use crate::{assert_file_holds, context, parse_valid, print};
 

@@ -6,7 +6,7 @@
 use vct_ir::config::Config;
 use vct_ir::hir::ItemKind;
 use vct_ir::hir::tables::{Contents, ItemId, Snapshot, Uses};
-use vct_ir::table::Id;
+use vct_ir::support::table::Id;
 use vct_ir::traits::TraitKind;
 
 use super::interface::{Interface, is_marked};

@@ -5,7 +5,7 @@ use vct_ir::config::Config;
 use vct_ir::diag::{Code, Diagnostic, Diagnostics};
 use vct_ir::hir::ItemKind;
 use vct_ir::hir::tables::{ItemId, Snapshot, TypeId, TypeKind};
-use vct_ir::table::{Id, sort_by_key};
+use vct_ir::support::table::{Id, sort_by_key};
 use vct_ir::traits::TraitKind;
 use vct_ir::vir::{Facts, SymbolKind};
 

@@ -5,7 +5,7 @@
 
 use vct_ir::diag::{Code, Diagnostic, Diagnostics};
 use vct_ir::hir::tables::{ItemId, Layout, Snapshot};
-use vct_ir::table::Id;
+use vct_ir::support::table::Id;
 use vct_ir::traits::TraitKind;
 use vct_ir::vir::{Content, Facts, Program, Referent, SymbolId, SymbolKind};
 

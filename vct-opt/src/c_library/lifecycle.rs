@@ -2,7 +2,7 @@
 
 use vct_ir::hir::tables::{ItemHead, ItemId, NodeId, Snapshot, TypeId, TypeKind};
 use vct_ir::hir::{BinaryOp, ItemKind};
-use vct_ir::table::Id;
+use vct_ir::support::table::Id;
 use vct_ir::traits::TraitKind;
 use vct_ir::vir::{Program, SymbolId};
 

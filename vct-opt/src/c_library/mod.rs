@@ -16,7 +16,7 @@ use vct_ir::config::Config;
 use vct_ir::diag::Diagnostics;
 use vct_ir::hir::ItemKind;
 use vct_ir::hir::tables::{ItemId, Snapshot};
-use vct_ir::table::Id;
+use vct_ir::support::table::Id;
 use vct_ir::traits::TraitKind;
 use vct_ir::vir::{Facts, Linkage, SymbolId, SymbolKind, Visibility};
 

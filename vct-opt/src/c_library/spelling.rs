@@ -5,7 +5,7 @@
 
 use rustc_hash::FxHashMap;
 use vct_ir::hir::tables::{Tables, TraitSetId, TypeId, TypeKind};
-use vct_ir::table::descend;
+use vct_ir::support::table::descend;
 
 /// The part of a type that C cannot spell.
 #[derive(Clone, Copy)]

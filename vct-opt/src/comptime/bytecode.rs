@@ -4,7 +4,7 @@
 //! takes those of each lane in turn. A frame holds the parameters, then the constants, then every other value.
 
 use vct_ir::hir::tables::{ItemId, NodeId};
-use vct_ir::table::Span;
+use vct_ir::support::table::Span;
 use vct_ir::vir::{Case, Row, SignatureId, SymbolId, Ty};
 
 vct_ir::id! {

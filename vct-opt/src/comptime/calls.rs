@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use smallvec::SmallVec;
-use vct_ir::table::Id;
+use vct_ir::support::table::Id;
 use vct_ir::vir::{Mode, Passing, Signature, SymbolId, SymbolKind, Ty};
 
 use super::bytecode::{CodeId, Instruction, Target, words};

@@ -4,7 +4,7 @@ use std::io::Write;
 
 use vct_ir::diag::{Code, Diagnostic, Diagnostics};
 use vct_ir::hir::tables::{ItemId, NodeId};
-use vct_ir::table::Id;
+use vct_ir::support::table::Id;
 use vct_ir::vir::{Linkage, SymbolId};
 
 use super::fault::{Fault, Stop};

@@ -6,7 +6,7 @@
 use std::cmp::Ordering;
 
 use hashbrown::HashMap;
-use vct_ir::table::{Id, Span};
+use vct_ir::support::table::{Id, Span};
 use vct_ir::vir::{Predicate, Program, SymbolId};
 
 use super::bytecode::{Binary, Code, CodeId, Instruction, MIN_CONSTANTS, Register, Target, Test};

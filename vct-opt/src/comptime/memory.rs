@@ -5,7 +5,7 @@
 //! pointer can still be turned into an integer and back.
 
 use hashbrown::HashMap;
-use vct_ir::table::Id;
+use vct_ir::support::table::Id;
 use vct_ir::vir::{BytesId, Content, Data, Facts, Linkage, Program, Referent, SymbolId, SymbolKind};
 
 use super::fault::{Direction, Fault, Misuse, Stop};
@@ -202,7 +202,7 @@ impl Memory {
     /// New zeroed storage, which lasts until it is freed.
     pub fn allocate(&mut self, size: u64, align: u64) -> Result<u64, Stop> {
         let used = self.used.saturating_add(size).saturating_add(OVERHEAD);
-        if used > self.limit || size > vct_ir::limits::MAX_OBJECT_BYTES {
+        if used > self.limit || size > vct_ir::support::limits::MAX_OBJECT_BYTES {
             return Err(Fault::Memory.into());
         }
         let object = self.add(Role::Local, align)?;

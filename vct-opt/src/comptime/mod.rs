@@ -22,7 +22,7 @@ pub use interpret::Ending;
 use vct_ir::config::{Budget, Config};
 use vct_ir::diag::{Code, Diagnostic};
 use vct_ir::hir::tables::{Contents, ItemId, NodeId, Snapshot, TypeKind, View, case_ranges};
-use vct_ir::table::{Id, descend, sort, sort_by_key};
+use vct_ir::support::table::{Id, descend, sort, sort_by_key};
 use vct_ir::vir::Data;
 
 use self::extract::Sample;

@@ -3,7 +3,7 @@
 //! An operation changes nothing before its accesses have been checked, so it can start again once a constant that it
 //! needs has been evaluated.
 
-use vct_ir::table::Id;
+use vct_ir::support::table::Id;
 use vct_ir::vir::{Op, Properties, Row, Ty, Update, evaluate};
 
 use super::bytecode::{Operation, Register, lane_words, words};

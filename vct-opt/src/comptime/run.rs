@@ -2,7 +2,7 @@
 
 use vct_ir::config::Budget;
 use vct_ir::hir::tables::{ItemId, NodeId};
-use vct_ir::table::Id;
+use vct_ir::support::table::Id;
 use vct_ir::vir::{Facts, Mode, Passing, Signature, SignatureId, SymbolId, SymbolKind, Ty};
 
 use super::bytecode::{CodeId, Target};
@@ -12,10 +12,10 @@ use super::machine::{Allowance, Frame, Machine, make_room};
 use super::memory::Placement;
 use super::translate::translate;
 use super::{Evaluator, Failure};
-use crate::analysis::Analyses;
-use crate::graph::{Freezer, Graph, Variables};
 use crate::lower::runtime::Runtime;
 use crate::lower::{Lowerer, Plan};
+use crate::ssa::analysis::Analyses;
+use crate::ssa::graph::{Freezer, Graph, Variables};
 
 /// Room for the results of a first frame, which are at most a status and a panic.
 const RESULT_WORDS: usize = 4;

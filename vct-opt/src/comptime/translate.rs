@@ -3,7 +3,7 @@
 //! Phis become moves on the edges that lead to them, and a comparison that only a branch uses becomes part of it.
 
 use vct_ir::hir::tables::{ItemId, NodeId};
-use vct_ir::table::{Id, Span};
+use vct_ir::support::table::{Id, Span};
 use vct_ir::traits::TraitKind;
 use vct_ir::vir::{Block, Body, Case, Link, Mode, Op, Predicate, Referent, Row, SignatureId, SymbolKind, Ty, Value};
 

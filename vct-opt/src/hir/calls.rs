@@ -5,7 +5,7 @@ use vct_ir::hir::tables::{
     TraitSetId, TypeKind, Uses, View,
 };
 use vct_ir::hir::{Builtin, ItemKind};
-use vct_ir::table::{Id, descend, sort};
+use vct_ir::support::table::{Id, descend, sort};
 use vct_ir::traits::TraitKind;
 
 /// The nodes that can be reached from the root, parents first and in the order written.

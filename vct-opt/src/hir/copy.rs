@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use vct_ir::hir::tables::{Body, CasePattern, FieldValue, LabelId, LocalId, NodeId, TypeId, View};
-use vct_ir::table::descend;
+use vct_ir::support::table::descend;
 
 /// Visits every node of a tree, in no useful order.
 pub(crate) fn for_each_node(body: &Body, root: NodeId, mut visit: impl FnMut(NodeId, View<'_>)) {

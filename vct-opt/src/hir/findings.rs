@@ -3,7 +3,7 @@
 use vct_ir::diag::Location;
 use vct_ir::hir::tables::{KindSet, NodeId};
 use vct_ir::hir::{Directory, Item, Module, Node};
-use vct_ir::table::Id;
+use vct_ir::support::table::Id;
 use vct_ir::traits::TraitKind;
 
 use super::infer::Inferred;

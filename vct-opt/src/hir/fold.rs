@@ -7,18 +7,18 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use vct_ir::config::{Budget, Config, Pass};
-use vct_ir::fault;
 use vct_ir::hir::ItemKind;
 use vct_ir::hir::tables::{Body, Contents, ItemId, KindSet, NodeId, Snapshot, TypeKind, View};
-use vct_ir::table::{Id, descend, sort};
-use vct_ir::timing::Stage;
+use vct_ir::support::fault;
+use vct_ir::support::table::{Id, descend, sort};
+use vct_ir::support::timing::Stage;
 use vct_ir::traits::TraitKind;
 
 use super::interval::Interval;
 use super::known::Known;
 use super::requests::{Requests, Site};
 use crate::comptime::Evaluator;
-use crate::pass_limit::{self, PassLimit};
+use crate::ssa::pass_limit::{self, PassLimit};
 
 /// How many calls of one function may fail before the rest are left alone.
 const MOST_FAILURES: u32 = 4;

@@ -5,7 +5,7 @@
 
 use vct_ir::hir::ItemKind;
 use vct_ir::hir::tables::{Contents, ItemId, Snapshot, Uses, View};
-use vct_ir::table::Id;
+use vct_ir::support::table::Id;
 
 use super::calls::{call_cycles, nodes, reachable};
 

@@ -4,7 +4,7 @@
 
 use vct_ir::hir::tables::{Body, Contents, Definition, ItemId, KindSet, NodeId, Snapshot, TypeKind, View};
 use vct_ir::hir::{Builtin, ItemKind, UnaryOp};
-use vct_ir::table::{Guarded, Id, descend, sort_by_key};
+use vct_ir::support::table::{Guarded, Id, descend, sort_by_key};
 use vct_ir::traits::TraitKind::{self, NoPanic, NoReturn, Pure, ReadOnly};
 
 use super::calls::{call_cycles, direct_callee, function_definition, nodes};

@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 
 use vct_ir::config::{Budget, Config, Pass};
 use vct_ir::hir::tables::{Contents, ItemId, NodeId, Snapshot};
-use vct_ir::table::{Id, sort_by_key};
+use vct_ir::support::table::{Id, sort_by_key};
 use vct_ir::traits::TraitKind::{self, Inline, NoInline};
 
 use super::calls::{
@@ -17,7 +17,7 @@ use super::calls::{
 };
 use super::frames::{largest_object, may_recur};
 use super::requests::{Requests, Site};
-use crate::pass_limit::{self, PassLimit};
+use crate::ssa::pass_limit::{self, PassLimit};
 
 const PASS_IS_OFF: &str = "inlining is off; `-O1` or `-finline` turns it on";
 

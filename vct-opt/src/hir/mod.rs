@@ -5,10 +5,12 @@
 
 pub(crate) mod calls;
 mod checks;
+mod constants;
 pub(crate) mod copy;
 mod findings;
 mod fold;
 mod frames;
+pub(crate) mod hooks;
 mod infer;
 mod inline;
 mod interval;
@@ -17,31 +19,33 @@ mod prune;
 pub mod requests;
 mod specialize;
 mod tail_calls;
+pub(crate) mod target_check;
 mod unroll;
+pub(crate) mod warnings;
 pub(crate) mod writer;
 
 use vct_ir::config::{Config, Pass};
 use vct_ir::diag::Diagnostics;
-use vct_ir::fault;
 use vct_ir::hir::tables::{Body, NodeId, Snapshot, Tables};
-use vct_ir::timing::Stage;
+use vct_ir::support::fault;
+use vct_ir::support::timing::Stage;
 use vct_ir::traits::TraitKind;
 
 pub use self::findings::{Findings, Outcome};
 pub(crate) use self::frames::may_recur;
 pub(crate) use self::inline::inlined_callees;
 use self::requests::Requests;
+use crate::Prepared;
 use crate::comptime::Evaluator;
 use crate::lower::Outline;
-use crate::pass_limit::PassLimit;
-use crate::{Prepared, constants};
+use crate::ssa::pass_limit::PassLimit;
 
 pub(crate) fn run<'module>(
     mut module: Snapshot<'module>,
     config: &Config,
     limit: &PassLimit,
 ) -> Result<Prepared<'module>, Diagnostics> {
-    vct_ir::text::options::bind(&mut module, config)?;
+    vct_ir::formats::text::options::bind(&mut module, config)?;
     let mut requests = Requests::collect(&module);
     let (mut warnings, mut trace) = (Diagnostics::new(), String::new());
     constants::hoist_comptime(&mut module)?;
@@ -105,7 +109,7 @@ fn simplify<'module>(
 fn print_after(pass: Pass, module: &Snapshot<'_>, config: &Config, trace: &mut String) {
     if config.runs(pass) && config.prints_after(Stage::Pass(pass)) {
         let mut text = format!("after {}:\n", pass.name()).into_bytes();
-        vct_ir::text::print_snapshot(module, &mut text).expect("a vector takes any text");
+        vct_ir::formats::text::print_snapshot(module, &mut text).expect("a vector takes any text");
         *trace += &String::from_utf8_lossy(&text);
     }
 }

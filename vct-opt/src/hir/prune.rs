@@ -3,15 +3,15 @@
 //! No `goto` enters a block from outside, so a side is dead unless the address of one of its labels is taken.
 
 use vct_ir::config::{Config, Pass};
-use vct_ir::fault;
 use vct_ir::hir::tables::{Body, CasePattern, Contents, Definition, NodeId, Snapshot, Tables, View};
 use vct_ir::hir::{BinaryOp, ItemKind};
-use vct_ir::table::descend;
-use vct_ir::timing::Stage;
+use vct_ir::support::fault;
+use vct_ir::support::table::descend;
+use vct_ir::support::timing::Stage;
 use vct_ir::traits::TraitKind;
 
 use super::known::Known;
-use crate::pass_limit::PassLimit;
+use crate::ssa::pass_limit::PassLimit;
 
 /// Returns whether anything changed.
 pub(super) fn prune_branches(module: &mut Snapshot<'_>, config: &Config, limit: &PassLimit) -> bool {

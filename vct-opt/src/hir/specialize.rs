@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 use vct_ir::config::{Budget, Config, Pass};
 use vct_ir::hir::ItemKind;
 use vct_ir::hir::tables::{Body, Definition, ItemId, LocalId, Member, NodeId, Reference, Snapshot, Uses, View};
-use vct_ir::table::Id;
+use vct_ir::support::table::Id;
 use vct_ir::traits::TraitKind::{self, Specialize};
 
 use super::calls::{
@@ -17,7 +17,7 @@ use super::calls::{
     why_tied_to_frame,
 };
 use super::requests::{Requests, Site};
-use crate::pass_limit::{self, PassLimit};
+use crate::ssa::pass_limit::{self, PassLimit};
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 enum Constant {

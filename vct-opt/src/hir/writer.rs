@@ -8,7 +8,7 @@ use vct_ir::hir::tables::{
     TraitSetId, TypeId, TypeKind, Uses, View,
 };
 use vct_ir::hir::{BinaryOp, Builtin, ItemKind, UnaryOp};
-use vct_ir::table::{Id, List, Span};
+use vct_ir::support::table::{Id, List, Span};
 use vct_ir::traits::{Trait, TraitKind};
 
 /// A private item with no position.

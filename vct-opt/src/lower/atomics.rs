@@ -7,7 +7,7 @@ use vct_ir::vir::{Flags, Op, Predicate, Row, Ty, Update, Value};
 use super::function::Lowering;
 use super::numbers::Domain;
 use super::places::Memory;
-use crate::graph::Unset;
+use crate::ssa::graph::Unset;
 
 /// The integer that stands for a scalar in an atomic operation.
 fn integer_type(ty: Ty) -> Ty {

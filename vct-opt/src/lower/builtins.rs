@@ -2,7 +2,7 @@
 
 use vct_ir::hir::tables::{NodeId, TypeId, View};
 use vct_ir::hir::{Builtin, Class, FloatType, UnaryOp};
-use vct_ir::table::Id;
+use vct_ir::support::table::Id;
 use vct_ir::vir::{Flags, Op, Row, Ty, Value};
 
 use super::abi::storage_type;

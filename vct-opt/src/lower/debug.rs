@@ -4,7 +4,7 @@
 
 use vct_ir::config::Level;
 use vct_ir::hir::tables::{Layout, LocalId};
-use vct_ir::table::Id;
+use vct_ir::support::table::Id;
 use vct_ir::vir::{Op, Row};
 
 use super::abi::storage_type;

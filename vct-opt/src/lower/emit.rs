@@ -4,7 +4,7 @@ use vct_ir::vir::{Block, Flags, Op, Predicate, Row, SignatureId, SymbolId, Ty, V
 
 use super::function::Lowering;
 use super::runtime::Runtime;
-use crate::graph::Variable;
+use crate::ssa::graph::Variable;
 
 impl Lowering<'_> {
     #[inline]

@@ -2,14 +2,14 @@
 
 use vct_ir::hir::tables::{ItemId, NodeId, View};
 use vct_ir::hir::{BinaryOp, ItemKind, UnaryOp};
-use vct_ir::table::Id;
+use vct_ir::support::table::Id;
 use vct_ir::traits::TraitKind;
 use vct_ir::vir::{Block, Flags, Op, Row, Ty, Value};
 
 use super::function::Lowering;
 use super::places::{Home, Memory};
 use super::statements::Destination;
-use crate::graph::Unset;
+use crate::ssa::graph::Unset;
 
 impl Lowering<'_> {
     /// Evaluates an expression that is not an aggregate.

@@ -5,11 +5,11 @@
 
 use std::sync::Arc;
 
-use vct_ir::arena::Arena;
 use vct_ir::config::Level;
 use vct_ir::hir::ItemKind;
 use vct_ir::hir::tables::{Body, Contents, ItemId, KindSet, LocalId, NodeId, TraitSetId, TypeId, Types};
-use vct_ir::table::{Id, IdSet, List, Map, descend, new_map};
+use vct_ir::support::arena::Arena;
+use vct_ir::support::table::{Id, IdSet, List, Map, descend, new_map};
 use vct_ir::traits::TraitKind;
 use vct_ir::vir::{Block, Op, Pools, Row, SymbolId, Ty, Value};
 
@@ -19,8 +19,8 @@ use super::lifetimes::{LiveSlot, Nesting, Starts};
 use super::places::{Home, Memory, Sharing};
 use super::statements::{Destination, Label, Target};
 use super::unwind::{Cleanup, Exit, Guard, Handler};
-use crate::analysis::Analyses;
-use crate::graph::{Graph, Unset, Variable, Variables};
+use crate::ssa::analysis::Analyses;
+use crate::ssa::graph::{Graph, Unset, Variable, Variables};
 
 /// One worker's scratch. It remembers signatures, so all the plans that it is given must share their pools.
 pub struct Lowerer {

@@ -1,7 +1,7 @@
 //! What a C library adds to its functions: globals that live in the thread's current instance, and a limit on recursion.
 
 use vct_ir::hir::tables::ItemId;
-use vct_ir::table::Id;
+use vct_ir::support::table::Id;
 use vct_ir::vir::{Flags, Op, Predicate, SymbolId, Ty, Value};
 
 use super::function::Lowering;

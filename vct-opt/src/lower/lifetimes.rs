@@ -5,7 +5,7 @@
 
 use smallvec::SmallVec;
 use vct_ir::hir::tables::{Contents, LocalId, NodeId, TraitSetId, View};
-use vct_ir::table::Id;
+use vct_ir::support::table::Id;
 use vct_ir::vir::{Op, Row, Ty, Value};
 
 use super::function::Lowering;

@@ -6,7 +6,7 @@
 
 use vct_ir::hir::tables::{Contents, Definition, Layout, NodeId, TypeKind, View};
 use vct_ir::hir::{Builtin, ItemKind, UnaryOp};
-use vct_ir::table::descend;
+use vct_ir::support::table::descend;
 use vct_ir::vir::{Flags, Op, Ty, Value};
 
 use super::function::Lowering;

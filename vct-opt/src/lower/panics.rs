@@ -7,7 +7,7 @@
 use vct_ir::config::{Config, PanicStrategy};
 use vct_ir::hir::ItemKind;
 use vct_ir::hir::tables::{Contents, ItemId, KindSet, NameId, Snapshot, Uses};
-use vct_ir::table::{Id, sort};
+use vct_ir::support::table::{Id, sort};
 use vct_ir::traits::TraitKind;
 
 use super::abi::Convention;

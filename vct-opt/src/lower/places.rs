@@ -3,13 +3,13 @@
 use vct_ir::config::Level;
 use vct_ir::hir::tables::{Layout, LocalId, LocalKind, NodeId, TraitSetId, TypeId, TypeKind, View};
 use vct_ir::hir::{ItemKind, UnaryOp};
-use vct_ir::table::Id;
+use vct_ir::support::table::Id;
 use vct_ir::traits::TraitKind;
 use vct_ir::vir::{Access, AliasClass, Flags, Op, Predicate, Row, Ty, Value};
 
 use super::abi::{storage_type, value_type};
 use super::function::Lowering;
-use crate::graph::{Unset, Variable};
+use crate::ssa::graph::{Unset, Variable};
 
 /// The optimiser keeps nearly every smaller temporary in registers, so lifetime markers would only slow it down.
 const LARGE_TEMPORARY: u64 = 24;

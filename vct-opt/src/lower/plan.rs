@@ -3,7 +3,7 @@
 use vct_ir::config::Config;
 use vct_ir::diag::{Diagnostics, Location};
 use vct_ir::hir::tables::{ArgumentsId, ItemId, KindSet, NodeId, Snapshot, Tables, TraitSetId};
-use vct_ir::table::{Id, Map, new_map, sort, sort_by_key};
+use vct_ir::support::table::{Id, Map, new_map, sort, sort_by_key};
 use vct_ir::traits::TraitKind;
 use vct_ir::vir::{AliasClass, AliasClasses, Origin, Pools, Program, SymbolId, SymbolKind};
 
@@ -88,7 +88,7 @@ impl Outline {
         let Symbols { symbols, of_items, of_runtime } = symbols::declare(module, &pools, &conventions)?;
         let (alias_classes, classes) = number_alias_classes(tables);
         let assembly = |item| tables.traits.text(module.head(item).traits, TraitKind::FileAssembly);
-        let isolate = |text| vct_ir::assembly::isolated(tables.target, &tables.names[text]);
+        let isolate = |text| vct_ir::target::assembly::isolated(tables.target, &tables.names[text]);
         let program = Program {
             name: module.name.to_owned(),
             target: tables.target,

@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 
 use vct_ir::config::Config;
-use vct_ir::features::{Feature, ReservedRegister};
 use vct_ir::hir::tables::{Tables, TraitSetId};
-use vct_ir::safeguards::Safeguards;
 use vct_ir::target::Target;
+use vct_ir::target::features::{Feature, ReservedRegister};
+use vct_ir::target::safeguards::Safeguards;
 use vct_ir::traits::TraitKind;
 use vct_ir::vir::{Symbol, SymbolKind};
 

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 use vct_ir::hir::tables::{Body, Contents, LabelId, LocalId, LocalKind, NodeId, TraitSetId, TypeId, View};
-use vct_ir::table::{Id, List};
+use vct_ir::support::table::{Id, List};
 use vct_ir::traits::TraitKind;
 use vct_ir::vir::{Block, Flags, Op, Predicate, Row, Ty};
 
@@ -12,7 +12,7 @@ use super::function::Lowering;
 use super::lifetimes::Nesting;
 use super::places::{Home, Memory, Sharing};
 use super::unwind::Exit;
-use crate::graph::{Unset, Variable};
+use crate::ssa::graph::{Unset, Variable};
 
 /// Where a value that arrives by several routes is left.
 #[derive(Clone, Copy)]

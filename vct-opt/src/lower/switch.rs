@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 use vct_ir::hir::tables::{CasePattern, NodeId};
-use vct_ir::table::{Span, sort_by_key};
+use vct_ir::support::table::{Span, sort_by_key};
 use vct_ir::vir::{Block, Case, Flags, Op, Predicate, Row, Ty, Value};
 
 use super::function::Lowering;

@@ -5,8 +5,8 @@ use std::cell::OnceCell;
 use vct_ir::diag::{Code, Diagnostic, Diagnostics};
 use vct_ir::hir::ItemKind;
 use vct_ir::hir::tables::{Body, ItemHead, ItemId, KindSet, NameId, Snapshot, TypeId, View};
-use vct_ir::safeguards::Safeguards;
-use vct_ir::table::{Id, Map, new_map};
+use vct_ir::support::table::{Id, Map, new_map};
+use vct_ir::target::safeguards::Safeguards;
 use vct_ir::traits::TraitKind;
 use vct_ir::vir::{Data, Facts, Linkage, Mode, ParameterFacts, Pools, Symbol, SymbolId, SymbolKind, Visibility};
 

@@ -6,7 +6,7 @@
 
 use smallvec::SmallVec;
 use vct_ir::hir::tables::{Contents, KindSet, LocalId, NodeId, Uses};
-use vct_ir::table::{Id, Span};
+use vct_ir::support::table::{Id, Span};
 use vct_ir::traits::TraitKind;
 use vct_ir::vir::{Block, Case, Flags, Op, Predicate, Row, Ty, Value};
 
@@ -16,7 +16,7 @@ use super::instances::Duties;
 use super::lifetimes::Nesting;
 use super::places::{Home, Memory, Sharing};
 use super::runtime::{ACTIVE_OFFSET, IN_FLIGHT_OFFSET, MESSAGE_OFFSET, Runtime};
-use crate::graph::{Unset, Variable};
+use crate::ssa::graph::{Unset, Variable};
 
 /// Somewhere to jump, and how many clean-ups are still pending there.
 #[derive(Clone, Copy)]

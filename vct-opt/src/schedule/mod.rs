@@ -4,30 +4,34 @@
 //! function, waiting for it if need be, and of no other, so what it sees never depends on timing. Jobs start in order
 //! of height, so whatever is waited for has already started.
 
+mod clock;
 mod order;
+mod pipeline;
+mod reflection;
 mod summary;
+pub(crate) mod trace;
 
 use std::num::NonZeroUsize;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::OnceLock;
 
 pub use summary::Summary;
-use vct_ir::arena::OutOfMemory;
 use vct_ir::config::{Level, Pass};
 use vct_ir::diag::{Diagnostic, Diagnostics};
-use vct_ir::fault::Fault;
-use vct_ir::parallel;
-use vct_ir::table::Id;
-use vct_ir::timing::{Stage, TimeReport};
+use vct_ir::support::arena::OutOfMemory;
+use vct_ir::support::fault::Fault;
+use vct_ir::support::parallel;
+use vct_ir::support::table::Id;
+use vct_ir::support::timing::{Stage, TimeReport};
 use vct_ir::vir::{Body, Facts, Op, Program, SymbolId};
 
 use crate::hir::may_recur;
-use crate::liveness;
 use crate::lower::Plan;
-use crate::pass_limit::PassLimit;
-use crate::passes::LibraryFunction;
-use crate::passes::inline::frame_allowance;
-use crate::pipeline::Worker;
+use crate::schedule::pipeline::Worker;
+use crate::ssa::liveness;
+use crate::ssa::pass_limit::PassLimit;
+use crate::ssa::passes::LibraryFunction;
+use crate::ssa::passes::inline::frame_allowance;
 
 pub struct Built {
     /// By symbol.

@@ -6,12 +6,12 @@
 use std::cmp::Reverse;
 
 use vct_ir::hir::tables::Uses;
-use vct_ir::table::{Id, descend};
+use vct_ir::support::table::{Id, descend};
 use vct_ir::vir::{Facts, Linkage, Program, SymbolId};
 
 use super::Entry;
-use crate::liveness;
 use crate::lower::Plan;
+use crate::ssa::liveness;
 
 /// A function with more HIR nodes than this is too large to inline on its merits.
 const SMALL_FUNCTION: usize = 600;

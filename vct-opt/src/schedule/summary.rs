@@ -2,10 +2,10 @@
 
 use vct_ir::vir::{Body, Facts, Op, Properties, Ty, Value};
 
-use crate::analysis::Escapes;
-use crate::frame::{call_bytes, slot_bytes};
-use crate::passes::World;
-use crate::passes::inline::{can_be_inlined, cost_of_body};
+use crate::ssa::analysis::Escapes;
+use crate::ssa::frame::{call_bytes, slot_bytes};
+use crate::ssa::passes::World;
+use crate::ssa::passes::inline::{can_be_inlined, cost_of_body};
 
 pub struct Summary {
     /// What callers inline.

@@ -7,7 +7,7 @@ use vct_codegen::context::Context;
 use vct_codegen::driver::{Build, Product};
 use vct_codegen::hir::{BinaryOp, Builder, Declaration, Member, Module, Node, Signature, Type, UnaryOp};
 use vct_codegen::traits::{Trait, TraitKind};
-use vct_ir::limits::{MAX_ALIGNMENT, MAX_LANES, MAX_OBJECT_BYTES};
+use vct_ir::support::limits::{MAX_ALIGNMENT, MAX_LANES, MAX_OBJECT_BYTES};
 
 use super::{ABSURD_DEPTH, CHAIN, DEEPEST, STACK_BYTES};
 

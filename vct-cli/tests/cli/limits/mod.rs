@@ -8,7 +8,7 @@ use std::fs;
 
 use vct_codegen::config::{Budget, Level};
 use vct_fixtures::paths;
-use vct_ir::limits::*;
+use vct_ir::support::limits::*;
 
 use crate::sandbox::{Ran, Resource, Sandbox, limit};
 

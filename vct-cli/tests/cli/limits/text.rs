@@ -182,7 +182,7 @@ fn variables_in_one_evaluation() {
 
 #[test]
 fn generic_instances() {
-    let deepest = vct_ir::limits::MAX_INSTANTIATION_DEPTH as usize;
+    let deepest = vct_ir::support::limits::MAX_INSTANTIATION_DEPTH as usize;
     let needing = |depth: usize| {
         let links = chain(depth - 1, "fn g#<T: any>() -> i32 { return g^::<T>(); }");
         let last = format!("fn g{}<T: any>() -> i32 {{ return 7; }}", depth - 1);

@@ -1,8 +1,8 @@
 //! Checks the template and the constraints of an `@asm` against each other and against its operands.
 
 use super::Builder;
-use crate::assembly::{Choice, Constraints, Operand, Processor, Template};
 use crate::hir::tables::{TypeId, TypeKind, View};
+use crate::target::assembly::{Choice, Constraints, Operand, Processor, Template};
 
 impl Builder<'_> {
     /// The error finishes a sentence that starts with the built-in's name.

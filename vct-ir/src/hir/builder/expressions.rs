@@ -9,7 +9,7 @@ use crate::diag::{Code, Diagnostic};
 use crate::hir::module::{Outcome, bad_handle, fail};
 use crate::hir::tables::{FieldValue, LocalKind, NodeId, TypeId, TypeKind, Types, View};
 use crate::hir::{BinaryOp, FloatType, Item, ItemKind, Label, Local, Node, Type, UnaryOp};
-use crate::table::{Id, IdSet};
+use crate::support::table::{Id, IdSet};
 use crate::traits::TraitKind;
 
 /// Whether an expression names storage, and whether that can be written.

@@ -21,10 +21,10 @@ use super::tables::{
 };
 use super::verify::Verifier;
 use super::{Item, ItemKind, Label, Local, Module, Node, TraitSet, Type};
-use crate::arena::{Arena, OutOfMemory};
 use crate::diag::source::Position;
 use crate::diag::{Code, Diagnostic};
-use crate::table::{Column, Id, IdSet, List};
+use crate::support::arena::{Arena, OutOfMemory};
+use crate::support::table::{Column, Id, IdSet, List};
 use crate::traits::{Places, Trait, TraitKind};
 
 /// Makes the nodes of one function body or one initialiser. See [`Module::builder`].

@@ -7,10 +7,10 @@
 use bytemuck::{Pod, Zeroable};
 
 use super::{ItemId, SparseColumn, TraitSetId, TypeId, TypeKind, Types};
-use crate::arena::Arena;
 use crate::diag::source::Position;
 use crate::hir::{BinaryOp, Builtin, Ordering, UnaryOp};
-use crate::table::{Column, List, Span};
+use crate::support::arena::Arena;
+use crate::support::table::{Column, List, Span};
 
 crate::id! {
     pub struct NodeId;

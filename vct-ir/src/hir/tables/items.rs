@@ -113,6 +113,6 @@ bitflags::bitflags! {
 pub struct Definition {
     pub body: super::Body,
     /// In order of first mention.
-    pub references: crate::table::List<Reference>,
+    pub references: crate::support::table::List<Reference>,
     pub contents: Contents,
 }

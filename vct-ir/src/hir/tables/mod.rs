@@ -17,8 +17,8 @@ pub use switch::{CaseRange, case_ranges};
 pub use traits::{ArgumentRow, ArgumentsId, KindSet, TraitRow, TraitSetId, TraitSets};
 pub use types::{Layout, Member, MembersId, Placement, TypeId, TypeKind, Types};
 
-use crate::arena::Arena;
-use crate::table::{Interner, SharedColumn, SparseColumn};
+use crate::support::arena::Arena;
+use crate::support::table::{Interner, SharedColumn, SparseColumn};
 use crate::target::Target;
 
 crate::id! { pub struct NameId; }

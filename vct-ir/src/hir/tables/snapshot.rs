@@ -6,7 +6,7 @@ use super::{Definition, ItemHead, ItemId, Tables, TraitSetId, TypeId};
 use crate::diag::Location;
 use crate::diag::source::{Position, SourceMap};
 use crate::hir::ItemKind;
-use crate::table::{Epoch, Id};
+use crate::support::table::{Epoch, Id};
 
 /// The items of a verified module. A compilation replaces definitions and adds items here, and leaves the module
 /// as it was, so that it can be compiled again with other settings.

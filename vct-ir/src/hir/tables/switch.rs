@@ -2,7 +2,7 @@
 
 use super::{Body, CasePattern, NodeId, TypeId, TypeKind, Types, View};
 use crate::diag::{Code, Diagnostic};
-use crate::table::sort_by_key;
+use crate::support::table::sort_by_key;
 
 /// Inclusive bounds as bit patterns, with `low <= high` in the order of the switch's type.
 #[derive(Clone, Copy, Debug)]

@@ -4,8 +4,8 @@ use bytemuck::{Pod, Zeroable};
 use smallvec::SmallVec;
 
 use super::{NameId, Names};
-use crate::arena::Arena;
-use crate::table::Interner;
+use crate::support::arena::Arena;
+use crate::support::table::Interner;
 use crate::traits::{Argument, Trait, TraitKind};
 
 crate::id! {

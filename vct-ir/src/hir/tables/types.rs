@@ -10,9 +10,9 @@ use bytemuck::{Pod, Zeroable};
 use smallvec::SmallVec;
 
 use super::{ItemId, NameId, TraitSetId};
-use crate::arena::Arena;
 use crate::hir::{FloatType, TypeClass};
-use crate::table::{Id, Interner, SharedColumn};
+use crate::support::arena::Arena;
+use crate::support::table::{Id, Interner, SharedColumn};
 
 crate::id! {
     pub struct TypeId;
@@ -371,7 +371,7 @@ impl Types {
         if let Some(&definition) = entry.definition.get() {
             return Some(definition);
         }
-        let definition = crate::table::descend(|| match entry.kind {
+        let definition = crate::support::table::descend(|| match entry.kind {
             TypeKind::Array { element, length } | TypeKind::Vector { element, lanes: length } => {
                 let Layout { size, align } = self.try_layout(element)?;
                 Some(no_fields(Layout { size: size.saturating_mul(length.into()), align }))

@@ -4,7 +4,7 @@ use crate::diag::{Code, Diagnostic};
 use crate::hir::ItemKind;
 use crate::hir::module::Blame;
 use crate::hir::tables::{ItemHead, ItemId, KindSet, LabelId, Member, Snapshot, Tables, TypeId, TypeKind};
-use crate::limits::MAX_OBJECT_BYTES;
+use crate::support::limits::MAX_OBJECT_BYTES;
 use crate::traits::TraitKind;
 
 /// A common symbol has no section, and so nothing that would choose one.

@@ -7,10 +7,10 @@ use bytemuck::{Pod, Zeroable};
 use smallvec::SmallVec;
 
 use super::Walk;
-use crate::arena::Arena;
 use crate::diag::{Code, Diagnostic};
 use crate::hir::tables::{Contents, LabelId, NodeId, TraitSetId, TypeId, Uses, View};
-use crate::table::{Column, IdSet, List};
+use crate::support::arena::Arena;
+use crate::support::table::{Column, IdSet, List};
 
 crate::id! {
     struct SegmentId;

@@ -15,10 +15,10 @@ use super::tables::{
     TypeId, TypeKind, Uses, View, case_ranges,
 };
 use super::{BinaryOp, Builtin, ItemKind, UnaryOp};
-use crate::arena::Arena;
 use crate::diag::{Code, Diagnostic};
-use crate::limits::MAX_NESTING;
-use crate::table::{Column, IdSet, List, StampedMap, descend};
+use crate::support::arena::Arena;
+use crate::support::limits::MAX_NESTING;
+use crate::support::table::{Column, IdSet, List, StampedMap, descend};
 use crate::traits::TraitKind;
 
 /// The scratch columns of the walk.

@@ -2,7 +2,7 @@
 
 use vct_ir::hir::FloatType;
 use vct_ir::hir::tables::{Layout, TraitSetId, TypeId, TypeKind};
-use vct_ir::table::Id;
+use vct_ir::support::table::Id;
 use vct_ir::target::Target;
 use vct_ir::traits::TraitKind;
 use vct_ir::vir::sign_extend;

@@ -2,7 +2,7 @@
 
 use vct_ir::hir::tables::{LocalId, NodeId, TraitSetId, TypeKind, View};
 use vct_ir::hir::{BinaryOp, Builtin, UnaryOp};
-use vct_ir::table::{Id, descend};
+use vct_ir::support::table::{Id, descend};
 use vct_ir::traits::TraitKind;
 
 use super::facts::{Order, State, join};

@@ -11,15 +11,15 @@ use std::collections::BTreeMap;
 
 use vct_ir::config::{Config, Pass};
 use vct_ir::diag::{Code, Diagnostic, Diagnostics, Location};
-use vct_ir::fault;
 use vct_ir::hir::ItemKind;
 use vct_ir::hir::tables::{Body, Contents, ItemId, NodeId, Snapshot, TraitSetId, View};
-use vct_ir::table::descend;
-use vct_ir::timing::Stage;
+use vct_ir::support::fault;
+use vct_ir::support::table::descend;
+use vct_ir::support::timing::Stage;
 use vct_ir::traits::{Trait, TraitKind};
 
 use super::requests::{Requests, Site};
-use crate::pass_limit::PassLimit;
+use crate::ssa::pass_limit::PassLimit;
 
 #[derive(Clone, Copy)]
 enum Failure {

@@ -11,7 +11,7 @@ use vct_ir::hir::UnaryOp;
 use vct_ir::hir::tables::{
     Body, CasePattern, Contents, Definition, ItemId, KindSet, LabelId, LocalId, LocalKind, NodeId, Snapshot, View,
 };
-use vct_ir::table::{Id, descend, sort};
+use vct_ir::support::table::{Id, descend, sort};
 use vct_ir::traits::TraitKind;
 
 use super::Finding;

@@ -10,7 +10,7 @@ use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 
 use vct_ir::hir::tables::{ItemId, NodeId, Snapshot};
-use vct_ir::table::Id;
+use vct_ir::support::table::Id;
 use vct_ir::traits::TraitKind::{self, TailCall};
 
 use self::positions::{Position, survey};

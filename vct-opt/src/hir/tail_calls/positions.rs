@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use vct_ir::hir::tables::{Body, LocalId, NodeId, Snapshot, TypeId, Types, View};
 use vct_ir::hir::{BinaryOp, Builtin, UnaryOp};
-use vct_ir::table::descend;
+use vct_ir::support::table::descend;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Position {

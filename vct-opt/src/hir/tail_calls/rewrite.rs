@@ -12,7 +12,7 @@ use vct_ir::hir::tables::{
     Snapshot, Tables, TraitSetId, TypeId, Uses, View,
 };
 use vct_ir::hir::{BinaryOp, Builtin, UnaryOp};
-use vct_ir::table::{Id, List, Span};
+use vct_ir::support::table::{Id, List, Span};
 use vct_ir::traits::{Places, TraitKind};
 
 use super::Group;

@@ -7,16 +7,16 @@ mod rewrite;
 mod shape;
 
 use vct_ir::config::{Budget, Config, Pass};
-use vct_ir::fault;
 use vct_ir::hir::ItemKind;
 use vct_ir::hir::tables::{Body, Contents, ItemId, LabelId, NodeId, Snapshot, Tables, View};
-use vct_ir::table::descend;
-use vct_ir::timing::Stage;
+use vct_ir::support::fault;
+use vct_ir::support::table::descend;
+use vct_ir::support::timing::Stage;
 use vct_ir::traits::TraitKind;
 
 use super::known::Known;
 use super::requests::{Requests, Site};
-use crate::pass_limit::{self, PassLimit};
+use crate::ssa::pass_limit::{self, PassLimit};
 
 /// Returns whether anything changed.
 pub(super) fn unroll_loops(

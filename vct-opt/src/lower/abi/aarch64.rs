@@ -9,9 +9,9 @@ use vct_ir::hir::tables::{Layout, TypeId, TypeKind, Types};
 use vct_ir::vir::{Flags, Mode, Op, Passing, Predicate, Ty, Value};
 
 use super::{Cut, Piece, for_each_empty_array, for_each_member, for_each_piece, storage_type, untyped, value_type};
-use crate::graph::Unset;
 use crate::lower::function::Lowering;
 use crate::lower::places::Memory;
+use crate::ssa::graph::Unset;
 
 /// In each of the two banks.
 const REGISTERS: u32 = 8;

@@ -9,7 +9,7 @@ mod x86_64;
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 use vct_ir::hir::tables::{Layout, Member, Tables, TypeId, TypeKind, Types};
-use vct_ir::table::descend;
+use vct_ir::support::table::descend;
 use vct_ir::target::Target;
 use vct_ir::traits::TraitKind;
 use vct_ir::vir::{Flags, Mode, Op, Passing, Pools, Signature, SignatureId, Ty, Value};

@@ -13,8 +13,8 @@
 mod statement;
 
 use smallvec::SmallVec;
-use vct_ir::assembly::{Bank, Choice, Constraints, Operand, Processor, Template, mode_restorer};
 use vct_ir::hir::tables::{Layout, NodeId, TypeId, TypeKind, View};
+use vct_ir::target::assembly::{Bank, Choice, Constraints, Operand, Processor, Template, mode_restorer};
 use vct_ir::vir::{Flags, InlineAsm, Mode, Op, Passing, Row, Signature, Ty, Value};
 
 use self::statement::Statement;

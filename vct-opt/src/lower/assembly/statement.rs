@@ -1,6 +1,6 @@
 //! The rewrites of one piece of assembly that change only its template and its constraints.
 
-use vct_ir::assembly::{Bank, Choice, Constraints, Operand, Part, Processor, Register, Template, Unit};
+use vct_ir::target::assembly::{Bank, Choice, Constraints, Operand, Part, Processor, Register, Template, Unit};
 use vct_ir::vir::Ty;
 
 use super::Binding;

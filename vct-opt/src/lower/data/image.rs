@@ -1,6 +1,6 @@
 //! Writes and reads the sparse contents of a variable.
 
-use vct_ir::table::Span;
+use vct_ir::support::table::Span;
 use vct_ir::vir::{Content, Data, Piece, Referent};
 
 /// A scalar that is known by link time.

@@ -10,7 +10,7 @@ pub use image::{Image, Scalar, read_scalar};
 use smallvec::SmallVec;
 use vct_ir::hir::tables::{Body, ItemId, LabelId, NodeId, Snapshot, TypeId, TypeKind, Types, View};
 use vct_ir::hir::{Builtin, ItemKind, UnaryOp};
-use vct_ir::table::{Id, descend, sort_by_key};
+use vct_ir::support::table::{Id, descend, sort_by_key};
 use vct_ir::vir::{Data, Facts, Program, Referent, SymbolId, SymbolKind, Ty, sign_extend};
 
 /// Folds trees, and leaves the value of each item that it meets in that item's symbol.

@@ -1,0 +1,273 @@
+//! Defines variables. Each has a packed struct of its own, with a field for each piece and each gap.
+//!
+//! Two kinds of data cannot be a C variable at file scope. Label addresses exist only inside their function, so such
+//! data is a static there, and the assembler gives it its outside name. The distance between two symbols is no
+//! constant in C, so such data is written in assembly.
+
+use std::io;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use vct_ir::support::table::Id;
+use vct_ir::vir::{
+    BytesId, Content, Data, Facts, Link, Linkage, Piece, Program, Referent, SymbolId, SymbolKind, Visibility,
+};
+
+use super::linker_names::in_quotes;
+use super::literals::{Plus, Quoted};
+use super::{Module, unsupported};
+use crate::backend::text::{Buffer, Print};
+use crate::put;
+
+/// Where a variable is defined.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Placement {
+    /// In another object.
+    Elsewhere,
+    File,
+    Function(SymbolId),
+    Assembly,
+}
+
+pub(super) struct Placements {
+    /// By symbol.
+    placements: Vec<Placement>,
+    statics: FxHashMap<SymbolId, Vec<SymbolId>>,
+    /// What assembly refers to behind the C compiler's back.
+    needed_symbols: FxHashSet<SymbolId>,
+    needed_texts: FxHashSet<BytesId>,
+}
+
+impl Placements {
+    pub(super) fn new(program: &Program) -> io::Result<Placements> {
+        let mut this = Placements {
+            placements: vec![Placement::Elsewhere; program.symbols.len()],
+            statics: FxHashMap::default(),
+            needed_symbols: FxHashSet::default(),
+            needed_texts: FxHashSet::default(),
+        };
+        for &symbol in &program.live {
+            let Some((_, data)) = contents(program, symbol) else { continue };
+            let placement = place(data).map_err(|what| unsupported(program, symbol, what))?;
+            this.placements[symbol.index()] = placement;
+            match placement {
+                Placement::Function(function) => {
+                    this.statics.entry(function).or_default().push(symbol);
+                    this.needed_symbols.extend([function, symbol]);
+                }
+                Placement::Assembly => referents(data).for_each(|referent| this.need(referent)),
+                Placement::File | Placement::Elsewhere => {}
+            }
+        }
+        Ok(this)
+    }
+
+    fn need(&mut self, referent: Referent) {
+        match referent {
+            Referent::Symbol(symbol) | Referent::Label { function: symbol, .. } => self.needed_symbols.insert(symbol),
+            Referent::Text(text) => self.needed_texts.insert(text),
+        };
+    }
+
+    pub(super) fn of(&self, variable: SymbolId) -> Placement {
+        self.placements[variable.index()]
+    }
+
+    pub(super) fn statics_of(&self, function: SymbolId) -> &[SymbolId] {
+        self.statics.get(&function).map_or(&[], Vec::as_slice)
+    }
+
+    pub(super) fn assembly_needs(&self, symbol: SymbolId) -> bool {
+        self.needed_symbols.contains(&symbol)
+    }
+
+    pub(super) fn assembly_names_text(&self, text: BytesId) -> bool {
+        self.needed_texts.contains(&text)
+    }
+}
+
+fn contents(program: &Program, symbol: SymbolId) -> Option<(u64, &Data)> {
+    match &program.symbol(symbol).kind {
+        SymbolKind::Variable { size, data } => Some((*size, data.as_ref()?)),
+        _ => None,
+    }
+}
+
+fn referents(data: &Data) -> impl Iterator<Item = Referent> {
+    data.pieces.iter().flat_map(|piece| piece.content.referents())
+}
+
+fn function_of(referent: Referent) -> Option<SymbolId> {
+    if let Referent::Label { function, .. } = referent { Some(function) } else { None }
+}
+
+fn place(data: &Data) -> Result<Placement, &'static str> {
+    let spans_symbols = |piece: &Piece| matches!(piece.content, Content::Distance { to, from, .. } if function_of(to).and(function_of(from)).is_none());
+    let mut functions = referents(data).filter_map(function_of);
+    match (functions.next(), data.pieces.iter().any(spans_symbols)) {
+        (None, false) => Ok(Placement::File),
+        (None, true) => Ok(Placement::Assembly),
+        (Some(_), true) => Err("both a label and a distance from a symbol in one variable"),
+        (Some(first), false) if functions.all(|function| function == first) => Ok(Placement::Function(first)),
+        (Some(_), false) => Err("the labels of two functions in one variable"),
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Field {
+    Zeros(u64),
+    Piece(Content),
+}
+
+/// The fields that cover a variable, with their offsets.
+fn fields(size: u64, data: &Data) -> impl Iterator<Item = (u64, Field)> {
+    let pieces = || data.pieces.iter().filter(|piece| piece.content.size() > 0);
+    let gap_starts = [0].into_iter().chain(pieces().map(|piece| piece.offset + piece.content.size()));
+    gap_starts.zip(pieces().map(Some).chain([None])).flat_map(move |(start, piece)| {
+        let end = piece.map_or(size, |piece| piece.offset);
+        let gap = (start < end).then(|| (start, Field::Zeros(end - start)));
+        gap.into_iter().chain(piece.map(|piece| (end, Field::Piece(piece.content))))
+    })
+}
+
+/// The address of the label with this index among a function's `labels`.
+pub(super) fn label_address(labels: &[Link], index: usize, out: &mut Buffer) {
+    match labels.get(index) {
+        Some(label) => put!(out, "(ptr)&&b", label.block.word()),
+        None => put!(out, "(ptr)", index + 1, "ul"),
+    }
+}
+
+impl Module<'_> {
+    /// Under `-g`, the source's type for a variable and its initialiser, if C can give it that type.
+    pub(super) fn typed(&self, id: SymbolId) -> Option<(impl Print, Buffer)> {
+        let types = self.debug.as_ref().filter(|_| self.placements.of(id) == Placement::File)?;
+        let (ty, (_, data)) = (types.info.item(id)?.ty, contents(self.program, id)?);
+        Some((types.spell(ty), types.initialiser(ty, data, &self.names)?))
+    }
+
+    pub(super) fn define_layout(&self, symbol: SymbolId, out: &mut Buffer) {
+        let Some((size, data)) = contents(self.program, symbol) else { return };
+        let name = self.names.identifier(symbol);
+        put!(out, "struct ", name, " {");
+        for (offset, field) in fields(size, data) {
+            match field {
+                Field::Zeros(count) => put!(out, " u8 at", offset, "[", count, "];"),
+                Field::Piece(Content::Bytes(span)) => put!(out, " u8 at", offset, "[", span.len, "];"),
+                Field::Piece(Content::Address { .. }) => put!(out, " ptr at", offset, ";"),
+                Field::Piece(Content::Distance { size, .. }) => put!(out, " s", size * 8, " at", offset, ";"),
+            }
+        }
+        put!(out, " } __attribute__((packed));\n_Static_assert(sizeof(struct ", name, ") == ", size, ", \"size\");\n");
+    }
+
+    /// Prints what a variable has at file scope, beyond its declaration.
+    pub(super) fn define_variable(&self, id: SymbolId, out: &mut Buffer) {
+        let Some((size, data)) = contents(self.program, id) else { return };
+        let mut assembly = Buffer::new();
+        match self.placements.of(id) {
+            Placement::Function(_) => {
+                put!(assembly, ".set ", self.quoted_name(id).as_str(), ", ", self.names.identifier(id), ".labels\n");
+            }
+            Placement::Assembly => self.assemble(id, size, data, &mut assembly),
+            Placement::File | Placement::Elsewhere => {
+                out.put(self.is_defined_static(id).then_some("static "));
+                self.variable_declarator(id, out);
+                if self.program.symbol(id).linkage == Linkage::Common {
+                    return out.put(" __attribute__((common));\n");
+                } else if let Some((_, initialiser)) = self.typed(id) {
+                    return put!(out, " = ", &initialiser[..], ";\n");
+                }
+                return self.initialiser(size, data, &[], out);
+            }
+        }
+        self.linkage_directives(id, &mut assembly);
+        put!(out, "__asm__(", Quoted(&assembly), ");\n");
+    }
+
+    /// Defines, inside `function`, the variables that hold the addresses of its `labels`.
+    pub(super) fn define_statics(&self, function: SymbolId, labels: &[Link], out: &mut Buffer) {
+        for &symbol in self.placements.statics_of(function) {
+            let Some((size, data)) = contents(self.program, symbol) else { continue };
+            out.put("static ");
+            self.variable_declarator(symbol, out);
+            put!(out, " __asm__(\"", self.names.identifier(symbol), ".labels\")");
+            self.storage_attributes(symbol, out);
+            self.initialiser(size, data, labels, out);
+        }
+    }
+
+    fn initialiser(&self, size: u64, data: &Data, labels: &[Link], out: &mut Buffer) {
+        let address = |referent, out: &mut Buffer| match referent {
+            Referent::Symbol(symbol) => put!(out, "(ptr)&", self.names.identifier(symbol)),
+            Referent::Text(text) => put!(out, "(ptr)", self.names.text(text)),
+            Referent::Label { index, .. } => label_address(labels, index as usize, out),
+        };
+        out.put(" = {");
+        out.list(fields(size, data), |out, (_, field)| match field {
+            Field::Zeros(_) => out.put("{0}"),
+            Field::Piece(Content::Bytes(span)) => out.put(Quoted(&data.bytes[span.range()])),
+            Field::Piece(Content::Address { of, offset }) => {
+                address(of, out);
+                out.put(Plus(offset));
+            }
+            Field::Piece(Content::Distance { to, from, offset, .. }) => {
+                address(to, out);
+                put!(out, Plus(offset), "-");
+                address(from, out);
+            }
+        });
+        out.put("};\n");
+    }
+
+    fn quoted_name(&self, symbol: SymbolId) -> String {
+        in_quotes(self.names.assembler_name(symbol))
+    }
+
+    fn assemble(&self, id: SymbolId, size: u64, data: &Data, out: &mut Buffer) {
+        let name = |referent| match referent {
+            Referent::Symbol(symbol) | Referent::Label { function: symbol, .. } => self.quoted_name(symbol),
+            Referent::Text(text) => self.names.text(text).to_owned(),
+        };
+        let symbol = self.program.symbol(id);
+        let section = match &symbol.section {
+            Some(section) => &format!("{},\"aw\"", in_quotes(section)),
+            None if symbol.facts.contains(Facts::THREAD_LOCAL) => ".tdata,\"awT\"",
+            None if symbol.facts.contains(Facts::CONSTANT) => ".data.rel.ro,\"aw\"",
+            None => ".data",
+        };
+        put!(out, ".pushsection ", section, "\n.balign ", symbol.align, "\n", self.quoted_name(id).as_str(), ":\n");
+        for (_, field) in fields(size, data) {
+            match field {
+                Field::Zeros(count) => put!(out, ".zero ", count),
+                Field::Piece(Content::Bytes(span)) => {
+                    out.put(".byte ");
+                    out.list(&data.bytes[span.range()], |out, &byte| out.put(byte));
+                }
+                Field::Piece(Content::Address { of, offset }) => put!(out, ".quad ", name(of).as_str(), "+", offset),
+                Field::Piece(Content::Distance { to, from, offset, size }) => {
+                    let directive = [".byte ", ".short ", ".long ", ".quad "][size.ilog2() as usize];
+                    put!(out, directive, name(to).as_str(), "-", name(from).as_str(), "+", offset);
+                }
+            }
+            out.byte(b'\n');
+        }
+        put!(out, ".size ", self.quoted_name(id).as_str(), ", ", size, "\n.popsection\n");
+    }
+
+    pub(super) fn linkage_directives(&self, id: SymbolId, out: &mut Buffer) {
+        let symbol = self.program.symbol(id);
+        let binding = match symbol.linkage {
+            Linkage::Internal => return,
+            Linkage::External | Linkage::Interposable => ".globl ",
+            Linkage::Weak | Linkage::Shared | Linkage::Common => ".weak ",
+        };
+        let visibility = match symbol.visibility {
+            Visibility::Default => None,
+            Visibility::Hidden => Some(".hidden "),
+            Visibility::Protected => Some(".protected "),
+        };
+        for directive in [binding].into_iter().chain(visibility) {
+            put!(out, directive, self.quoted_name(id).as_str(), "\n");
+        }
+    }
+}

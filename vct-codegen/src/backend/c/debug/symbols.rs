@@ -1,0 +1,67 @@
+//! Defines functions and variables under the names that a debugger should show.
+//!
+//! For what is internal, gcc tells a debugger only the C name, and for the rest gdb prefers the linker's. So such a
+//! definition is a `static` with the source's name. Code and the linker still use the generated name, which is an alias
+//! of it, and which no variable hides.
+
+use vct_ir::support::table::Id;
+use vct_ir::vir::{Facts, Linkage, SymbolId, Visibility};
+
+use super::spelling::{escaped, is_local, is_plain};
+use crate::backend::c::Module;
+use crate::backend::c::data::Placement;
+use crate::backend::text::{Buffer, Names};
+use crate::put;
+
+impl Module<'_> {
+    /// By symbol: the name to define it under, if that is not the generated one.
+    pub(in crate::backend::c) fn names_for_debugger(&self) -> Vec<Option<String>> {
+        let program = self.program;
+        let is_executable =
+            program.live.iter().any(|&id| program.symbol(id).name == "main" && program.body(id).is_some());
+        SymbolId::range(program.symbols.len()).map(|id| self.name_for_debugger(id, is_executable)).collect()
+    }
+
+    fn name_for_debugger(&self, id: SymbolId, is_executable: bool) -> Option<String> {
+        let (symbol, name) = (self.program.symbol(id), &self.debug.as_ref()?.info.item(id)?.name);
+        let can_have_alias = if self.program.body(id).is_some() {
+            !symbol.facts.contains(Facts::RETURNS_TWICE) && !self.program.forbids_builtins(id)
+        } else {
+            // An executable may make its own copy of a shared object's variable, and the `static` would not be that.
+            let stays_put = is_executable || symbol.visibility == Visibility::Hidden;
+            self.placements.of(id) == Placement::File
+                && (symbol.linkage == Linkage::Internal || symbol.linkage == Linkage::External && stays_put)
+        };
+        match self.names.shown(id) {
+            _ if !can_have_alias || Names::is_exact(symbol) && *name == symbol.name => None,
+            Some(shown) if is_plain(shown) && !is_local(shown) => Some(shown.to_owned()),
+            _ => Some(escaped(name, Some(id.index()))),
+        }
+    }
+
+    /// The name that a symbol is defined under.
+    pub(in crate::backend::c) fn defined_name(&self, id: SymbolId) -> &str {
+        self.debugger_name(id).unwrap_or(self.names.identifier(id))
+    }
+
+    pub(in crate::backend::c) fn debugger_name(&self, id: SymbolId) -> Option<&str> {
+        self.debugger_names.get(id.index())?.as_deref()
+    }
+
+    pub(in crate::backend::c) fn is_defined_static(&self, id: SymbolId) -> bool {
+        self.program.symbol(id).linkage == Linkage::Internal || self.debugger_name(id).is_some()
+    }
+
+    pub(in crate::backend::c) fn declare_generated_name(&self, id: SymbolId, out: &mut Buffer) {
+        let Some(defined) = self.debugger_name(id) else { return };
+        let symbol = self.program.symbol(id);
+        out.put(if symbol.linkage == Linkage::Internal { "static " } else { "extern " });
+        out.put(symbol.facts.contains(Facts::THREAD_LOCAL).then_some("__thread "));
+        put!(out, "__typeof__(", defined, ") ", self.names.identifier(id));
+        if self.names.assembler_name(id) != defined {
+            self.attributes_under(self.names.identifier(id), id, true, out);
+        }
+        let is_kept = symbol.facts.contains(Facts::USED) || self.placements.assembly_needs(id);
+        put!(out, " __attribute__((", is_kept.then_some("used, "), "alias(\"", defined, "\")));\n");
+    }
+}

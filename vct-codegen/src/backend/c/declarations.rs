@@ -1,0 +1,214 @@
+//! Declares symbols: their linkage, their names in the object, and what the C compiler may assume of them.
+//!
+//! `malloc` is not among the attributes. gcc also takes it to mean that the new object holds no pointers, which
+//! `RESULT_NO_ALIAS` does not promise; the allocators of the C library get it by being built-ins.
+
+use vct_ir::target::safeguards::Safeguards;
+use vct_ir::vir::{BytesId, Facts, Linkage, Signature, Symbol, SymbolId, SymbolKind, Visibility};
+
+use super::Module;
+use super::data::Placement;
+use super::features::target_attribute;
+use super::linker_names::{AssemblerName, SectionName};
+use super::literals::Quoted;
+use super::types::{Returned, parameter_list};
+use crate::backend::text::Buffer;
+use crate::put;
+
+const DEFAULT_PRIORITY: u16 = u16::MAX;
+
+impl Module<'_> {
+    /// Declares `symbols` and defines `texts`, so that the definitions that use them may follow in any order.
+    pub(super) fn declare(&self, symbols: &[SymbolId], texts: &[BytesId], out: &mut Buffer) {
+        let is_retained = |symbol: &Symbol| symbol.facts.contains(Facts::USED) && symbol.section.is_some();
+        if symbols.iter().any(|&id| is_retained(self.program.symbol(id))) {
+            // gcc would warn of a section in which only some symbols are retained, though it splits it rightly.
+            out.put("#pragma GCC diagnostic ignored \"-Wattributes\"\n");
+        }
+        for &symbol in symbols {
+            match self.program.symbol(symbol).kind {
+                SymbolKind::Function { signature, .. } => {
+                    self.declare_function(symbol, self.program.pools.signature(signature), out);
+                }
+                SymbolKind::Variable { .. } => self.declare_variable(symbol, out),
+                SymbolKind::Alias(target) => self.define_alias(symbol, target, out),
+                SymbolKind::Absent => {}
+            }
+            self.declare_generated_name(symbol, out);
+        }
+        for &text in texts {
+            let is_shared = self.program.shared_texts.contains(&text);
+            put!(
+                out,
+                (!is_shared).then_some("static "),
+                "const char ",
+                self.names.text(text),
+                "[] __attribute__((aligned(1)"
+            );
+            out.put(is_shared.then_some(", weak, visibility(\"hidden\")"));
+            put!(out, self.placements.assembly_names_text(text).then_some(", used"), ")) = ");
+            put!(out, Quoted(&self.program.pools.bytes[text]), ";\n");
+        }
+    }
+
+    /// The signature in the prototype of a function, or of an alias of one.
+    pub(super) fn signature_of(&self, symbol: SymbolId) -> Option<Signature<'_>> {
+        match self.program.symbol(symbol).kind {
+            SymbolKind::Function { signature, .. } => Some(self.program.pools.signature(signature)),
+            SymbolKind::Alias(target) => self.signature_of(target),
+            _ => None,
+        }
+    }
+
+    fn declare_function(&self, id: SymbolId, signature: Signature<'_>, out: &mut Buffer) {
+        let symbol = self.program.symbol(id);
+        let facts = symbol.facts;
+        let is_defined = self.program.body(id).is_some();
+        if is_defined && self.is_defined_static(id) {
+            let is_hinted = facts.intersects(Facts::INLINE | Facts::MUST_INLINE | Facts::INLINE_HINT);
+            out.put(if is_hinted && !facts.contains(Facts::NO_INLINE) { "static inline " } else { "static " });
+        }
+        self.prototype(id, signature, out);
+        self.linker_attributes(id, is_defined, out);
+        let is_removable = facts.contains(Facts::NO_WRITE | Facts::RETURNS)
+            && !facts.intersects(Facts::NO_RETURN | Facts::RETURNS_TWICE)
+            && !signature.results.is_empty();
+        let others_only = self.safeguards - self.program.safeguards - symbol.safeguards;
+        for (applies, name) in [
+            (facts.contains(Facts::NO_RETURN), "noreturn"),
+            (facts.contains(Facts::COLD), "cold"),
+            (facts.contains(Facts::RETURNS_TWICE), "returns_twice"),
+            (facts.contains(Facts::NO_INLINE) && is_defined, "noinline"),
+            (is_defined && others_only.contains(Safeguards::STACK_PROTECTOR), "no_stack_protector"),
+            (is_removable, if facts.contains(Facts::NO_READ) { "const" } else { "pure" }),
+        ] {
+            if applies {
+                put!(out, " __attribute__((", name, "))");
+            }
+        }
+        if is_defined {
+            self.storage_attributes(id, out);
+            let features = match &symbol.kind {
+                SymbolKind::Function { target_features: Some(features), .. } => features.as_str(),
+                _ => "",
+            };
+            if !features.is_empty() || !self.program.reserved_registers.is_empty() {
+                target_attribute(features, &self.program.reserved_registers, self.program.target, out);
+            }
+        }
+        out.put(";\n");
+    }
+
+    fn prototype(&self, symbol: SymbolId, signature: Signature<'_>, out: &mut Buffer) {
+        put!(out, Returned(signature), " ", self.defined_name(symbol));
+        if self.has_typed_parameters(symbol) {
+            return self.typed_parameter_list(symbol, signature, None, out);
+        }
+        parameter_list(signature, out, |_, _| {});
+    }
+
+    fn declare_variable(&self, id: SymbolId, out: &mut Buffer) {
+        let symbol = self.program.symbol(id);
+        let placement = self.placements.of(id);
+        if placement != Placement::Elsewhere && placement != Placement::Assembly {
+            self.define_layout(id, out);
+        }
+        if placement == Placement::File {
+            out.put(if self.is_defined_static(id) { "static " } else { "extern " });
+            self.variable_declarator(id, out);
+            self.linker_attributes(id, true, out);
+            self.storage_attributes(id, out);
+        } else {
+            put!(out, "extern ", qualifiers(symbol.facts), "char ", self.names.identifier(id), "[]");
+            self.linker_attributes(id, false, out);
+            put!(out, " __attribute__((aligned(", symbol.align, ")))");
+        }
+        out.put(";\n");
+    }
+
+    pub(super) fn variable_declarator(&self, symbol: SymbolId, out: &mut Buffer) {
+        let name = self.defined_name(symbol);
+        out.put(qualifiers(self.program.symbol(symbol).facts));
+        match self.typed(symbol) {
+            Some((ty, _)) => put!(out, "__typeof__(", ty, ") ", name),
+            None => put!(out, "struct ", self.names.identifier(symbol), " ", name),
+        }
+    }
+
+    fn define_alias(&self, id: SymbolId, target: SymbolId, out: &mut Buffer) {
+        out.put(if self.program.symbol(id).linkage == Linkage::Internal { "static " } else { "extern " });
+        match self.signature_of(target) {
+            Some(signature) => self.prototype(id, signature, out),
+            None => {
+                let (facts, layout) = (self.program.symbol(target).facts, self.names.identifier(target));
+                put!(out, qualifiers(facts), "struct ", layout, " ", self.names.identifier(id));
+            }
+        }
+        self.linker_attributes(id, true, out);
+        put!(out, " __attribute__((alias(", AssemblerName(self.names.assembler_name(target)), ")));\n");
+    }
+
+    fn linker_attributes(&self, id: SymbolId, is_defined_in_c: bool, out: &mut Buffer) {
+        // What is defined under a name for the debugger leaves them to its alias.
+        if self.debugger_name(id).is_none() {
+            self.attributes_under(self.defined_name(id), id, is_defined_in_c, out);
+        }
+    }
+
+    /// The linker's attributes for a symbol that is being declared as `name`.
+    pub(super) fn attributes_under(&self, name: &str, id: SymbolId, is_defined_in_c: bool, out: &mut Buffer) {
+        let symbol = self.program.symbol(id);
+        if self.names.assembler_name(id) != name {
+            put!(out, " __asm__(", AssemblerName(self.names.assembler_name(id)), ")");
+        }
+        if matches!(symbol.linkage, Linkage::Weak | Linkage::Shared) {
+            out.put(" __attribute__((weak))");
+        }
+        out.put(match (symbol.linkage, symbol.visibility) {
+            (Linkage::Internal, _) if is_defined_in_c => "",
+            (Linkage::Internal, _) | (_, Visibility::Hidden) => " __attribute__((visibility(\"hidden\")))",
+            (_, Visibility::Protected) => " __attribute__((visibility(\"protected\")))",
+            (_, Visibility::Default) => "",
+        });
+    }
+
+    /// Where and how a definition is laid down. A variable always states its alignment, lest it be given more.
+    pub(super) fn storage_attributes(&self, id: SymbolId, out: &mut Buffer) {
+        let symbol = self.program.symbol(id);
+        if symbol.align > 1 || matches!(symbol.kind, SymbolKind::Variable { .. }) {
+            put!(out, " __attribute__((aligned(", symbol.align, ")))");
+        }
+        if let Some(section) = &symbol.section {
+            put!(out, " __attribute__((section(", SectionName(section), ")))");
+        }
+        if symbol.facts.contains(Facts::USED) {
+            out.put(" __attribute__((used, retain))");
+        } else if self.placements.assembly_needs(id) {
+            out.put(" __attribute__((used))");
+        }
+    }
+
+    /// Fills the sections that list what runs before or after `main`. The `constructor` attribute would not do: it
+    /// leaves the order within a priority open, and reserves the lowest priorities.
+    pub(super) fn list_functions(&self, section: &str, functions: &[(u16, SymbolId)], out: &mut Buffer) {
+        for group in functions.chunk_by(|one, other| one.0 == other.0) {
+            let priority = group[0].0;
+            let section =
+                if priority == DEFAULT_PRIORITY { section.to_owned() } else { format!("{section}.{priority:05}") };
+            put!(out, "static ptr list", section.replace('.', "_").as_str(), "[] __asm__(\"list", section.as_str());
+            put!(out, "\") __attribute__((used, aligned(8), section(\"", section.as_str(), "\"))) = {");
+            out.list(group, |out, &(_, function)| put!(out, "(ptr)", self.names.identifier(function)));
+            out.put("};\n");
+        }
+    }
+}
+
+fn qualifiers(facts: Facts) -> &'static str {
+    match (facts.contains(Facts::THREAD_LOCAL), facts.contains(Facts::CONSTANT)) {
+        // gcc forgets the model unless the definition repeats it.
+        (true, _) if facts.contains(Facts::INITIAL_EXEC) => "__thread __attribute__((tls_model(\"initial-exec\"))) ",
+        (true, _) => "__thread ",
+        (false, true) => "const ",
+        (false, false) => "",
+    }
+}

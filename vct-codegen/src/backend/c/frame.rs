@@ -1,0 +1,50 @@
+//! Declares the areas of a function's frame, and has a large frame probed.
+//!
+//! Flat C has no scopes to tell the C compiler of lifetimes, so slots that share an area share one C variable.
+
+use vct_ir::config::Level;
+use vct_ir::target::Target;
+use vct_ir::vir::{Row, StackProbes, Value};
+use vct_opt::ssa::frame::{SMALLEST_SHARED_FRAME, hidden_bytes, may_pass_guard, slot_bytes};
+
+use super::function::Function;
+use super::literals::Quoted;
+use super::types::indirect_result;
+use crate::backend::text::Buffer;
+use crate::put;
+
+/// Defines the macros that probe.
+pub(super) fn define_probes(target: Target, out: &mut Buffer) {
+    let probes = StackProbes::of(target);
+    for (name, code) in [("NEW", probes.new_pages), ("OWN", probes.own_pages)] {
+        let code = code.replace("%r", "%%r").replace("; ", "\n");
+        put!(out, "#define TOUCH_", name, "_PAGES ", Quoted(code.as_bytes()), "\n");
+    }
+    out.put(include_str!("stack.h"));
+}
+
+impl Function<'_> {
+    /// Returns whether the part of the frame that the prologue makes may pass a guard page.
+    pub(super) fn lay_out_frame(&mut self) -> bool {
+        let (body, program, frame) = (self.body, self.module.program, &mut self.scratch.frame);
+        // The debugger knows a source variable as a C variable of its own.
+        let is_anonymous = |row: Row| row.slot_local().is_none();
+        frame.reset(body);
+        if self.module.level == Level::O0 || slot_bytes(body) >= SMALLEST_SHARED_FRAME {
+            frame.share(program, body, is_anonymous);
+        }
+        let result = indirect_result(self.signature).map_or(0, |result| result.size.into());
+        let hidden = hidden_bytes(body, &program.pools, self.module.level);
+        may_pass_guard(frame.plan_probes(body, is_anonymous) + result + hidden)
+    }
+
+    pub(super) fn declare_area(&mut self, slot: Value) {
+        match self.scratch.frame.area_of(slot) {
+            area if area.owner != slot => {}
+            area if area.needs_probes => {
+                put!(self.out, "LARGE_AREA(m", slot.word(), ",", area.size, "ul,", area.align, ")\n");
+            }
+            area => put!(self.out, "_Alignas(", area.align, ") char m", slot.word(), "[", area.size, "];\n"),
+        }
+    }
+}

@@ -1,0 +1,93 @@
+//! Spells numbers and bytes exactly.
+
+use vct_ir::hir::FloatType;
+use vct_ir::vir::Ty;
+
+use super::types::Held;
+use crate::backend::text::{Buffer, Hex, Print};
+use crate::put;
+
+/// A string literal.
+pub(super) struct Quoted<'a>(pub &'a [u8]);
+
+impl Print for Quoted<'_> {
+    fn print(self, out: &mut Buffer) {
+        out.byte(b'"');
+        for &byte in self.0 {
+            match byte {
+                b'"' | b'\\' | b'?' => out.put(&[b'\\', byte][..]),
+                b'\n' => out.put("\\n"),
+                b' '..=b'~' => out.byte(byte),
+                _ => out.put(&[b'\\', b'0' + (byte >> 6), b'0' + (byte >> 3 & 7), b'0' + (byte & 7)][..]),
+            }
+        }
+        out.byte(b'"');
+    }
+}
+
+/// A signed 64-bit literal.
+pub(super) struct Long(pub i64);
+
+impl Print for Long {
+    #[inline]
+    fn print(self, out: &mut Buffer) {
+        if self.0 == i64::MIN { out.put("(-9223372036854775807l-1)") } else { put!(out, self.0, "l") }
+    }
+}
+
+/// A constant number of bytes to add to what comes before.
+pub(super) struct Plus(pub i64);
+
+impl Print for Plus {
+    #[inline]
+    fn print(self, out: &mut Buffer) {
+        match self.0 {
+            0 => {}
+            1.. => put!(out, "+", self.0),
+            i64::MIN => put!(out, "+", Long(self.0)),
+            _ => out.put(self.0),
+        }
+    }
+}
+
+/// The scalar of this type with these bits, as an operand of any operator.
+pub(super) struct Constant(pub Ty, pub u128);
+
+impl Print for Constant {
+    #[inline]
+    fn print(self, out: &mut Buffer) {
+        let Constant(ty, bits) = self;
+        match ty.float_format() {
+            Some(format) => float(format, bits, out),
+            None if ty == Ty::PTR => put!(out, "(ptr)", bits as u64, "ul"),
+            None if ty.bits() <= 32 => put!(out, bits as u32, "u"),
+            None if ty.bits() <= 64 => put!(out, bits as u64, "ul"),
+            None => put!(out, "U128(", (bits >> 64) as u64, "ul,", bits as u64, "ul)"),
+        }
+    }
+}
+
+/// Prints a finite number as its whole significand times a power of two, and anything else by its bits.
+fn float(format: FloatType, bits: u128, out: &mut Buffer) {
+    let (fraction_bits, exponent_bits, prefix, suffix) = match format {
+        FloatType::F32 => (23, 8, "0x", "f"),
+        FloatType::F64 => (52, 11, "0x", ""),
+        FloatType::F80 => (63, 15, "0x", "L"),
+        _ => (112, 15, "QUAD(0x", ")"),
+    };
+    let ty = Ty::float(format);
+    let top_exponent = (1 << exponent_bits) - 1;
+    let exponent = (bits >> (ty.bits() - 1 - exponent_bits)) as i32 & top_exponent;
+    let leading_bit = u128::from(exponent != 0);
+    let has_wrong_leading_bit = ty == Ty::F80 && bits >> fraction_bits & 1 != leading_bit;
+    if exponent == top_exponent || has_wrong_leading_bit {
+        let integer = Ty::int(ty.bits());
+        return put!(out, "BITCAST(", Held(ty), ",", Held(integer), ",", Constant(integer, bits), ")");
+    }
+    let significand = leading_bit << fraction_bits | bits & ((1 << fraction_bits) - 1);
+    let zeros = significand.trailing_zeros().min(fraction_bits);
+    let power = if significand == 0 { 0 } else { exponent.max(1) - top_exponent / 2 - (fraction_bits - zeros) as i32 };
+    let digits = Hex(significand >> zeros, (significand >> zeros | 1).ilog2() / 4 + 1);
+    let is_negative = bits >> (ty.bits() - 1) & 1 == 1;
+    put!(out, is_negative.then_some("(-"), prefix, digits, "p", power, suffix, is_negative.then_some(")"));
+}

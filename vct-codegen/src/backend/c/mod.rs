@@ -1,0 +1,142 @@
+//! The C back end: prints a program as GNU C11 that needs no header and no flag.
+//!
+//! A file is a prelude, the types and declarations that its symbols need, and then their definitions. A definition's
+//! text does not depend on what else is in the file. Functions are flat three-address code, with a variable for each
+//! value and a label for each block.
+
+mod arithmetic;
+mod assembly;
+mod calls;
+mod data;
+mod debug;
+mod declarations;
+mod features;
+mod frame;
+mod function;
+mod library;
+mod linker_names;
+mod literals;
+mod memory;
+mod poison;
+pub(crate) mod switches;
+mod template;
+mod types;
+mod vectors;
+
+use std::io::{self, Write};
+
+use vct_ir::config::{Backend, Config, Level};
+use vct_ir::diag::Diagnostics;
+use vct_ir::hir;
+use vct_ir::support::table::Id;
+use vct_ir::target::Target;
+use vct_ir::target::safeguards::Safeguards;
+use vct_ir::vir::{Program, SymbolId, SymbolKind};
+
+use self::data::Placements;
+pub(crate) use self::debug::unescaped;
+use self::library::LibraryFunction;
+use self::literals::Quoted;
+use crate::backend::text::{Buffer, Names, in_order, on_symbol};
+use crate::driver::{self, Report};
+use crate::put;
+
+/// gcc ignores the standard pragma.
+const NO_CONTRACTION: &str = "#ifdef __clang__\n#pragma STDC FP_CONTRACT OFF\n#else\n\
+    #pragma GCC optimize(\"fp-contract=off\")\n#endif\n\n";
+
+/// Compiles `module` and writes it as one C file, whichever back end `config` names.
+///
+/// # Errors
+///
+/// The module's errors, in which case nothing is written, or that of `out`.
+pub fn emit(module: &hir::Module, config: &Config, out: &mut dyn Write) -> Result<Report, Diagnostics> {
+    driver::emit(module, config, Backend::C, out)
+}
+
+/// Writes `program` as one C file. What C cannot express is an error of kind `Unsupported`.
+pub(crate) fn emit_program(program: &Program, config: &Config, out: &mut dyn Write) -> io::Result<()> {
+    let module = Module::new(program, config)?;
+    let live = &program.live;
+
+    let mut text = Buffer::new();
+    switches::demand(program, module.safeguards, &mut text);
+    let for_target =
+        if program.target == Target::Aarch64Linux { include_str!("aarch64.h") } else { include_str!("x86_64.h") };
+    put!(text, include_str!("prelude.h"), for_target, (config.level() != Level::Ofast).then_some(NO_CONTRACTION));
+    library::define_bulk_functions(program, &mut text);
+    frame::define_probes(program.target, &mut text);
+    for assembly in &program.file_assembly {
+        put!(text, "__asm__(", Quoted(assembly.as_bytes()), ");\n");
+    }
+    types::define_needed(program, live, &mut text);
+    module.debug.iter().for_each(|types| types.define(&mut text));
+    module.tie_stand_ins(live, &mut text)?;
+    module.keep_no_builtin_attributes(&mut text);
+    module.declare(live, &program.texts, &mut text);
+    module.list_functions(".init_array", &program.initializers, &mut text);
+    module.list_functions(".fini_array", &program.finalizers, &mut text);
+    out.write_all(&text)?;
+
+    let define = |scratch: &mut _, index: usize, out: &mut Buffer| {
+        on_symbol(program, config, live[index], || module.define(live[index], scratch, out))
+    };
+    in_order(config.jobs(), live.len(), |index| program.weight(live[index]), Default::default, define, out).map(drop)
+}
+
+/// What is known of the whole program before any of it is printed.
+struct Module<'a> {
+    program: &'a Program,
+    level: Level,
+    names: Names<'a>,
+    placements: Placements,
+    safeguards: Safeguards,
+    debug: Option<debug::Types<'a>>,
+    /// By symbol, or empty.
+    debugger_names: Vec<Option<String>>,
+    /// By symbol.
+    library: Vec<Option<&'static LibraryFunction>>,
+}
+
+impl<'a> Module<'a> {
+    fn new(program: &'a Program, config: &Config) -> io::Result<Module<'a>> {
+        let mut library = vec![None; program.symbols.len()];
+        for &symbol in &program.live {
+            library[symbol.index()] = library::recognise(program, symbol);
+        }
+        let mut module = Module {
+            program,
+            level: config.level(),
+            names: Names::new(program, config),
+            placements: Placements::new(program)?,
+            safeguards: switches::of_file(program),
+            debug: program.debug_info.as_ref().map(debug::Types::new),
+            debugger_names: Vec::new(),
+            library,
+        };
+        if module.debug.is_some() && !config.mangled() {
+            module.debugger_names = module.names_for_debugger();
+        }
+        Ok(module)
+    }
+
+    /// Whether an offset from a symbol is known to stay inside it, or just past its end.
+    fn is_within(&self, symbol: SymbolId, offset: i64) -> bool {
+        matches!(self.program.symbol(symbol).kind, SymbolKind::Variable { size, .. } if offset as u64 <= size)
+    }
+
+    fn define(&self, symbol: SymbolId, scratch: &mut function::Scratch, out: &mut Buffer) -> io::Result<()> {
+        match self.program.body(symbol) {
+            Some(body) => function::define(self, symbol, body, scratch, out),
+            None => {
+                self.define_variable(symbol, out);
+                Ok(())
+            }
+        }
+    }
+}
+
+fn unsupported(program: &Program, symbol: SymbolId, what: &str) -> io::Error {
+    let name = program.symbol(symbol).name.escape_debug();
+    io::Error::new(io::ErrorKind::Unsupported, format!("the C back end cannot express {what}, in `{name}`"))
+}

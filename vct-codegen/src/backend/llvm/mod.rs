@@ -1,0 +1,123 @@
+//! The LLVM IR back end. It writes the textual subset that LLVM 15 to 22 all accept.
+//!
+//! The text often goes straight to LLVM's code generator, with no pass to tidy it, so each operation is printed in
+//! the shape that LLVM's own optimiser would leave.
+
+// A symbol's text depends on nothing else that is printed. What it needs from the rest of its file, apart from other
+// symbols, it records in `Needs`, which is printed last.
+
+mod bulk;
+mod calls;
+mod data;
+mod debug;
+mod frame;
+mod function;
+mod instructions;
+mod intrinsics;
+mod memory;
+mod needs;
+mod operands;
+mod safeguards;
+mod signature;
+mod symbols;
+mod syntax;
+mod vectors;
+
+use std::io::{self, Write};
+use std::sync::OnceLock;
+
+use vct_ir::config::{Backend, Config, Target};
+use vct_ir::diag::Diagnostics;
+use vct_ir::hir;
+use vct_ir::vir::{Link, Program, SymbolId, SymbolKind};
+
+use self::function::Worker;
+use self::needs::Needs;
+use self::syntax::Quoted;
+use crate::backend::text::{Buffer, Names, in_order, on_symbol};
+use crate::driver::{self, Report};
+use crate::put;
+
+/// As LLVM 15 spells it, which later versions upgrade. No access depends on it, since all are by byte offset.
+fn data_layout(target: Target) -> &'static str {
+    match target {
+        Target::Aarch64Linux => "e-m:e-i8:8:32-i16:16:32-i64:64-i128:128-n32:64-S128",
+        _ => "e-m:e-p270:32:32-p271:32:32-p272:64:64-i64:64-f80:128-n8:16:32:64-S128",
+    }
+}
+
+/// What every part of the back end reads.
+struct Module<'a> {
+    program: &'a Program,
+    names: Names<'a>,
+    config: &'a Config,
+    /// By symbol: the targets of its label addresses, which take a walk over the blocks to find.
+    labels: Vec<OnceLock<Vec<Link>>>,
+    debug: Option<debug::Nodes<'a>>,
+}
+
+/// Compiles `module` and writes it as one LLVM module, whichever back end `config` names.
+///
+/// # Errors
+///
+/// The module's errors, in which case nothing is written, or that of `out`.
+pub fn emit(module: &hir::Module, config: &Config, out: &mut dyn Write) -> Result<Report, Diagnostics> {
+    driver::emit(module, config, Backend::Llvm, out)
+}
+
+/// Writes `program` as one LLVM module.
+pub(crate) fn emit_program(program: &Program, config: &Config, out: &mut dyn Write) -> io::Result<()> {
+    let labels = vec![OnceLock::new(); program.symbols.len()];
+    let debug = debug::Nodes::new(program, needs::node_count(program));
+    let module = Module { program, names: Names::new(program, config), config, labels, debug };
+    let mut text = Buffer::new();
+    module.preamble(&mut text);
+    program.texts.iter().for_each(|&bytes| module.text(bytes, &mut text));
+    out.write_all(&text)?;
+
+    let order = data::printing_order(program);
+    let print = |worker: &mut Worker, index: usize, text: &mut Buffer| {
+        let symbol = order[index];
+        on_symbol(program, config, symbol, || module.symbol(symbol, worker, text));
+        Ok(())
+    };
+    let weight = |index: usize| program.weight(order[index]);
+    let workers = in_order(config.jobs(), order.len(), weight, Worker::default, print, out)?;
+
+    text.clear();
+    module.bulk_functions(&mut text);
+    module.special_lists(&mut text);
+    Needs::union(workers.into_iter().map(|worker| worker.needs)).print(&module, &mut text);
+    out.write_all(&text)
+}
+
+impl Module<'_> {
+    fn debug_node(&self, symbol: SymbolId) -> Option<usize> {
+        self.debug.as_ref()?.of_symbol(symbol)
+    }
+
+    fn preamble(&self, out: &mut Buffer) {
+        put!(out, "source_filename = ", Quoted(self.program.name.as_bytes()), "\n");
+        put!(
+            out,
+            "target datalayout = \"",
+            data_layout(self.program.target),
+            "\"\ntarget triple = \"",
+            self.program.target.triple(),
+            "\"\n"
+        );
+        for line in self.program.file_assembly.iter().flat_map(|assembly| assembly.lines()) {
+            put!(out, "module asm ", Quoted(line.as_bytes()), "\n");
+        }
+    }
+
+    fn symbol(&self, id: SymbolId, worker: &mut Worker, out: &mut Buffer) {
+        match (&self.program.symbol(id).kind, self.program.body(id)) {
+            (SymbolKind::Function { .. }, Some(body)) => worker.define(self, id, body, out),
+            (SymbolKind::Function { .. }, None) => self.declare_function(id, out),
+            (SymbolKind::Variable { size, data }, _) => self.variable(id, *size, data.as_ref(), out),
+            (SymbolKind::Alias(target), _) => self.alias(id, *target, out),
+            (SymbolKind::Absent, _) => {}
+        }
+    }
+}

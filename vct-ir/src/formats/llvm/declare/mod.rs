@@ -1,0 +1,371 @@
+//! The second pass: declares every item, so that bodies and initialisers can be read in any order.
+
+mod aliases;
+
+use std::borrow::Cow;
+use std::cmp::Reverse;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::attributes::Prototype;
+use super::cursor::{Cursor, Fault, Parsed, quoted};
+use super::function_attributes::AttributeGroups;
+use super::headers::{FunctionHeader, GlobalHeader, Linkage};
+use super::intrinsics::{Intrinsic, Outputs};
+use super::metadata::Metadata;
+use super::module_flags::ModuleFlags;
+use super::outline::Outline;
+use super::types::{Sign, Ty, Types};
+use crate::hir::{Declaration, Item, Module, Signature};
+use crate::support::table::sort_by_key;
+use crate::target::safeguards::Safeguards;
+use crate::traits::{Trait, TraitKind};
+
+/// The priority of a constructor or destructor that states none.
+const DEFAULT_PRIORITY: u64 = 65_535;
+
+crate::id! {
+    pub(super) struct FunctionId;
+}
+
+/// What a name that starts with `@` stands for.
+#[derive(Clone, Copy)]
+pub(super) enum Symbol {
+    Function(FunctionId),
+    Global(Item),
+    Intrinsic(Intrinsic),
+}
+
+pub(super) struct Function<'a> {
+    pub item: Item,
+    pub prototype: Prototype,
+    pub parameter_names: Vec<Option<&'a [u8]>>,
+    /// The globals that point to its labels, which are defined after it.
+    pub statics: Vec<Initialiser<'a>>,
+    pub forbids_tail_calls: bool,
+    is_internal: bool,
+}
+
+pub(super) struct Initialiser<'a> {
+    pub item: Item,
+    pub ty: Ty,
+    pub text: Cursor<'a>,
+}
+
+pub(super) enum Job<'a> {
+    Body { function: FunctionId, text: Cursor<'a>, length: usize },
+    Initialiser(Initialiser<'a>),
+}
+
+/// All that the threads of the last pass share.
+pub(super) struct Unit<'a> {
+    pub module: &'a Module,
+    pub types: Types<'a>,
+    pub groups: AttributeGroups,
+    pub metadata: Metadata<'a>,
+    /// Longest first, so that no thread is left with a long one at the end.
+    pub jobs: Vec<Job<'a>>,
+    symbols: FxHashMap<&'a [u8], Symbol>,
+    /// Those that intrinsics call. Vectors of every length share one.
+    library_functions: FxHashMap<String, FunctionId>,
+    functions: Vec<Function<'a>>,
+    used: FxHashSet<&'a [u8]>,
+    flags: ModuleFlags<'a>,
+    /// What internal aliases name. Such an alias means the definition here, even if another takes over its name.
+    pinned: FxHashSet<&'a [u8]>,
+    /// The internal item that holds the definition of each of those that can be replaced, and its name.
+    originals: FxHashMap<&'a [u8], (Symbol, String)>,
+}
+
+impl<'a> Unit<'a> {
+    pub fn declare(module: &'a Module, outline: Outline<'a>) -> Parsed<Self> {
+        let flags = ModuleFlags::read(&outline)?;
+        let count = outline.functions.len() + outline.globals.len();
+        let mut unit = Unit {
+            module,
+            types: Types::new(module, outline.widest_integer_align, &outline.named_types),
+            groups: AttributeGroups::read(outline.attribute_groups, module)?,
+            metadata: Metadata::new(outline.text, outline.metadata),
+            jobs: Vec::with_capacity(count),
+            symbols: FxHashMap::with_capacity_and_hasher(count, rustc_hash::FxBuildHasher),
+            library_functions: FxHashMap::default(),
+            functions: Vec::with_capacity(outline.functions.len()),
+            used: FxHashSet::default(),
+            flags,
+            pinned: FxHashSet::default(),
+            originals: FxHashMap::default(),
+        };
+        let (lists, globals): (Vec<_>, _) =
+            outline.globals.into_iter().partition(|text| text.rest().starts_with(b"@llvm."));
+        for &text in &lists {
+            unit.note_used(text)?;
+        }
+        let (variables, aliases) = unit.read_linkages(globals)?;
+        let mut intrinsics = Vec::new();
+        for (text, length) in outline.functions {
+            match intrinsic_name(text).filter(|_| length.is_none()) {
+                Some(name) => intrinsics.push((name, text)),
+                None => unit.declare_function(text, length)?,
+            }
+        }
+        for (linkage, mut text) in variables {
+            let header = GlobalHeader::read(&mut text, linkage, &mut unit.types)?;
+            unit.declare_global(header)?;
+        }
+        aliases.into_iter().try_for_each(|(linkage, target)| unit.declare_alias(linkage, target))?;
+        intrinsics.into_iter().try_for_each(|(name, text)| unit.declare_intrinsic(name, text))?;
+        lists.into_iter().try_for_each(|text| unit.declare_constructors(text))?;
+        if let Some((start, assembly)) = &outline.assembly {
+            unit.declare_carrier("file-assembly", Trait::new(TraitKind::FileAssembly).text(assembly), *start);
+        }
+        if let Some((Some(safeguards), start)) = flags.safeguards.map(|(asked, start)| (asked.to_trait(), start)) {
+            unit.declare_carrier("module-safeguards", safeguards, start);
+        }
+        sort_by_key(&mut unit.jobs, |job| Reverse(if let Job::Body { length, .. } = job { *length } else { 0 }));
+        Ok(unit)
+    }
+
+    #[inline]
+    pub fn function(&self, id: FunctionId) -> &Function<'a> {
+        &self.functions[id.word() as usize]
+    }
+
+    /// Reads `@name`.
+    #[inline]
+    pub fn read_symbol(&self, text: &mut Cursor<'a>) -> Parsed<Symbol> {
+        let start = *text;
+        let name = text.name_after(b'@')?;
+        self.symbols.get(name).copied().ok_or_else(|| undeclared(name, start))
+    }
+
+    fn note_used(&mut self, mut text: Cursor<'a>) -> Parsed<()> {
+        if matches!(text.name_after(b'@')?, b"llvm.used" | b"llvm.compiler.used") {
+            while !text.is_at_line_end() {
+                if text.eat(b'@') {
+                    self.used.insert(text.name()?);
+                } else {
+                    text.skip(1);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn bind(&mut self, linkage: &Linkage<'a>, symbol: Symbol) -> Parsed<()> {
+        match self.symbols.insert(linkage.name, symbol) {
+            None => Ok(()),
+            Some(_) => Err(linkage.start.invalid(format!("{} is declared twice", quoted(linkage.name)))),
+        }
+    }
+
+    fn declaration<'n>(&self, name: &'n str, linkage: &mut Linkage<'a>) -> Declaration<'n> {
+        if self.used.contains(linkage.name) {
+            linkage.traits.push(TraitKind::Used.into());
+        }
+        let position = linkage.start.position();
+        let declaration = Declaration::new(name).traits(self.module.traits_at(position, &linkage.traits)).at(position);
+        match (linkage.is_external, linkage.is_internal) {
+            (true, _) => declaration.external(),
+            (false, true) => declaration,
+            (false, false) => declaration.public(),
+        }
+    }
+
+    fn declare_function(&mut self, mut text: Cursor<'a>, length: Option<usize>) -> Parsed<()> {
+        let mut header = FunctionHeader::read(&mut text, length.is_some(), &mut self.types, &self.groups)?;
+        let mut name = symbol_name(header.linkage.name, header.linkage.start)?;
+        if name == "main" && header.linkage.is_internal {
+            name = "main-internal".into();
+        } else if name == "main" && length.is_some() && header.prototype != Prototype::plain(Ty::I32, []) {
+            header.linkage.traits.push(Trait::new(TraitKind::LinkName).text("main"));
+        } else if length.is_some() && replaces_library_function(&name, &header.linkage) {
+            header.linkage.traits.push(Trait::new(TraitKind::LinkName).text(&name));
+        }
+        if length.is_some()
+            && self.flags.functions_state_signing
+            && !header.safeguards.contains(Safeguards::SIGNED_RETURNS)
+        {
+            return Err(header
+                .linkage
+                .start
+                .unsupported("a function that leaves its return address unsigned, among others that sign,"));
+        }
+        let outer = self.split_off_name(&mut header.linkage, &mut name);
+        let function = self.add_function(&name, &mut header);
+        self.jobs.extend(length.map(|length| Job::Body { function, text, length }));
+        self.bind_definition(&header.linkage, Symbol::Function(function), outer, &name)
+    }
+
+    fn add_function(&mut self, name: &str, header: &mut FunctionHeader<'a>) -> FunctionId {
+        let declaration = self.declaration(name, &mut header.linkage);
+        let item = header.prototype.with_signature(self.module, &self.types, &header.promises, |signature| {
+            self.module.declare_function(declaration, &signature)
+        });
+        self.functions.push(Function {
+            item,
+            prototype: header.prototype.clone(),
+            parameter_names: std::mem::take(&mut header.parameter_names),
+            statics: Vec::new(),
+            forbids_tail_calls: header.forbids_tail_calls,
+            is_internal: header.linkage.is_internal,
+        });
+        FunctionId::from_word(self.functions.len() as u32 - 1)
+    }
+
+    fn add_extern_function(&mut self, name: &str, linkage: Linkage<'a>, prototype: Prototype) -> FunctionId {
+        let mut header = FunctionHeader::new(linkage, prototype);
+        header.linkage.is_external = true;
+        header.linkage.traits.push(TraitKind::NoPanic.into());
+        self.add_function(name, &mut header)
+    }
+
+    fn declare_global(&mut self, header: GlobalHeader<'a>) -> Parsed<()> {
+        let GlobalHeader { mut linkage, ty, align, initialiser, labels_of } = header;
+        let storage = match initialiser {
+            Some(text) => self.types.declare_storage(ty, text)?,
+            None if ty.is_aggregate() || ty.is_vector() || align < self.types.size(ty) => {
+                self.types.bytes(self.types.size(ty))
+            }
+            None => self.types.hir(ty, Sign::Signed),
+        };
+        if self.module.align_of(storage) < Some(align) {
+            linkage.traits.push(Trait::new(TraitKind::Align).integer(align));
+        }
+        let owner = labels_of.map(|name| match self.symbols.get(name) {
+            Some(&Symbol::Function(function)) if linkage.is_internal => Ok(function),
+            Some(_) => Err(linkage.start.unsupported("a `blockaddress` outside a function's own static")),
+            None => Err(undeclared(name, linkage.start)),
+        });
+        let (owner, mut name) = (owner.transpose()?, symbol_name(linkage.name, linkage.start)?);
+        let outer = self.split_off_name(&mut linkage, &mut name);
+        let declaration = self.declaration(&name, &mut linkage);
+        let declaration = owner.map_or(declaration, |owner| declaration.inside(self.function(owner).item));
+        let item = self.module.declare_global(declaration, storage);
+        let initialiser = initialiser.map(|text| Initialiser { item, ty, text });
+        match owner {
+            Some(owner) => self.functions[owner.word() as usize].statics.extend(initialiser),
+            None => self.jobs.extend(initialiser.map(Job::Initialiser)),
+        }
+        self.bind_definition(&linkage, Symbol::Global(item), outer, &name)
+    }
+
+    fn declare_intrinsic(&mut self, name: &'a [u8], mut text: Cursor<'a>) -> Parsed<()> {
+        let target = self.module.tables().target;
+        let mut intrinsic = Intrinsic::from_name(name, target);
+        if let Some((library_name, outputs)) = Intrinsic::library_function(name, target) {
+            let header = FunctionHeader::read(&mut text, false, &mut self.types, &self.groups)?;
+            let function = self.declare_library_function(&library_name, outputs, header, text)?;
+            intrinsic = Intrinsic::Library(function, outputs);
+        }
+        self.symbols.insert(name, Symbol::Intrinsic(intrinsic));
+        Ok(())
+    }
+
+    fn declare_library_function(
+        &mut self,
+        name: &str,
+        outputs: Outputs,
+        header: FunctionHeader<'a>,
+        user: Cursor<'a>,
+    ) -> Parsed<FunctionId> {
+        let FunctionHeader { mut linkage, prototype, .. } = header;
+        let parameters = prototype.parameters.iter().map(|parameter| parameter.ty.lane().working());
+        let result = self.types.one_lane(prototype.result.ty, user)?.working();
+        let prototype = outputs.prototype(result, parameters, &self.types);
+        linkage.traits.clear();
+        if let Some(&function) = self.library_functions.get(name) {
+            return Ok(function);
+        }
+        let function = match self.symbols.get(name.as_bytes()) {
+            Some(&Symbol::Function(function)) if !self.function(function).is_internal => function,
+            Some(_) => {
+                linkage.traits.push(Trait::new(TraitKind::LinkName).text(name));
+                self.add_extern_function(&format!("{name}-library"), linkage, prototype)
+            }
+            None => self.add_extern_function(name, linkage, prototype),
+        };
+        self.library_functions.insert(name.to_owned(), function);
+        Ok(function)
+    }
+
+    /// Gives each entry a function of its own, since HIR runs them in the order of their declarations.
+    fn declare_constructors(&mut self, mut text: Cursor<'a>) -> Parsed<()> {
+        let (start, kind) = match (text, text.name_after(b'@')?) {
+            (start, b"llvm.global_ctors") => (start, TraitKind::Init),
+            (start, b"llvm.global_dtors") => (start, TraitKind::Finalize),
+            // Annotations are only there for tools that read the IR.
+            (_, b"llvm.used" | b"llvm.compiler.used" | b"llvm.global.annotations") => return Ok(()),
+            (start, name) => return Err(start.unsupported(&format!("the global {}", quoted(name)))),
+        };
+        text.expect(b'=')?;
+        Linkage::read(&mut text, start, b"llvm.")?;
+        text.expect_word("global")?;
+        let count = self.types.read(&mut text).map(|ty| self.types.count(ty))?;
+        for index in 0..count {
+            text.expect(if index == 0 { b'[' } else { b',' })?;
+            self.types.read(&mut text)?;
+            text.expect(b'{')?;
+            text.expect_word("i32")?;
+            let priority = text.natural()?;
+            text.expect(b',')?;
+            text.expect_word("ptr")?;
+            let when = if priority == DEFAULT_PRIORITY { kind.into() } else { Trait::new(kind).integer(priority) };
+            self.declare_constructor(&format!("{}-{index}", kind.name()), when, &mut text)?;
+            text.expect(b',')?;
+            text.expect_word("ptr")?;
+            if !text.eat_word("null") {
+                return Err(text.unsupported("a constructor or destructor that is tied to a global"));
+            }
+            text.expect(b'}')?;
+        }
+        Ok(())
+    }
+
+    fn declare_constructor(&self, name: &str, when: Trait, text: &mut Cursor<'a>) -> Parsed<()> {
+        let (module, start) = (self.module, *text);
+        let callee = match self.read_symbol(text)? {
+            Symbol::Function(id) if self.function(id).prototype.parameters.is_empty() => self.function(id).item,
+            _ => return Err(start.unsupported("a constructor or destructor with parameters")),
+        };
+        let traits = module.traits_at(start.position(), &[when, TraitKind::NoPanic.into()]);
+        let declaration = Declaration::new(name).traits(traits).at(start.position());
+        let mut build = module.builder(module.declare_function(declaration, &Signature::new(&[])));
+        let callee = build.at(start.position()).item(callee);
+        let call = build.call(callee, &[]);
+        let statement = build.evaluate(call);
+        let body = build.block(&[statement]);
+        build.finish(body);
+        Ok(())
+    }
+
+    /// Declares a constant for the sake of a trait that speaks of the whole module.
+    fn declare_carrier(&self, name: &str, carried: Trait, start: Cursor<'a>) {
+        let traits = self.module.traits_at(start.position(), &[carried]);
+        let declaration = Declaration::new(name).traits(traits).at(start.position());
+        let mut build = self.module.builder(self.module.declare_constant(declaration, self.module.bool_type()));
+        let value = build.boolean(true);
+        build.finish(value);
+    }
+}
+
+/// The name that a `declare` line declares, if it is an intrinsic's. Its types may be ones that cannot be read.
+fn intrinsic_name(text: Cursor<'_>) -> Option<&[u8]> {
+    let name = text.moved_to(text.offset() + memchr::memchr(b'@', text.line())? + 1).peek_word();
+    name.starts_with(b"llvm.").then_some(name)
+}
+
+/// The name for the system linker. A leading byte of 1 only tells LLVM not to decorate it.
+fn symbol_name<'a>(name: &'a [u8], user: Cursor<'a>) -> Parsed<Cow<'a, str>> {
+    user.decode(name.strip_prefix(b"\\01").unwrap_or(name))
+}
+
+#[cold]
+fn undeclared(name: &[u8], user: Cursor<'_>) -> Fault {
+    user.invalid(format!("the symbol {} is not declared", quoted(name)))
+}
+
+/// In C, to define a function of the library is to replace it. HIR says that with `link_name`.
+fn replaces_library_function(name: &str, linkage: &Linkage<'_>) -> bool {
+    let is_inline_only = || linkage.traits.iter().any(|it| it.kind() == TraitKind::InlineOnly);
+    !linkage.is_internal && crate::vir::library::Family::of(name).is_some() && !is_inline_only()
+}

@@ -1,0 +1,290 @@
+//! Evaluates array lengths, which are needed before the module is whole and so before anything can be called.
+//!
+//! A length is typed by the builder like any expression. What each operation gives comes from [`evaluate`].
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
+
+use super::{Body, Elaborator, Step};
+use crate::diag::{Code, Diagnostic};
+use crate::formats::text::options::{Override, override_of};
+use crate::formats::text::syntax::{ItemIndex, Syntax, SyntaxId};
+use crate::hir::tables::{self, ItemId, NodeId, TypeId, TypeKind, View};
+use crate::hir::{BinaryOp, Builtin, Item, ItemKind, UnaryOp};
+use crate::support::table::{Id, descend};
+use crate::vir::{Op, Row, Ty, row_of};
+use crate::vir::{evaluate, sign_extend};
+
+#[derive(Clone)]
+pub(super) enum Value {
+    /// Zero also stands for an aggregate of zeros.
+    Bits(u128),
+    /// The elements or fields that were given.
+    Parts(Rc<BTreeMap<u128, Value>>),
+}
+
+/// `None` if the cause has been reported.
+type Refusal = Option<Diagnostic>;
+
+#[cold]
+pub(super) fn too_rich() -> Diagnostic {
+    Diagnostic::error(Code::NotConstant, "this array length cannot be worked out while the module is read")
+        .with_remedy("a length may use constants, arithmetic and `@size_of`, but no calls, pointers or blocks")
+}
+
+fn depends_on_parameter() -> Diagnostic {
+    Diagnostic::error(Code::NotConstant, "an array length cannot depend on a type parameter")
+}
+
+fn panics(message: &str) -> Refusal {
+    Some(Diagnostic::error(Code::NotConstant, format!("this array length panics with `{message}`")))
+}
+
+impl Elaborator<'_> {
+    pub(super) fn array_length(&mut self, row: SyntaxId) -> Option<u64> {
+        if let Syntax::Number { number, is_negative: false } = self.tree[row].syntax
+            && self.tree[number].suffix.is_none()
+            && let Some(length) = self.tree[number].magnitude().and_then(|length| length.try_into().ok())
+        {
+            return Some(length);
+        }
+        let refusal = match self.computed_length(row) {
+            Ok(length) => return Some(length),
+            Err(refusal) => refusal?,
+        };
+        self.report(self.tree[row].offset, refusal);
+        None
+    }
+
+    fn computed_length(&mut self, row: SyntaxId) -> Result<u64, Refusal> {
+        let module = self.module;
+        let mut body = Body::new(self, module.detached_builder(), ItemIndex::NONE);
+        let root = body.expression(row, Some(module.type_handle(TypeId::U64)));
+        let Body { mut builder, .. } = body;
+        let ty = builder.type_of(root);
+        let TypeKind::Integer { signed, bits } = self.kind(ty).ok_or(None)? else {
+            let message = format!("an array length must be an integer, but this is `{}`", self.describe(ty));
+            return Err(Some(Diagnostic::error(Code::TypeMismatch, message)));
+        };
+        let length = Evaluation { outer: self, body: builder.body() }.bits(root.id())?;
+        if signed && sign_extend(length, bits) < 0 {
+            let message = format!("an array length cannot be negative, but this is {}", sign_extend(length, bits));
+            return Err(Some(Diagnostic::error(Code::InvalidType, message)));
+        }
+        Ok(length.try_into().unwrap_or(u64::MAX))
+    }
+
+    fn value_of(&mut self, mut item: ItemId) -> Result<Value, Refusal> {
+        let (module, tables) = (self.module, self.module.tables());
+        let head = &tables.items[item];
+        if matches!(head.kind, ItemKind::Function | ItemKind::Global) {
+            return Err(Some(too_rich()));
+        } else if tables.types.has_dependent(head.type_arguments) {
+            item = head.generic.some().unwrap_or(item);
+        }
+        let (row, known) = (self.row_of(item), self.values.get(&item).cloned());
+        if row.is_some_and(|row| self.items[row.index()].definition == Step::Started)
+            || matches!(known, Some((Step::Started, _)))
+        {
+            let message = format!("`{}` depends on itself", &tables.names[head.name]);
+            return Err(Some(Diagnostic::error(Code::ConstantCycle, message)));
+        } else if let Some((_, value)) = known {
+            return value.ok_or(None);
+        }
+        row.into_iter().for_each(|row| self.define_value(row));
+        module.define_linked(item);
+        match override_of(self.config, tables, item) {
+            Some(Override::Bits(bits)) => return Ok(Value::Bits(bits)),
+            Some(Override::Member(of, name)) => {
+                if let Some(member) = self.enum_member(of, name) {
+                    return self.value_of(member);
+                }
+            }
+            // A value that does not suit the option is reported when the module is compiled.
+            _ => {}
+        }
+        self.values.insert(item, (Step::Started, None));
+        [item].into_iter().chain(head.generic.some()).for_each(|used| module.note_use_in_type(used));
+        let definition = module.definition(item).ok_or_else(|| (!module.has_errors()).then(too_rich));
+        let value = definition.and_then(|whole| Evaluation { outer: self, body: &whole.body }.value(whole.body.root));
+        self.values.insert(item, (Step::Done, value.as_ref().ok().cloned()));
+        value
+    }
+
+    fn enum_member(&mut self, of: ItemId, name: &str) -> Option<ItemId> {
+        let (tree, row) = (self.tree, self.row_of(of));
+        let is_named =
+            |&member: &ItemIndex| Some(tree[member].parent) == row && tree.spelling(tree[member].name) == name;
+        if let Some(member) = ItemIndex::range(tree.items.len()).find(is_named) {
+            self.declared(member, tree[member].offset);
+        }
+        self.module.find(Some(self.module.item_handle(of)), name).map(Item::id)
+    }
+}
+
+struct Evaluation<'outer, 'a> {
+    outer: &'outer mut Elaborator<'a>,
+    body: &'outer tables::Body,
+}
+
+impl Evaluation<'_, '_> {
+    fn value(&mut self, node: NodeId) -> Result<Value, Refusal> {
+        let (body, types) = (self.body, &self.outer.module.tables().types);
+        let is_union = |node| matches!(types.kind(body.types[node]), TypeKind::Record { is_union: true, .. });
+        descend(|| match body.view(node) {
+            _ if types.is_dependent(body.types[node]) => Err(Some(depends_on_parameter())),
+            View::Item(item) => self.outer.value_of(item),
+            View::Conditional { condition, then, otherwise } => {
+                let chosen = if self.bits(condition)? != 0 { then } else { otherwise };
+                self.value(chosen)
+            }
+            View::Elements(elements) => self.parts((0..).zip(elements.iter().copied())),
+            View::Record(fields) => self.parts(fields.iter().map(|field| (field.field.into(), field.value))),
+            View::Field { base, field } if types.kind(body.types[base]).is_aggregate() && !is_union(base) => {
+                self.part(base, field.into())
+            }
+            View::Index { base, index } => {
+                let TypeKind::Array { length, .. } = types.kind(body.types[base]) else { return Err(Some(too_rich())) };
+                let position = self.bits(index)?;
+                let is_negative =
+                    types.is_signed(body.types[index]) && sign_extend(position, self.ty(index)?.bits()) < 0;
+                if is_negative || position >= length.into() {
+                    return Err(panics("index out of bounds"));
+                }
+                self.part(base, position)
+            }
+            _ => self.scalar(node).map(Value::Bits),
+        })
+    }
+
+    fn parts(&mut self, parts: impl Iterator<Item = (u128, NodeId)>) -> Result<Value, Refusal> {
+        let parts = parts.map(|(index, node)| Ok((index, self.value(node)?))).collect::<Result<_, Refusal>>()?;
+        Ok(Value::Parts(Rc::new(parts)))
+    }
+
+    fn part(&mut self, whole: NodeId, index: u128) -> Result<Value, Refusal> {
+        Ok(match self.value(whole)? {
+            Value::Parts(parts) => parts.get(&index).cloned().unwrap_or(Value::Bits(0)),
+            zeros => zeros,
+        })
+    }
+
+    fn bits(&mut self, node: NodeId) -> Result<u128, Refusal> {
+        match self.value(node)? {
+            Value::Bits(bits) => Ok(bits),
+            Value::Parts(_) => Err(Some(too_rich())),
+        }
+    }
+
+    fn ty(&self, node: NodeId) -> Result<Ty, Refusal> {
+        let types = &self.outer.module.tables().types;
+        let kind = match types.kind(self.body.types[node]) {
+            TypeKind::Enum { base, .. } => types.kind(base),
+            kind => kind,
+        };
+        match kind {
+            TypeKind::Bool => Ok(Ty::BOOL),
+            TypeKind::Integer { bits, .. } => Ok(Ty::int(bits)),
+            TypeKind::Float(format) => Ok(Ty::float(format)),
+            _ => Err(Some(too_rich())),
+        }
+    }
+
+    /// The first for a signed integer, the second for an unsigned one, the third for a float.
+    fn choose<T: Copy>(&self, node: NodeId, choices: [T; 3]) -> Result<T, Refusal> {
+        let is_signed = self.outer.module.tables().types.is_signed(self.body.types[node]);
+        Ok(choices[if self.ty(node)?.is_float() { 2 } else { usize::from(!is_signed) }])
+    }
+
+    fn scalar(&mut self, node: NodeId) -> Result<u128, Refusal> {
+        match self.body.view(node) {
+            View::Literal(bits) => Ok(bits),
+            View::Unary(UnaryOp::Not | UnaryOp::Complement, operand) => {
+                Ok(!self.bits(operand)? & u128::MAX >> (128 - self.ty(node)?.bits()))
+            }
+            View::Unary(UnaryOp::Negate, operand) if self.ty(node)?.is_float() => {
+                self.apply(node, [Op::FNeg; 3], &[operand])
+            }
+            View::Unary(UnaryOp::Negate, operand) => {
+                Ok(self.bits(operand)?.wrapping_neg() & u128::MAX >> (128 - self.ty(node)?.bits()))
+            }
+            View::Binary(op, left, right) => self.binary(op, [left, right]),
+            View::Cast(operand) => {
+                let ops = match self.ty(node)?.is_float() {
+                    true => [Op::SToF, Op::UToF, Op::FResize],
+                    false => [Op::SExt, Op::ZExt, self.choose(node, [Op::FToSSat, Op::FToUSat, Op::FResize])?],
+                };
+                self.apply(node, ops, &[operand])
+            }
+            View::Builtin(builtin, arguments) => self.builtin(node, builtin, arguments),
+            _ => Err(Some(too_rich())),
+        }
+    }
+
+    fn builtin(&mut self, node: NodeId, builtin: Builtin, arguments: &[NodeId]) -> Result<u128, Refusal> {
+        let (types, body) = (&self.outer.module.tables().types, self.body);
+        if matches!(builtin, Builtin::SizeOf | Builtin::AlignOf | Builtin::OffsetOf) {
+            self.note_records_in(body.types[arguments[0]]);
+        }
+        let ops = match builtin {
+            _ if arguments.iter().any(|&argument| types.is_dependent(body.types[argument])) => {
+                return Err(Some(depends_on_parameter()));
+            }
+            Builtin::SizeOf => return Ok(types.layout(body.types[arguments[0]]).size.into()),
+            Builtin::AlignOf => return Ok(types.layout(body.types[arguments[0]]).align.into()),
+            Builtin::OffsetOf => {
+                return Ok(types.offsets(body.types[arguments[0]])[self.bits(arguments[1])? as usize].into());
+            }
+            Builtin::Zero => return Ok(0),
+            Builtin::Min => [Op::SMin, Op::UMin, Op::FMin],
+            Builtin::Max => [Op::SMax, Op::UMax, Op::FMax],
+            Builtin::Abs => [Op::Abs, Op::Freeze, Op::FAbs],
+            Builtin::Clz => [Op::Clz; 3],
+            Builtin::Ctz => [Op::Ctz; 3],
+            Builtin::Popcount => [Op::Popcount; 3],
+            _ => return Err(Some(too_rich())),
+        };
+        self.apply(node, ops, arguments)
+    }
+
+    fn note_records_in(&self, ty: TypeId) {
+        let (module, mut pending, mut seen) = (self.outer.module, vec![ty], BTreeSet::new());
+        while let Some(ty) = pending.pop() {
+            match module.tables().types.kind(ty) {
+                _ if !seen.insert(ty) => {}
+                TypeKind::Record { item, .. } | TypeKind::Enum { item, .. } => module.note_use_in_type(item),
+                kind => module.tables().types.for_each_part(kind, |part| pending.push(part)),
+            }
+        }
+    }
+
+    fn binary(&mut self, op: BinaryOp, operands @ [left, right]: [NodeId; 2]) -> Result<u128, Refusal> {
+        match op {
+            BinaryOp::And if self.bits(left)? == 0 => Ok(0),
+            BinaryOp::Or if self.bits(left)? == 1 => Ok(1),
+            BinaryOp::And | BinaryOp::Or => self.bits(right),
+            _ => {
+                let is_signed = self.outer.module.tables().types.is_signed(self.body.types[left]);
+                self.apply_row(row_of(op, self.ty(left)?, is_signed), &operands)
+            }
+        }
+    }
+
+    fn apply(&mut self, node: NodeId, ops: [Op; 3], operands: &[NodeId]) -> Result<u128, Refusal> {
+        self.apply_row(Row::new(self.choose(operands[0], ops)?, self.ty(node)?, []), operands)
+    }
+
+    fn apply_row(&mut self, row: Row, operands: &[NodeId]) -> Result<u128, Refusal> {
+        let mut values = [0; 3];
+        for (value, &operand) in values.iter_mut().zip(operands) {
+            *value = self.bits(operand)?;
+        }
+        // Of the operations used here, only the divisions can have no result.
+        match evaluate(row, self.ty(operands[0])?, values) {
+            Some(bits) => Ok(bits),
+            None if values[1] == 0 => Err(panics("division by zero")),
+            None if row.op() == Op::SRem => Ok(0),
+            None => Err(panics("integer overflow")),
+        }
+    }
+}

@@ -1,0 +1,113 @@
+//! Gives equal slices equal ids, from any thread.
+//!
+//! Which id a slice gets depends on timing, so ids may be compared for equality but their order means nothing.
+
+use std::hash::Hasher;
+use std::ops::Index;
+use std::ptr::NonNull;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use bytemuck::Pod;
+use hashbrown::HashTable;
+use rustc_hash::FxHasher;
+
+use super::{Id, SharedColumn};
+use crate::support::arena::{Arena, GRAIN};
+
+/// The empty slice has id 0. Reading takes no lock.
+pub struct Interner<I, T> {
+    slices: SharedColumn<I, Stored<T>>,
+    index: Mutex<HashTable<I, Arena>>,
+}
+
+struct Stored<T>(NonNull<[T]>);
+
+// SAFETY: the slice is never written after it is stored, and the column keeps its arena alive.
+unsafe impl<T: Sync> Send for Stored<T> {}
+// SAFETY: as above.
+unsafe impl<T: Sync> Sync for Stored<T> {}
+
+impl<I: Id, T: Pod> Interner<I, T> {
+    pub fn new(arena: &Arena) -> Self {
+        const { assert!(align_of::<T>() <= GRAIN) };
+        let interner =
+            Interner { slices: SharedColumn::new(arena), index: Mutex::new(HashTable::new_in(arena.clone())) };
+        interner.slices.push(Stored(NonNull::slice_from_raw_parts(NonNull::dangling(), 0)));
+        interner
+    }
+
+    /// How many ids exist.
+    pub fn count(&self) -> usize {
+        self.slices.len()
+    }
+
+    pub fn intern(&self, items: &[T]) -> I {
+        let mut index = self.lock();
+        if let Some(id) = self.find_in(&index, items) {
+            return id;
+        }
+        let copy = index.allocator().take(size_of_val(items)).cast::<T>();
+        // SAFETY: the buffer is fresh, aligned and large enough.
+        unsafe { copy.as_ptr().copy_from_nonoverlapping(items.as_ptr(), items.len()) };
+        let id = self.slices.push(Stored(NonNull::slice_from_raw_parts(copy, items.len())));
+        index.insert_unique(hash(items), id, |&id| hash(&self[id]));
+        id
+    }
+
+    /// The id of `items`, if they have one.
+    pub fn find(&self, items: &[T]) -> Option<I> {
+        self.find_in(&self.lock(), items)
+    }
+
+    fn find_in(&self, index: &HashTable<I, Arena>, items: &[T]) -> Option<I> {
+        if items.is_empty() {
+            return Some(I::new(0));
+        }
+        index.find(hash(items), |&id| bytes(&self[id]) == bytes(items)).copied()
+    }
+
+    fn lock(&self) -> MutexGuard<'_, HashTable<I, Arena>> {
+        self.index.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl<I: Id, T> Index<I> for Interner<I, T> {
+    type Output = [T];
+
+    #[inline]
+    fn index(&self, id: I) -> &[T] {
+        // SAFETY: see `Stored`.
+        unsafe { self.slices[id].0.as_ref() }
+    }
+}
+
+fn bytes<T: Pod>(items: &[T]) -> &[u8] {
+    bytemuck::cast_slice(items)
+}
+
+fn hash<T: Pod>(items: &[T]) -> u64 {
+    let mut hasher = FxHasher::default();
+    hasher.write(bytes(items));
+    hasher.finish()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    crate::id! { struct Word; }
+
+    #[test]
+    fn threads_agree_on_ids() {
+        let words = Interner::<Word, u8>::new(&Arena::default());
+        let intern_all = || (0..5000).map(|n| words.intern(n.to_string().as_bytes())).collect::<Vec<_>>();
+        let (theirs, ours) = std::thread::scope(|scope| {
+            let other = scope.spawn(intern_all);
+            let ours = intern_all();
+            (other.join().unwrap(), ours)
+        });
+        assert_eq!(theirs, ours);
+        assert_eq!(&words[ours[4321]], b"4321");
+        assert_eq!(words.count(), 5001);
+    }
+}

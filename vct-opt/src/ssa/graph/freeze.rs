@@ -1,0 +1,111 @@
+//! Packs a graph into a finished body.
+
+use vct_ir::support::arena::Arena;
+use vct_ir::support::table::{Column, Id, List, Span, StampedMap};
+use vct_ir::vir::{Block, BlockRow, Body, Link, Op, Operands, Value};
+
+use super::Graph;
+use crate::ssa::analysis::Analyses;
+
+pub struct Freezer {
+    body: Body,
+    row_numbers: Column<Value, Value>,
+    block_numbers: Column<Block, Block>,
+    seen: StampedMap<Block, ()>,
+    /// The rows of the blocks, in order.
+    placed: List<Value>,
+}
+
+impl Freezer {
+    pub fn new(arena: &Arena) -> Freezer {
+        Freezer {
+            body: Body::new(arena),
+            row_numbers: Column::new(arena),
+            block_numbers: Column::new(arena),
+            seen: StampedMap::new(arena),
+            placed: List::new(arena),
+        }
+    }
+
+    /// The body is overwritten by the next call; cloning it gives a copy of exactly the right size.
+    pub fn freeze(&mut self, graph: &mut Graph, analyses: &mut Analyses) -> &Body {
+        analyses.prune(graph);
+        graph.resolve_all();
+        self.separate_edges(graph);
+        let order = analyses.order(graph).reverse_postorder();
+        self.number(graph, order);
+        let Freezer { body, row_numbers, block_numbers, .. } = self;
+        for &block in order {
+            let start = body.rows.row_count() as u32;
+            for value in graph.rows_of(block) {
+                let mut row = graph.row(value);
+                match row.head.operands() {
+                    Operands::Fixed(count) => {
+                        row = row.with_operands(count, |operand| row_numbers[operand]);
+                        if row.op() == Op::Switch {
+                            row = row.with_case_list(body.rows.cases.extend_from_slice(graph.cases_of(value)));
+                        }
+                    }
+                    Operands::Pooled => {
+                        row = row.with_list(Span { start: body.rows.pool.len() as u32, len: row.list().len });
+                        row.words[2] = if row.op() == Op::Phi { 0 } else { row.words[2] };
+                        body.rows.pool.extend(graph.operands(value).iter().map(|&operand| row_numbers[operand]));
+                    }
+                }
+                body.rows.push(row, graph.origins[value]);
+            }
+            let [successors, predecessors] = [graph.successors(block), graph.predecessors(block)].map(|links| {
+                let span = Span { start: body.links.len() as u32, len: links.len() as u32 };
+                body.links
+                    .extend(links.iter().map(|link| Link { block: block_numbers[link.block], index: link.index }));
+                span
+            });
+            let rows = Span { start, len: body.rows.row_count() as u32 - start };
+            body.blocks.push(BlockRow { rows, successors, predecessors });
+        }
+        body
+    }
+
+    /// Splits the edges on which a back end could not place the copies for phis.
+    fn separate_edges(&mut self, graph: &mut Graph) {
+        for block in Block::range(graph.block_count()) {
+            let is_indirect = !graph.is_empty(block) && graph.op(graph.terminator(block)) == Op::IndirectJump;
+            match graph.successors(block) {
+                [] | [_] if !is_indirect => continue,
+                [then, otherwise] if then.block != otherwise.block && !is_indirect => continue,
+                _ => {}
+            }
+            self.seen.clear();
+            for index in 0..graph.successors(block).len() {
+                let target = graph.successors(block)[index].block;
+                let is_repeat = graph.has_phis(target) && !self.seen.insert(target, ());
+                if is_repeat || is_indirect && (graph.has_phis(target) || graph.predecessors(target).len() > 1) {
+                    graph.split_edge(block, index);
+                }
+            }
+        }
+    }
+
+    /// Copies the floating rows that are used, and gives every other row and block its place.
+    fn number(&mut self, graph: &Graph, order: &[Block]) {
+        let Freezer { body, row_numbers, block_numbers, placed, .. } = self;
+        placed.clear();
+        body.rows.clear();
+        body.blocks.clear();
+        body.links.clear();
+        row_numbers.reset(graph.row_count(), Value::NONE);
+        block_numbers.reset(graph.block_count(), Block::NONE);
+        for &block in order {
+            for value in graph.rows_of(block) {
+                placed.push(value);
+                for &operand in graph.operands(value) {
+                    if !graph.heads[operand].is_placed() && row_numbers[operand] == Value::NONE {
+                        row_numbers[operand] = body.rows.push(graph.row(operand), graph.origins[operand]);
+                    }
+                }
+            }
+        }
+        (body.rows.row_count()..).zip(placed.iter()).for_each(|(index, &value)| row_numbers[value] = Value::new(index));
+        order.iter().enumerate().for_each(|(index, &block)| block_numbers[block] = Block::new(index));
+    }
+}

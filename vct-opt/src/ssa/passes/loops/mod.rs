@@ -1,0 +1,61 @@
+//! The passes over natural loops, and the shape that they rely on.
+
+pub mod hoist;
+pub mod rotate;
+pub mod unroll;
+pub mod widen;
+
+use smallvec::SmallVec;
+use vct_ir::vir::{Block, Link, Op, Value};
+
+use super::Function;
+use crate::ssa::analysis::{Loop, Loops};
+use crate::ssa::graph::Graph;
+
+/// Gives every loop one entry edge, from a block that does nothing but jump there.
+pub fn add_preheaders(Function { graph, analyses, .. }: &mut Function<'_>) {
+    let (_, loops) = analyses.loops(graph);
+    // Outer loops first: a block added for one is then never inside a loop that is still to come.
+    for this in loops.all().rev().filter(|&this| preheader(graph, loops, this).is_none()).collect::<SmallVec<[_; 8]>>()
+    {
+        add_preheader(graph, loops, this);
+    }
+}
+
+fn add_preheader(graph: &mut Graph, loops: &Loops, of: Loop) {
+    match *entries(graph, loops, of) {
+        [only] => _ = graph.split_edge(only.block, only.index as usize),
+        ref several => _ = gather(graph, loops.header(of), several),
+    }
+}
+
+/// Routes `edges`, which lead to `target`, through a new block.
+fn gather(graph: &mut Graph, target: Block, edges: &[Link]) -> Block {
+    let (block, phis): (_, SmallVec<[Value; 8]>) = (graph.add_block(), graph.phis(target).collect());
+    let index = graph.jump(block, target);
+    for &phi in phis.iter().rev() {
+        let gathered = graph.add_phi(block, graph.ty(phi));
+        graph.rows.operands_mut(phi)[index] = gathered;
+    }
+    for &edge in edges {
+        let (mut phis, old) = (phis.iter(), graph.successors(edge.block)[edge.index as usize].index as usize);
+        graph.redirect_with(edge, block, |graph, _| graph.operands(*phis.next().expect("one for each phi"))[old]);
+    }
+    block
+}
+
+/// The edges that enter a loop from outside.
+fn entries(graph: &Graph, loops: &Loops, of: Loop) -> SmallVec<[Link; 4]> {
+    graph.predecessors(loops.header(of)).iter().copied().filter(|edge| !loops.contains(of, edge.block)).collect()
+}
+
+fn preheader(graph: &Graph, loops: &Loops, of: Loop) -> Option<Block> {
+    match *entries(graph, loops, of) {
+        [only] if graph.op(graph.terminator(only.block)) == Op::Jump => Some(only.block),
+        _ => None,
+    }
+}
+
+fn is_exiting(graph: &Graph, loops: &Loops, of: Loop, block: Block) -> bool {
+    graph.successors(block).iter().any(|edge| !loops.contains(of, edge.block))
+}
