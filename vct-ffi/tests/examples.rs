@@ -6,10 +6,10 @@ use std::process::{Command, Output};
 use std::sync::LazyLock;
 
 use anyhow::Result;
-use vct_fixtures::dist::{self, Linkage};
 use vct_fixtures::paths;
 use vct_fixtures::process::Run;
 use vct_fixtures::tool::Tool;
+use xtask::packaging::{self, Linkage};
 
 fn pebble_folder() -> PathBuf {
     paths::fixture("embedding/pebble")
@@ -21,7 +21,7 @@ fn pebble(source: impl AsRef<Path>, program: &Path, flags: &[&str]) -> Result<Ou
         let compiler = Path::new(env!("CARGO_TARGET_TMPDIR")).join("pebble");
         let mut gcc = Tool::Gcc.command()?;
         gcc.args(["-std=c99", "-Wall", "-Wextra", "-Werror", "-pedantic", "-fsanitize=address,undefined"]);
-        gcc.arg(pebble_folder().join("pebble.c")).args(dist::for_tests()?.link(Linkage::Static));
+        gcc.arg(pebble_folder().join("pebble.c")).args(packaging::for_tests()?.link(Linkage::Static));
         gcc.arg("-o").arg(&compiler).read().map(|_| compiler)
     });
     let mut command = Command::new(COMPILER.as_ref().map_err(|error| anyhow::anyhow!("{error:#}"))?);
@@ -91,7 +91,7 @@ fn the_guide_quotes_pebble_exactly() -> Result<()> {
 
 #[test]
 fn python_builds_and_calls_a_function() -> Result<()> {
-    let (script, library) = (paths::fixture("embedding/cube.py"), dist::for_tests()?.library(Linkage::Shared));
+    let (script, library) = (paths::fixture("embedding/cube.py"), packaging::for_tests()?.library(Linkage::Shared));
     assert_eq!(Tool::Python.command()?.arg(script).arg(library).read()?, b"1000000000000000000\n");
     Ok(())
 }

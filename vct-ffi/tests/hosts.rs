@@ -8,10 +8,10 @@ use std::{env, fs};
 use anyhow::{Context, Result, ensure};
 use tempfile::TempDir;
 use vct_fixtures::FULL_TESTS_VARIABLE;
-use vct_fixtures::dist::{self, Linkage};
 use vct_fixtures::paths::fixture;
 use vct_fixtures::process::{Run, check_same};
 use vct_fixtures::tool::Tool;
+use xtask::packaging::{self, Linkage};
 
 const C99: &[&str] = &["-std=c99"];
 const CXX11: &[&str] = &["-std=c++11", "-xc++"];
@@ -37,7 +37,7 @@ fn run_quietly(folder: &TempDir, argument: impl Into<OsString>) -> Result<()> {
 
 #[test]
 fn c_and_cxx_agree_on_both_libraries_under_valgrind() -> Result<()> {
-    let (dist, folder) = (dist::for_tests()?, TempDir::new()?);
+    let (dist, folder) = (packaging::for_tests()?, TempDir::new()?);
     let mut first = None;
     for language in [C99, CXX11] {
         for linkage in [Linkage::Static, Linkage::Shared] {
@@ -55,20 +55,20 @@ fn c_and_cxx_agree_on_both_libraries_under_valgrind() -> Result<()> {
 #[test]
 fn allocators_threads_and_resident_memory() -> Result<()> {
     let folder = TempDir::new()?;
-    compile(&folder, "memory.c", C99, dist::for_tests()?.link(Linkage::Shared))?;
+    compile(&folder, "memory.c", C99, packaging::for_tests()?.link(Linkage::Shared))?;
     run_quietly(&folder, if env::var_os(FULL_TESTS_VARIABLE).is_some() { "100000" } else { "10000" })
 }
 
 #[test]
 fn the_shared_library_can_be_unloaded() -> Result<()> {
-    let (dist, folder) = (dist::for_tests()?, TempDir::new()?);
+    let (dist, folder) = (packaging::for_tests()?, TempDir::new()?);
     compile(&folder, "unload.c", C99, vec!["-I".into(), dist.include().into()])?;
     run_quietly(&folder, dist.library_folder().join("libvct.so"))
 }
 
 #[test]
 fn two_generated_libraries_live_beside_libvct() -> Result<()> {
-    let (dist, folder) = (dist::for_tests()?, TempDir::new()?);
+    let (dist, folder) = (packaging::for_tests()?, TempDir::new()?);
     let linked = ["-DLINKED", "libone.a", "libtwo.a"].map(OsString::from);
     for link in [dist.link(Linkage::Shared), [linked.to_vec(), dist.link(Linkage::Static)].concat()] {
         compile(&folder, "../../c-libraries/together.c", C99, link)?;
@@ -81,14 +81,14 @@ fn two_generated_libraries_live_beside_libvct() -> Result<()> {
 #[test]
 fn a_host_walks_libraries_and_reads_units() -> Result<()> {
     let folder = TempDir::new()?;
-    compile(&folder, "containers.c", C99, dist::for_tests()?.link(Linkage::Shared))?;
+    compile(&folder, "containers.c", C99, packaging::for_tests()?.link(Linkage::Shared))?;
     run_quietly(&folder, "")
 }
 
 #[test]
 fn a_host_runs_a_batch() -> Result<()> {
     let folder = TempDir::new()?;
-    compile(&folder, "batch.c", C99, dist::for_tests()?.link(Linkage::Shared))?;
+    compile(&folder, "batch.c", C99, packaging::for_tests()?.link(Linkage::Shared))?;
     run_quietly(&folder, "")
 }
 
@@ -98,7 +98,7 @@ fn clang_accepts_the_header() -> Result<()> {
         let mut clang = Tool::Clang.command()?;
         clang
             .args(["-fsyntax-only", "-Wall", "-Wextra", "-Werror", "-pedantic", "-I"])
-            .arg(dist::for_tests()?.include());
+            .arg(packaging::for_tests()?.include());
         clang.args(language).arg(fixture("embedding/hosts/tour.c")).read()?;
     }
     Ok(())
@@ -225,7 +225,7 @@ fn bad_calls(header: &str) -> Result<String> {
 
 #[test]
 fn every_function_refuses_every_bad_argument() -> Result<()> {
-    let (dist, folder) = (dist::for_tests()?, TempDir::new()?);
+    let (dist, folder) = (packaging::for_tests()?, TempDir::new()?);
     fs::write(folder.path().join("calls.h"), bad_calls(&fs::read_to_string(dist.include().join("vctc.h"))?)?)?;
     compile(&folder, "misuse.c", C99, dist.link(Linkage::Shared))?;
     run_quietly(&folder, "")

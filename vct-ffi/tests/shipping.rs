@@ -6,9 +6,9 @@ use std::path::Path;
 use std::process::Command;
 
 use anyhow::Result;
-use vct_fixtures::dist::{self, Dist, Linkage, SONAME, VERSION};
 use vct_fixtures::process::Run;
 use vct_fixtures::tool::Tool;
+use xtask::packaging::{self, Dist, Linkage, SONAME, VERSION};
 
 const HOST: &str = "#include <stdio.h>\n#include <vctc.h>\n\
     int main(void) { vct_string version = vct_version(); printf(\"%.*s\", (int)version.length, version.data); }\n";
@@ -20,19 +20,19 @@ fn text_of(command: &mut Command) -> Result<String> {
 /// A copy of the distribution somewhere else, beside a host's source.
 fn moved_to(folder: &Path) -> Result<Dist> {
     let moved = Dist(folder.join("moved"));
-    Command::new("cp").arg("-a").arg(dist::for_tests()?.0).arg(&moved.0).run()?;
+    Command::new("cp").arg("-a").arg(packaging::for_tests()?.0).arg(&moved.0).run()?;
     fs::write(folder.join("host.c"), HOST)?;
     Ok(moved)
 }
 
 #[test]
 fn both_libraries_define_the_functions_of_the_header_and_nothing_else() -> Result<()> {
-    let dist = dist::for_tests()?;
+    let dist = packaging::for_tests()?;
     let symbols = |flag, library: &Path| -> Result<BTreeSet<String>> {
         let listing = text_of(Tool::Nm.command()?.args([flag, "--defined-only", "--just-symbols"]).arg(library))?;
         Ok(listing.lines().map(String::from).collect())
     };
-    let declared = BTreeSet::from_iter(dist::functions_of(&fs::read_to_string(dist.include().join("vctc.h"))?));
+    let declared = BTreeSet::from_iter(packaging::functions_of(&fs::read_to_string(dist.include().join("vctc.h"))?));
     assert!(declared.contains("vct_context_create"));
     assert_eq!(symbols("--extern-only", &dist.library(Linkage::Static))?, declared);
     assert_eq!(symbols("--dynamic", &dist.library(Linkage::Shared))?, declared);
@@ -43,7 +43,8 @@ fn both_libraries_define_the_functions_of_the_header_and_nothing_else() -> Resul
 
 #[test]
 fn the_shared_library_has_a_soname_and_needs_only_the_c_runtime() -> Result<()> {
-    let listing = text_of(Tool::Readelf.command()?.arg("--dynamic").arg(dist::for_tests()?.library(Linkage::Shared)))?;
+    let listing =
+        text_of(Tool::Readelf.command()?.arg("--dynamic").arg(packaging::for_tests()?.library(Linkage::Shared)))?;
     let entries = |tag| -> Vec<_> {
         listing.lines().filter(|line| line.contains(tag)).filter_map(|line| line.split(['[', ']']).nth(1)).collect()
     };
@@ -59,7 +60,7 @@ fn the_shared_library_has_a_soname_and_needs_only_the_c_runtime() -> Result<()> 
 
 #[test]
 fn every_function_of_the_header_says_who_owns_what() -> Result<()> {
-    let header = fs::read_to_string(dist::for_tests()?.include().join("vctc.h"))?;
+    let header = fs::read_to_string(packaging::for_tests()?.include().join("vctc.h"))?;
     let words = [
         "owns",
         "owned",
@@ -74,7 +75,7 @@ fn every_function_of_the_header_says_who_owns_what() -> Result<()> {
         "caller's",
         "destroyed",
     ];
-    for entry in header.split("\n\n").filter(|entry| !dist::functions_of(entry).is_empty()) {
+    for entry in header.split("\n\n").filter(|entry| !packaging::functions_of(entry).is_empty()) {
         let comment = entry.replace("\n// ", " ");
         assert!(words.iter().any(|word| comment.contains(word)), "{entry}");
     }

@@ -5,12 +5,12 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
-use vct_fixtures::dist::{Dist, Linkage, VERSION};
 use vct_fixtures::paths;
 use vct_fixtures::process::{Run, check_same};
 use vct_fixtures::tool::Tool;
+use xtask::packaging::{Dist, Linkage, VERSION};
 
-use crate::{cargo, dist, packages};
+use crate::{cargo, packages, tarball};
 
 /// Those that others depend on.
 const LIBRARY_CRATES: [&str; 3] = ["vct-ir", "vct-opt", "vct-codegen"];
@@ -30,7 +30,7 @@ pub fn check() -> Result<()> {
 }
 
 fn from_tarball(outside: &Path) -> Result<()> {
-    let (tarball, unpacked) = (dist::build()?, Dist(outside.join("from-tarball")));
+    let (tarball, unpacked) = (tarball::build()?, Dist(outside.join("from-tarball")));
     fs::create_dir(&unpacked.0)?;
     untar(&tarball, &unpacked.0)?.arg("--strip-components=1").run()?;
     let size = fs::metadata(unpacked.library(Linkage::Shared))?.len();

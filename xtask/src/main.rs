@@ -1,8 +1,8 @@
 //! The project's development tasks, run as `cargo xtask TASK`.
 
-mod dist;
 mod installs;
 mod packages;
+mod tarball;
 
 use std::env;
 use std::os::unix::process::CommandExt;
@@ -42,7 +42,7 @@ fn main() -> ExitCode {
     let outcome = match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         ["test"] => test(Suite::Usual),
         ["test", "--full"] => test(Suite::Full),
-        ["dist"] => dist::build().map(drop),
+        ["dist"] => tarball::build().map(drop),
         ["installs"] => installs::check(),
         ["header"] => header(),
         ["corpus", ..] => build_corpus(&arguments[1..]),

@@ -5,10 +5,10 @@ use std::process::Command;
 
 use anyhow::Result;
 use vct_benches::sample::Pairs;
-use vct_fixtures::dist::{self, Dist, Linkage};
 use vct_fixtures::paths;
 use vct_fixtures::process::Run;
 use vct_fixtures::tool::Tool;
+use xtask::packaging::{self, Dist, Linkage};
 
 use crate::options::Options;
 use crate::table::OwnRows;
@@ -18,7 +18,7 @@ pub fn take(options: &Options) -> Result<OwnRows> {
     if dist.0.exists() {
         fs::remove_dir_all(&dist.0)?;
     }
-    dist.write_libraries(&dist::build_release_staticlib()?)?;
+    dist.write_libraries(&packaging::build_release_staticlib()?)?;
     let llvm_flags = String::from_utf8(Tool::LlvmConfig.command()?.args(["--cflags", "--ldflags", "--libs"]).read()?)?;
     let (source, host) = (paths::workspace().join("benches/embedding/ten_functions.c"), dist.0.join("ten_functions"));
     let mut gcc = Tool::Gcc.command()?;

@@ -1,4 +1,4 @@
-//! Inline assembly that has no meaning, or none in C, is refused where it stands. `tests/programs` runs the rest.
+//! Inline assembly that has no meaning, or none in C, is refused where it stands. The conformance suite runs the rest.
 
 use crate::sandbox::Sandbox;
 

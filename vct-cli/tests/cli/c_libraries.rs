@@ -1,4 +1,4 @@
-//! The flags, files and refusals of `-lib`. `tests/programs` has the hosts.
+//! The flags, files and refusals of `-lib`. The conformance suite has the hosts.
 
 use std::fs;
 

@@ -1,4 +1,4 @@
-//! Choosing a target and a processor. `tests/programs` runs what comes of it.
+//! Choosing a target and a processor. The conformance suite runs what comes of it.
 
 use vct_fixtures::tool::Tool;
 

@@ -4,10 +4,10 @@ use std::path::PathBuf;
 use std::{env, fs};
 
 use anyhow::Result;
-use vct_fixtures::dist::{self, Dist, VERSION};
 use vct_fixtures::paths;
 use vct_fixtures::process::Run;
 use vct_fixtures::tool::Tool;
+use xtask::packaging::{self, Dist, VERSION};
 
 use crate::{cargo, packages};
 
@@ -16,7 +16,7 @@ pub fn build() -> Result<PathBuf> {
     packages::install_missing(Tool::FOR_DIST)?;
     env::set_current_dir(paths::workspace())?;
     cargo(&["build", "--locked", "--release", "--package", "vct-cli"]).run()?;
-    let staticlib = dist::build_release_staticlib()?;
+    let staticlib = packaging::build_release_staticlib()?;
 
     // An older distribution stays whole until the new one is.
     let (staged, finished) = (Dist(paths::target("dist.partial")), paths::target("dist"));
