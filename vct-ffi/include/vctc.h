@@ -123,6 +123,62 @@ typedef uint32_t vct_target;
 #endif // __STDC_VERSION__ >= 202311L
 #endif // __cplusplus
 
+// Which functions check a canary: as by `-fno-stack-protector`, `-fstack-protector`, and its `-strong` and `-all`.
+enum vct_stack_protector
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+    VCT_STACK_PROTECTOR_OFF = 1,
+    VCT_STACK_PROTECTOR_BUFFERS = 2,
+    VCT_STACK_PROTECTOR_STRONG = 3,
+    VCT_STACK_PROTECTOR_ALL = 4,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum vct_stack_protector vct_stack_protector;
+#else
+typedef uint32_t vct_stack_protector;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// Which transfers of control the processor checks, as by `-fcf-protection=`.
+enum vct_control_flow_protection
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+    VCT_CONTROL_FLOW_OFF = 1,
+    VCT_CONTROL_FLOW_BRANCH = 2,
+    VCT_CONTROL_FLOW_RETURN = 3,
+    VCT_CONTROL_FLOW_FULL = 4,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum vct_control_flow_protection vct_control_flow_protection;
+#else
+typedef uint32_t vct_control_flow_protection;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// Which functions keep a frame pointer: as by default, by `-fno-omit-frame-pointer` or by `-fomit-frame-pointer`.
+enum vct_frame_pointers
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+    VCT_FRAME_POINTERS_USUAL = 1,
+    VCT_FRAME_POINTERS_KEPT = 2,
+    VCT_FRAME_POINTERS_OMITTED = 3,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum vct_frame_pointers vct_frame_pointers;
+#else
+typedef uint32_t vct_frame_pointers;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
 // Whether a panic runs the pending `defer`s up to the nearest `try`, or exits on the spot.
 enum vct_panic_strategy
 #if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
@@ -426,9 +482,9 @@ enum vct_trait_kind
     VCT_TRAIT_PACKED = 32,
     // The storage starts with unspecified contents.
     VCT_TRAIT_UNINIT = 33,
-    // Each thread has its own copy.
+    // Each thread has its own copy. With `initial_exec`, reaching it calls nothing, but its shared object may be refused by `dlopen`.
     VCT_TRAIT_THREAD_LOCAL = 34,
-    // Another object may replace the definition; if none defines the declaration, its address is null.
+    // Another object may replace the definition; if none defines the declaration, its address is null. With `common`, the largest of the zeroed definitions is kept. With `interposable`, only the loader replaces it.
     VCT_TRAIT_WEAK = 35,
     // The object file section that holds the item.
     VCT_TRAIT_SECTION = 36,
@@ -442,7 +498,7 @@ enum vct_trait_kind
     VCT_TRAIT_VISIBILITY = 40,
     // The symbol is defined in the same executable or shared object, and is not replaced at load time.
     VCT_TRAIT_LOCAL = 41,
-    // The item is kept, under its exact name, even if nothing refers to it.
+    // The item is kept, by the linker too and under its exact name, even if nothing refers to it.
     VCT_TRAIT_USED = 42,
     // Nothing depends on the item's address being distinct.
     VCT_TRAIT_MERGEABLE = 43,
@@ -454,7 +510,7 @@ enum vct_trait_kind
     VCT_TRAIT_DEBUG_NAME = 46,
     // A key and a value that are carried and never read.
     VCT_TRAIT_META = 47,
-    // Asks that the call, or every call of the function, be inlined.
+    // Asks that the call, or every call of the function, be inlined. With `always`, that holds at every level.
     VCT_TRAIT_INLINE = 48,
     // Asks that the call, or every call of the function, stay a call.
     VCT_TRAIT_NO_INLINE = 49,
@@ -1311,6 +1367,24 @@ vct_status vct_config_set_target(vct_config *config, vct_target target);
 
 // Returns the machine to generate code for. Nothing changes hands.
 vct_target vct_config_target(const vct_config *config);
+
+// Sets which functions check a canary before they return. Nothing changes hands.
+vct_status vct_config_set_stack_protector(vct_config *config, vct_stack_protector which);
+
+// Returns which functions check a canary before they return. Nothing changes hands.
+vct_stack_protector vct_config_stack_protector(const vct_config *config);
+
+// Sets which transfers of control the processor checks. Nothing changes hands.
+vct_status vct_config_set_control_flow_protection(vct_config *config, vct_control_flow_protection which);
+
+// Returns which transfers of control the processor checks. Nothing changes hands.
+vct_control_flow_protection vct_config_control_flow_protection(const vct_config *config);
+
+// Sets which functions keep a frame pointer. Nothing changes hands.
+vct_status vct_config_set_frame_pointers(vct_config *config, vct_frame_pointers which);
+
+// Returns which functions keep a frame pointer. Nothing changes hands.
+vct_frame_pointers vct_config_frame_pointers(const vct_config *config);
 
 // Sets what a panic does. Nothing changes hands.
 vct_status vct_config_set_panic_strategy(vct_config *config, vct_panic_strategy strategy);
