@@ -35,8 +35,9 @@ use vct_ir::vir::{Facts, Program};
 use crate::c_library::CLibrary;
 use crate::comptime::{Ending, Evaluator};
 use crate::hir::{target_check, warnings};
-use crate::lower::library::{Captor, Claims};
-use crate::lower::{Outline, Plan, debug_info, library, reservations};
+use crate::lower::finish::library::{Captor, Claims};
+use crate::lower::finish::{debug_info, library, reservations};
+use crate::lower::{Outline, Plan};
 use crate::ssa::pass_limit::PassLimit;
 use crate::ssa::{frame, liveness};
 

@@ -12,7 +12,7 @@ use vct_ir::config::Backend;
 use vct_ir::formats::container::{Kind, UnitHead};
 use vct_ir::support::table::sort;
 use vct_ir::support::timing::Stage;
-use vct_opt::lower::library::Captor;
+use vct_opt::lower::finish::library::Captor;
 
 use super::build::{Input, Product};
 use super::c_library::{self, Interface};

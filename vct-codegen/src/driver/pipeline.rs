@@ -16,7 +16,7 @@ use vct_ir::support::timing::{Stage, Usage};
 use vct_ir::vir::{Facts, Linkage, Program, Visibility};
 use vct_opt::c_library::CLibrary;
 use vct_opt::comptime::Ending;
-use vct_opt::lower::library::Captor;
+use vct_opt::lower::finish::library::Captor;
 use vct_opt::{Compiled, Extras, Prepared};
 
 use super::build::{Input, Product};

@@ -13,7 +13,7 @@ use super::interface::{Interface, is_marked};
 use super::layout::InstanceLayout;
 use super::target_of;
 use crate::hir::calls::{components, function_definition, reachable};
-use crate::lower::panics::{find_exposed, find_panicking};
+use crate::lower::plan::panics::{find_exposed, find_panicking};
 use crate::lower::{Duties, Outline};
 
 /// Its columns are by item.

@@ -9,7 +9,7 @@ use vct_ir::vir::{Program, SymbolId};
 use super::interface::Interface;
 use super::layout::{ALLOCATION, ERROR, InstanceLayout, KEPT_ERROR};
 use crate::hir::writer::{Writer, add_function, function_head, head};
-use crate::lower::runtime::MESSAGE_OFFSET;
+use crate::lower::plan::runtime::MESSAGE_OFFSET;
 
 /// The room for the text of `last_error(NULL)`. Text on the heap would leak when its thread ends.
 const THREAD_ERROR_BYTES: u32 = 1024;

@@ -12,7 +12,7 @@ use super::machine::{Frame, Machine};
 use super::memory::{Memory, Role};
 use super::{operations, printf};
 use crate::lower::Plan;
-use crate::lower::runtime::{MESSAGE_OFFSET, Runtime};
+use crate::lower::plan::runtime::{MESSAGE_OFFSET, Runtime};
 
 /// Leaving the instruction loop takes about as long as this many steps.
 const CALL_COST: u64 = 32;

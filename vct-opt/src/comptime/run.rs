@@ -12,7 +12,7 @@ use super::machine::{Allowance, Frame, Machine, make_room};
 use super::memory::Placement;
 use super::translate::translate;
 use super::{Evaluator, Failure};
-use crate::lower::runtime::Runtime;
+use crate::lower::plan::runtime::Runtime;
 use crate::lower::{Lowerer, Plan};
 use crate::ssa::analysis::Analyses;
 use crate::ssa::graph::{Freezer, Graph, Variables};

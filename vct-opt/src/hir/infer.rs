@@ -8,7 +8,7 @@ use vct_ir::support::table::{Guarded, Id, descend, sort_by_key};
 use vct_ir::traits::TraitKind::{self, NoPanic, NoReturn, Pure, ReadOnly};
 
 use super::calls::{call_cycles, direct_callee, function_definition, nodes};
-use crate::lower::panics::find_panicking;
+use crate::lower::plan::panics::find_panicking;
 
 /// The attributes that the bodies of one snapshot's functions prove.
 pub struct Inferred(Guarded<Vec<KindSet>>);

@@ -9,7 +9,8 @@ use vct_ir::target::safeguards::Safeguards;
 use vct_ir::target::{Architecture, Target};
 use vct_ir::traits::TraitKind;
 
-use crate::lower::{locate_node, protection};
+use crate::lower::locate_node;
+use crate::lower::plan::protection;
 
 pub(crate) fn check(module: &Snapshot<'_>) -> Result<(), Diagnostics> {
     let mut seen = IdSet::new(&module.tables.arena);

@@ -1,37 +1,15 @@
 //! From HIR to VIR: checks, `defer`, panics and the C ABI become explicit, and variables become SSA values.
+//!
+//! [`plan`] decides for the whole module, [`function`] lowers one body, and [`finish`] describes the built program.
+//! [`abi`] and [`data`] serve them all.
 
 pub mod abi;
-mod aggregates;
-mod arithmetic;
-mod assembly;
-mod atomics;
-mod builtins;
-mod calls;
 pub mod data;
-mod debug;
-pub(crate) mod debug_info;
-mod emit;
-mod expressions;
+pub mod finish;
 mod function;
-mod instances;
-pub mod library;
-mod lifetimes;
-mod literals;
-mod numbers;
-pub mod panics;
-mod places;
-mod plan;
-mod print;
-pub(crate) mod protection;
-mod questions;
-pub mod reservations;
-pub mod runtime;
-mod statements;
-mod switch;
-mod symbols;
-mod unwind;
+pub(crate) mod plan;
 
 pub use function::Lowerer;
-pub(crate) use instances::{Duties, Instances};
 pub use plan::Plan;
+pub(crate) use plan::instances::{Duties, Instances};
 pub(crate) use plan::{Outline, locate_node, nearest_locations};

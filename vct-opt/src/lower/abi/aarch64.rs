@@ -10,7 +10,7 @@ use vct_ir::vir::{Flags, Mode, Op, Passing, Predicate, Ty, Value};
 
 use super::{Cut, Piece, for_each_empty_array, for_each_member, for_each_piece, storage_type, untyped, value_type};
 use crate::lower::function::Lowering;
-use crate::lower::places::Memory;
+use crate::lower::function::places::Memory;
 use crate::ssa::graph::Unset;
 
 /// In each of the two banks.

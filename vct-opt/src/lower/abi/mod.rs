@@ -15,7 +15,7 @@ use vct_ir::traits::TraitKind;
 use vct_ir::vir::{Flags, Mode, Op, Passing, Pools, Signature, SignatureId, Ty, Value};
 
 use super::function::Lowering;
-use super::places::{Memory, Sharing};
+use super::function::places::{Memory, Sharing};
 
 /// How a panic leaves a function.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,0 +1,5 @@
+//! What is worked out for the whole program once its bodies are built.
+
+pub(crate) mod debug_info;
+pub mod library;
+pub mod reservations;

@@ -1,0 +1,63 @@
+//! What a C library adds to its functions: globals that live in the thread's current instance, and a limit on recursion.
+
+use vct_ir::hir::tables::ItemId;
+use vct_ir::support::table::Id;
+use vct_ir::vir::{Flags, Op, Predicate, SymbolId, Ty, Value};
+
+use super::Lowering;
+use super::places::{Memory, Sharing};
+use crate::lower::plan::instances::Duties;
+
+const NO_INSTANCE: &str = "this uses the library's globals, but no call into the library is under way on this thread";
+
+impl Lowering<'_> {
+    pub(super) fn duties(&self) -> Duties {
+        self.plan.columns.instances.as_ref().map_or(Duties::empty(), |instances| instances.duties[self.item.index()])
+    }
+
+    /// The part of a prologue that concerns a library.
+    #[inline]
+    pub(super) fn enter_instance(&mut self) {
+        let Some(instances) = &self.plan.columns.instances else { return };
+        let (duties, root) = (self.duties(), self.body.root);
+        if duties.contains(Duties::COUNTS_DEPTH) {
+            let (counter, limit) = (self.thread_variable(instances.depth), self.plan.config.max_call_depth());
+            let depth = self.load(counter, Ty::I64);
+            self.outer_depth = Some((counter, depth));
+            let is_too_deep = self.compare_constant(Predicate::UGE, depth, limit.into());
+            self.panic_if(is_too_deep, root, &format!("recursion is past the call depth limit of {limit}"));
+            let deeper = self.apply_constant(Op::Add, depth, 1);
+            self.store(counter, deeper, false);
+        }
+        if duties.contains(Duties::LOADS_INSTANCE) {
+            // Whatever it calls puts the current instance back, so one load serves the whole body.
+            let current = self.thread_variable(instances.current);
+            self.instance = self.load(current, Ty::PTR);
+        }
+        if duties.contains(Duties::CHECKS_INSTANCE) {
+            let is_missing = self.compare_constant(Predicate::EQ, self.instance, 0);
+            self.panic_if(is_missing, root, NO_INSTANCE);
+        }
+    }
+
+    #[inline]
+    pub(super) fn leave_instance(&mut self) {
+        if let Some((counter, depth)) = self.outer_depth {
+            self.store(counter, depth, false);
+        }
+    }
+
+    fn thread_variable(&mut self, symbol: SymbolId) -> Memory {
+        Memory::new(self.address(symbol), 8, Sharing::Named)
+    }
+
+    #[inline]
+    pub(super) fn address_of_variable(&mut self, item: ItemId) -> Value {
+        let symbol = self.plan.symbol(item);
+        let instances = self.plan.columns.instances.as_ref().filter(|_| self.instance != Value::NONE);
+        match instances.and_then(|instances| instances.offsets[symbol.index()]) {
+            Some(offset) => self.offset(self.instance, offset.cast_signed(), Flags::IN_BOUNDS),
+            None => self.address(symbol),
+        }
+    }
+}

@@ -1,0 +1,133 @@
+//! Decides how a panic leaves each function.
+//!
+//! "May panic" spreads from the functions that hold a check, a `panic` or an unknown call to their callers, in time
+//! linear in the size of the call graph. If nothing could then tell unwinding from exiting on the spot, the whole
+//! module exits on the spot.
+
+use vct_ir::config::{Config, PanicStrategy};
+use vct_ir::hir::ItemKind;
+use vct_ir::hir::tables::{Contents, ItemId, KindSet, NameId, Snapshot, Uses};
+use vct_ir::support::table::{Id, sort};
+use vct_ir::traits::TraitKind;
+
+use crate::hir::calls::reachable;
+use crate::lower::abi::Convention;
+
+/// The convention of every item.
+pub fn conventions(module: &Snapshot<'_>, config: &Config) -> Vec<Convention> {
+    let all_abort = || vec![Convention::Abort; module.items().len()];
+    if config.panic_strategy() == PanicStrategy::Abort {
+        return all_abort();
+    }
+    let (may_panic, is_exposed) = (find_panicking(module), find_exposed(module));
+    let is_outermost = find_outermost(module);
+    let observes_unwinding = |item: ItemId| {
+        module.definition(item).is_some_and(|definition| {
+            definition.contents.intersects(Contents::DEFER | Contents::TRY)
+                || may_panic[item.index()] && is_exposed[item.index()] && !is_outermost[item.index()]
+        })
+    };
+    if !module.items().any(observes_unwinding) {
+        return all_abort();
+    }
+    let convention = |item: ItemId| match (may_panic[item.index()], is_exposed[item.index()]) {
+        (false, _) => Convention::Plain,
+        (true, false) => Convention::Flagged,
+        (true, true) => Convention::Boundary,
+    };
+    module.items().map(convention).collect()
+}
+
+/// The traits that let another object call a function.
+const VISIBLE: KindSet =
+    KindSet::of(&[TraitKind::ExportC, TraitKind::InlineOnly, TraitKind::LinkName, TraitKind::Used, TraitKind::Weak]);
+
+/// By item, whether only the C run time calls the function, so that nothing can catch its panics.
+pub(super) fn find_outermost(module: &Snapshot<'_>) -> Vec<bool> {
+    let aliased_names = aliased_names(module);
+    let has_no_outside_caller = |item| {
+        let kinds = kinds_of(module, item);
+        let is_hook = kinds.has(TraitKind::Init) || kinds.has(TraitKind::Finalize);
+        !is_hook || !is_visible(module, item, &aliased_names)
+    };
+    let mut is_outermost: Vec<_> =
+        module.items().map(|item| is_entry(module, item) && has_no_outside_caller(item)).collect();
+    for definition in module.items().filter_map(|item| module.definition(item)) {
+        definition.references.iter().for_each(|reference| is_outermost[reference.item.index()] = false);
+    }
+    is_outermost
+}
+
+/// Whether the C run time calls the function.
+fn is_entry(module: &Snapshot<'_>, item: ItemId) -> bool {
+    let (head, kinds) = (module.head(item), kinds_of(module, item));
+    kinds.has(TraitKind::Init)
+        || kinds.has(TraitKind::Finalize)
+        || head.parent == ItemId::NONE && !head.is_linked() && &module.tables.names[head.name] == "main"
+}
+
+fn kinds_of(module: &Snapshot<'_>, item: ItemId) -> KindSet {
+    module.tables.traits.kinds(module.head(item).traits)
+}
+
+/// By item.
+pub(crate) fn find_panicking(module: &Snapshot<'_>) -> Vec<bool> {
+    const ALWAYS_RETURNS: KindSet = KindSet::of(&[TraitKind::Pure, TraitKind::ReadOnly]);
+    let (mut pending, mut calls) = (Vec::new(), Vec::new());
+    for item in module.items().filter(|&item| module.head(item).kind == ItemKind::Function) {
+        let kinds = kinds_of(module, item);
+        match module.definition(item) {
+            _ if kinds.has(TraitKind::NoPanic) => {}
+            None if !kinds.intersection(ALWAYS_RETURNS).is_empty() => {}
+            Some(definition)
+                if !definition.contents.intersects(Contents::PANIC_SOURCE | Contents::INDIRECT_CALL)
+                    && !kinds.has(TraitKind::Weak) =>
+            {
+                let called = definition.references.iter().filter(|reference| reference.uses.contains(Uses::CALLED));
+                calls.extend(called.map(|reference| (reference.item, item)));
+            }
+            _ => pending.push(item),
+        }
+    }
+    reachable(module.items().len(), pending.into_iter(), calls.into_iter())
+}
+
+/// Sorted.
+fn aliased_names(module: &Snapshot<'_>) -> Vec<NameId> {
+    let aliased = |item| module.tables.traits.text(module.head(item).traits, TraitKind::AliasOf);
+    let mut names: Vec<NameId> = module.items().filter_map(aliased).collect();
+    sort(&mut names);
+    names
+}
+
+/// Whether the linker lets anything call the function.
+fn is_visible(module: &Snapshot<'_>, item: ItemId, aliased_names: &[NameId]) -> bool {
+    let head = module.head(item);
+    head.is_pub
+        || head.is_extern
+        || module.definition(item).is_none()
+        || !kinds_of(module, item).intersection(VISIBLE).is_empty()
+        || aliased_names.binary_search(&head.name).is_ok()
+}
+
+/// The functions that can be called other than directly from this module.
+pub(crate) fn find_exposed(module: &Snapshot<'_>) -> Vec<bool> {
+    let aliased_names = aliased_names(module);
+    let is_exposed = |(item, is_addressed)| {
+        is_addressed
+            || module.head(item).kind == ItemKind::Function
+                && (is_visible(module, item, &aliased_names) || is_entry(module, item))
+    };
+    module.items().zip(find_addressed(module)).map(is_exposed).collect()
+}
+
+/// By item, whether its address becomes a value.
+pub(super) fn find_addressed(module: &Snapshot<'_>) -> Vec<bool> {
+    let mut is_addressed = vec![false; module.items().len()];
+    for definition in module.items().filter_map(|item| module.definition(item)) {
+        for reference in definition.references.iter().filter(|reference| reference.uses.contains(Uses::ADDRESSED)) {
+            is_addressed[reference.item.index()] = true;
+        }
+    }
+    is_addressed
+}

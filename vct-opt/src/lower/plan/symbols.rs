@@ -1,0 +1,346 @@
+//! Gives each item its symbol: name, linkage, signature and facts.
+
+use std::cell::OnceCell;
+
+use vct_ir::diag::{Code, Diagnostic, Diagnostics};
+use vct_ir::hir::ItemKind;
+use vct_ir::hir::tables::{Body, ItemHead, ItemId, KindSet, NameId, Snapshot, TypeId, View};
+use vct_ir::support::table::{Id, Map, new_map};
+use vct_ir::target::safeguards::Safeguards;
+use vct_ir::traits::TraitKind;
+use vct_ir::vir::{Data, Facts, Linkage, Mode, ParameterFacts, Pools, Symbol, SymbolId, SymbolKind, Visibility};
+
+use super::panics::find_addressed;
+use super::runtime::Runtime;
+use crate::lower::abi::{Convention, Form, FunctionAbi, lower_signature};
+
+/// The symbols of a module. Only a global without an initialiser has its data yet.
+pub(super) struct Symbols {
+    pub symbols: Vec<Symbol>,
+    pub of_items: Vec<SymbolId>,
+    pub of_runtime: Vec<SymbolId>,
+}
+
+/// The traits that show an item to the linker under its own name.
+const VISIBLE: KindSet =
+    KindSet::of(&[TraitKind::ExportC, TraitKind::LinkName, TraitKind::Weak, TraitKind::InlineOnly]);
+
+/// The traits that give a symbol a fact whatever its signature.
+const FACTS: &[(TraitKind, Facts)] = &[
+    (TraitKind::Used, Facts::USED),
+    (TraitKind::Local, Facts::LOCAL),
+    (TraitKind::Mergeable, Facts::MERGEABLE),
+    (TraitKind::InlineOnly, Facts::INLINE_ONLY),
+    (TraitKind::ThreadLocal, Facts::THREAD_LOCAL),
+    (TraitKind::Cold, Facts::COLD),
+    (TraitKind::ReturnsTwice, Facts::RETURNS_TWICE),
+    (TraitKind::Inline, Facts::INLINE),
+    (TraitKind::InlineHint, Facts::INLINE_HINT),
+    (TraitKind::NoInline, Facts::NO_INLINE),
+    (TraitKind::NoBuiltin, Facts::NO_BUILTIN),
+];
+
+const NUMBER_FACTS: &[(TraitKind, ParameterFacts)] = &[(TraitKind::AllocSize, ParameterFacts::ALLOC_SIZE)];
+
+const POINTER_FACTS: &[(TraitKind, ParameterFacts)] = &[
+    (TraitKind::NoAlias, ParameterFacts::NO_ALIAS),
+    (TraitKind::NoEscape, ParameterFacts::NO_ESCAPE),
+    (TraitKind::NonNull, ParameterFacts::NON_NULL),
+    (TraitKind::ReadOnly, ParameterFacts::READ_ONLY),
+];
+
+fn stated<F: Copy + FromIterator<F>>(table: &[(TraitKind, F)], kinds: KindSet) -> F {
+    table.iter().filter(|&&(kind, _)| kinds.has(kind)).map(|&(_, fact)| fact).collect()
+}
+
+fn absent() -> Symbol {
+    Symbol {
+        name: String::new(),
+        kind: SymbolKind::Absent,
+        linkage: Linkage::Internal,
+        visibility: Visibility::Default,
+        facts: Facts::empty(),
+        safeguards: Safeguards::empty(),
+        align: 1,
+        section: None,
+    }
+}
+
+pub(super) fn declare(
+    module: &Snapshot<'_>,
+    pools: &Pools,
+    conventions: &[Convention],
+) -> Result<Symbols, Diagnostics> {
+    let mut declarer = Declarer::new(module, pools);
+    let mut symbols = Vec::with_capacity(conventions.len() + Runtime::ALL.len());
+    symbols.extend(module.items().zip(conventions).map(|(item, &convention)| declarer.symbol(item, convention)));
+    let mut errors = Diagnostics::new();
+    let mut of_items: Vec<_> = SymbolId::range(symbols.len()).collect();
+    let holders = holders_of_names(module, &symbols, &mut errors);
+    let mut repeats = Vec::new();
+    for (own, symbol) in of_items.iter_mut().zip(&symbols).filter(|(_, symbol)| is_exactly_named(symbol)) {
+        let holder = holders[symbol.name.as_str()];
+        if holder != *own {
+            repeats.push((std::mem::replace(own, holder), holder));
+        }
+    }
+    let aliases = alias_targets(module, &holders, &of_items, &mut errors);
+    let reused = |&runtime: &Runtime| holders.get(runtime.name()).copied().filter(|_| !runtime.has_body());
+    let reused: Vec<_> = Runtime::ALL.iter().map(reused).collect();
+    drop(holders);
+    for (repeat, holder) in repeats {
+        let repeat = std::mem::replace(&mut symbols[repeat.index()], absent());
+        if repeat.linkage == Linkage::External && !is_definition(module, holder) {
+            symbols[holder.index()].linkage = Linkage::External;
+        }
+    }
+    for (alias, target) in aliases {
+        symbols[alias.index()].kind = SymbolKind::Alias(target);
+    }
+    let mut of_runtime = Vec::new();
+    for (runtime, reused) in Runtime::ALL.iter().zip(reused) {
+        let reused = reused.filter(|own| symbols[own.index()].linkage != Linkage::Internal);
+        of_runtime.push(reused.unwrap_or(SymbolId::new(symbols.len())));
+        // A symbol that has been replaced is still there for evaluation at compile time, and is never live.
+        symbols.push(runtime.symbol(pools));
+    }
+    if errors.is_empty() { Ok(Symbols { symbols, of_items, of_runtime }) } else { Err(errors) }
+}
+
+fn is_exactly_named(symbol: &Symbol) -> bool {
+    symbol.linkage != Linkage::Internal || symbol.facts.contains(Facts::USED)
+}
+
+fn is_definition(module: &Snapshot<'_>, symbol: SymbolId) -> bool {
+    let item = ItemId::from_word(symbol.word());
+    let head = module.head(item);
+    !head.is_extern
+        || module.definition(item).is_some()
+        || module.tables.traits.find(head.traits, TraitKind::AliasOf).is_some()
+}
+
+/// The one symbol that stands for each name that the linker sees: its definition, or else its first declaration.
+fn holders_of_names<'a>(
+    module: &Snapshot<'_>,
+    symbols: &'a [Symbol],
+    errors: &mut Diagnostics,
+) -> Map<&'a str, SymbolId> {
+    let mut holders = new_map(&module.tables.arena);
+    let is_function = |symbol: &Symbol| matches!(symbol.kind, SymbolKind::Function { .. });
+    for (id, symbol) in SymbolId::range(symbols.len()).zip(symbols).filter(|(_, symbol)| is_exactly_named(symbol)) {
+        let holder = holders.entry(symbol.name.as_str()).or_insert(id);
+        let earlier = *holder;
+        let fault = if earlier == id {
+            continue;
+        } else if is_function(symbol) != is_function(&symbols[earlier.index()]) {
+            "names both a function and a global"
+        } else if !is_definition(module, id) {
+            continue;
+        } else if is_definition(module, earlier) {
+            "is defined twice"
+        } else {
+            *holder = id;
+            continue;
+        };
+        let locate = |symbol: SymbolId| module.locate_item(ItemId::from_word(symbol.word()));
+        let error = Diagnostic::error(Code::DuplicateName, format!("the linker symbol `{}` {fault}", symbol.name));
+        let error = error.at(locate(id)).with_note("the other is here", locate(earlier));
+        errors.push(error.with_remedy("rename one, or give it another `link_name`"));
+    }
+    holders
+}
+
+/// Each alias, with the definition at the end of its chain.
+fn alias_targets(
+    module: &Snapshot<'_>,
+    holders: &Map<&str, SymbolId>,
+    of_items: &[SymbolId],
+    errors: &mut Diagnostics,
+) -> Vec<(SymbolId, SymbolId)> {
+    let tables = module.tables;
+    let aliased = |item| tables.traits.text(module.head(item).traits, TraitKind::AliasOf);
+    let aliases: Vec<_> = module.items().filter(|&item| aliased(item).is_some()).collect();
+    let mut by_name = new_map(&tables.arena);
+    if !aliases.is_empty() {
+        let top_level = module.items().filter(|&item| module.head(item).parent == ItemId::NONE);
+        by_name.extend(top_level.map(|item| (module.head(item).name, of_items[item.index()])));
+    }
+    let next = |&item: &ItemId| {
+        let name = aliased(item)?;
+        by_name.get(&name).or_else(|| holders.get(&tables.names[name])).map(|symbol| ItemId::from_word(symbol.word()))
+    };
+    let mut targets = Vec::new();
+    // Where each alias that has been met leads. One that is still being followed leads nowhere, which ends a cycle.
+    let mut ends: Map<ItemId, Option<ItemId>> = new_map(&tables.arena);
+    for &alias in &aliases {
+        let (mut chain, mut end) = (Vec::new(), Some(alias));
+        while let Some(item) = end.filter(|&item| aliased(item).is_some()) {
+            chain.push(item);
+            end = ends.insert(item, None).unwrap_or_else(|| next(&item));
+        }
+        ends.extend(chain.into_iter().map(|item| (item, end)));
+        let target =
+            end.filter(|&end| module.head(end).kind == module.head(alias).kind).map(|end| of_items[end.index()]);
+        match target.filter(|&target| is_definition(module, target)) {
+            Some(target) => targets.push((of_items[alias.index()], target)),
+            None => {
+                let (name, kind) = (&tables.names[module.head(alias).name], module.head(alias).kind.spelling());
+                let message = format!("`{name}` is an alias, but not of a `{kind}` that this module defines");
+                errors.push(Diagnostic::error(Code::UnknownName, message).at(module.locate_item(alias)));
+            }
+        }
+    }
+    targets
+}
+
+struct Declarer<'a> {
+    module: &'a Snapshot<'a>,
+    pools: &'a Pools,
+    /// By type, and whether the convention changes the signature. Far fewer types exist than functions.
+    abis: Map<(TypeId, bool), FunctionAbi>,
+    /// By the text that states them.
+    features: Map<NameId, String>,
+    /// By item.
+    addressed: OnceCell<Vec<bool>>,
+}
+
+impl<'a> Declarer<'a> {
+    fn new(module: &'a Snapshot<'a>, pools: &'a Pools) -> Self {
+        let arena = &module.tables.arena;
+        Declarer { module, pools, abis: new_map(arena), features: new_map(arena), addressed: OnceCell::new() }
+    }
+
+    fn symbol(&mut self, item: ItemId, convention: Convention) -> Symbol {
+        let (head, tables) = (self.module.head(item), self.module.tables);
+        let kinds = tables.traits.kinds(head.traits);
+        let text = |kind| tables.traits.text(head.traits, kind).map(|text| &tables.names[text]);
+        let mut facts = stated(FACTS, kinds);
+        let mut align = tables.traits.integer(head.traits, TraitKind::Align).map_or(1, |align| align as u64);
+        let kind = match head.kind {
+            ItemKind::Function => self.function(head, kinds, convention, &mut facts),
+            ItemKind::Global | ItemKind::Constant | ItemKind::Option | ItemKind::EnumMember => {
+                let layout = tables.types.layout(head.ty);
+                let is_elsewhere = head.is_extern && self.module.definition(item).is_none();
+                // Storage in another object has only the alignment that its declaration states.
+                align = if is_elsewhere && kinds.has(TraitKind::Align) { align } else { align.max(layout.align) };
+                facts.set(Facts::CONSTANT, head.kind != ItemKind::Global || kinds.has(TraitKind::ReadOnly));
+                let is_zero = !head.is_extern && self.module.definition(item).is_none();
+                SymbolKind::Variable { size: layout.size, data: is_zero.then(Data::default) }
+            }
+            _ => return absent(),
+        };
+        let is_keyed = head.key != NameId::EMPTY && !head.is_extern && kinds.intersection(VISIBLE).is_empty();
+        let (name, linkage) = if is_keyed { self.key_and_linkage(item) } else { self.name_and_linkage(item, kinds) };
+        let visibility =
+            match text(TraitKind::Visibility).or(is_keyed.then_some("hidden")).filter(|_| linkage != Linkage::Internal)
+            {
+                Some("hidden") => Visibility::Hidden,
+                Some("protected") => Visibility::Protected,
+                _ => Visibility::Default,
+            };
+        facts |= if linkage == Linkage::Internal { Facts::LOCAL } else { Facts::empty() };
+        facts.set(Facts::INITIAL_EXEC, text(TraitKind::ThreadLocal).is_some());
+        let safeguards = super::protection::stated(tables, head.traits);
+        Symbol {
+            name,
+            kind,
+            linkage,
+            visibility,
+            facts,
+            safeguards,
+            align,
+            section: text(TraitKind::Section).map(str::to_owned),
+        }
+    }
+
+    /// Objects share an item of a library where they could tell copies apart: by its state, or by its address. Any other
+    /// function stays private, and so keeps the cheap convention for panics.
+    fn key_and_linkage(&self, item: ItemId) -> (String, Linkage) {
+        let (module, head) = (self.module, self.module.head(item));
+        let holds_labels = |body: &Body| body.types.ids().any(|node| matches!(body.view(node), View::LabelAddress(_)));
+        // Labels belong to one copy of their function.
+        let is_table =
+            head.kind != ItemKind::Function && module.definition(item).is_some_and(|it| holds_labels(&it.body));
+        let is_addressed = self.addressed.get_or_init(|| find_addressed(module))[item.index()];
+        let is_shared = (head.kind == ItemKind::Global || is_addressed) && !is_table;
+        (module.tables.names[head.key].to_owned(), if is_shared { Linkage::Shared } else { Linkage::Internal })
+    }
+
+    fn name_and_linkage(&self, item: ItemId, kinds: KindSet) -> (String, Linkage) {
+        let (tables, head) = (self.module.tables, self.module.head(item));
+        let (name, is_top_level) = (&tables.names[head.name], head.parent == ItemId::NONE);
+        let is_public = head.is_pub && matches!(head.kind, ItemKind::Function | ItemKind::Global);
+        let is_main = is_top_level && head.kind == ItemKind::Function && name == "main" && !head.is_linked();
+        if head.is_extern || is_main || is_public && is_top_level || !kinds.intersection(VISIBLE).is_empty() {
+            let name = tables.traits.text(head.traits, TraitKind::LinkName).map_or(name, |name| &tables.names[name]);
+            let is_copy = head.is_linked()
+                && !kinds.has(TraitKind::InlineOnly)
+                && is_definition(self.module, SymbolId::from_word(item.word()));
+            let linkage = if is_copy { Linkage::Shared } else { Linkage::External };
+            let linkage = match tables.traits.text(head.traits, TraitKind::Weak).map(|kind| &tables.names[kind]) {
+                _ if !kinds.has(TraitKind::Weak) => linkage,
+                Some("common") => Linkage::Common,
+                Some(_) if !is_copy => Linkage::Interposable,
+                _ => Linkage::Weak,
+            };
+            return (name.to_owned(), linkage);
+        }
+        if is_top_level || self.module.head(head.parent).kind == ItemKind::Function {
+            return (name.to_owned(), Linkage::Internal);
+        }
+        let chain = std::iter::successors(Some(head), |head| head.parent.some().map(|parent| self.module.head(parent)));
+        let mut path: Vec<_> = chain.map(|head| &tables.names[head.name]).collect();
+        path.extend(is_public.then_some(self.module.name));
+        path.reverse();
+        (path.join("."), if is_public { Linkage::Shared } else { Linkage::Internal })
+    }
+
+    fn function(&mut self, head: &ItemHead, kinds: KindSet, convention: Convention, facts: &mut Facts) -> SymbolKind {
+        let tables = self.module.tables;
+        let abi = (self.abis.entry((head.ty, convention == Convention::Flagged)))
+            .or_insert_with(|| lower_signature(tables, self.pools, head.ty, convention));
+        let members = tables.types.members(head.signature);
+        if !convention.returns_on_panic() {
+            *facts |= effects(abi, kinds);
+            let result = tables.traits.kinds(members[0].traits);
+            facts.set(Facts::RESULT_NO_ALIAS, result.has(TraitKind::NoAlias));
+            facts.set(Facts::RESULT_NON_NULL, result.has(TraitKind::NonNull));
+        }
+        let inline = tables.traits.find(head.traits, TraitKind::Inline);
+        facts.set(
+            Facts::MUST_INLINE,
+            inline.is_some_and(|request| request.is_must())
+                || tables.traits.text(head.traits, TraitKind::Inline).is_some(),
+        );
+        let mut parameters = Vec::new();
+        for (member, route) in members[1..].iter().zip(&abi.routes).filter(|(_, route)| route.form == Form::Direct) {
+            let table = if tables.types.kind(member.ty).is_pointer() { POINTER_FACTS } else { NUMBER_FACTS };
+            let known = stated(table, tables.traits.kinds(member.traits));
+            if !known.is_empty() {
+                parameters.resize(abi.parameters.passings.len(), ParameterFacts::empty());
+                parameters[route.first as usize] = known;
+            }
+        }
+        let features = tables.traits.text(head.traits, TraitKind::TargetFeatures);
+        let target_features = features
+            .map(|features| {
+                let for_target = || super::protection::features_for(&tables.names[features], tables.target);
+                self.features.entry(features).or_insert_with(for_target).clone()
+            })
+            .filter(|features| !features.is_empty());
+        SymbolKind::Function { signature: abi.signature, parameters, target_features }
+    }
+}
+
+/// What a function's promises mean once values that travel in memory are read and written through pointers.
+fn effects(abi: &FunctionAbi, kinds: KindSet) -> Facts {
+    let passes = |mode| abi.parameters.passings.iter().any(|passing| passing.mode() == mode);
+    let (is_pure, mut facts) = (kinds.has(TraitKind::Pure), Facts::empty());
+    if is_pure || kinds.has(TraitKind::ReadOnly) {
+        facts |= Facts::RETURNS;
+        facts.set(Facts::NO_WRITE, !abi.may_write());
+        facts.set(Facts::NO_READ, is_pure && facts.contains(Facts::NO_WRITE) && !passes(Mode::ByValue));
+    }
+    facts.set(Facts::NO_RETURN, kinds.has(TraitKind::NoReturn));
+    facts
+}
