@@ -5,21 +5,19 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use crate::config::Config;
 use crate::diag::source::SourceText;
 use crate::diag::{Code, Diagnostic, Diagnostics};
-use crate::formats::container::{self, Library};
+use crate::formats::{ModuleMaker, container};
 use crate::hir::Module;
-use crate::support::arena::{Arena, OutOfMemory};
+use crate::hir::stored::Library;
 #[doc(inline)]
 pub use crate::support::arena::{ArenaAllocator, BumpAllocator};
-
-type AllocatorFactory = dyn Fn() -> Box<dyn ArenaAllocator> + Send + Sync;
+use crate::support::arena::{ArenaPool, OutOfMemory};
 
 /// Makes modules, each in an arena of its own. Dropping a module resets its arena, and the next module reuses it.
 ///
 /// Contexts share nothing with each other.
 pub struct Context {
     config: Config,
-    new_allocator: Arc<AllocatorFactory>,
-    idle: Arc<Mutex<Vec<Arena>>>,
+    arenas: ArenaPool,
     libraries: Mutex<Vec<Library>>,
 }
 
@@ -34,18 +32,13 @@ impl Context {
         config: Config,
         new_allocator: impl Fn() -> Box<dyn ArenaAllocator> + Send + Sync + 'static,
     ) -> Context {
-        Context { config, new_allocator: Arc::new(new_allocator), idle: Arc::default(), libraries: Mutex::default() }
+        Context { config, arenas: ArenaPool::new(new_allocator), libraries: Mutex::default() }
     }
 
     /// The same arenas and libraries under other settings.
     #[doc(hidden)]
     pub fn reconfigured(&self, config: Config) -> Context {
-        Context {
-            config,
-            new_allocator: self.new_allocator.clone(),
-            idle: self.idle.clone(),
-            libraries: self.libraries().clone().into(),
-        }
+        Context { config, arenas: self.arenas.clone(), libraries: self.libraries().clone().into() }
     }
 
     /// Lets the modules that are made from now on import the `.vctlib` in `bytes`, which diagnostics call `name`.
@@ -97,14 +90,7 @@ impl Context {
     ///
     /// When the allocator has no memory.
     pub fn module(&self, name: &str) -> Result<Module, Diagnostics> {
-        let idle = self.idle.lock().unwrap_or_else(PoisonError::into_inner).pop();
-        let arena = idle.unwrap_or_else(|| Arena::new((self.new_allocator)()));
-        Module::new(
-            name,
-            self.config.target(),
-            self.libraries().clone(),
-            ArenaLease { arena: Some(arena), home: Arc::clone(&self.idle) },
-        )
+        Module::new(name, self.config.target(), self.libraries().clone(), self.arenas.lease())
     }
 
     /// Reads and verifies a module in the text format. Diagnostics and panics call the text `name`.
@@ -131,24 +117,12 @@ impl Context {
     }
 }
 
-/// A module's hold on its arena. Dropping it, after the module's columns, frees the arena whole.
-pub(crate) struct ArenaLease {
-    arena: Option<Arena>,
-    home: Arc<Mutex<Vec<Arena>>>,
-}
-
-impl ArenaLease {
-    pub(crate) fn arena(&self) -> &Arena {
-        self.arena.as_ref().expect("present until dropped")
+impl ModuleMaker for Context {
+    fn config(&self) -> &Config {
+        Context::config(self)
     }
-}
 
-impl Drop for ArenaLease {
-    fn drop(&mut self) {
-        if let Some(mut arena) = self.arena.take()
-            && arena.reset_if_unused()
-        {
-            self.home.lock().unwrap_or_else(PoisonError::into_inner).push(arena);
-        }
+    fn module(&self, name: &str) -> Result<Module, Diagnostics> {
+        Context::module(self, name)
     }
 }

@@ -4,11 +4,10 @@ use rustc_hash::FxHashMap;
 
 use super::digests::key_inside;
 use super::module::{Blame, Outcome, Progress, fail};
+use super::stored::{DeclarationNumber, ItemNumber, Library, Reference, TypeNumber};
 use super::tables::{ItemHead, ItemId, NameId, TypeId};
 use super::{Item, ItemKind, Module};
 use crate::diag::{Code, Diagnostic};
-use crate::formats::container::Library;
-use crate::formats::container::stored::{DeclarationNumber, ItemNumber, Reference, TypeNumber};
 use crate::support::table::{Id, descend};
 
 crate::id! { pub(super) struct ImportId; }

@@ -11,10 +11,10 @@ use super::digests::Digests;
 use super::generics::Substitution;
 use super::imports::{Import, Stored};
 use super::module::{Blame, Outcome, Progress};
+use super::stored::Library;
 use super::tables::{ItemId, Member, MembersId, TypeId, TypeKind};
 use super::{ItemKind, Module, replay};
 use crate::diag::{Code, Diagnostic};
-use crate::formats::container::Library;
 use crate::support::table::{Id, descend};
 
 #[derive(Default)]

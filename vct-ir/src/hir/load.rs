@@ -10,13 +10,12 @@ use super::digests::key_inside;
 use super::imports::{Import, ImportId};
 use super::module::Outcome;
 use super::replay::{self, Resolver};
+use super::stored::{
+    self, DeclarationNumber, ItemNumber, Library, PlaceNumber, Reference, Shape, TraitsNumber, TypeNumber,
+};
 use super::tables::{self, ItemId, TypeId};
 use super::{Declaration, FloatType, ItemKind, Member, Module, Signature, TraitSet, Type, TypeClass};
 use crate::diag::source::Position;
-use crate::formats::container::Library;
-use crate::formats::container::stored::{
-    self, DeclarationNumber, ItemNumber, PlaceNumber, Reference, Shape, TraitsNumber, TypeNumber,
-};
 use crate::support::table::{Id, descend, sort};
 use crate::traits::{Places, Trait, TraitKind};
 

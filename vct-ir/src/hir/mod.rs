@@ -14,6 +14,7 @@ mod module;
 mod operators;
 mod reflect;
 mod replay;
+pub(crate) mod stored;
 #[doc(hidden)]
 pub mod tables;
 mod types;
@@ -35,5 +36,5 @@ pub use module::Module;
 pub use operators::{BinaryOp, FloatType, ItemKind, Ordering, TypeClass, UnaryOp};
 pub use reflect::TypeShape;
 
-#[doc(inline)]
-pub use crate::formats::text::FORMAT_VERSION;
+/// The version of the text format that is read and written: the number in `vct 1;`.
+pub const FORMAT_VERSION: u32 = 1;

@@ -6,6 +6,8 @@ use rustc_apfloat::{Float, FloatConvert};
 use super::generics::Substitution;
 use super::handles::BodyBits;
 use super::module::{Outcome, fail};
+use super::stored::flatten::{Numbering, flatten};
+use super::stored::{self, Form, ItemNumber, PlaceNumber, TraitsNumber, TypeNumber};
 use super::tables::{self, ItemId, LabelId, TraitSetId, TypeId, TypeKind};
 use super::{
     BinaryOp, Builder, Builtin, Case, FloatType, ItemKind, Label, Local, Module, Node, Ordering, TraitSet, Type,
@@ -13,8 +15,6 @@ use super::{
 };
 use crate::diag::Code;
 use crate::diag::source::Position;
-use crate::formats::container::flatten::{Numbering, flatten};
-use crate::formats::container::stored::{self, Form, ItemNumber, PlaceNumber, TraitsNumber, TypeNumber};
 
 /// Says what the numbers in a stored body stand for.
 pub(super) trait Resolver {

@@ -4,6 +4,7 @@ mod built;
 mod errors;
 mod input;
 mod literals;
+mod llvm;
 mod reference;
 mod round_trip;
 

@@ -4,11 +4,13 @@ use std::sync::Arc;
 
 use serde_json::{Map, Value, json};
 
-use super::frame::{Kind, VERSION};
-use super::read::Library;
-use super::stored::{self, Argument, DeclarationNumber, ItemNumber, Reference, Shape, TraitsNumber, Type, TypeNumber};
 use super::unit::{Entry, Part, PartKind, Section, Unit};
 use crate::diag::Diagnostic;
+use crate::hir::stored::frame::{Kind, VERSION};
+use crate::hir::stored::library::Library;
+use crate::hir::stored::{
+    self, Argument, DeclarationNumber, ItemNumber, Reference, Shape, TraitsNumber, Type, TypeNumber,
+};
 use crate::support::table::sort_by_key;
 
 /// A type or a name is cut off after about this many bytes, since one can double at each level.

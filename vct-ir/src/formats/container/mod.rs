@@ -3,20 +3,16 @@
 //! A library (`.vctlib`) holds declarations and checked bodies, and is given to a context with
 //! [`Context::add_library`](crate::context::Context::add_library). A [`Unit`] (`.vctunit`) holds one compiled module.
 
-pub(crate) mod flatten;
-mod frame;
 mod inspect;
-mod read;
 mod select;
-pub(crate) mod stored;
 mod unit;
 mod write;
 
 #[doc(hidden)]
-pub use frame::Kind;
-pub use frame::VERSION;
+pub use crate::hir::stored::frame::Kind;
+#[doc(inline)]
+pub use crate::hir::stored::frame::VERSION;
 pub use inspect::inspect;
-pub(crate) use read::Library;
 pub use unit::{Entry, Field, Part, PartKind, Section, Unit};
 #[doc(hidden)]
 pub use unit::{UnitHead, source_hash};

@@ -3,10 +3,10 @@
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{Xxh3, xxh3_128};
 
-use super::frame::{self, Kind};
 use crate::diag::Diagnostic;
 use crate::diag::source::BYTE_ORDER_MARK;
 use crate::hir::Module;
+use crate::hir::stored::frame::{self, Kind};
 use crate::support::table::sort;
 
 /// One module, compiled for one target and one set of option values, with what a host needs to know about it.

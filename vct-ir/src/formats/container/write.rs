@@ -8,18 +8,18 @@ use std::path::Path;
 use rustc_hash::FxHashMap;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::flatten::{Numbering, flatten};
-use super::frame::{Kind, encode};
-use super::read::write_table;
 use super::select::{Selection, select};
-use super::stored::{
-    self, BodyNumber, DeclarationNumber, ItemNumber, Place, PlaceNumber, Reference, Shape, TABLES, Table, TraitsNumber,
-    TypeNumber,
-};
 use crate::config::Config;
 use crate::diag::Diagnostics;
 use crate::diag::source::{Position, input_too_large};
 use crate::formats::text::options;
+use crate::hir::stored::flatten::{Numbering, flatten};
+use crate::hir::stored::frame::{Kind, encode};
+use crate::hir::stored::library::write_table;
+use crate::hir::stored::{
+    self, BodyNumber, DeclarationNumber, ItemNumber, Place, PlaceNumber, Reference, Shape, TABLES, Table, TraitsNumber,
+    TypeNumber,
+};
 use crate::hir::tables::{ItemId, Member, MembersId, Snapshot, Tables, TraitSetId, TypeId, TypeKind};
 use crate::hir::{Digests, ItemKind, Module, binding_traits};
 use crate::support::limits::MAX_INPUT_BYTES;

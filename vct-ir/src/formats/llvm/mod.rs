@@ -31,8 +31,6 @@ mod operations;
 mod outline;
 mod reader;
 mod registers;
-#[cfg(test)]
-mod tests;
 mod types;
 mod wide;
 mod x86;
@@ -44,7 +42,7 @@ use declare::Unit;
 use outline::Outline;
 use reader::Worker;
 
-use crate::context::Context;
+use super::ModuleMaker;
 use crate::diag::Diagnostics;
 use crate::diag::source::SourceText;
 use crate::hir::Module;
@@ -58,20 +56,20 @@ const MOST_ERRORS: usize = 20;
 /// # Errors
 ///
 /// When the text is not LLVM IR, or uses what HIR cannot express.
-pub fn import_llvm(context: &Context, name: &str, text: SourceText) -> Result<Module, Diagnostics> {
+pub fn import_llvm(context: &dyn ModuleMaker, name: &str, text: SourceText) -> Result<Module, Diagnostics> {
     crate::diag::source::refuse_wide_text(name, (*text).as_ref())?;
     crate::support::float_mode::with_default(|| import(context, name, text))
 }
 
-fn import(context: &Context, name: &str, text: SourceText) -> Result<Module, Diagnostics> {
+fn import(context: &dyn ModuleMaker, name: &str, text: SourceText) -> Result<Module, Diagnostics> {
     let stem = Path::new(name).file_stem().and_then(|stem| stem.to_str());
-    let module = context.module(stem.unwrap_or("imported"))?;
+    let (module, config) = (context.module(stem.unwrap_or("imported"))?, context.config());
     let start = module.add_source(name, text.clone())?;
-    let outline = Outline::read(Cursor::new((*text).as_ref(), start), context.config().target());
+    let outline = Outline::read(Cursor::new((*text).as_ref(), start), config.target());
     match outline.and_then(|outline| Unit::declare(&module, outline)) {
         Ok(unit) if !module.has_errors() => {
-            let define = |worker: &mut _, index| Worker::define(worker, &unit.jobs[index], context.config());
-            parallel::for_each(context.config().jobs(), unit.jobs.len(), || Worker::new(&unit), define);
+            let define = |worker: &mut _, index| Worker::define(worker, &unit.jobs[index], config);
+            parallel::for_each(config.jobs(), unit.jobs.len(), || Worker::new(&unit), define);
         }
         Ok(_) => {}
         Err(fault) => fault.report(&module),

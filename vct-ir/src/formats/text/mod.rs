@@ -15,22 +15,19 @@ mod token;
 use std::io;
 
 pub use self::number::spell_float;
-use crate::context::Context;
+use super::ModuleMaker;
 use crate::diag::source::{SourceMap, SourceText, refuse_wide_text};
 use crate::diag::{Code, Diagnostic, Diagnostics};
 use crate::hir::Module;
 use crate::hir::tables::Snapshot;
 use crate::support::arena::OutOfMemory;
 
-/// The version of the text format that is read and written: the number in `vct 1;`.
-pub const FORMAT_VERSION: u32 = 1;
-
 /// Reads a module from `text`, which diagnostics call `name`. The module has been verified.
 ///
 /// # Errors
 ///
 /// The text's syntax errors or, if it has none, its other errors.
-pub fn parse(context: &Context, name: &str, text: SourceText) -> Result<Module, Diagnostics> {
+pub fn parse(context: &dyn ModuleMaker, name: &str, text: SourceText) -> Result<Module, Diagnostics> {
     let mut sources = SourceMap::default();
     let start = sources.add(name, text.clone())?;
     let locate = |(offset, error): (u32, Diagnostic)| error.at(sources.locate(start.advanced(offset as usize)));

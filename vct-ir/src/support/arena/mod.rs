@@ -8,6 +8,7 @@
 //! That keeps `Result` out of every `push`, and it bypasses the panic hook, so nothing is printed.
 
 mod bump;
+mod pool;
 
 use std::alloc::Layout;
 use std::any::Any;
@@ -18,6 +19,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use allocator_api2::alloc::{AllocError, Allocator};
 
 pub use bump::BumpAllocator;
+pub(crate) use pool::{ArenaLease, ArenaPool};
 
 /// A source of memory for one arena. libVCT asks for large chunks, one call at a time even under `-j`.
 ///

@@ -2,9 +2,9 @@
 
 use super::{Nesting, Parsed, Parser};
 use crate::diag::{Code, Diagnostic};
-use crate::formats::text::FORMAT_VERSION;
 use crate::formats::text::syntax::{ItemIndex, ItemRow, Slot, Syntax, SyntaxId};
 use crate::formats::text::token::Token;
+use crate::hir::FORMAT_VERSION;
 use crate::hir::{BinaryOp, ItemKind, TypeClass};
 use crate::support::table::{Id, Span};
 

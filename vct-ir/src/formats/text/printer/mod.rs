@@ -14,7 +14,7 @@ use std::io;
 use rustc_hash::FxHashMap;
 
 use self::names::{Name, Namespace, write_name};
-use super::FORMAT_VERSION;
+use crate::hir::FORMAT_VERSION;
 use crate::hir::ItemKind;
 use crate::hir::tables::{Body, ItemId, LabelId, Snapshot, Tables, TypeId, TypeKind, View};
 use crate::support::table::{Id, sort_by_key};

@@ -113,18 +113,18 @@ impl Kind {
 }
 
 /// The error for a container whose frame is whole.
-pub(super) fn malformed(name: &str, what: &str) -> Diagnostic {
+pub(crate) fn malformed(name: &str, what: &str) -> Diagnostic {
     Diagnostic::error(Code::MalformedContainer, format!("`{name}` is malformed: {what}")).with_remedy("build it again")
 }
 
 /// Reads a value that fills `bytes`.
-pub(super) fn decode<'a, T: serde::Deserialize<'a>>(name: &str, bytes: &'a [u8]) -> Result<T, Diagnostic> {
+pub(crate) fn decode<'a, T: serde::Deserialize<'a>>(name: &str, bytes: &'a [u8]) -> Result<T, Diagnostic> {
     match postcard::take_from_bytes(bytes) {
         Ok((value, [])) => Ok(value),
         _ => Err(malformed(name, "a row does not have the form of its table")),
     }
 }
 
-pub(super) fn encode(value: &impl serde::Serialize) -> Vec<u8> {
+pub(crate) fn encode(value: &impl serde::Serialize) -> Vec<u8> {
     postcard::to_allocvec(value).expect("every stored type has an encoding")
 }

@@ -1,8 +1,8 @@
 //! Writes a body's columns as a list of stored nodes.
 
-use super::stored::{self, Form, ItemNumber, PlaceNumber, TraitsNumber, TypeNumber};
 use crate::diag::source::Position;
 use crate::hir::TypeClass;
+use crate::hir::stored::{self, Form, ItemNumber, PlaceNumber, TraitsNumber, TypeNumber};
 use crate::hir::tables::{Body, ItemId, LabelId, LocalKind, NodeId, TraitSetId, TypeId, TypeKind, Types, View};
 
 /// Gives the things that a body mentions their numbers.

@@ -6,11 +6,11 @@ use std::sync::Arc;
 use serde::Deserialize;
 
 use super::frame::{self, Kind};
-use super::stored::{
-    self, BodyNumber, DeclarationNumber, Header, ItemNumber, Place, TABLES, Table, TraitsNumber, TypeNumber,
-};
 use crate::diag::source::SourceText;
 use crate::diag::{Code, Diagnostic};
+use crate::hir::stored::{
+    self, BodyNumber, DeclarationNumber, Header, ItemNumber, Place, TABLES, Table, TraitsNumber, TypeNumber,
+};
 use crate::traits::VOCABULARY_VERSION;
 
 const WORD: usize = size_of::<u32>();
@@ -37,7 +37,7 @@ fn word(bytes: &[u8], at: usize) -> Option<usize> {
 }
 
 /// A table is its count of rows, the end of each row, and the rows.
-pub(super) fn write_table(rows: &[Vec<u8>], out: &mut Vec<u8>) {
+pub(crate) fn write_table(rows: &[Vec<u8>], out: &mut Vec<u8>) {
     let ends = rows.iter().scan(0, |end, row| {
         *end += row.len();
         Some(*end)

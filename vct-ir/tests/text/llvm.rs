@@ -3,12 +3,12 @@
 use std::num::NonZeroUsize;
 use std::sync::Arc;
 
-use super::import_llvm;
-use crate::config::Config;
-use crate::context::Context;
-use crate::diag::{Code, Diagnostics};
-use crate::support::limits::MAX_NESTING;
-use crate::target::Target;
+use vct_ir::config::Config;
+use vct_ir::context::Context;
+use vct_ir::diag::{Code, Diagnostics};
+use vct_ir::formats::llvm::import_llvm;
+use vct_ir::support::limits::MAX_NESTING;
+use vct_ir::target::Target;
 
 const SAMPLE: &str = r#"target triple = "x86_64-pc-linux-gnu"
 %pair = type <{ i8, ptr }>
