@@ -5,7 +5,7 @@
 
 use rustc_hash::FxHashSet;
 
-use super::{Flags, Op, Operands, Row, SymbolId, Ty};
+use super::{Op, Operands, Promises, Row, SymbolId, Ty};
 use crate::target::Target;
 
 /// A compiler rewrites a call only into calls of its own family, or assumes things only of that family.
@@ -191,7 +191,9 @@ impl LibraryUse {
     #[inline]
     pub fn leaves_to_library(&self, row: Row, target: Target) -> bool {
         match row.op() {
-            op if (Op::Sin..=Op::Pow).contains(&op) => self.has_own_maths || !row.flags().contains(Flags::FAST_MATH),
+            op if (Op::Sin..=Op::Pow).contains(&op) => {
+                self.has_own_maths || !row.promises().contains(Promises::FAST_MATH)
+            }
             Op::FRem => self.has_own_maths,
             op => self.has_own_maths && op.maths_stem().is_some() && !op.is_instruction_on(target),
         }

@@ -6,6 +6,7 @@
 mod body;
 pub mod debug;
 mod evaluate;
+mod flags;
 pub mod library;
 mod op;
 mod operators;
@@ -18,7 +19,8 @@ mod wide_load;
 
 pub use body::{Block, BlockRow, Body, Link};
 pub use evaluate::{evaluate, sign_extend};
-pub use op::{Flags, Op, Operands, Predicate, Properties, SizeQuery, Update};
+pub use flags::{BranchHint, CallFlags, MemoryFlags, Promises, RowFlags};
+pub use op::{Op, Operands, Predicate, Properties, SizeQuery, Update};
 pub use operators::{predicate_of, row_of};
 pub use print::{print, print_body};
 pub use probes::{LlvmProbes, StackProbes};
@@ -27,6 +29,6 @@ pub use program::{
     Piece, Pools, Program, Referent, ReservationGroup, Signature, SignatureId, Symbol, SymbolId, SymbolKind,
     Visibility,
 };
-pub use rows::{Access, Case, Head, Origin, Row, Rows, Value};
+pub use rows::{Access, Case, Head, Origin, Prefetch, Row, Rows, Value};
 pub use ty::Ty;
 pub use wide_load::wide_load;

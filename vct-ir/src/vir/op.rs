@@ -4,8 +4,6 @@
 //! comparisons, conversions and `Select` also apply to vectors, lane by lane. *Poison* is as in LLVM: harmless until
 //! it decides a branch or an address.
 
-use bytemuck::{Pod, Zeroable};
-
 bitflags::bitflags! {
     #[derive(Clone, Copy, Debug, PartialEq, Eq)]
     pub struct Properties: u8 {
@@ -224,7 +222,7 @@ opcodes! {
     Move "move" 3 [READS WRITES EFFECT];
     /// Destination, a byte and a 64-bit length.
     Fill "fill" 3 [WRITES EFFECT];
-    /// A naturally aligned address. Atomics work on integers of 8 to 128 bits, and keep their ordering in `Flags`.
+    /// A naturally aligned address. Atomics work on integers of 8 to 128 bits, and keep their ordering in their flags.
     AtomicLoad "atomic_load" 1 [READS WRITES EFFECT];
     AtomicStore "atomic_store" 2 [READS WRITES EFFECT];
     /// An address, a value and an `Update`. Gives the old value.
@@ -292,62 +290,6 @@ impl Op {
     #[inline(always)]
     pub fn is_placed(self) -> bool {
         self >= Op::Phi
-    }
-}
-
-bitflags::bitflags! {
-    /// Eight bits whose meaning depends on the opcode.
-    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Pod, Zeroable)]
-    #[repr(transparent)]
-    pub struct Flags: u8 {
-        // On pure operations every flag is a promise, so dropping one is always right.
-        const NO_SIGNED_WRAP = 1;
-        const NO_UNSIGNED_WRAP = 1 << 1;
-        const EXACT = 1;
-        const ZERO_IS_POISON = 1;
-        const FAST_MATH = 1;
-        const IN_BOUNDS = 1;
-
-        const VOLATILE = 1;
-
-        const LIKELY = 1;
-        const UNLIKELY = 1 << 1;
-
-        /// The call returns and touches no memory.
-        const CALL_PURE = 1;
-        /// The call returns and writes no memory.
-        const CALL_READ_ONLY = 1 << 1;
-        const CALL_COLD = 1 << 2;
-        const CALL_RETURNS_TWICE = 1 << 3;
-        const CALL_INLINE = 1 << 4;
-        const CALL_NO_INLINE = 1 << 5;
-        const CALL_NO_BUILTIN = 1 << 6;
-        /// The callee cannot reach the caller's stack, as LLVM's `tail` promises.
-        const CALL_TAIL = 1 << 7;
-    }
-}
-
-impl Flags {
-    /// For a `Copy`, `Move` or `Fill` whose addresses all have this alignment.
-    pub fn with_alignment(self, align: u64) -> Flags {
-        Flags::from_bits_retain(self.bits() & 1 | (align.ilog2().min(7) as u8) << 1)
-    }
-
-    pub fn alignment(self) -> u64 {
-        1 << (self.bits() >> 1 & 7)
-    }
-
-    /// For an atomic operation. Only `CompareExchange` uses the second ordering.
-    pub fn for_atomic(ordering: crate::hir::Ordering, on_failure: crate::hir::Ordering) -> Flags {
-        Flags::from_bits_retain((ordering as u8) << 1 | (on_failure as u8) << 4)
-    }
-
-    pub fn ordering(self) -> crate::hir::Ordering {
-        crate::hir::Ordering::ALL[usize::from(self.bits() >> 1 & 7)]
-    }
-
-    pub fn failure_ordering(self) -> crate::hir::Ordering {
-        crate::hir::Ordering::ALL[usize::from(self.bits() >> 4 & 7)]
     }
 }
 

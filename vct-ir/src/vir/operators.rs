@@ -36,7 +36,7 @@ pub fn row_of(op: BinaryOp, ty: Ty, is_signed: bool) -> Row {
         BinaryOp::BitXor => [Op::Xor; 3],
         _ => {
             let compare = if ty.is_float() { Op::FCompare } else { Op::Compare };
-            return Row::new(compare, Ty::BOOL, []).with_word(2, predicate_of(op, ty, is_signed).bits());
+            return Row::new(compare, Ty::BOOL, []).with_predicate(predicate_of(op, ty, is_signed));
         }
     };
     let integer = if is_signed { signed } else { unsigned };

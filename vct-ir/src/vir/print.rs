@@ -2,7 +2,10 @@
 
 use std::io::{self, Write};
 
-use super::{Body, Flags, Op, Passing, Pools, Program, Properties, Row, Symbol, SymbolKind, Ty, Value, sign_extend};
+use super::{
+    Body, BranchHint, CallFlags, MemoryFlags, Op, Passing, Pools, Program, Promises, Properties, Row, RowFlags, Symbol,
+    SymbolKind, Ty, Value, sign_extend,
+};
 use crate::support::table::Id;
 
 pub fn print(program: &Program, out: &mut dyn Write) -> io::Result<()> {
@@ -110,15 +113,21 @@ impl Printer<'_> {
 }
 
 fn modifiers(row: Row) -> String {
-    let names: &[(Flags, &str)] = match row.op() {
-        Op::Compare => return format!(" {}", row.predicate().integer_name()),
-        Op::FCompare => return format!(" {}", row.predicate().float_name()),
-        Op::Add | Op::Sub | Op::Mul | Op::Shl => &[(Flags::NO_SIGNED_WRAP, " nsw"), (Flags::NO_UNSIGNED_WRAP, " nuw")],
-        Op::UDiv | Op::SDiv | Op::LShr | Op::AShr => &[(Flags::EXACT, " exact")],
-        Op::Load | Op::Store | Op::Copy | Op::Move | Op::Fill | Op::Asm => &[(Flags::VOLATILE, " volatile")],
-        Op::Call => &[(Flags::CALL_TAIL, " tail")],
-        Op::Branch => &[(Flags::LIKELY, " likely"), (Flags::UNLIKELY, " unlikely")],
-        _ => &[],
-    };
-    names.iter().filter(|(flag, _)| row.flags().contains(*flag)).map(|&(_, name)| name).collect()
+    fn words<F: RowFlags>(flags: F, names: &[(F, &str)]) -> String {
+        names.iter().filter(|(flag, _)| flags.contains(*flag)).map(|&(_, name)| name).collect()
+    }
+    match row.op() {
+        Op::Compare => format!(" {}", row.predicate().integer_name()),
+        Op::FCompare => format!(" {}", row.predicate().float_name()),
+        Op::Add | Op::Sub | Op::Mul | Op::Shl => {
+            words(row.promises(), &[(Promises::NO_SIGNED_WRAP, " nsw"), (Promises::NO_UNSIGNED_WRAP, " nuw")])
+        }
+        Op::UDiv | Op::SDiv | Op::LShr | Op::AShr => words(row.promises(), &[(Promises::EXACT, " exact")]),
+        Op::Load | Op::Store | Op::Copy | Op::Move | Op::Fill | Op::Asm => {
+            words(row.memory_flags(), &[(MemoryFlags::VOLATILE, " volatile")])
+        }
+        Op::Call => words(row.call_flags(), &[(CallFlags::TAIL, " tail")]),
+        Op::Branch => words(row.hint(), &[(BranchHint::LIKELY, " likely"), (BranchHint::UNLIKELY, " unlikely")]),
+        _ => String::new(),
+    }
 }

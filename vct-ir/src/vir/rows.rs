@@ -3,11 +3,12 @@
 use bytemuck::{Contiguous, Pod, Zeroable};
 
 use super::{
-    AliasClass, AsmId, BytesId, Flags, Op, Operands, Pools, Predicate, SignatureId, SizeQuery, SymbolId, Ty, Update,
+    AliasClass, AsmId, BranchHint, BytesId, CallFlags, MemoryFlags, Op, Operands, Pools, Predicate, Promises, RowFlags,
+    SignatureId, SizeQuery, SymbolId, Ty, Update,
 };
 use crate::hir::tables::LocalId;
 use crate::support::arena::Arena;
-use crate::support::table::{Column, List, Span};
+use crate::support::table::{Column, Id, List, Span};
 
 crate::id! {
     /// An instruction, which is also its result.
@@ -20,16 +21,11 @@ crate::id! {
 #[repr(C, align(4))]
 pub struct Head {
     op: u8,
-    pub flags: Flags,
+    flags: u8,
     pub ty: Ty,
 }
 
 impl Head {
-    #[inline(always)]
-    pub fn new(op: Op, ty: Ty, flags: Flags) -> Head {
-        Head { op: op as u8, flags, ty }
-    }
-
     #[inline(always)]
     pub fn op(self) -> Op {
         Op::from_integer(self.op).unwrap_or(Op::Nop)
@@ -45,6 +41,67 @@ impl Head {
     pub fn is_placed(self) -> bool {
         self.op >= Op::Phi as u8
     }
+
+    #[inline(always)]
+    #[track_caller]
+    fn flags<F: RowFlags>(self) -> F {
+        debug_assert!(F::belong_to(self.op()), "`{}` has no flags of this kind", self.op().name());
+        F::from_bits_retain(self.flags)
+    }
+
+    #[inline(always)]
+    #[track_caller]
+    pub fn set_flags<F: RowFlags>(&mut self, flags: F) {
+        debug_assert!(F::belong_to(self.op()), "`{}` has no flags of this kind", self.op().name());
+        self.flags = flags.bits();
+    }
+
+    #[inline(always)]
+    pub fn add_flags<F: RowFlags>(&mut self, flags: F) {
+        self.set_flags(self.flags::<F>().union(flags));
+    }
+
+    #[inline(always)]
+    pub fn remove_flags<F: RowFlags>(&mut self, flags: F) {
+        self.set_flags(self.flags::<F>().difference(flags));
+    }
+
+    /// Keeps only the flags that `other`, which has the same opcode, has too.
+    #[inline(always)]
+    pub fn keep_flags_of(&mut self, other: Head) {
+        debug_assert!(self.op == other.op);
+        self.flags &= other.flags;
+    }
+
+    /// Of a pure row.
+    #[inline(always)]
+    pub fn promises(self) -> Promises {
+        self.flags()
+    }
+
+    /// Of a `Call`.
+    #[inline(always)]
+    pub fn call_flags(self) -> CallFlags {
+        self.flags()
+    }
+
+    /// Of a `Branch`.
+    #[inline(always)]
+    pub fn hint(self) -> BranchHint {
+        self.flags()
+    }
+
+    /// Of a memory operation or an `Asm`.
+    #[inline(always)]
+    pub fn is_volatile(self) -> bool {
+        self.flags::<MemoryFlags>().contains(MemoryFlags::VOLATILE)
+    }
+
+    /// Whether it is a call that may return twice. It has no branch, so that many rows can be asked at once.
+    #[inline(always)]
+    pub fn returns_twice(self) -> bool {
+        (self.op == Op::Call as u8) & (self.flags & CallFlags::RETURNS_TWICE.bits() != 0)
+    }
 }
 
 /// One instruction, apart from its pool entries: the sixteen bytes that passes read.
@@ -52,7 +109,7 @@ impl Head {
 #[repr(C)]
 pub struct Row {
     pub head: Head,
-    pub words: [u32; 3],
+    words: [u32; 3],
 }
 
 /// The alignment and the alias class of a load or a store.
@@ -74,11 +131,14 @@ impl Access {
     pub fn class(self) -> AliasClass {
         AliasClass::from_word(self.0 >> 5)
     }
+}
 
-    #[inline]
-    pub fn word(self) -> u32 {
-        self.0
-    }
+/// What a `Prefetch` says of the access to come.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Prefetch {
+    pub is_for_writing: bool,
+    /// From 0, for data that is used once, to 3.
+    pub locality: u32,
 }
 
 /// One value of a `Switch`, and the index of the successor that it goes to.
@@ -106,17 +166,34 @@ impl Row {
     #[inline(always)]
     pub fn new<const N: usize>(op: Op, ty: Ty, operands: [Value; N]) -> Row {
         let words = std::array::from_fn(|index| operands.get(index).map_or(0, |operand| operand.0));
-        Row { head: Head::new(op, ty, Flags::empty()), words }
+        Row { head: Head { op: op as u8, flags: 0, ty }, words }
     }
 
     #[inline(always)]
-    pub fn with_flags(mut self, flags: Flags) -> Row {
-        self.head.flags = flags;
+    #[track_caller]
+    pub fn with_flags(mut self, flags: impl RowFlags) -> Row {
+        self.head.set_flags(flags);
         self
     }
 
     #[inline(always)]
-    pub fn with_word(mut self, index: usize, word: u32) -> Row {
+    pub fn without_flags(mut self) -> Row {
+        self.head.flags = 0;
+        self
+    }
+
+    /// Hashes what the row computes, leaving its flags out.
+    #[inline(always)]
+    pub fn hash_without_flags(self) -> u64 {
+        let head = u64::from(bytemuck::cast::<_, u32>(self.without_flags().head));
+        let [first, second, third] = self.words.map(u64::from);
+        let product = u128::from((first | second << 32) ^ 0x243f_6a88_85a3_08d3)
+            * u128::from((head | third << 32) ^ 0x9e37_79b9_7f4a_7c15);
+        product as u64 ^ (product >> 64) as u64
+    }
+
+    #[inline(always)]
+    fn with_word(mut self, index: usize, word: u32) -> Row {
         self.words[index] = word;
         self
     }
@@ -143,10 +220,76 @@ impl Row {
         self
     }
 
+    /// The row with one of the operands that it keeps in itself replaced.
+    #[inline(always)]
+    pub fn with_operand(self, index: usize, operand: Value) -> Row {
+        debug_assert!(matches!(self.head.operands(), Operands::Fixed(count) if index < count.into()));
+        self.with_word(index, operand.0)
+    }
+
+    /// The row with its first two operands exchanged.
+    #[inline(always)]
+    pub fn commuted(self) -> Row {
+        self.with_operand(0, self.operand(1)).with_operand(1, self.operand(0))
+    }
+
     /// The low bits of `bits` as a scalar of at most 64 bits.
     #[inline]
     pub fn constant(ty: Ty, bits: u64) -> Row {
         Row::new(Op::Const, ty, []).with_pair(0, bits & ty.mask())
+    }
+
+    #[inline]
+    pub fn wide_constant(ty: Ty, bytes: BytesId) -> Row {
+        Row::new(Op::WideConst, ty, []).with_word(0, bytes.word())
+    }
+
+    #[inline]
+    pub fn text(bytes: BytesId) -> Row {
+        Row::new(Op::Text, Ty::PTR, []).with_word(0, bytes.word())
+    }
+
+    #[inline]
+    pub fn parameter(ty: Ty, index: usize) -> Row {
+        Row::new(Op::Parameter, ty, []).with_word(0, index as u32)
+    }
+
+    pub fn label_address(successor: u32) -> Row {
+        Row::new(Op::LabelAddress, Ty::PTR, []).with_word(0, successor)
+    }
+
+    pub fn frame_address(frames_up: u32) -> Row {
+        Row::new(Op::FrameAddress, Ty::PTR, []).with_word(0, frames_up)
+    }
+
+    pub fn return_address(frames_up: u32) -> Row {
+        Row::new(Op::ReturnAddress, Ty::PTR, []).with_word(0, frames_up)
+    }
+
+    pub fn stack_allocate(size: Value, align: u32) -> Row {
+        Row::new(Op::StackAllocate, Ty::PTR, [size]).with_word(1, align)
+    }
+
+    pub fn prefetch(address: Value, Prefetch { is_for_writing, locality }: Prefetch) -> Row {
+        Row::new(Op::Prefetch, Ty::VOID, [address]).with_word(1, is_for_writing.into()).with_word(2, locality)
+    }
+
+    pub fn shuffle(ty: Ty, vectors: [Value; 2], mask: BytesId) -> Row {
+        Row::new(Op::Shuffle, ty, vectors).with_word(2, mask.word())
+    }
+
+    pub fn atomic_update(ty: Ty, address: Value, operand: Value, update: Update) -> Row {
+        Row::new(Op::AtomicUpdate, ty, [address, operand]).with_word(2, update as u32)
+    }
+
+    pub fn object_size(address: Value, query: SizeQuery) -> Row {
+        Row::new(Op::ObjectSize, Ty::I64, [address]).with_word(1, query.bits())
+    }
+
+    /// One of the several results of a `Call` or an `Asm`.
+    #[inline]
+    pub fn result(ty: Ty, of: Value, index: usize) -> Row {
+        Row::new(Op::Result, ty, [of]).with_word(1, index as u32)
     }
 
     #[inline]
@@ -196,8 +339,23 @@ impl Row {
     }
 
     #[inline(always)]
-    pub fn flags(self) -> Flags {
-        self.head.flags
+    pub fn promises(self) -> Promises {
+        self.head.flags()
+    }
+
+    #[inline(always)]
+    pub fn memory_flags(self) -> MemoryFlags {
+        self.head.flags()
+    }
+
+    #[inline(always)]
+    pub fn call_flags(self) -> CallFlags {
+        self.head.flags()
+    }
+
+    #[inline(always)]
+    pub fn hint(self) -> BranchHint {
+        self.head.flags()
     }
 
     /// An operand that is kept in the row itself.
@@ -269,6 +427,17 @@ impl Row {
         Predicate::from_bits_retain(self.words[2])
     }
 
+    #[inline(always)]
+    pub fn with_predicate(self, predicate: Predicate) -> Row {
+        debug_assert!(matches!(self.op(), Op::Compare | Op::FCompare));
+        self.with_word(2, predicate.bits())
+    }
+
+    /// Of a `Prefetch`.
+    pub fn prefetch_kind(self) -> Prefetch {
+        Prefetch { is_for_writing: self.words[1] != 0, locality: self.words[2] }
+    }
+
     /// Of a `Shuffle`.
     pub fn shuffle_mask(self) -> BytesId {
         BytesId::from_word(self.words[2])
@@ -280,10 +449,16 @@ impl Row {
         Access(self.words[2])
     }
 
+    #[inline]
+    pub fn with_access(self, access: Access) -> Row {
+        debug_assert!(matches!(self.op(), Op::Load | Op::Store));
+        self.with_word(2, access.0)
+    }
+
     /// Of a memory operation or an `Asm`.
     #[inline(always)]
     pub fn is_volatile(self) -> bool {
-        self.head.flags.contains(Flags::VOLATILE)
+        self.head.is_volatile()
     }
 
     /// Of an `AtomicUpdate`.
@@ -305,6 +480,17 @@ impl Row {
     #[inline]
     pub fn signature(self) -> SignatureId {
         SignatureId::from_word(self.words[2])
+    }
+
+    #[inline]
+    pub fn with_signature(self, signature: SignatureId) -> Row {
+        debug_assert!(self.op() == Op::Call);
+        self.with_word(2, signature.word())
+    }
+
+    pub fn with_asm(self, asm: AsmId) -> Row {
+        debug_assert!(self.op() == Op::Asm);
+        self.with_word(2, asm.word())
     }
 
     /// Of an `Asm`.
@@ -329,6 +515,12 @@ impl Row {
         self.with_word(0, list.start).with_word(1, list.len)
     }
 
+    /// The row with its pooled operands copied to `list`, where a phi has no room to grow.
+    #[inline(always)]
+    pub fn with_copied_list(self, list: Span) -> Row {
+        self.with_list(list).with_word(2, if self.op() == Op::Phi { 0 } else { self.words[2] })
+    }
+
     /// Where the cases of a `Switch` are.
     #[inline]
     pub fn case_list(self) -> Span {
@@ -344,7 +536,7 @@ impl Row {
 #[derive(Clone)]
 pub struct Rows {
     pub heads: Column<Value, Head>,
-    pub words: Column<Value, [u32; 3]>,
+    words: Column<Value, [u32; 3]>,
     pub origins: Column<Value, Origin>,
     pub pool: List<Value>,
     pub cases: List<Case>,
@@ -413,6 +605,24 @@ impl Rows {
         Value(self.words[value][index])
     }
 
+    /// Replaces an operand that is kept in the row itself.
+    #[inline(always)]
+    pub fn set_operand(&mut self, value: Value, index: usize, operand: Value) {
+        self.words[value][index] = operand.0;
+    }
+
+    /// Where a phi's operands are, and how many fit there. Zero means that no more do.
+    #[inline(always)]
+    pub fn phi_room(&self, phi: Value) -> (Span, u32) {
+        let [start, len, capacity] = self.words[phi];
+        (Span { start, len }, capacity)
+    }
+
+    #[inline(always)]
+    pub fn set_phi_room(&mut self, phi: Value, list: Span, capacity: u32) {
+        self.words[phi] = [list.start, list.len, capacity];
+    }
+
     #[inline(always)]
     pub fn operands(&self, value: Value) -> &[Value] {
         let words = &self.words[value];
@@ -430,6 +640,28 @@ impl Rows {
             Operands::Fixed(count) => bytemuck::cast_slice_mut(&mut words[..usize::from(count)]),
             Operands::Pooled => &mut self.pool[Span { start: words[0], len: words[1] }.range()],
         }
+    }
+
+    /// The first placed row from `start` on that has a wanted operand. This reads the columns in order, and not the
+    /// blocks, which is several times quicker where few rows have one.
+    #[inline(always)]
+    pub fn find_user(&self, start: usize, is_wanted: impl Fn(Value) -> bool) -> Option<Value> {
+        let has_one = |(head, words): (&Head, &[u32; 3])| {
+            let is_wanted_word = |index: usize| is_wanted(Value::from_word(words[index]));
+            head.is_placed()
+                && match head.operands() {
+                    Operands::Fixed(0) => false,
+                    // Reading the first twice is cheaper than a branch on how many there are.
+                    Operands::Fixed(count) => {
+                        is_wanted_word(0) | is_wanted_word(usize::from(count > 1)) || count == 3 && is_wanted_word(2)
+                    }
+                    Operands::Pooled => self.pool[Span { start: words[0], len: words[1] }.range()]
+                        .iter()
+                        .any(|&operand| is_wanted(operand)),
+                }
+        };
+        let found = self.heads.rows()[start..].iter().zip(&self.words.rows()[start..]).position(has_one);
+        found.map(|index| Value::new(start + index))
     }
 
     /// The row that stands for `value` now.

@@ -1,7 +1,7 @@
 //! Says what each pure operation on scalars is in C, such that no operand makes it undefined where VIR has a result
 //! or poison.
 
-use vct_ir::vir::{Flags, Op, Predicate, Row, Ty, Value};
+use vct_ir::vir::{Op, Predicate, Promises, Row, Ty, Value};
 
 use super::function::Function;
 use super::literals::{Long, Plus};
@@ -70,7 +70,7 @@ impl Function<'_> {
 
     fn template(&self, row: Row, ty: Ty, is_never_poison: bool) -> Option<&'static str> {
         let cannot_overflow =
-            is_never_poison && row.flags().contains(Flags::NO_SIGNED_WRAP) && (ty == Ty::I32 || ty == Ty::I64);
+            is_never_poison && row.promises().contains(Promises::NO_SIGNED_WRAP) && (ty == Ty::I32 || ty == Ty::I64);
         let is_small = |count| self.body.constant(count).is_some_and(|count| count < 31);
         let rotates = || row.operand(0) == row.operand(1) && !has_spare_bits(ty);
         Some(match row.op() {
@@ -196,7 +196,7 @@ impl Function<'_> {
 
     /// An address that may leave its object is computed on integers.
     fn address(&mut self, row: Row) {
-        let is_in_bounds = row.flags().contains(Flags::IN_BOUNDS) && self.body.op(row.operand(0)) != Op::Const;
+        let is_in_bounds = row.promises().contains(Promises::IN_BOUNDS) && self.body.op(row.operand(0)) != Op::Const;
         self.expand(if is_in_bounds { "$a" } else { "(ptr)((u64)$a" }, row);
         match (row.op(), row.stride()) {
             (Op::Offset, _) => self.out.put(Plus(row.displacement())),
@@ -233,7 +233,7 @@ fn keeps_spare_bits_clear(op: Op) -> bool {
 }
 
 fn bit_template(row: Row, ty: Ty) -> &'static str {
-    let ignores_zero = row.flags().contains(Flags::ZERO_IS_POISON);
+    let ignores_zero = row.promises().contains(Promises::ZERO_IS_POISON);
     let by_width = match row.op() {
         Op::Clz if ignores_zero => ["__builtin_clz($a|1)-$p", "__builtin_clzl($a|1)-$p", "CLZ128($a|1)-$p"],
         Op::Ctz if ignores_zero => ["__builtin_ctz($a|$l)", "__builtin_ctzl($a|$l)", "CTZ128($a|$l)"],

@@ -2,7 +2,7 @@
 
 use vct_ir::support::table::Id;
 use vct_ir::vir::library::{Family, Precision};
-use vct_ir::vir::{Facts, Flags, Mode, Op, Passing, Signature, SymbolId, Ty, Value};
+use vct_ir::vir::{CallFlags, Facts, Mode, Op, Passing, Signature, SymbolId, Ty, Value};
 
 use super::function::Function;
 use super::template::mask;
@@ -151,7 +151,7 @@ impl Function<'_> {
 
     fn invoke(&mut self, call: Value, signature: Signature<'_>, direct: Option<SymbolId>) {
         let module = self.module;
-        let may_be_builtin = !self.body.row(call).flags().contains(Flags::CALL_NO_BUILTIN);
+        let may_be_builtin = !self.body.row(call).call_flags().contains(CallFlags::NO_BUILTIN);
         let builtin = direct.filter(|_| may_be_builtin).and_then(|callee| module.library[callee.index()]);
         let mut closing = ")";
         match direct {

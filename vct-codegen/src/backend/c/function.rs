@@ -8,7 +8,8 @@ use std::{io, iter};
 use vct_ir::support::table::{sort, sort_by_key};
 use vct_ir::vir::debug::FileId;
 use vct_ir::vir::{
-    Block, Body, Facts, Flags, Link, Op, ParameterFacts, Properties, Signature, SymbolId, SymbolKind, Ty, Value,
+    Block, Body, BranchHint, CallFlags, Facts, Link, Op, ParameterFacts, Properties, Signature, SymbolId, SymbolKind,
+    Ty, Value,
 };
 use vct_opt::ssa::frame::Frame;
 
@@ -97,10 +98,10 @@ impl Function<'_> {
     fn analyse(&mut self) {
         let body = self.body;
         for call in body.values().filter(|&value| body.op(value) == Op::Call) {
-            let flags = body.row(call).flags();
+            let flags = body.row(call).call_flags();
             let facts = body.callee(call).map_or(Facts::empty(), |callee| self.module.program.symbol(callee).facts);
             self.calls_returning_twice |=
-                flags.contains(Flags::CALL_RETURNS_TWICE) || facts.contains(Facts::RETURNS_TWICE);
+                flags.contains(CallFlags::RETURNS_TWICE) || facts.contains(Facts::RETURNS_TWICE);
         }
         self.scratch.decisive.find(body);
         self.has_large_prologue = self.lay_out_frame();
@@ -221,9 +222,9 @@ impl Function<'_> {
             (_, []) => self.out.put("__builtin_unreachable();"),
             // gcc guesses that a `goto` is not taken, so both arms have one even where one could fall through.
             (Op::Branch, &[taken, other]) => {
-                let template = match row.flags() {
-                    Flags::LIKELY => "if(__builtin_expect($a,1))",
-                    Flags::UNLIKELY => "if(__builtin_expect($a,0))",
+                let template = match row.hint() {
+                    BranchHint::LIKELY => "if(__builtin_expect($a,1))",
+                    BranchHint::UNLIKELY => "if(__builtin_expect($a,0))",
                     _ => "if($a)",
                 };
                 self.expand(template, row);

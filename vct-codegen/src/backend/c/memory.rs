@@ -29,8 +29,10 @@ impl Function<'_> {
             Op::Store => self.store(row),
             Op::Copy | Op::Move | Op::Fill => self.bulk(row),
             Op::AtomicLoad | Op::AtomicStore | Op::AtomicUpdate | Op::CompareExchange => self.atomic(row),
-            Op::Fence => put!(self.out, "__atomic_thread_fence(", ordering_name(row.flags().ordering()), ")"),
-            Op::SignalFence => put!(self.out, "__atomic_signal_fence(", ordering_name(row.flags().ordering()), ")"),
+            Op::Fence => put!(self.out, "__atomic_thread_fence(", ordering_name(row.memory_flags().ordering()), ")"),
+            Op::SignalFence => {
+                put!(self.out, "__atomic_signal_fence(", ordering_name(row.memory_flags().ordering()), ")")
+            }
             Op::StackAllocate if row.slot_align() <= STACK_ALIGNMENT => {
                 self.expand("__builtin_alloca(PROBED($a))", row)
             }
@@ -50,7 +52,8 @@ impl Function<'_> {
             }
             Op::Prefetch => {
                 self.expand("__builtin_prefetch($a,", row);
-                put!(self.out, row.words[1], ",", row.words[2], ")");
+                let kind = row.prefetch_kind();
+                put!(self.out, u32::from(kind.is_for_writing), ",", kind.locality, ")");
             }
             Op::FrameAddress => put!(self.out, "__builtin_frame_address(", row.number(), ")"),
             Op::ReturnAddress => put!(self.out, "__builtin_return_address(", row.number(), ")"),
@@ -136,7 +139,7 @@ impl Function<'_> {
         if ty.bits() == 128 {
             return self.expand(wide_atomic(row), row);
         }
-        let (ordering, on_failure) = (row.flags().ordering(), row.flags().failure_ordering());
+        let (ordering, on_failure) = (row.memory_flags().ordering(), row.memory_flags().failure_ordering());
         let (before, operands) = match row.op() {
             Op::AtomicLoad => ("__atomic_load_n", "$a,"),
             Op::AtomicStore => ("__atomic_store_n", "$a,$b,"),

@@ -1,7 +1,7 @@
 //! Calls and inline assembly.
 
 use vct_ir::vir::library::Family;
-use vct_ir::vir::{Flags, Op, Row, Signature, Ty, Value};
+use vct_ir::vir::{CallFlags, Op, Row, Signature, Ty, Value};
 
 use super::function::Printer;
 use super::signature::{FunctionType, Results, memory_attribute, parameters};
@@ -10,12 +10,12 @@ use super::syntax::{Element, Quoted, Type};
 use crate::backend::text::{Buffer, Names, Print, is_replaceable_self_call};
 use crate::put;
 
-const CALL_ATTRIBUTES: [(Flags, &str); 5] = [
-    (Flags::CALL_PURE.union(Flags::CALL_READ_ONLY), " willreturn"),
-    (Flags::CALL_COLD, " cold"),
-    (Flags::CALL_RETURNS_TWICE, " returns_twice"),
-    (Flags::CALL_NO_INLINE, " noinline"),
-    (Flags::CALL_NO_BUILTIN, " nobuiltin"),
+const CALL_ATTRIBUTES: [(CallFlags, &str); 5] = [
+    (CallFlags::PURE.union(CallFlags::READ_ONLY), " willreturn"),
+    (CallFlags::COLD, " cold"),
+    (CallFlags::RETURNS_TWICE, " returns_twice"),
+    (CallFlags::NO_INLINE, " noinline"),
+    (CallFlags::NO_BUILTIN, " nobuiltin"),
 ];
 
 /// The stack object from which a call passes a spilled argument.
@@ -31,9 +31,9 @@ pub(super) fn spill_slot_name(call: Value, argument: usize) -> impl Print {
 
 impl<'a> Printer<'a> {
     pub(super) fn call(&mut self, call: Value, row: Row) {
-        let (values, signature, flags) = (self.values, self.call_signature(row), row.flags());
+        let (values, signature, flags) = (self.values, self.call_signature(row), row.call_flags());
         let (&callee, arguments) = self.body.operands(call).split_first().expect("a call has a callee");
-        let mut is_tail = flags.contains(Flags::CALL_TAIL);
+        let mut is_tail = flags.contains(CallFlags::TAIL);
         for (index, _) in parameters(signature).enumerate().filter(|(_, parameter)| parameter.is_spilled) {
             let slot = spill_slot_name(call, index);
             put!(self.out, " store ", values.typed(arguments[index]), ", ptr ", slot, ", align 16\n");
@@ -55,8 +55,8 @@ impl<'a> Printer<'a> {
         });
         self.out.put(")");
         put_words(flags, &CALL_ATTRIBUTES, self.out);
-        if flags.intersects(Flags::CALL_PURE | Flags::CALL_READ_ONLY) {
-            self.out.put(memory_attribute(signature, !flags.contains(Flags::CALL_PURE)));
+        if flags.intersects(CallFlags::PURE | CallFlags::READ_ONLY) {
+            self.out.put(memory_attribute(signature, !flags.contains(CallFlags::PURE)));
         }
         self.out.put("\n");
         if self.is_builtin_allocation(call, signature) {

@@ -1,6 +1,6 @@
 //! A function's definition: its stack objects, blocks, phis and terminators.
 
-use vct_ir::vir::{Block, Body, Flags, Op, Row, Signature, SymbolId, Value};
+use vct_ir::vir::{Block, Body, BranchHint, Op, Row, Signature, SymbolId, Value};
 use vct_opt::ssa::frame::Frame;
 
 use super::calls::spill_slot_name;
@@ -148,9 +148,9 @@ impl Printer<'_> {
         let successors = self.body.successors(block);
         put!(self.out, " br i1 ", self.values.name(row.operand(0)));
         put!(self.out, ", label ", Label(successors[0].block), ", label ", Label(successors[1].block));
-        if row.flags().contains(Flags::LIKELY) {
+        if row.hint().contains(BranchHint::LIKELY) {
             self.out.put(LIKELY);
-        } else if row.flags().contains(Flags::UNLIKELY) {
+        } else if row.hint().contains(BranchHint::UNLIKELY) {
             self.out.put(UNLIKELY);
         }
         self.out.put("\n");

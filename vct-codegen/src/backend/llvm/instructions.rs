@@ -1,7 +1,7 @@
 //! Chooses how each opcode is printed, and prints those that are one plain LLVM instruction.
 
 use vct_ir::target::Target;
-use vct_ir::vir::{Block, Flags, Op, Row, Ty, Value};
+use vct_ir::vir::{Block, Op, Promises, Row, Ty, Value};
 
 use super::function::Printer;
 use super::intrinsics::Intrinsic;
@@ -23,12 +23,12 @@ impl Printer<'_> {
             Add | Sub | Mul if self.take_from_overflow_test(value, row) => {}
             Add | Sub | Mul | Shl => {
                 let wrapping = ["", " nsw", " nuw", " nuw nsw"];
-                let promises = row.flags() & (Flags::NO_SIGNED_WRAP | Flags::NO_UNSIGNED_WRAP);
+                let promises = row.promises() & (Promises::NO_SIGNED_WRAP | Promises::NO_UNSIGNED_WRAP);
                 self.binary(value, row, wrapping[usize::from(promises.bits())]);
             }
-            UDiv | SDiv | LShr | AShr => self.binary(value, row, word_if(row, Flags::EXACT, " exact")),
+            UDiv | SDiv | LShr | AShr => self.binary(value, row, word_if(row, Promises::EXACT, " exact")),
             URem | SRem | And | Or | Xor => self.binary(value, row, ""),
-            FMin | FMax if !row.flags().contains(Flags::FAST_MATH) || row.ty().bits() == 128 => {
+            FMin | FMax if !row.promises().contains(Promises::FAST_MATH) || row.ty().bits() == 128 => {
                 self.float_extreme(value, row);
             }
             FRem | Sqrt | Floor | Ceil | FTrunc | Round | RoundEven | Fma | Sin | Cos | Exp | Exp2 | Log | Log2
@@ -43,7 +43,7 @@ impl Printer<'_> {
             Freeze => self.unary(value, row, ""),
             Compare => self.compare(value, row, "icmp", row.predicate().integer_name()),
             FCompare => {
-                let keyword = if row.flags().contains(Flags::FAST_MATH) { "fcmp fast" } else { "fcmp" };
+                let keyword = if row.promises().contains(Promises::FAST_MATH) { "fcmp fast" } else { "fcmp" };
                 self.compare(value, row, keyword, row.predicate().float_name());
             }
             Bswap if !row.ty().bits().is_multiple_of(16) => self.swap_odd_bytes(value, row),
@@ -164,7 +164,7 @@ impl Printer<'_> {
 
     fn address(&mut self, value: Value, row: Row) {
         self.assign(value);
-        if row.flags().contains(Flags::IN_BOUNDS) {
+        if row.promises().contains(Promises::IN_BOUNDS) {
             self.out.put("getelementptr inbounds ");
         } else {
             self.out.put("getelementptr ");
@@ -179,10 +179,10 @@ impl Printer<'_> {
     }
 }
 
-fn word_if(row: Row, flag: Flags, word: &'static str) -> &'static str {
-    if row.flags().contains(flag) { word } else { "" }
+fn word_if(row: Row, flag: Promises, word: &'static str) -> &'static str {
+    if row.promises().contains(flag) { word } else { "" }
 }
 
 fn fast_math(row: Row) -> &'static str {
-    word_if(row, Flags::FAST_MATH, " fast")
+    word_if(row, Promises::FAST_MATH, " fast")
 }

@@ -1,7 +1,7 @@
 //! The operations that are calls in LLVM: of its intrinsics, or of the maths library.
 
 use vct_ir::support::table::Id;
-use vct_ir::vir::{Flags, Op, Operands, Row, Ty, Value};
+use vct_ir::vir::{Op, Operands, Promises, Row, Ty, Value};
 
 use super::Module;
 use super::function::{POISON, Printer};
@@ -137,7 +137,7 @@ impl Printer<'_> {
         self.open_intrinsic(Intrinsic::Pure { op, result: row.ty(), operand: self.body.ty(row.operand(0)) }, flags);
         self.typed_operands(value);
         if takes_poison_flag(op) {
-            let is_poison = op != Op::Abs && row.flags().contains(Flags::ZERO_IS_POISON);
+            let is_poison = op != Op::Abs && row.promises().contains(Promises::ZERO_IS_POISON);
             self.out.put(if is_poison { ", i1 true" } else { ", i1 false" });
         }
         self.out.put(")\n");
@@ -159,8 +159,8 @@ impl Printer<'_> {
         }
         self.typed_operands(value);
         if row.op() == Op::Prefetch {
-            let [_, writes, locality] = row.words;
-            put!(self.out, ", i32 ", writes, ", i32 ", locality, ", i32 1");
+            let kind = row.prefetch_kind();
+            put!(self.out, ", i32 ", u32::from(kind.is_for_writing), ", i32 ", kind.locality, ", i32 1");
         }
         self.out.put(")\n");
     }

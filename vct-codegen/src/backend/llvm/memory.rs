@@ -48,7 +48,7 @@ impl Printer<'_> {
     }
 
     pub(super) fn bulk_memory(&mut self, row: Row) {
-        let (values, align) = (self.values, row.flags().alignment());
+        let (values, align) = (self.values, row.memory_flags().alignment());
         self.out.put(" ");
         self.open_intrinsic(Intrinsic::Fixed(row.op()), "");
         put!(self.out, "ptr align ", align, " ", values.name(row.operand(0)), ", ");
@@ -64,13 +64,13 @@ impl Printer<'_> {
     pub(super) fn atomic_load(&mut self, value: Value, row: Row) {
         self.assign(value);
         put!(self.out, "load atomic ", volatile(row), Type(row.ty()), ", ptr ", self.values.name(row.operand(0)));
-        self.end_atomic(row.flags().ordering(), row.ty());
+        self.end_atomic(row.memory_flags().ordering(), row.ty());
     }
 
     pub(super) fn atomic_store(&mut self, row: Row) {
         let (address, stored) = (self.values.name(row.operand(0)), self.values.typed(row.operand(1)));
         put!(self.out, " store atomic ", volatile(row), stored, ", ptr ", address);
-        self.end_atomic(row.flags().ordering(), self.body.ty(row.operand(1)));
+        self.end_atomic(row.memory_flags().ordering(), self.body.ty(row.operand(1)));
     }
 
     pub(super) fn atomic_update(&mut self, value: Value, row: Row) {
@@ -86,15 +86,15 @@ impl Printer<'_> {
         self.assign(value);
         put!(self.out, "atomicrmw ", volatile(row), update);
         self.typed_operands(value);
-        self.end_atomic(row.flags().ordering(), row.ty());
+        self.end_atomic(row.memory_flags().ordering(), row.ty());
     }
 
     pub(super) fn compare_exchange(&mut self, value: Value, row: Row) {
         let pair = self.assign_temporary();
         put!(self.out, "cmpxchg ", volatile(row));
         self.typed_operands(value);
-        put!(self.out, " ", ordering_name(row.flags().ordering()));
-        self.end_atomic(row.flags().failure_ordering(), row.ty());
+        put!(self.out, " ", ordering_name(row.memory_flags().ordering()));
+        self.end_atomic(row.memory_flags().failure_ordering(), row.ty());
         self.assign(value);
         put!(self.out, "extractvalue { ", Type(row.ty()), ", i1 } ", pair, ", 0\n");
     }
@@ -105,6 +105,6 @@ impl Printer<'_> {
 
     pub(super) fn fence(&mut self, row: Row) {
         let scope = (row.op() == Op::SignalFence).then_some("syncscope(\"singlethread\") ");
-        put!(self.out, " fence ", scope, ordering_name(row.flags().ordering()), "\n");
+        put!(self.out, " fence ", scope, ordering_name(row.memory_flags().ordering()), "\n");
     }
 }

@@ -6,7 +6,7 @@
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use vct_ir::hir::tables::{Layout, TypeId, TypeKind, Types};
-use vct_ir::vir::{Flags, Mode, Op, Passing, Predicate, Ty, Value};
+use vct_ir::vir::{BranchHint, Mode, Op, Passing, Predicate, Promises, Ty, Value};
 
 use super::{Cut, Piece, for_each_empty_array, for_each_member, for_each_piece, storage_type, untyped, value_type};
 use crate::lower::function::Lowering;
@@ -222,11 +222,11 @@ impl Lowering<'_> {
         let (image, fits) =
             (self.variables.declare(Ty::PTR, Unset::Undefined), self.compare_constant(Predicate::SLE, next, 0));
         let [in_registers, on_stack, join] = [(); 3].map(|()| self.graph.add_block());
-        self.branch(fits, Flags::empty(), in_registers, on_stack);
+        self.branch(fits, BranchHint::empty(), in_registers, on_stack);
         self.block = in_registers;
         let top = self.part(list, bank.top);
         let (top, offset) = (self.load(top, Ty::PTR), self.resize(offset, Ty::I64, true));
-        let saved = self.step(top, offset, 1, Flags::empty());
+        let saved = self.step(top, offset, 1, Promises::empty());
         let address = gather(self, saved);
         self.write(image, address);
         self.jump(join);

@@ -12,7 +12,7 @@ use vct_ir::hir::tables::{Layout, Member, Tables, TypeId, TypeKind, Types};
 use vct_ir::support::table::descend;
 use vct_ir::target::Target;
 use vct_ir::traits::TraitKind;
-use vct_ir::vir::{Flags, Mode, Op, Passing, Pools, Signature, SignatureId, Ty, Value};
+use vct_ir::vir::{Mode, Op, Passing, Pools, Promises, Signature, SignatureId, Ty, Value};
 
 use super::function::Lowering;
 use super::function::places::{Memory, Sharing};
@@ -290,9 +290,9 @@ impl Lowering<'_> {
             let operands = [self.constant(Ty::I64, 0), self.convert(Op::PtrToInt, address, Ty::I64)];
             let negated = self.apply(Op::Sub, operands);
             let padding = self.apply_constant(Op::And, negated, u128::from(align - 1));
-            address = self.step(address, padding, 1, Flags::empty());
+            address = self.step(address, padding, 1, Promises::empty());
         }
-        let next = self.offset(address, size.next_multiple_of(8) as i64, Flags::empty());
+        let next = self.offset(address, size.next_multiple_of(8) as i64, Promises::empty());
         self.store(cursor, next, false);
         address
     }

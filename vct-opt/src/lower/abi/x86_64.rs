@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use vct_ir::hir::tables::{Layout, TypeId, Types};
-use vct_ir::vir::{Flags, Mode, Op, Passing, Predicate, Ty, Value};
+use vct_ir::vir::{BranchHint, Mode, Op, Passing, Predicate, Promises, Ty, Value};
 
 use super::{Cut, Piece, for_each_empty_array, for_each_member, storage_type, untyped, value_type};
 use crate::lower::function::Lowering;
@@ -214,7 +214,7 @@ impl Lowering<'_> {
             let (offset, last_fit) = (self.load(cursor, Ty::I32), bank.end - count(&pieces, bank.class) * bank.stride);
             let (fits, next) =
                 (self.compare_constant(Predicate::ULE, offset, last_fit as u128), self.graph.add_block());
-            self.branch(fits, Flags::empty(), next, on_stack);
+            self.branch(fits, BranchHint::empty(), next, on_stack);
             self.block = next;
         }
         let address = self.take_from_registers(list, layout, &pieces);
@@ -247,6 +247,6 @@ impl Lowering<'_> {
         let next = self.apply_constant(Op::Add, offset, bank.stride as u128);
         self.store(cursor, next, false);
         let offset = self.resize(offset, Ty::I64, false);
-        self.step(saved, offset, 1, Flags::empty())
+        self.step(saved, offset, 1, Promises::empty())
     }
 }

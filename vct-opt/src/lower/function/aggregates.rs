@@ -4,7 +4,7 @@
 
 use vct_ir::hir::tables::{FieldValue, NodeId, TypeKind, View};
 use vct_ir::hir::{UnaryOp, Yields};
-use vct_ir::vir::{Flags, Op, Row, Ty, Value};
+use vct_ir::vir::{MemoryFlags, Op, Row, Ty, Value};
 
 use super::Lowering;
 use super::literals;
@@ -163,7 +163,7 @@ impl Lowering<'_> {
     /// The scratch bytes, as a text.
     pub(super) fn scratch_text(&mut self) -> Value {
         let bytes = self.pools.bytes.intern(&self.scratch.bytes);
-        self.graph.floating(Row::new(Op::Text, Ty::PTR, []).with_word(0, bytes.word()))
+        self.graph.floating(Row::text(bytes))
     }
 
     pub(in crate::lower) fn copy(&mut self, into: Memory, from: Memory, size: u64) {
@@ -180,7 +180,7 @@ impl Lowering<'_> {
         self.bulk(Op::Fill, [memory.address, zero], size, memory.flags().with_alignment(memory.align.into()));
     }
 
-    fn bulk(&mut self, op: Op, [into, source]: [Value; 2], size: u64, flags: Flags) {
+    fn bulk(&mut self, op: Op, [into, source]: [Value; 2], size: u64, flags: MemoryFlags) {
         if size > 0 {
             let size = self.constant(Ty::I64, size.into());
             self.emit(Row::new(op, Ty::VOID, [into, source, size]).with_flags(flags));

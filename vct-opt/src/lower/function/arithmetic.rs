@@ -3,7 +3,7 @@
 use vct_ir::hir::tables::{KindSet, NodeId};
 use vct_ir::hir::{BinaryOp, UnaryOp};
 use vct_ir::traits::TraitKind;
-use vct_ir::vir::{Flags, Op, Predicate, Ty, Value, predicate_of};
+use vct_ir::vir::{Op, Predicate, Promises, RowFlags, Ty, Value, predicate_of};
 
 use super::Lowering;
 
@@ -11,18 +11,18 @@ pub(super) const OVERFLOW: &str = "integer overflow";
 
 /// `flag` if `kinds` has `kind`.
 #[inline]
-pub(super) fn promise(kinds: KindSet, kind: TraitKind, flag: Flags) -> Flags {
-    if kinds.has(kind) { flag } else { Flags::empty() }
+pub(super) fn promise<F: RowFlags>(kinds: KindSet, kind: TraitKind, flag: F) -> F {
+    if kinds.has(kind) { flag } else { F::empty() }
 }
 
 #[inline]
-fn wrap_promise(kinds: KindSet, is_signed: bool) -> Flags {
-    promise(kinds, TraitKind::NoWrap, if is_signed { Flags::NO_SIGNED_WRAP } else { Flags::NO_UNSIGNED_WRAP })
+fn wrap_promise(kinds: KindSet, is_signed: bool) -> Promises {
+    promise(kinds, TraitKind::NoWrap, if is_signed { Promises::NO_SIGNED_WRAP } else { Promises::NO_UNSIGNED_WRAP })
 }
 
 impl Lowering<'_> {
-    pub(super) fn float_flags(&self, node: NodeId) -> Flags {
-        promise(self.kinds(node), TraitKind::FastMath, Flags::FAST_MATH)
+    pub(super) fn float_flags(&self, node: NodeId) -> Promises {
+        promise(self.kinds(node), TraitKind::FastMath, Promises::FAST_MATH)
     }
 
     /// `-`, `!` or `~`.
@@ -59,15 +59,17 @@ impl Lowering<'_> {
             Add => (Op::Add, wrap_promise(kinds, is_signed)),
             Subtract => (Op::Sub, wrap_promise(kinds, is_signed)),
             Multiply => (Op::Mul, wrap_promise(kinds, is_signed)),
-            BitAnd => (Op::And, Flags::empty()),
-            BitOr => (Op::Or, Flags::empty()),
-            BitXor => (Op::Xor, Flags::empty()),
+            BitAnd => (Op::And, Promises::empty()),
+            BitOr => (Op::Or, Promises::empty()),
+            BitXor => (Op::Xor, Promises::empty()),
             Divide | Remainder => return self.divide(node, op, operands, is_signed),
             _ => {
                 let count = self.shift_count(operands[1], ty, kinds.has(TraitKind::InRange));
                 let (op, flags) = match op {
                     ShiftLeft => (Op::Shl, wrap_promise(kinds, is_signed)),
-                    _ => (if is_signed { Op::AShr } else { Op::LShr }, promise(kinds, TraitKind::Exact, Flags::EXACT)),
+                    _ => {
+                        (if is_signed { Op::AShr } else { Op::LShr }, promise(kinds, TraitKind::Exact, Promises::EXACT))
+                    }
                 };
                 return self.apply_with(op, [operands[0], count], flags);
             }
@@ -78,7 +80,7 @@ impl Lowering<'_> {
     #[inline]
     pub(super) fn comparison(&mut self, node: NodeId, op: BinaryOp, operands: [Value; 2], is_signed: bool) -> Value {
         let ty = self.graph.ty(operands[0]);
-        let flags = if ty.lane().is_float() { self.float_flags(node) } else { Flags::empty() };
+        let flags = if ty.lane().is_float() { self.float_flags(node) } else { Promises::empty() };
         self.compare_with(predicate_of(op, ty, is_signed), operands, flags)
     }
 
@@ -117,7 +119,7 @@ impl Lowering<'_> {
                 let overflows = self.apply(Op::And, [is_minus_one, is_smallest]);
                 self.panic_if(overflows, node, OVERFLOW);
             }
-            let flags = promise(kinds, TraitKind::Exact, Flags::EXACT);
+            let flags = promise(kinds, TraitKind::Exact, Promises::EXACT);
             return self.apply_with(if is_signed { Op::SDiv } else { Op::UDiv }, [dividend, divisor], flags);
         }
         if !is_signed || ty.bits() == 1 {

@@ -2,7 +2,7 @@
 
 use vct_ir::hir::tables::{NodeId, View};
 use vct_ir::hir::{Builtin, Ordering};
-use vct_ir::vir::{Flags, Op, Predicate, Row, Ty, Update, Value};
+use vct_ir::vir::{BranchHint, MemoryFlags, Op, Predicate, Row, Ty, Update, Value};
 
 use super::Lowering;
 use super::numbers::Domain;
@@ -25,7 +25,7 @@ impl Lowering<'_> {
     pub(super) fn fence(&mut self, op: Op, ordering: NodeId) {
         let ordering = self.ordering(ordering);
         if ordering != Ordering::Relaxed {
-            self.emit(Row::new(op, Ty::VOID, []).with_flags(Flags::for_atomic(ordering, Ordering::Relaxed)));
+            self.emit(Row::new(op, Ty::VOID, []).with_flags(MemoryFlags::for_atomic(ordering, Ordering::Relaxed)));
         }
     }
 
@@ -43,7 +43,8 @@ impl Lowering<'_> {
     pub(super) fn atomic(&mut self, node: NodeId, builtin: Builtin, arguments: &[NodeId], into: Memory) -> Value {
         let last = self.ordering(arguments[arguments.len() - 1]);
         let volatility = self.accessed_by(Memory::NOWHERE, node).flags();
-        let (address, flags) = (self.value(arguments[0]), Flags::for_atomic(last, Ordering::Relaxed) | volatility);
+        let (address, flags) =
+            (self.value(arguments[0]), MemoryFlags::for_atomic(last, Ordering::Relaxed) | volatility);
         if builtin == Builtin::AtomicLoad {
             let integer = self.emit(Row::new(Op::AtomicLoad, integer_type(self.ty(node)), [address]).with_flags(flags));
             return self.as_scalar(integer, self.ty(node));
@@ -55,7 +56,8 @@ impl Lowering<'_> {
                 return self.emit(Row::new(Op::AtomicStore, Ty::VOID, [address, integer]).with_flags(flags));
             }
             Builtin::AtomicCompareExchange => {
-                let (new, flags) = (self.value(arguments[2]), Flags::for_atomic(self.ordering(arguments[3]), last));
+                let (new, flags) =
+                    (self.value(arguments[2]), MemoryFlags::for_atomic(self.ordering(arguments[3]), last));
                 let expected = self.as_integer(operand);
                 let (old, has_stored) = self.compare_exchange(address, expected, new, flags | volatility);
                 let old = self.as_scalar(old, ty);
@@ -72,24 +74,24 @@ impl Lowering<'_> {
             _ => return self.update_in_a_loop(address, domain.operation(builtin), operand, flags),
         };
         let integer = self.as_integer(operand);
-        let row = Row::new(Op::AtomicUpdate, integer_type(ty), [address, integer]).with_word(2, update as u32);
+        let row = Row::atomic_update(integer_type(ty), address, integer, update);
         let old = self.emit(row.with_flags(flags));
         self.as_scalar(old, ty)
     }
 
     /// Gives the old integer, and whether `new` was stored.
-    fn compare_exchange(&mut self, address: Value, expected: Value, new: Value, flags: Flags) -> (Value, Value) {
+    fn compare_exchange(&mut self, address: Value, expected: Value, new: Value, flags: MemoryFlags) -> (Value, Value) {
         let new = self.as_integer(new);
         let old =
             self.emit(Row::new(Op::CompareExchange, self.graph.ty(new), [address, expected, new]).with_flags(flags));
         (old, self.compare(Predicate::EQ, old, expected))
     }
 
-    fn update_in_a_loop(&mut self, address: Value, op: Op, operand: Value, flags: Flags) -> Value {
+    fn update_in_a_loop(&mut self, address: Value, op: Op, operand: Value, flags: MemoryFlags) -> Value {
         let ty = self.graph.ty(operand);
         let (seen, relaxed) = (self.variables.declare(integer_type(ty), Unset::Undefined), Ordering::Relaxed);
         let load =
-            Row::new(Op::AtomicLoad, integer_type(ty), [address]).with_flags(Flags::for_atomic(relaxed, relaxed));
+            Row::new(Op::AtomicLoad, integer_type(ty), [address]).with_flags(MemoryFlags::for_atomic(relaxed, relaxed));
         let first = self.emit(load);
         self.write(seen, first);
         let (attempt, done) = (self.graph.add_block(), self.graph.add_block());
@@ -99,7 +101,7 @@ impl Lowering<'_> {
         let new = self.apply(op, [old, operand]);
         let (found, has_stored) = self.compare_exchange(address, expected, new, flags);
         self.write(seen, found);
-        self.branch(has_stored, Flags::LIKELY, done, attempt);
+        self.branch(has_stored, BranchHint::LIKELY, done, attempt);
         self.block = done;
         old
     }

@@ -3,7 +3,7 @@
 use vct_ir::hir::tables::{NodeId, TypeId, View};
 use vct_ir::hir::{Builtin, Class, FloatType, UnaryOp};
 use vct_ir::support::table::Id;
-use vct_ir::vir::{Flags, Op, Row, Ty, Value};
+use vct_ir::vir::{BranchHint, Op, Prefetch, Row, Ty, Value};
 
 use super::Lowering;
 use super::places::has_padded_lanes;
@@ -100,15 +100,16 @@ impl Lowering<'_> {
             Builtin::VaStart => Row::new(Op::VaStart, ty, self.values::<1>(arguments)),
             Builtin::Alloca => {
                 let align = self.accessed_by(Memory::new(Value::NONE, 16, Sharing::Unknown), node).align;
-                Row::new(Op::StackAllocate, ty, self.values::<1>(arguments)).with_word(1, align)
+                Row::stack_allocate(self.value(arguments[0]), align)
             }
             Builtin::StackSave => Row::new(Op::StackSave, ty, []),
             Builtin::StackRestore => Row::new(Op::StackRestore, ty, self.values::<1>(arguments)),
-            Builtin::Prefetch => Row::new(Op::Prefetch, ty, self.values::<1>(arguments))
-                .with_word(1, self.natural(arguments[1]))
-                .with_word(2, self.natural(arguments[2])),
-            Builtin::FrameAddress => Row::new(Op::FrameAddress, ty, []).with_word(0, self.natural(arguments[0])),
-            Builtin::ReturnAddress => Row::new(Op::ReturnAddress, ty, []).with_word(0, self.natural(arguments[0])),
+            Builtin::Prefetch => {
+                let (is_for_writing, locality) = (self.natural(arguments[1]) == 1, self.natural(arguments[2]));
+                Row::prefetch(self.value(arguments[0]), Prefetch { is_for_writing, locality })
+            }
+            Builtin::FrameAddress => Row::frame_address(self.natural(arguments[0])),
+            Builtin::ReturnAddress => Row::return_address(self.natural(arguments[0])),
             Builtin::DebugTrap => Row::new(Op::DebugTrap, ty, []),
             _ => Row::new(Op::Trap, ty, []),
         };
@@ -125,7 +126,7 @@ impl Lowering<'_> {
         let (holds, message) = (self.value(condition), self.value(message));
         if self.is_checked(node) {
             let (rest, failure) = (self.graph.add_block(), self.graph.add_block());
-            self.branch(holds, Flags::LIKELY, rest, failure);
+            self.branch(holds, BranchHint::LIKELY, rest, failure);
             self.block = failure;
             self.panic(node, message);
             self.block = rest;

@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 use vct_ir::hir::ItemKind;
 use vct_ir::hir::tables::{ItemId, KindSet, Layout, Member, NodeId, TypeId, TypeKind, View};
 use vct_ir::traits::TraitKind;
-use vct_ir::vir::{Flags, Op, Ty, Value};
+use vct_ir::vir::{CallFlags, Op, Ty, Value};
 
 use super::Lowering;
 use super::arithmetic::promise;
@@ -52,7 +52,9 @@ impl Lowering<'_> {
                 || function.is_some_and(|function| module.definition(function).is_some()));
         let flags = self.call_flags(own, stated, &abi, is_tested);
         self.at(node);
-        self.emit_with_results(Op::Call, start, abi.signature, abi.signature.word(), flags);
+        self.emit_with_results(Op::Call, start, abi.signature, |row| {
+            row.with_signature(abi.signature).with_flags(flags)
+        });
         let flag = if convention == Convention::Flagged { self.scratch.operands.pop() } else { None };
         match flag {
             Some(panic) if is_tested => self.test_result(panic),
@@ -101,16 +103,16 @@ impl Lowering<'_> {
     }
 
     /// `own` are the call's traits, and `stated` also has the callee's.
-    fn call_flags(&self, own: KindSet, stated: KindSet, abi: &FunctionAbi, is_tested: bool) -> Flags {
-        let mut flags = promise(own, TraitKind::Cold, Flags::CALL_COLD)
-            | promise(own, TraitKind::Inline, Flags::CALL_INLINE)
-            | promise(own, TraitKind::NoInline, Flags::CALL_NO_INLINE)
-            | promise(own.union(self.inherited), TraitKind::NoBuiltin, Flags::CALL_NO_BUILTIN)
-            | promise(stated, TraitKind::ReturnsTwice, Flags::CALL_RETURNS_TWICE);
+    fn call_flags(&self, own: KindSet, stated: KindSet, abi: &FunctionAbi, is_tested: bool) -> CallFlags {
+        let mut flags = promise(own, TraitKind::Cold, CallFlags::COLD)
+            | promise(own, TraitKind::Inline, CallFlags::INLINE)
+            | promise(own, TraitKind::NoInline, CallFlags::NO_INLINE)
+            | promise(own.union(self.inherited), TraitKind::NoBuiltin, CallFlags::NO_BUILTIN)
+            | promise(stated, TraitKind::ReturnsTwice, CallFlags::RETURNS_TWICE);
         // What the ABI puts in memory is written and read there, whatever the HIR function does.
         if (own.has(TraitKind::Pure) || own.has(TraitKind::ReadOnly)) && !is_tested && !abi.may_write() {
             let reads = !own.has(TraitKind::Pure) || abi.parameters.passings.iter().any(|passing| passing.size > 0);
-            flags |= if reads { Flags::CALL_READ_ONLY } else { Flags::CALL_PURE };
+            flags |= if reads { CallFlags::READ_ONLY } else { CallFlags::PURE };
         }
         flags
     }

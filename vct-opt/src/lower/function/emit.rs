@@ -1,6 +1,6 @@
 //! Short ways to append rows and to move between blocks.
 
-use vct_ir::vir::{Block, Flags, Op, Predicate, Row, SignatureId, SymbolId, Ty, Value};
+use vct_ir::vir::{Block, BranchHint, Op, Predicate, Promises, Row, SignatureId, SymbolId, Ty, Value};
 
 use super::Lowering;
 use crate::lower::plan::runtime::Runtime;
@@ -15,11 +15,11 @@ impl Lowering<'_> {
     /// An operation whose result has the type of its first operand.
     #[inline]
     pub(in crate::lower) fn apply<const N: usize>(&mut self, op: Op, operands: [Value; N]) -> Value {
-        self.apply_with(op, operands, Flags::empty())
+        self.apply_with(op, operands, Promises::empty())
     }
 
     #[inline]
-    pub(super) fn apply_with<const N: usize>(&mut self, op: Op, operands: [Value; N], flags: Flags) -> Value {
+    pub(super) fn apply_with<const N: usize>(&mut self, op: Op, operands: [Value; N], flags: Promises) -> Value {
         self.emit(Row::new(op, self.graph.ty(operands[0]), operands).with_flags(flags))
     }
 
@@ -74,7 +74,7 @@ impl Lowering<'_> {
     }
 
     /// Combines the lanes of a vector, first to last. A scalar is its own result.
-    pub(super) fn reduce(&mut self, op: Op, vector: Value, flags: Flags) -> Value {
+    pub(super) fn reduce(&mut self, op: Op, vector: Value, flags: Promises) -> Value {
         let mut total = None;
         for index in 0..self.graph.ty(vector).lanes() {
             let index = self.constant(Ty::I64, index.into());
@@ -85,7 +85,7 @@ impl Lowering<'_> {
     }
 
     pub(super) fn text(&mut self, bytes: &[u8]) -> Value {
-        self.graph.floating(Row::new(Op::Text, Ty::PTR, []).with_word(0, self.pools.bytes.intern(bytes).word()))
+        self.graph.floating(Row::text(self.pools.bytes.intern(bytes)))
     }
 
     #[inline]
@@ -95,15 +95,15 @@ impl Lowering<'_> {
 
     /// Compares integers, pointers or floats, lane by lane.
     #[inline]
-    pub(super) fn compare_with(&mut self, predicate: Predicate, [left, right]: [Value; 2], flags: Flags) -> Value {
+    pub(super) fn compare_with(&mut self, predicate: Predicate, [left, right]: [Value; 2], flags: Promises) -> Value {
         let ty = self.graph.ty(left);
         let op = if ty.lane().is_float() { Op::FCompare } else { Op::Compare };
         let row = Row::new(op, Ty::BOOL.with_lanes(ty.lanes()), [left, right]);
-        self.emit(row.with_word(2, predicate.bits()).with_flags(flags))
+        self.emit(row.with_predicate(predicate).with_flags(flags))
     }
 
     pub(super) fn compare(&mut self, predicate: Predicate, left: Value, right: Value) -> Value {
-        self.compare_with(predicate, [left, right], Flags::empty())
+        self.compare_with(predicate, [left, right], Promises::empty())
     }
 
     pub(in crate::lower) fn compare_constant(&mut self, predicate: Predicate, value: Value, bits: u128) -> Value {
@@ -116,13 +116,13 @@ impl Lowering<'_> {
     }
 
     #[inline]
-    pub(in crate::lower) fn offset(&mut self, base: Value, bytes: i64, flags: Flags) -> Value {
+    pub(in crate::lower) fn offset(&mut self, base: Value, bytes: i64, flags: Promises) -> Value {
         if bytes == 0 { base } else { self.emit(Row::offset(base, bytes).with_flags(flags)) }
     }
 
     /// `base + index * stride`, for a 64-bit index.
     #[inline]
-    pub(in crate::lower) fn step(&mut self, base: Value, index: Value, stride: u64, flags: Flags) -> Value {
+    pub(in crate::lower) fn step(&mut self, base: Value, index: Value, stride: u64, flags: Promises) -> Value {
         match self.graph.rows.constant(index) {
             Some(steps) => self.offset(base, steps.wrapping_mul(stride) as i64, flags),
             None if stride == 0 => base,
@@ -150,15 +150,21 @@ impl Lowering<'_> {
 
     /// Emits a call or inline assembly of the operands from `start` on, and leaves its results in their place.
     #[inline]
-    pub(super) fn emit_with_results(&mut self, op: Op, start: usize, signature: SignatureId, word: u32, flags: Flags) {
+    pub(super) fn emit_with_results(
+        &mut self,
+        op: Op,
+        start: usize,
+        signature: SignatureId,
+        complete: impl FnOnce(Row) -> Row,
+    ) {
         let results = self.pools.signature(signature).results;
         let ty = if let [only] = results { only.ty } else { Ty::VOID };
-        let row = self.take_operands(op, ty, start).with_word(2, word).with_flags(flags);
+        let row = complete(self.take_operands(op, ty, start));
         let call = self.emit(row);
         for (index, result) in results.iter().enumerate() {
             let value = match results.len() {
                 1 => call,
-                _ => self.emit(Row::new(Op::Result, result.ty, [call]).with_word(1, index as u32)),
+                _ => self.emit(Row::result(result.ty, call, index)),
             };
             self.scratch.operands.push(value);
         }
@@ -172,7 +178,7 @@ impl Lowering<'_> {
         for operands in [&[callee], fixed, extra] {
             self.scratch.operands.extend_from_slice(operands);
         }
-        self.emit_with_results(Op::Call, start, signature, signature.word(), Flags::empty());
+        self.emit_with_results(Op::Call, start, signature, |row| row.with_signature(signature));
         let result = self.scratch.operands.get(start).copied();
         self.scratch.operands.truncate(start);
         result.unwrap_or(Value::NONE)
@@ -204,7 +210,7 @@ impl Lowering<'_> {
     }
 
     #[inline]
-    pub(in crate::lower) fn branch(&mut self, condition: Value, hint: Flags, then: Block, otherwise: Block) {
+    pub(in crate::lower) fn branch(&mut self, condition: Value, hint: BranchHint, then: Block, otherwise: Block) {
         match self.graph.rows.constant(condition) {
             Some(bit) => self.jump(if bit == 1 { then } else { otherwise }),
             None => {
@@ -223,7 +229,7 @@ impl Lowering<'_> {
     /// Runs `rare`, which ends its block, when `condition` holds.
     pub(super) fn rarely(&mut self, condition: Value, rare: impl FnOnce(&mut Self)) {
         let (taken, rest) = (self.graph.add_block(), self.graph.add_block());
-        self.branch(condition, Flags::UNLIKELY, taken, rest);
+        self.branch(condition, BranchHint::UNLIKELY, taken, rest);
         self.block = taken;
         rare(self);
         self.block = rest;

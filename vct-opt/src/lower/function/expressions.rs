@@ -4,7 +4,7 @@ use vct_ir::hir::tables::{ItemId, NodeId, View};
 use vct_ir::hir::{BinaryOp, ItemKind, UnaryOp};
 use vct_ir::support::table::Id;
 use vct_ir::traits::TraitKind;
-use vct_ir::vir::{Block, Flags, Op, Row, Ty, Value};
+use vct_ir::vir::{Block, BranchHint, Op, Row, Ty, Value};
 
 use super::Lowering;
 use super::places::{Home, Memory};
@@ -45,7 +45,7 @@ impl Lowering<'_> {
             },
             View::LabelAddress(label) => {
                 let index = self.scratch.labels[label.index()].address_index;
-                self.graph.floating(Row::new(Op::LabelAddress, Ty::PTR, []).with_word(0, index))
+                self.graph.floating(Row::label_address(index))
             }
             View::Local(_) | View::Field { .. } | View::Index { .. } | View::Unary(UnaryOp::Dereference, _) => {
                 self.read_place(node)
@@ -113,7 +113,7 @@ impl Lowering<'_> {
 
     pub(super) fn choose(&mut self, destination: Destination, condition: NodeId, arms: [NodeId; 2]) {
         let [then, otherwise, join] = [(); 3].map(|()| self.graph.add_block());
-        self.branch_on(condition, Flags::empty(), then, otherwise);
+        self.branch_on(condition, BranchHint::empty(), then, otherwise);
         for (block, arm) in [then, otherwise].into_iter().zip(arms) {
             self.block = block;
             self.deliver(destination, arm);
@@ -126,7 +126,7 @@ impl Lowering<'_> {
     fn lazy(&mut self, left: NodeId, right: NodeId, shortcut: bool) -> Value {
         let (undecided, join) = (self.graph.add_block(), self.graph.add_block());
         let (then, otherwise) = if shortcut { (join, undecided) } else { (undecided, join) };
-        self.branch_on(left, Flags::empty(), then, otherwise);
+        self.branch_on(left, BranchHint::empty(), then, otherwise);
         self.block = undecided;
         let (last, decided) = (self.value(right), self.constant(Ty::BOOL, shortcut.into()));
         let edge = self.graph.jump(self.block, join);
@@ -139,19 +139,19 @@ impl Lowering<'_> {
     }
 
     /// Ends the block by going to `then` or `otherwise`.
-    pub(super) fn branch_on(&mut self, condition: NodeId, hint: Flags, then: Block, otherwise: Block) {
+    pub(super) fn branch_on(&mut self, condition: NodeId, hint: BranchHint, then: Block, otherwise: Block) {
         match self.body.view(condition) {
             View::Unary(UnaryOp::Not, operand) => {
-                let opposite = if hint.is_empty() { hint } else { hint ^ (Flags::LIKELY | Flags::UNLIKELY) };
+                let opposite = hint.inverted();
                 self.nested(|this| this.branch_on(operand, opposite, otherwise, then));
             }
             View::Binary(op @ (BinaryOp::And | BinaryOp::Or), left, right) => self.nested(|this| {
                 let undecided = this.graph.add_block();
                 // A hint about the whole says something of the left operand only if it calls the shortcut rare.
                 if op == BinaryOp::And {
-                    this.branch_on(left, hint & Flags::LIKELY, undecided, otherwise);
+                    this.branch_on(left, hint & BranchHint::LIKELY, undecided, otherwise);
                 } else {
-                    this.branch_on(left, hint & Flags::UNLIKELY, then, undecided);
+                    this.branch_on(left, hint & BranchHint::UNLIKELY, then, undecided);
                 }
                 this.block = undecided;
                 this.branch_on(right, hint, then, otherwise);

@@ -2,7 +2,7 @@
 
 use vct_ir::hir::tables::ItemId;
 use vct_ir::support::table::Id;
-use vct_ir::vir::{Flags, Op, Predicate, SymbolId, Ty, Value};
+use vct_ir::vir::{Op, Predicate, Promises, SymbolId, Ty, Value};
 
 use super::Lowering;
 use super::places::{Memory, Sharing};
@@ -56,7 +56,7 @@ impl Lowering<'_> {
         let symbol = self.plan.symbol(item);
         let instances = self.plan.columns.instances.as_ref().filter(|_| self.instance != Value::NONE);
         match instances.and_then(|instances| instances.offsets[symbol.index()]) {
-            Some(offset) => self.offset(self.instance, offset.cast_signed(), Flags::IN_BOUNDS),
+            Some(offset) => self.offset(self.instance, offset.cast_signed(), Promises::IN_BOUNDS),
             None => self.address(symbol),
         }
     }

@@ -7,7 +7,7 @@
 use vct_ir::hir::tables::{Contents, Definition, Layout, NodeId, TypeKind, View};
 use vct_ir::hir::{Builtin, ItemKind, UnaryOp};
 use vct_ir::support::table::descend;
-use vct_ir::vir::{Flags, Op, Ty, Value};
+use vct_ir::vir::{BranchHint, Op, Ty, Value};
 
 use super::Lowering;
 use super::places::{Memory, Sharing};
@@ -63,7 +63,7 @@ impl<'a> Lowering<'a> {
             View::Cast(same) => self.nested(|this| this.assign_aggregate(into, same)),
             View::Conditional { condition, then, otherwise } => {
                 let [first, second, join] = [(); 3].map(|()| self.graph.add_block());
-                self.branch_on(condition, Flags::empty(), first, second);
+                self.branch_on(condition, BranchHint::empty(), first, second);
                 for (block, arm) in [(first, then), (second, otherwise)] {
                     self.block = block;
                     let live_slots = self.scratch.live_slots.len();

@@ -313,7 +313,7 @@ impl<'a> Lowering<'a> {
     }
 
     fn parameter(&mut self, index: usize, ty: Ty) -> Value {
-        self.graph.floating(Row::new(Op::Parameter, ty, []).with_word(0, index as u32))
+        self.graph.floating(Row::parameter(ty, index))
     }
 
     fn result_type(&self) -> TypeId {

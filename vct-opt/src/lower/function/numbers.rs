@@ -3,7 +3,7 @@
 use vct_ir::hir::tables::NodeId;
 use vct_ir::hir::{BinaryOp, Builtin};
 use vct_ir::traits::TraitKind;
-use vct_ir::vir::{Flags, Op, Predicate, Row, Ty, Value};
+use vct_ir::vir::{Op, Predicate, Promises, Row, Ty, Value};
 
 use super::Lowering;
 use super::arithmetic::{OVERFLOW, promise};
@@ -82,8 +82,8 @@ impl Domain {
         }
     }
 
-    fn no_wrap(self) -> Flags {
-        if self == Domain::Signed { Flags::NO_SIGNED_WRAP } else { Flags::NO_UNSIGNED_WRAP }
+    fn no_wrap(self) -> Promises {
+        if self == Domain::Signed { Promises::NO_SIGNED_WRAP } else { Promises::NO_UNSIGNED_WRAP }
     }
 }
 
@@ -96,8 +96,8 @@ impl Lowering<'_> {
         }
     }
 
-    fn flags_in(&self, domain: Domain, node: NodeId) -> Flags {
-        if domain == Domain::Float { self.float_flags(node) } else { Flags::empty() }
+    fn flags_in(&self, domain: Domain, node: NodeId) -> Promises {
+        if domain == Domain::Float { self.float_flags(node) } else { Promises::empty() }
     }
 
     pub(super) fn number_builtin(
@@ -124,7 +124,7 @@ impl Lowering<'_> {
             Bswap if ty.bits() == 8 => first,
             Freeze => self.apply(op, [first]),
             Clz | Ctz => {
-                self.apply_with(op, [first], promise(self.kinds(node), TraitKind::InRange, Flags::ZERO_IS_POISON))
+                self.apply_with(op, [first], promise(self.kinds(node), TraitKind::InRange, Promises::ZERO_IS_POISON))
             }
             Rotl | Rotr => {
                 // Truncating keeps a count's remainder only if the width is a power of two.
@@ -191,8 +191,7 @@ impl Lowering<'_> {
                 let vectors = self.values::<2>(arguments);
                 let lanes: smallvec::SmallVec<[u8; 64]> =
                     arguments[2..].iter().map(|&lane| self.natural(lane) as u8).collect();
-                return self
-                    .emit(Row::new(Op::Shuffle, ty, vectors).with_word(2, self.pools.bytes.intern(&lanes).word()));
+                return self.emit(Row::shuffle(ty, vectors, self.pools.bytes.intern(&lanes)));
             }
             MaskBits => {
                 let mask = self.value(arguments[0]);

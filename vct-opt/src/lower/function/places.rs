@@ -5,7 +5,7 @@ use vct_ir::hir::tables::{Layout, LocalId, LocalKind, NodeId, TraitSetId, TypeId
 use vct_ir::hir::{ItemKind, UnaryOp};
 use vct_ir::support::table::Id;
 use vct_ir::traits::TraitKind;
-use vct_ir::vir::{Access, AliasClass, Flags, Op, Predicate, Row, Ty, Value};
+use vct_ir::vir::{Access, AliasClass, MemoryFlags, Op, Predicate, Promises, Row, Ty, Value};
 
 use super::Lowering;
 use crate::lower::abi::{storage_type, value_type};
@@ -51,8 +51,8 @@ impl Memory {
     }
 
     #[inline]
-    pub(super) fn flags(self) -> Flags {
-        if self.is_volatile { Flags::VOLATILE } else { Flags::empty() }
+    pub(super) fn flags(self) -> MemoryFlags {
+        if self.is_volatile { MemoryFlags::VOLATILE } else { MemoryFlags::empty() }
     }
 
     #[inline]
@@ -186,7 +186,7 @@ impl Lowering<'_> {
     /// The memory `offset` bytes into an object.
     #[inline]
     pub(in crate::lower) fn part(&mut self, whole: Memory, offset: u64) -> Memory {
-        whole.moved(self.offset(whole.address, offset as i64, Flags::IN_BOUNDS), offset)
+        whole.moved(self.offset(whole.address, offset as i64, Promises::IN_BOUNDS), offset)
     }
 
     fn field(&mut self, base: NodeId, field: usize) -> Memory {
@@ -218,7 +218,7 @@ impl Lowering<'_> {
         let index = self.checked_index(node, value, is_signed, length);
         match whole {
             Place::Memory(whole) => {
-                Place::Memory(whole.moved(self.step(whole.address, index, stride, Flags::IN_BOUNDS), stride))
+                Place::Memory(whole.moved(self.step(whole.address, index, stride, Promises::IN_BOUNDS), stride))
             }
             Place::Variable(vector) => Place::Lane { vector, index },
             Place::Value(vector) => Place::Value(self.extract(vector, index)),
@@ -234,8 +234,8 @@ impl Lowering<'_> {
     }
 
     #[inline]
-    pub(super) fn bounds_promise(&self, node: NodeId) -> Flags {
-        if self.kinds(node).has(TraitKind::InRange) { Flags::IN_BOUNDS } else { Flags::empty() }
+    pub(super) fn bounds_promise(&self, node: NodeId) -> Promises {
+        if self.kinds(node).has(TraitKind::InRange) { Promises::IN_BOUNDS } else { Promises::empty() }
     }
 
     /// Checks that an index is below `length`, and gives it as 64 bits.

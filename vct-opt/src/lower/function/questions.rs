@@ -14,7 +14,7 @@ impl Lowering<'_> {
             let mut query = SizeQuery::empty();
             query.set(SizeQuery::LEAST, self.natural(arguments[1]) == 1);
             query.set(SizeQuery::COMPUTED, self.natural(arguments[2]) == 1);
-            self.emit(Row::new(Op::ObjectSize, Ty::I64, [subject]).with_word(1, query.bits()))
+            self.emit(Row::object_size(subject, query))
         } else if matches!(self.graph.op(subject), Op::Const | Op::WideConst) {
             // The compile-time engine, which runs no pass, needs this answer too.
             self.constant(Ty::BOOL, 1)

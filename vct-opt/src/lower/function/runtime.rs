@@ -1,6 +1,6 @@
 //! The bodies of the run-time functions that have one.
 
-use vct_ir::vir::{Flags, Op, Predicate, Row, Ty, Value};
+use vct_ir::vir::{Op, Predicate, Promises, Row, Ty, Value};
 
 use super::Lowering;
 use super::places::{Memory, Sharing};
@@ -27,7 +27,7 @@ impl Lowering<'_> {
         let has_failed = self.compare_constant(Predicate::EQ, record, 0);
         self.rarely(has_failed, |this| this.abort(position, message));
         self.store(Memory::new(record, 8, Sharing::Unknown), position, false);
-        let copy = self.offset(record, MESSAGE_OFFSET, Flags::IN_BOUNDS);
+        let copy = self.offset(record, MESSAGE_OFFSET, Promises::IN_BOUNDS);
         self.emit(Row::new(Op::Copy, Ty::VOID, [copy, message, with_terminator]));
         self.scratch.operands.push(record);
         self.return_operands(0);

@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 use vct_ir::hir::tables::{Body, Contents, LabelId, LocalId, LocalKind, NodeId, TraitSetId, TypeId, View};
 use vct_ir::support::table::{Id, List};
 use vct_ir::traits::TraitKind;
-use vct_ir::vir::{Block, Flags, Op, Predicate, Row, Ty};
+use vct_ir::vir::{Block, BranchHint, Op, Predicate, Promises, Row, Ty};
 
 use super::Lowering;
 use super::arithmetic::promise;
@@ -116,9 +116,9 @@ impl Lowering<'_> {
             View::Block(statements) => self.nested(|this| this.scope(node, statements)),
             View::If { condition, then, otherwise } => {
                 let kinds = self.plan.kinds(traits);
-                let hint = promise(kinds, TraitKind::Likely, Flags::LIKELY)
-                    | promise(kinds, TraitKind::Unlikely, Flags::UNLIKELY);
-                let hint = if hint == Flags::LIKELY | Flags::UNLIKELY { Flags::empty() } else { hint };
+                let hint = promise(kinds, TraitKind::Likely, BranchHint::LIKELY)
+                    | promise(kinds, TraitKind::Unlikely, BranchHint::UNLIKELY);
+                let hint = if hint == BranchHint::LIKELY | BranchHint::UNLIKELY { BranchHint::empty() } else { hint };
                 self.nested(|this| this.if_else(condition, hint, then, otherwise));
             }
             View::While { condition, body, step } => self.while_loop(labels, condition, body, step),
@@ -332,7 +332,7 @@ impl Lowering<'_> {
         }
     }
 
-    fn if_else(&mut self, condition: NodeId, hint: Flags, then: NodeId, otherwise: Option<NodeId>) {
+    fn if_else(&mut self, condition: NodeId, hint: BranchHint, then: NodeId, otherwise: Option<NodeId>) {
         let shortcuts = [self.shortcut(then), otherwise.and_then(|otherwise| self.shortcut(otherwise))];
         let entries = shortcuts.map(|shortcut| shortcut.unwrap_or_else(|| self.graph.add_block()));
         self.branch_on(condition, hint, entries[0], entries[1]);
@@ -379,7 +379,7 @@ impl Lowering<'_> {
         let next_round = if step.is_some() { self.graph.add_block() } else { header };
         let target = self.new_target(labels, next_round, None);
         self.fall_into(header);
-        self.branch_on(condition, Flags::empty(), entry, target.after.block);
+        self.branch_on(condition, BranchHint::empty(), entry, target.after.block);
         self.in_loop(target, entry, body, |this| {
             if let Some(step) = step {
                 this.resume_at(next_round);
@@ -404,15 +404,15 @@ impl Lowering<'_> {
         self.show(counter);
         let (now, end) = (self.read(current), self.read(limit));
         let goes_on = self.compare(if is_signed { Predicate::SLT } else { Predicate::ULT }, now, end);
-        self.branch(goes_on, Flags::empty(), entry, target.after.block);
+        self.branch(goes_on, BranchHint::empty(), entry, target.after.block);
         self.in_loop(target, entry, body, |this| {
             if this.resume_at(next_round) {
                 this.at(node);
                 let no_wrap = match is_signed {
                     // The one that is added to an `i1` reads as minus one.
-                    true if ty.bits() == 1 => Flags::empty(),
-                    true => Flags::NO_SIGNED_WRAP,
-                    false => Flags::NO_UNSIGNED_WRAP,
+                    true if ty.bits() == 1 => Promises::empty(),
+                    true => Promises::NO_SIGNED_WRAP,
+                    false => Promises::NO_UNSIGNED_WRAP,
                 };
                 let operands = [this.read(current), this.constant(ty, 1)];
                 let next = this.apply_with(Op::Add, operands, no_wrap);

@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 use vct_ir::hir::tables::{CasePattern, NodeId};
 use vct_ir::support::table::{Span, sort_by_key};
-use vct_ir::vir::{Block, Case, Flags, Op, Predicate, Row, Ty, Value};
+use vct_ir::vir::{Block, BranchHint, Case, Op, Predicate, Row, Ty, Value};
 
 use super::Lowering;
 
@@ -106,13 +106,13 @@ impl Lowering<'_> {
             [Range { low, high, case }] => {
                 let bounds = [low, high].map(|bits| self.constant(self.graph.ty(value), bits));
                 let matches = self.is_between(value, bounds);
-                self.branch(matches, Flags::empty(), entries[case], no_match);
+                self.branch(matches, BranchHint::empty(), entries[case], no_match);
             }
             _ => {
                 let (lower, upper) = ranges.split_at(ranges.len() / 2);
                 let blocks = [self.graph.add_block(), self.graph.add_block()];
                 let is_lower = self.compare_constant(Predicate::ULT, value, upper[0].low);
-                self.branch(is_lower, Flags::empty(), blocks[0], blocks[1]);
+                self.branch(is_lower, BranchHint::empty(), blocks[0], blocks[1]);
                 for (block, half) in blocks.into_iter().zip([lower, upper]) {
                     self.block = block;
                     self.search(value, half, entries, no_match);
@@ -127,7 +127,7 @@ impl Lowering<'_> {
                 let low = self.value(pattern.low);
                 let high = pattern.high.some().map_or(low, |high| self.value(high));
                 let (matches, next) = (self.is_between(value, [low, high]), self.graph.add_block());
-                self.branch(matches, Flags::empty(), entry, next);
+                self.branch(matches, BranchHint::empty(), entry, next);
                 self.block = next;
             }
         }

@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 use vct_ir::hir::tables::{Contents, KindSet, LocalId, NodeId, Uses};
 use vct_ir::support::table::{Id, Span};
 use vct_ir::traits::TraitKind;
-use vct_ir::vir::{Block, Case, Flags, Op, Predicate, Row, Ty, Value};
+use vct_ir::vir::{Block, Case, Op, Predicate, Promises, Row, Ty, Value};
 
 use super::Lowering;
 use super::lifetimes::Nesting;
@@ -160,7 +160,7 @@ impl Lowering<'_> {
         self.handler = outer;
         if self.resume_at(handler.landing.block) {
             let panic = self.read(handler.panic);
-            self.scratch.homes[message.index()] = Home::Value(self.offset(panic, MESSAGE_OFFSET, Flags::IN_BOUNDS));
+            self.scratch.homes[message.index()] = Home::Value(self.offset(panic, MESSAGE_OFFSET, Promises::IN_BOUNDS));
             self.show(message);
             self.open_cleanup(Action::Free(panic));
             self.statement(recovery);
@@ -177,7 +177,7 @@ impl Lowering<'_> {
 
     /// Panics if `condition`, or any lane of it, is true.
     pub(super) fn panic_if(&mut self, condition: Value, node: NodeId, message: &str) {
-        let condition = self.reduce(Op::Or, condition, Flags::empty());
+        let condition = self.reduce(Op::Or, condition, Promises::empty());
         self.rarely(condition, |this| {
             let message = this.text(message.as_bytes());
             this.panic(node, message);
@@ -329,7 +329,7 @@ impl Lowering<'_> {
 
     fn report(&mut self, panic: Value) {
         let position = self.load(Memory::new(panic, 8, Sharing::Unknown), Ty::PTR);
-        let message = self.offset(panic, MESSAGE_OFFSET, Flags::IN_BOUNDS);
+        let message = self.offset(panic, MESSAGE_OFFSET, Promises::IN_BOUNDS);
         self.abort(position, message);
     }
 

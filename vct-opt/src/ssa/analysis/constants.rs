@@ -75,7 +75,7 @@ pub fn constant_at(program: &Program, graph: &Graph, address: Value, ty: Ty) -> 
 fn address_row(referent: Referent) -> Option<Row> {
     match referent {
         Referent::Symbol(symbol) => Some(Row::address(symbol, 0)),
-        Referent::Text(text) => Some(Row::new(Op::Text, Ty::PTR, []).with_word(0, text.word())),
+        Referent::Text(text) => Some(Row::text(text)),
         Referent::Label { .. } => None,
     }
 }

@@ -41,7 +41,7 @@ pub(crate) fn pass_result_addresses_plainly(program: &mut Program) {
             if body.op(value) == Op::Call
                 && let Some(&(_, new)) = body.callee(value).and_then(|callee| changes.get(&callee))
             {
-                body.rows.set_row(value, body.row(value).with_word(2, new.word()));
+                body.rows.set_row(value, body.row(value).with_signature(new));
             }
         }
     }

@@ -10,7 +10,7 @@
 use std::cmp::Reverse;
 
 use vct_ir::support::table::{Id, sort_by_key};
-use vct_ir::vir::{Block, Body, Facts, Flags, Op, Program, Value};
+use vct_ir::vir::{Block, Body, CallFlags, Facts, Op, Program, Value};
 
 /// The areas of one round, a bit each.
 type Areas = u64;
@@ -211,6 +211,6 @@ impl Sharer {
 }
 
 fn returns_twice(program: &Program, body: &Body, call: Value) -> bool {
-    body.row(call).flags().contains(Flags::CALL_RETURNS_TWICE)
+    body.row(call).call_flags().contains(CallFlags::RETURNS_TWICE)
         || body.callee(call).is_some_and(|callee| program.symbol(callee).facts.contains(Facts::RETURNS_TWICE))
 }

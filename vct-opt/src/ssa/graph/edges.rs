@@ -4,7 +4,7 @@
 //! has. Operand `n` of a phi belongs to predecessor `n`, and these functions keep it so.
 
 use vct_ir::support::table::Span;
-use vct_ir::vir::{Block, Flags, Link, Op, Row, Ty, Value};
+use vct_ir::vir::{Block, BranchHint, Link, Op, Row, Ty, Value};
 
 use super::{Graph, Room};
 
@@ -28,7 +28,7 @@ impl Graph {
 
     /// Ends `from` with a branch. See [`Graph::add_edge`].
     #[inline]
-    pub fn branch(&mut self, from: Block, condition: Value, hint: Flags, then: Block, otherwise: Block) {
+    pub fn branch(&mut self, from: Block, condition: Value, hint: BranchHint, then: Block, otherwise: Block) {
         self.append(from, Row::new(Op::Branch, Ty::VOID, [condition]).with_flags(hint));
         self.add_edge(from, then);
         self.add_edge(from, otherwise);
@@ -108,10 +108,8 @@ impl Graph {
         self.set_successor(block, 0, otherwise);
         self.set_successor(block, 1, then);
         let branch = self.terminator(block);
-        let hint = &mut self.rows.heads[branch].flags;
-        if !hint.is_empty() {
-            hint.toggle(Flags::LIKELY | Flags::UNLIKELY);
-        }
+        let head = &mut self.rows.heads[branch];
+        head.set_flags(head.hint().inverted());
     }
 
     /// Ends the block of `value` with `Unreachable` in place of that row and all that follows.
@@ -200,9 +198,10 @@ impl Graph {
         self.blocks[to].predecessors.push(&mut self.links, Link { block: from, index: index as u32 });
         self.set_successor(from, index, Link { block: to, index: position as u32 });
         self.for_each_phi(to, |graph, phi| {
-            let mut room: Room = bytemuck::cast(graph.rows.words[phi]);
+            let (span, capacity) = graph.phi_room(phi);
+            let mut room = Room { span, capacity };
             room.push(&mut graph.rows.pool, Value::NONE);
-            graph.rows.words[phi] = bytemuck::cast(room);
+            graph.rows.set_phi_room(phi, room.span, room.capacity);
         });
         position
     }

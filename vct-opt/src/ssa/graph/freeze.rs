@@ -47,8 +47,7 @@ impl Freezer {
                         }
                     }
                     Operands::Pooled => {
-                        row = row.with_list(Span { start: body.rows.pool.len() as u32, len: row.list().len });
-                        row.words[2] = if row.op() == Op::Phi { 0 } else { row.words[2] };
+                        row = row.with_copied_list(Span { start: body.rows.pool.len() as u32, len: row.list().len });
                         body.rows.pool.extend(graph.operands(value).iter().map(|&operand| row_numbers[operand]));
                     }
                 }

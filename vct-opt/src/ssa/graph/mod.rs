@@ -17,7 +17,7 @@ use bytemuck::{Pod, Zeroable};
 use hashbrown::HashTable;
 use vct_ir::support::arena::Arena;
 use vct_ir::support::table::{Column, Epoch, Id, List, Span};
-use vct_ir::vir::{Block, Flags, Head, Link, Op, Operands, Origin, Pools, Properties, Row, Rows, Ty, Value};
+use vct_ir::vir::{Block, Link, Op, Operands, Origin, Pools, Promises, Properties, Row, Rows, Ty, Value};
 
 pub use freeze::Freezer;
 pub use variables::{Unset, Variable, Variables};
@@ -95,16 +95,6 @@ impl std::ops::Deref for Graph {
     fn deref(&self) -> &Rows {
         &self.rows
     }
-}
-
-/// Hashes what a row computes, leaving its flags out.
-#[inline(always)]
-pub fn hash_row(row: Row) -> u64 {
-    let head = u64::from(bytemuck::cast::<_, u32>(row.with_flags(Default::default()).head));
-    let [first, second, third] = row.words.map(u64::from);
-    let product = u128::from((first | second << 32) ^ 0x243f_6a88_85a3_08d3)
-        * u128::from((head | third << 32) ^ 0x9e37_79b9_7f4a_7c15);
-    product as u64 ^ (product >> 64) as u64
 }
 
 impl Graph {
@@ -236,8 +226,11 @@ impl Graph {
     pub fn floating(&mut self, row: Row) -> Value {
         debug_assert!(row.op().has(Properties::FLOATS) && row.op() != Op::Slot);
         let (rows, next) = (&self.rows, self.rows.heads.next_id());
-        let entry =
-            self.floating.entry(hash_row(row), |&value| rows.row(value) == row, |&value| hash_row(rows.row(value)));
+        let entry = self.floating.entry(
+            row.hash_without_flags(),
+            |&value| rows.row(value) == row,
+            |&value| rows.row(value).hash_without_flags(),
+        );
         match *entry.or_insert(next).get() {
             value if value == next => self.add_unplaced(row),
             value => value,
@@ -246,7 +239,7 @@ impl Graph {
 
     /// Whether [`Graph::floating`] has made this row.
     pub fn has_floating(&self, row: Row) -> bool {
-        self.floating.find(hash_row(row), |&value| self.rows.row(value) == row).is_some()
+        self.floating.find(row.hash_without_flags(), |&value| self.rows.row(value) == row).is_some()
     }
 
     /// The slots, or the parameters, that have rows.
@@ -273,7 +266,7 @@ impl Graph {
             return self.constant(ty, bits as u64);
         }
         let bytes = pools.bytes.intern(&(bits & u128::MAX >> (128 - ty.bits())).to_le_bytes());
-        self.floating(Row::new(Op::WideConst, ty, []).with_word(0, bytes.word()))
+        self.floating(Row::wide_constant(ty, bytes))
     }
 
     #[inline]
@@ -322,9 +315,7 @@ impl Graph {
         }
         let mut row = self.row(original);
         if row.op().operands() == Operands::Pooled {
-            row = row.with_list(copy_within(&mut self.rows.pool, row.list()));
-            // A phi's third word is the room that its list has.
-            row.words[2] = if row.op() == Op::Phi { 0 } else { row.words[2] };
+            row = row.with_copied_list(copy_within(&mut self.rows.pool, row.list()));
         } else if row.op() == Op::Switch {
             row = row.with_case_list(copy_within(&mut self.rows.cases, row.case_list()));
         }
@@ -355,7 +346,7 @@ impl Graph {
     pub fn speculate_before(&mut self, value: Value, position: Value) {
         self.move_before(value, position);
         if matches!(self.op(value), Op::Offset | Op::Index) {
-            self.rows.heads[value].flags.remove(Flags::IN_BOUNDS);
+            self.rows.heads[value].remove_flags(Promises::IN_BOUNDS);
         }
     }
 
@@ -394,7 +385,9 @@ impl Graph {
     fn resolve_and_compress(&mut self, mut value: Value) -> Value {
         let target = self.resolve(value);
         while value != target {
-            value = Value::from_word(std::mem::replace(&mut self.rows.words[value][0], target.word()));
+            let next = self.operand(value, 0);
+            self.rows.set_operand(value, 0, target);
+            value = next;
         }
         target
     }
@@ -407,7 +400,8 @@ impl Graph {
                 for index in 0..usize::from(count) {
                     let operand = self.operand(value, index);
                     if self.op(operand) == Op::Forward {
-                        self.rows.words[value][index] = self.resolve_and_compress(operand).word();
+                        let target = self.resolve_and_compress(operand);
+                        self.rows.set_operand(value, index, target);
                     }
                 }
             }
@@ -442,28 +436,6 @@ impl Graph {
     fn find_behind(&self, start: usize) -> Option<Value> {
         let heads = self.heads.rows();
         self.find_user(start, |operand| heads[operand.index()].op() == Op::Forward)
-    }
-
-    /// The first placed row from `start` on that has a wanted operand. This reads the columns in order, and not the
-    /// blocks, which is several times quicker where few rows have one.
-    #[inline(always)]
-    pub fn find_user(&self, start: usize, is_wanted: impl Fn(Value) -> bool) -> Option<Value> {
-        let has_one = |(head, words): (&Head, &[u32; 3])| {
-            let is_wanted_word = |index: usize| is_wanted(Value::from_word(words[index]));
-            head.is_placed()
-                && match head.operands() {
-                    Operands::Fixed(0) => false,
-                    // Reading the first twice is cheaper than a branch on how many there are.
-                    Operands::Fixed(count) => {
-                        is_wanted_word(0) | is_wanted_word(usize::from(count > 1)) || count == 3 && is_wanted_word(2)
-                    }
-                    Operands::Pooled => self.pool[Span { start: words[0], len: words[1] }.range()]
-                        .iter()
-                        .any(|&operand| is_wanted(operand)),
-                }
-        };
-        let found = self.heads.rows()[start..].iter().zip(&self.words.rows()[start..]).position(has_one);
-        found.map(|index| Value::new(start + index))
     }
 
     #[inline(always)]

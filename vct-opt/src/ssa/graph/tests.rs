@@ -3,8 +3,8 @@
 use vct_ir::support::arena::Arena;
 use vct_ir::target::Target;
 use vct_ir::vir::{
-    AliasClasses, Block, Facts, Flags, Linkage, Op, Pools, Program, Row, Signature, Symbol, SymbolId, SymbolKind, Ty,
-    Value, Visibility,
+    AliasClasses, Block, BranchHint, Facts, Linkage, Op, Pools, Program, Row, Signature, Symbol, SymbolId, SymbolKind,
+    Ty, Value, Visibility,
 };
 
 use super::{Graph, verify};
@@ -23,7 +23,7 @@ fn diamond(graph: &mut Graph) -> Diamond {
     graph.reset();
     let [arm, other_arm, join] = [(); 3].map(|()| graph.add_block());
     let (condition, one) = (graph.undef(Ty::BOOL), graph.constant(Ty::I32, 1));
-    graph.branch(Block::ENTRY, condition, Flags::empty(), arm, other_arm);
+    graph.branch(Block::ENTRY, condition, BranchHint::empty(), arm, other_arm);
     let first = graph.append(arm, Row::new(Op::Add, Ty::I32, [one, one]));
     let second = graph.append(arm, Row::new(Op::Mul, Ty::I32, [first, one]));
     graph.jump(arm, join);

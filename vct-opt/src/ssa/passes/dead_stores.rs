@@ -71,7 +71,7 @@ fn written_by(graph: &Graph, value: Value) -> Option<Location> {
         Op::LifetimeEnd => {
             Some(Location::new(graph, row.operand(0), graph.row(row.operand(0)).slot_size(), AliasClass::ANY))
         }
-        _ if row.is_volatile() => None,
+        Op::Store | Op::Copy | Op::Move | Op::Fill if row.is_volatile() => None,
         Op::Store => Some(Location::of_access(graph, row)),
         Op::Copy | Op::Move | Op::Fill => Some(Location::of_bulk(graph, row, 0)),
         _ => None,

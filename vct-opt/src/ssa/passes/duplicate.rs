@@ -30,7 +30,7 @@ pub fn cost_of_copy(graph: &Graph, block: Block, limit: u32) -> Option<u32> {
     for (index, value) in graph.rows_of(block).enumerate() {
         cost += match graph.op(value) {
             Op::Asm | Op::IndirectJump | Op::StackAllocate => return None,
-            Op::Call if graph.heads[value].flags.contains(vct_ir::vir::Flags::CALL_RETURNS_TWICE) => return None,
+            Op::Call if graph.heads[value].returns_twice() => return None,
             Op::Call => 4,
             Op::Phi | Op::Offset | Op::Trunc | Op::PtrToInt | Op::IntToPtr | Op::LifetimeStart | Op::LifetimeEnd => 0,
             op => u32::from(!op.has(Properties::ENDS_BLOCK)),

@@ -56,7 +56,7 @@ fn flatten(graph: &mut Graph, block: Block) -> Option<()> {
         }
     }
     // A hint says that the branch predicts well.
-    if rows > MOST_ROWS || join == block || work > 0 && !graph.heads[branch].flags.is_empty() {
+    if rows > MOST_ROWS || join == block || work > 0 && !graph.heads[branch].hint().is_empty() {
         return None;
     }
     for arm in [then, otherwise].into_iter().filter_map(|arm| arm.block) {

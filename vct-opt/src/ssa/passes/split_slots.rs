@@ -7,7 +7,7 @@
 use smallvec::SmallVec;
 use vct_ir::config::Budget;
 use vct_ir::support::table::{Column, IdSet, List};
-use vct_ir::vir::{Access, AliasClass, Flags, Op, Row, Ty, Value};
+use vct_ir::vir::{Access, AliasClass, Op, Promises, Row, Ty, Value};
 
 use super::{Changed, Function};
 use crate::ssa::graph::{Graph, Unset, Variable};
@@ -275,11 +275,12 @@ impl Scratch {
 fn expand(graph: &mut Graph, bulk: Value, pieces: &[(u32, Ty)]) {
     let row = graph.row(bulk);
     graph.origin = graph.origins[bulk];
-    let access =
-        |offset: u32| Access::new(1 << (u64::from(offset) | row.flags().alignment()).trailing_zeros(), AliasClass::ANY);
+    let access = |offset: u32| {
+        Access::new(1 << (u64::from(offset) | row.memory_flags().alignment()).trailing_zeros(), AliasClass::ANY)
+    };
     let address = |graph: &mut Graph, side: usize, offset: u32| match offset {
         0 => row.operand(side),
-        _ => graph.insert_before(bulk, Row::offset(row.operand(side), offset.into()).with_flags(Flags::IN_BOUNDS)),
+        _ => graph.insert_before(bulk, Row::offset(row.operand(side), offset.into()).with_flags(Promises::IN_BOUNDS)),
     };
     let mut values = SmallVec::<[(u32, Value); 8]>::new();
     for &(offset, ty) in pieces {

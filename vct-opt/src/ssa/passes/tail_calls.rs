@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 use vct_ir::support::table::Id;
-use vct_ir::vir::{Block, Flags, Mode, Op, Row, Ty, Value};
+use vct_ir::vir::{Block, CallFlags, Mode, Op, Row, Ty, Value};
 
 use super::{Changed, Function, World};
 use crate::ssa::graph::Graph;
@@ -13,7 +13,7 @@ fn has_bare_frame(graph: &Graph, world: &World<'_>) -> bool {
     let has_slots = graph.floating_of_kind(Op::Slot).next().is_some();
     let uses_frame = |value: Value| match graph.op(value) {
         Op::StackAllocate | Op::VaStart | Op::FrameAddress | Op::ReturnAddress => true,
-        Op::Call if graph.heads[value].flags.contains(Flags::CALL_RETURNS_TWICE) => true,
+        Op::Call if graph.heads[value].returns_twice() => true,
         _ => has_slots && graph.operands(value).iter().any(|&operand| graph.op(operand) == Op::Slot),
     };
     signature.parameters.iter().all(|parameter| parameter.mode() != Mode::ByValue)
@@ -44,7 +44,7 @@ pub fn mark_tail_calls(Function { graph, world, .. }: &mut Function<'_>) -> Chan
     if calls.is_empty() || !has_bare_frame(graph, world) {
         return Changed::No;
     }
-    calls.into_iter().for_each(|call| graph.rows.heads[call].flags |= Flags::CALL_TAIL);
+    calls.into_iter().for_each(|call| graph.rows.heads[call].add_flags(CallFlags::TAIL));
     Changed::Yes
 }
 

@@ -162,7 +162,7 @@ impl Entry<'_> {
         }
         self.tests().find_map(|(condition, truth)| {
             let test = Some(self.graph.row(condition))
-                .filter(|test| test.op() == Op::Compare && test.words[..2] == [left.word(), right.word()])?;
+                .filter(|test| test.op() == Op::Compare && [test.operand(0), test.operand(1)] == [left, right])?;
             match known(test, truth) {
                 known if known.is_equality() || known.is_signed() == predicate.is_signed() => decide(known),
                 known => decide(known | Predicate::NE),

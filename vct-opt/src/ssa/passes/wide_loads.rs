@@ -3,7 +3,7 @@
 //! Any other way is a compare-and-exchange, which writes, and so faults on read-only memory. This is not part of
 //! lowering because the compile-time engine, which shares that, runs no assembly.
 
-use vct_ir::vir::{Flags, InlineAsm, Mode, Op, Passing, Row, Signature, SymbolKind, Ty, Value, wide_load};
+use vct_ir::vir::{InlineAsm, MemoryFlags, Mode, Op, Passing, Row, Signature, SymbolKind, Ty, Value, wide_load};
 
 use super::{Function, World};
 
@@ -24,11 +24,11 @@ pub fn expand_wide_loads(Function { graph, world, .. }: &mut Function<'_>) {
     for load in wide {
         graph.origin = graph.origins[load];
         let (ty, address) = (graph.ty(load), graph.operand(load, 0));
-        let row = graph.pooled(Op::Asm, Ty::VOID, &[address]).with_word(2, asm.word()).with_flags(Flags::VOLATILE);
+        let row = graph.pooled(Op::Asm, Ty::VOID, &[address]).with_asm(asm).with_flags(MemoryFlags::VOLATILE);
         let half_width = graph.any_constant(pools, ty, 64);
         let mut emit = |row| graph.insert_before(load, row);
         let statement = emit(row);
-        let halves = [0, 1].map(|index| emit(Row::new(Op::Result, Ty::I64, [statement]).with_word(1, index)));
+        let halves = [0, 1].map(|index| emit(Row::result(Ty::I64, statement, index)));
         let [low, high] = halves.map(|half| emit(Row::new(Op::ZExt, ty, [half])));
         let raised = emit(Row::new(Op::Shl, ty, [high, half_width]));
         let whole = emit(Row::new(Op::Or, ty, [raised, low]));

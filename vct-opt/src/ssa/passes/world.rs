@@ -3,7 +3,8 @@
 use vct_ir::config::Config;
 use vct_ir::target::safeguards::Safeguards;
 use vct_ir::vir::{
-    Facts, Flags, Linkage, Mode, Op, ParameterFacts, Program, Rows, SignatureId, SymbolId, SymbolKind, Ty, Value,
+    CallFlags, Facts, Linkage, Mode, Op, ParameterFacts, Program, Promises, Rows, SignatureId, SymbolId, SymbolKind,
+    Ty, Value,
 };
 
 use super::CheckedFunction;
@@ -78,14 +79,14 @@ impl<'a> World<'a> {
     /// What is declared or inferred about a call.
     #[inline]
     pub fn call_facts(&self, rows: &Rows, call: Value) -> Facts {
-        let flags = rows.heads[call].flags;
+        let flags = rows.heads[call].call_flags();
         let mut facts = rows.callee(call).map_or(Facts::empty(), |callee| {
             self.program.symbol(callee).facts | self.summary(callee).map_or(Facts::empty(), |summary| summary.facts)
         });
-        if flags.intersects(Flags::CALL_PURE | Flags::CALL_READ_ONLY) {
+        if flags.intersects(CallFlags::PURE | CallFlags::READ_ONLY) {
             facts |= Facts::NO_WRITE | Facts::RETURNS;
         }
-        if flags.contains(Flags::CALL_PURE) {
+        if flags.contains(CallFlags::PURE) {
             facts |= Facts::NO_READ;
         }
         facts
@@ -116,7 +117,7 @@ impl<'a> World<'a> {
 
     pub fn library_function(&self, rows: &Rows, call: Value) -> Option<LibraryFunction> {
         let function = self.schedule.library_function(rows.callee(call)?)?;
-        (self.exact_callee(rows, call).is_some() && !rows.heads[call].flags.contains(Flags::CALL_NO_BUILTIN))
+        (self.exact_callee(rows, call).is_some() && !rows.heads[call].call_flags().contains(CallFlags::NO_BUILTIN))
             .then_some(function)
     }
 
@@ -140,7 +141,7 @@ impl<'a> World<'a> {
                 Op::Address => self.is_non_null_symbol(row.symbol().0),
                 Op::Parameter => self.own_parameter(row.number()).contains(ParameterFacts::NON_NULL),
                 Op::Call => self.call_facts(rows, pointer).contains(Facts::RESULT_NON_NULL),
-                Op::Offset | Op::Index if row.flags().contains(Flags::IN_BOUNDS) => {
+                Op::Offset | Op::Index if row.promises().contains(Promises::IN_BOUNDS) => {
                     pointer = row.operand(0);
                     continue;
                 }

@@ -15,7 +15,7 @@ mod statement;
 use smallvec::SmallVec;
 use vct_ir::hir::tables::{Layout, NodeId, TypeId, TypeKind, View};
 use vct_ir::target::assembly::{Bank, Choice, Constraints, Operand, Processor, Template, mode_restorer};
-use vct_ir::vir::{Flags, InlineAsm, Mode, Op, Passing, Row, Signature, Ty, Value};
+use vct_ir::vir::{InlineAsm, MemoryFlags, Mode, Op, Passing, Row, Signature, Ty, Value};
 
 use self::statement::Statement;
 use super::Lowering;
@@ -105,7 +105,7 @@ impl Lowering<'_> {
         }
         statement.pass_addresses_in_registers();
         statement.part_clobbers_from_operands();
-        let flags = if has_results { self.accessed_by(Memory::NOWHERE, node).flags() } else { Flags::VOLATILE };
+        let flags = if has_results { self.accessed_by(Memory::NOWHERE, node).flags() } else { MemoryFlags::VOLATILE };
         self.emit_assembly(node, &statement, flags)
     }
 
@@ -202,7 +202,7 @@ impl Lowering<'_> {
         self.graph.floating(Row::address(symbol, offset.wrapping_add(distance)))
     }
 
-    fn emit_assembly(&mut self, node: NodeId, statement: &Statement<'_>, flags: Flags) -> Value {
+    fn emit_assembly(&mut self, node: NodeId, statement: &Statement<'_>, flags: MemoryFlags) -> Value {
         let start = self.scratch.operands.len();
         let (mut parameters, mut results) = (SmallVec::<[Passing; 8]>::new(), SmallVec::<[Passing; 8]>::new());
         for (number, &binding) in statement.bindings.iter().enumerate() {
@@ -231,7 +231,7 @@ impl Lowering<'_> {
             position: self.pools.bytes.intern(position.as_bytes()),
             signature,
         });
-        self.emit_with_results(Op::Asm, start, signature, asm.word(), flags);
+        self.emit_with_results(Op::Asm, start, signature, |row| row.with_asm(asm).with_flags(flags));
         let mut only = Value::NONE;
         let outputs = statement
             .bindings

@@ -1,6 +1,6 @@
 //! The size of code, in roughly the machine instructions that it becomes.
 
-use vct_ir::vir::{Body, Flags, Op, Rows, Value};
+use vct_ir::vir::{Body, Op, Rows, Value};
 
 /// What a call with this many operands costs, and so what inlining it saves.
 pub(super) fn cost_of_call(operands: usize) -> u32 {
@@ -48,14 +48,14 @@ pub fn can_be_inlined(body: &Body) -> bool {
         let op = head.op();
         needs_frame
             | matches!(op, Op::VaStart | Op::IndirectJump | Op::LabelAddress | Op::FrameAddress | Op::ReturnAddress)
-            | (op == Op::Call) & head.flags.contains(Flags::CALL_RETURNS_TWICE)
+            | head.returns_twice()
     })
 }
 
 /// Whether the body needs its frame for more than to ask for its address, which an `inline(always)` lets be the caller's.
 pub(super) fn owns_frame(body: &Body) -> bool {
     body.heads.rows().iter().any(|head| match head.op() {
-        Op::Call => head.flags.contains(Flags::CALL_RETURNS_TWICE),
+        Op::Call => head.returns_twice(),
         op => matches!(op, Op::VaStart | Op::IndirectJump | Op::LabelAddress),
     })
 }

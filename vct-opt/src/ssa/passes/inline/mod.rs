@@ -12,7 +12,7 @@ mod splice;
 pub use cost::{can_be_inlined, cost_of_body};
 use vct_ir::config::Budget;
 use vct_ir::support::table::{IdSet, List};
-use vct_ir::vir::{Block, Facts, Flags, Op, SymbolId, SymbolKind, Value};
+use vct_ir::vir::{Block, BranchHint, CallFlags, Facts, Op, SymbolId, SymbolKind, Value};
 
 use super::{Changed, Function, World};
 use crate::schedule::Summary;
@@ -102,7 +102,8 @@ pub fn inline_calls(function: &mut Function<'_>, scratch: &mut Scratch, scope: S
         judged.insert(call);
         let Some(callee) = world.exact_callee(graph, call) else { continue };
         let (origin, name) = (graph.origins[call], &world.program.symbol(callee).name);
-        let (summary, is_promised) = (world.summary(callee), graph.heads[call].flags.contains(Flags::CALL_INLINE));
+        let (summary, is_promised) =
+            (world.summary(callee), graph.heads[call].call_flags().contains(CallFlags::INLINE));
         let verdict = summary.ok_or(Refusal::Unseen).and_then(|summary| {
             let allowance = match scope {
                 _ if !summary.can_be_inlined && (!is_promised || cost::owns_frame(&summary.body)) => {
@@ -185,9 +186,9 @@ fn allowance(
     summary: &Summary,
     stays_small: bool,
 ) -> Result<u32, Refusal> {
-    let (flags, facts) = (graph.heads[call].flags, world.program.symbol(callee).facts);
+    let (flags, facts) = (graph.heads[call].call_flags(), world.program.symbol(callee).facts);
     let budget = |budget| world.config.budget(budget).min(1 << 24) as u32;
-    if flags.contains(Flags::CALL_NO_INLINE) || facts.contains(Facts::NO_INLINE) {
+    if flags.contains(CallFlags::NO_INLINE) || facts.contains(Facts::NO_INLINE) {
         return Err(Refusal::Forbidden);
     } else if !has_features_for(world, callee) {
         return Err(Refusal::Features);
@@ -201,7 +202,7 @@ fn allowance(
     }
     let (least, most) = (budget(Budget::InlineThreshold), budget(Budget::InlineHot));
     let threshold = match () {
-        _ if flags.contains(Flags::CALL_COLD) || facts.contains(Facts::COLD) => least.min(2),
+        _ if flags.contains(CallFlags::COLD) || facts.contains(Facts::COLD) => least.min(2),
         _ if is_cold_block(graph, graph.block_of(call)) => least.min(2),
         _ if stays_small && graph.block_of(call) != Block::ENTRY && !is_in_loop => 2 * least,
         _ if !is_copy && world.schedule.has_one_use(callee) => least.max(most) + budget(Budget::InlineOnlyCall),
@@ -219,7 +220,7 @@ fn is_cold_block(graph: &Graph, block: Block) -> bool {
     let is_unlikely = |edge: &vct_ir::vir::Link| {
         let branch = graph.row(graph.terminator(edge.block));
         branch.op() == Op::Branch
-            && branch.flags().contains(if edge.index == 0 { Flags::UNLIKELY } else { Flags::LIKELY })
+            && branch.hint().contains(if edge.index == 0 { BranchHint::UNLIKELY } else { BranchHint::LIKELY })
     };
     graph.op(graph.terminator(block)) == Op::Unreachable
         || matches!(graph.predecessors(block), [edge] if is_unlikely(edge))

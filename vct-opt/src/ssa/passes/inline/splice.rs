@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 use vct_ir::support::table::{Column, IdSet, List, Span};
-use vct_ir::vir::{Block, Body, Flags, Link, Mode, Op, Operands, Row, Ty, Value};
+use vct_ir::vir::{Block, Body, CallFlags, Link, Mode, Op, Operands, Row, Ty, Value};
 
 use super::foresee::Foresight;
 use crate::ssa::graph::Graph;
@@ -173,7 +173,7 @@ impl Splicer {
         row = row.with_list(Span { start: graph.pool.len() as u32, len: row.list().len });
         graph.rows.pool.extend(body.operands(value).iter().map(|&operand| self.values[operand]));
         if row.op() == Op::Call {
-            row.head.flags.remove(Flags::CALL_TAIL);
+            row.head.remove_flags(CallFlags::TAIL);
             self.direct_calls.extend(body.callee(value).map(|_| graph.heads.next_id()));
         }
         row

@@ -4,7 +4,7 @@
 
 use bytemuck::{Pod, Zeroable};
 use vct_ir::support::table::{Column, List, Span};
-use vct_ir::vir::{Block, Facts, Flags, Op, Properties, Value};
+use vct_ir::vir::{Block, Facts, Op, Promises, Properties, Value};
 
 use super::{is_exiting, preheader};
 use crate::ssa::analysis::{Aliasing, Dominators, Location, Loop, Loops};
@@ -159,8 +159,7 @@ impl Hoister<'_> {
     #[inline(always)]
     fn varies(&self, graph: &Graph, value: Value, this: Loop) -> bool {
         let head = graph.heads[value];
-        let can_move =
-            head.op().has(Properties::PURE) || head.op() == Op::Load && !head.flags.contains(Flags::VOLATILE);
+        let can_move = head.op().has(Properties::PURE) || head.op() == Op::Load && !head.is_volatile();
         !can_move || graph.operands(value).iter().any(|&operand| self.loops.contains(this, graph.block_of(operand)))
     }
 
@@ -177,7 +176,7 @@ impl Hoister<'_> {
             return Some(Obstacle::Rare);
         }
         // Speculating it would drop its promise, without which gcc cannot tell two arrays apart to vectorise a loop.
-        if row.op() == Op::Index && row.flags().contains(Flags::IN_BOUNDS) {
+        if row.op() == Op::Index && row.promises().contains(Promises::IN_BOUNDS) {
             return (!self.is_sure_to_run(graph, value, this)).then_some(Obstacle::MayLeaveBounds);
         }
         if !is_load {

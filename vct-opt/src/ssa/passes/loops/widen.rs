@@ -4,7 +4,7 @@
 //! the extensions.
 
 use vct_ir::support::table::{Id, IdSet};
-use vct_ir::vir::{Block, Flags, Op, Predicate, Row, Ty, Value};
+use vct_ir::vir::{Block, Op, Predicate, Promises, Row, Ty, Value};
 
 use super::preheader;
 use crate::ssa::analysis::{Loop, Loops};
@@ -52,7 +52,7 @@ impl Scratch {
             let narrow = graph.operand(value, 0);
             extended.insert(narrow);
             if matches!(graph.op(narrow), Op::Add | Op::Sub | Op::Mul | Op::Shl)
-                && !graph.heads[narrow].flags.is_empty()
+                && !graph.heads[narrow].promises().is_empty()
             {
                 graph.operands(narrow).iter().for_each(|&operand| _ = extended.insert(operand));
             }
@@ -70,22 +70,29 @@ impl Scratch {
         let amount = operands[1 - operands.iter().position(|&operand| operand == phi)?];
         let (is_signed, is_unsigned) = (self.sign_extended.contains(phi), self.zero_extended.contains(phi));
         let is_natural = |value| graph.constant_bits(value).is_some_and(|bits| bits <= i32::MAX as u64);
-        let stays_natural = is_natural(start) && is_natural(amount) && step.flags().contains(Flags::NO_SIGNED_WRAP);
+        let stays_natural =
+            is_natural(start) && is_natural(amount) && step.promises().contains(Promises::NO_SIGNED_WRAP);
         let (extension, exact) = match () {
             _ if loops.contains(this, graph.block_of(amount)) => return None,
             _ if stays_natural && (is_signed || is_unsigned) => {
-                (Op::SExt, Flags::NO_SIGNED_WRAP | Flags::NO_UNSIGNED_WRAP)
+                (Op::SExt, Promises::NO_SIGNED_WRAP | Promises::NO_UNSIGNED_WRAP)
             }
-            _ if is_unsigned && step.flags().contains(Flags::NO_UNSIGNED_WRAP) => (Op::ZExt, Flags::NO_UNSIGNED_WRAP),
-            _ if is_signed && step.flags().contains(Flags::NO_SIGNED_WRAP) => (Op::SExt, Flags::NO_SIGNED_WRAP),
+            _ if is_unsigned && step.promises().contains(Promises::NO_UNSIGNED_WRAP) => {
+                (Op::ZExt, Promises::NO_UNSIGNED_WRAP)
+            }
+            _ if is_signed && step.promises().contains(Promises::NO_SIGNED_WRAP) => {
+                (Op::SExt, Promises::NO_SIGNED_WRAP)
+            }
             _ => return None,
         };
         graph.origin = graph.origins[next];
         let [start, amount] = [start, amount]
             .map(|value| graph.insert_before(graph.terminator(preheader), Row::new(extension, Ty::I64, [value])));
         let wide = graph.add_phi(graph.block_of(phi), Ty::I64);
-        let wide_next = graph
-            .insert_before(next, Row::new(Op::Add, Ty::I64, [wide, amount]).with_flags(exact | Flags::NO_SIGNED_WRAP));
+        let wide_next = graph.insert_before(
+            next,
+            Row::new(Op::Add, Ty::I64, [wide, amount]).with_flags(exact | Promises::NO_SIGNED_WRAP),
+        );
         (graph.rows.operands_mut(wide)[entry], graph.rows.operands_mut(wide)[1 - entry]) = (start, wide_next);
         graph.rows.set_row(next, Row::new(Op::Trunc, ty, [wide_next]).with_flags(exact));
         let narrow = graph.insert_before(
@@ -113,21 +120,24 @@ fn widen_comparisons(graph: &mut Graph, loops: &Loops) {
 }
 
 fn widen_comparison(graph: &mut Graph, loops: &Loops, comparison: Value, side: usize) -> Option<()> {
-    let mut row = graph.row(comparison);
+    let row = graph.row(comparison);
     let (counter, bound) = (graph.row(row.operand(side)), row.operand(1 - side));
-    if counter.op() != Op::Trunc || counter.flags().is_empty() || graph.ty(counter.operand(0)) != Ty::I64 {
+    if counter.op() != Op::Trunc || counter.promises().is_empty() || graph.ty(counter.operand(0)) != Ty::I64 {
         return None;
     }
     let this = loops
         .innermost(graph.block_of(row.operand(side)))
         .filter(|&this| !loops.contains(this, graph.block_of(bound)))?;
     // Extending both sides by sign keeps either order; extending them with zeros keeps only the unsigned one.
-    let is_unsigned = !row.predicate().contains(Predicate::SIGNED) && counter.flags().contains(Flags::NO_UNSIGNED_WRAP);
-    let extension =
-        if is_unsigned { Op::ZExt } else { counter.flags().contains(Flags::NO_SIGNED_WRAP).then_some(Op::SExt)? };
+    let is_unsigned =
+        !row.predicate().contains(Predicate::SIGNED) && counter.promises().contains(Promises::NO_UNSIGNED_WRAP);
+    let extension = if is_unsigned {
+        Op::ZExt
+    } else {
+        counter.promises().contains(Promises::NO_SIGNED_WRAP).then_some(Op::SExt)?
+    };
     let entry = preheader(graph, loops, this).filter(|_| loops.contains(this, graph.block_of(comparison)))?;
-    row.words[1 - side] = graph.insert_before(graph.terminator(entry), Row::new(extension, Ty::I64, [bound])).word();
-    row.words[side] = counter.operand(0).word();
-    graph.rows.set_row(comparison, row);
+    let bound = graph.insert_before(graph.terminator(entry), Row::new(extension, Ty::I64, [bound]));
+    graph.rows.set_row(comparison, row.with_operand(side, counter.operand(0)).with_operand(1 - side, bound));
     Some(())
 }

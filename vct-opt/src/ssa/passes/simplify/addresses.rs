@@ -1,6 +1,6 @@
 //! Rules for address arithmetic.
 
-use vct_ir::vir::{Flags, Op, Row, Ty, Value};
+use vct_ir::vir::{Op, Promises, Row, Ty, Value};
 
 use super::facts::signed;
 use super::{Folded, Walk, to};
@@ -16,7 +16,7 @@ impl Walk<'_> {
             _ if bytes == 0 => to(row.operand(0)),
             Op::Offset => {
                 let sum = Row::offset(base.operand(0), base.displacement().wrapping_add(bytes));
-                to(sum.with_flags(row.flags() & base.flags()))
+                to(sum.with_flags(row.promises() & base.promises()))
             }
             Op::Address => {
                 let (symbol, offset) = base.symbol();
@@ -34,21 +34,25 @@ impl Walk<'_> {
         match index.op() {
             _ if stride == 0 => to(base),
             Op::Const => {
-                to(Row::offset(base, (index.bits() as i64).wrapping_mul(stride.into())).with_flags(row.flags()))
+                to(Row::offset(base, (index.bits() as i64).wrapping_mul(stride.into())).with_flags(row.promises()))
             }
             Op::Shl | Op::Mul => {
                 let constant = self.graph.constant_bits(index.operand(1))?;
                 let factor =
                     if index.op() == Op::Mul { constant } else { 1u64.checked_shl(constant.try_into().ok()?)? };
-                let flags = if index.flags().contains(Flags::NO_SIGNED_WRAP) { row.flags() } else { Flags::empty() };
+                let flags = if index.promises().contains(Promises::NO_SIGNED_WRAP) {
+                    row.promises()
+                } else {
+                    Promises::empty()
+                };
                 // Where the step is not one that an addressing mode has, the product is better shared.
                 let stride = scaled(factor).filter(|&stride| stride <= 8 || row.stride() > 8)?;
                 to(Row::index(base, index.operand(0), stride).with_flags(flags))
             }
             // p[(q - p) / size] is as common as a pointer difference itself.
-            Op::AShr if index.flags().contains(Flags::EXACT) && stride.is_power_of_two() => {
+            Op::AShr if index.promises().contains(Promises::EXACT) && stride.is_power_of_two() => {
                 (self.graph.constant_bits(index.operand(1))? == u64::from(stride.ilog2()))
-                    .then(|| Row::index(base, index.operand(0), 1).with_flags(row.flags()).into())
+                    .then(|| Row::index(base, index.operand(0), 1).with_flags(row.promises()).into())
             }
             // p[i + c] => p[i] + c, so that neighbouring elements share an address and are seen not to overlap
             Op::Add => {
@@ -70,7 +74,7 @@ impl Walk<'_> {
     /// The element `step` after element `index` of what `original` indexes.
     fn neighbour(&mut self, original: Row, index: Value, step: i64) -> Row {
         // Going forward from the base, the element on the way is inside the object if the last one is.
-        let flags = if step >= 0 && self.is_natural(index) { original.flags() } else { Flags::empty() };
+        let flags = if step >= 0 && self.is_natural(index) { original.promises() } else { Promises::empty() };
         let element = self.emit(Row::index(original.operand(0), index, original.stride()).with_flags(flags));
         Row::offset(element, step.wrapping_mul(original.stride().into())).with_flags(flags)
     }
@@ -84,7 +88,8 @@ impl Walk<'_> {
             return to(self.constant(Ty::I64, offset));
         }
         let element = self.as_op(end.value()?, Op::Index).filter(|row| Some(row.operand(0)) == start.value())?;
-        let flags = if element.flags().contains(Flags::IN_BOUNDS) { Flags::NO_SIGNED_WRAP } else { Flags::empty() };
+        let flags =
+            if element.promises().contains(Promises::IN_BOUNDS) { Promises::NO_SIGNED_WRAP } else { Promises::empty() };
         let bytes = self.with_constant(Op::Mul, element.operand(1), element.stride().into()).with_flags(flags);
         let bytes = self.emit(bytes);
         to(self.with_constant(Op::Add, bytes, offset))

@@ -1,11 +1,11 @@
 //! Rules for arithmetic on scalar integers of up to 64 bits, and the few that hold for floats.
 
-use vct_ir::vir::{Flags, Op, Predicate, Row, Ty, Value};
+use vct_ir::vir::{Op, Predicate, Promises, Row, Ty, Value};
 
 use super::facts::signed;
 use super::{Folded, Walk, to};
 
-const NO_WRAP: Flags = Flags::NO_SIGNED_WRAP.union(Flags::NO_UNSIGNED_WRAP);
+const NO_WRAP: Promises = Promises::NO_SIGNED_WRAP.union(Promises::NO_UNSIGNED_WRAP);
 
 impl Walk<'_> {
     pub(super) fn fold_integer(&mut self, row: Row) -> Option<Folded> {
@@ -49,9 +49,9 @@ impl Walk<'_> {
         // (x + a) + b => x + (a + b)
         if let Some((inner, first, flags)) = self.as_op_with_constant(left, Op::Add) {
             let sum = first.wrapping_add(constant) & ty.mask();
-            let mut flags = flags & row.flags();
+            let mut flags = flags & row.promises();
             if signed(first, ty).checked_add(signed(constant, ty)) != Some(signed(sum, ty)) {
-                flags.remove(Flags::NO_SIGNED_WRAP);
+                flags.remove(Promises::NO_SIGNED_WRAP);
             }
             return to(self.with_constant(Op::Add, inner, sum).with_flags(flags));
         }
@@ -59,10 +59,10 @@ impl Walk<'_> {
         if let Some((minuend, subtrahend)) = self.as_constant_minus(left) {
             return to(Row::new(Op::Sub, ty, [self.constant(ty, minuend.wrapping_add(constant)), subtrahend]));
         }
-        if !row.flags().contains(NO_WRAP) && self.has_facts(left) {
+        if !row.promises().contains(NO_WRAP) && self.has_facts(left) {
             let proven = self.range(left).addition_flags(self.range(right), ty);
-            if !row.flags().contains(proven) {
-                return to(row.with_flags(row.flags() | proven));
+            if !row.promises().contains(proven) {
+                return to(row.with_flags(row.promises() | proven));
             }
         }
         None
@@ -87,7 +87,7 @@ impl Walk<'_> {
         // x - c => x + -c
         if let Some(constant) = self.graph.constant_bits(right) {
             let is_smallest = constant == 1 << (ty.bits() - 1);
-            let flags = if is_smallest { Flags::empty() } else { row.flags() & Flags::NO_SIGNED_WRAP };
+            let flags = if is_smallest { Promises::empty() } else { row.promises() & Promises::NO_SIGNED_WRAP };
             return to(self.with_constant(Op::Add, left, constant.wrapping_neg()).with_flags(flags));
         }
         let (minuend, subtrahend) = (self.graph.row(left), self.graph.row(right));
@@ -126,12 +126,12 @@ impl Walk<'_> {
             1 => to(left),
             factor if factor == ty.mask() => to(Row::new(Op::Sub, ty, [self.constant(ty, 0), left])),
             factor if factor.is_power_of_two() => {
-                let flags = if signed(factor, ty) < 0 { Flags::empty() } else { row.flags() };
+                let flags = if signed(factor, ty) < 0 { Promises::empty() } else { row.promises() };
                 to(self.with_constant(Op::Shl, left, factor.ilog2().into()).with_flags(flags))
             }
             factor => {
                 // (x / c) * c => x, when the division is exact
-                if let Some((dividend, divisor, Flags::EXACT)) = self.as_op_with_constant(left, Op::SDiv)
+                if let Some((dividend, divisor, Promises::EXACT)) = self.as_op_with_constant(left, Op::SDiv)
                     && divisor == factor
                 {
                     return to(dividend);
@@ -146,7 +146,7 @@ impl Walk<'_> {
         let (op, ty, left, right) = (row.op(), row.ty(), row.operand(0), row.operand(1));
         if matches!(op, Op::SDiv | Op::SRem) && self.is_natural(right) && self.is_natural(left) {
             let unsigned = if op == Op::SDiv { Op::UDiv } else { Op::URem };
-            return to(Row::new(unsigned, ty, [left, right]).with_flags(row.flags()));
+            return to(Row::new(unsigned, ty, [left, right]).with_flags(row.promises()));
         }
         // x % (1 << n) => x & ((1 << n) - 1)
         if op == Op::URem
@@ -156,20 +156,21 @@ impl Walk<'_> {
             return to(Row::new(Op::And, ty, [left, self.emit(mask)]));
         }
         let divisor = self.graph.constant_bits(right).filter(|_| ty != Ty::BOOL)?;
-        let is_exact_shift = divisor.is_power_of_two() && signed(divisor, ty) > 0 && row.flags().contains(Flags::EXACT);
+        let is_exact_shift =
+            divisor.is_power_of_two() && signed(divisor, ty) > 0 && row.promises().contains(Promises::EXACT);
         match op {
             Op::UDiv | Op::SDiv if divisor == 1 => to(left),
             Op::URem | Op::SRem if divisor == 1 => to(self.constant(ty, 0)),
             Op::UDiv if divisor.is_power_of_two() => {
-                to(self.with_constant(Op::LShr, left, divisor.ilog2().into()).with_flags(row.flags()))
+                to(self.with_constant(Op::LShr, left, divisor.ilog2().into()).with_flags(row.promises()))
             }
             Op::SDiv if is_exact_shift => {
-                to(self.with_constant(Op::AShr, left, divisor.ilog2().into()).with_flags(Flags::EXACT))
+                to(self.with_constant(Op::AShr, left, divisor.ilog2().into()).with_flags(Promises::EXACT))
             }
             Op::URem if divisor.is_power_of_two() => to(self.with_constant(Op::And, left, divisor - 1)),
             Op::URem if self.range(left).unsigned.1 < divisor => to(left),
             Op::SDiv => match self.as_op_with_constant(left, Op::Mul)? {
-                (inner, factor, flags) if factor == divisor && flags.contains(Flags::NO_SIGNED_WRAP) => to(inner),
+                (inner, factor, flags) if factor == divisor && flags.contains(Promises::NO_SIGNED_WRAP) => to(inner),
                 _ => None,
             },
             _ => None,
@@ -240,8 +241,8 @@ impl Walk<'_> {
         let inner = self.graph.row(left);
         match (inner.op(), self.graph.constant_bits(right)?) {
             (_, 0) => to(left),
-            (Op::Compare, _) => to(inner.with_word(2, inner.predicate().inverted().bits())),
-            (Op::FCompare, _) => to(inner.with_word(2, inner.predicate().inverted_float().bits())),
+            (Op::Compare, _) => to(inner.with_predicate(inner.predicate().inverted())),
+            (Op::FCompare, _) => to(inner.with_predicate(inner.predicate().inverted_float())),
             (Op::Xor, flipped) => {
                 let both = self.graph.constant_bits(inner.operand(1))? ^ flipped;
                 to(self.with_constant(Op::Xor, inner.operand(0), both))
@@ -261,7 +262,7 @@ impl Walk<'_> {
     fn fold_shift(&mut self, row: Row) -> Option<Folded> {
         let (op, ty, left, right) = (row.op(), row.ty(), row.operand(0), row.operand(1));
         if op == Op::AShr && self.is_natural(left) {
-            return to(Row::new(Op::LShr, ty, [left, right]).with_flags(row.flags()));
+            return to(Row::new(Op::LShr, ty, [left, right]).with_flags(row.promises()));
         }
         if self.possible_ones(left) == 0 {
             return to(self.constant(ty, 0));
@@ -290,13 +291,13 @@ impl Walk<'_> {
         match (inner.op(), op) {
             (Op::AShr, Op::AShr) => to(self.with_constant(op, source, (first + count).min(width - 1))),
             (earlier, _) if earlier == op => {
-                to(self.with_constant(op, source, first + count).with_flags(inner.flags() & row.flags()))
+                to(self.with_constant(op, source, first + count).with_flags(inner.promises() & row.promises()))
             }
             _ if first != count => None,
-            (Op::LShr | Op::AShr, Op::Shl) if inner.flags().contains(Flags::EXACT) => to(source),
+            (Op::LShr | Op::AShr, Op::Shl) if inner.promises().contains(Promises::EXACT) => to(source),
             (Op::LShr | Op::AShr, Op::Shl) => to(self.with_constant(Op::And, source, u64::MAX << count)),
             (Op::Shl, Op::LShr) => to(self.with_constant(Op::And, source, ty.mask() >> count)),
-            (Op::Shl, Op::AShr) if inner.flags().contains(Flags::NO_SIGNED_WRAP) => to(source),
+            (Op::Shl, Op::AShr) if inner.promises().contains(Promises::NO_SIGNED_WRAP) => to(source),
             _ => None,
         }
     }
@@ -324,7 +325,7 @@ impl Walk<'_> {
                 let has_exact_inverse = divisor.trailing_zeros() >= fraction_bits && (1..2 * bias).contains(&exponent);
                 has_exact_inverse.then(|| {
                     self.with_constant(Op::FMul, left, (2 * bias - exponent) << fraction_bits)
-                        .with_flags(row.flags())
+                        .with_flags(row.promises())
                         .into()
                 })
             }

@@ -1,6 +1,6 @@
 //! Rules for conversions.
 
-use vct_ir::vir::{Flags, Op, Row, Ty, Value};
+use vct_ir::vir::{Op, Promises, Row, Ty, Value};
 
 use super::{Folded, Walk, to};
 
@@ -33,7 +33,7 @@ impl Walk<'_> {
                 let operands = [inner.operand(0), inner.operand(1)];
                 operands.iter().find_map(|&operand| self.untruncated(operand, ty, extension))?;
                 let operands = operands.map(|operand| self.emit(Row::new(extension, ty, [operand])));
-                to(Row::new(inner.op(), ty, operands).with_flags(Flags::NO_SIGNED_WRAP))
+                to(Row::new(inner.op(), ty, operands).with_flags(Promises::NO_SIGNED_WRAP))
             }
             _ => None,
         }
@@ -41,20 +41,24 @@ impl Walk<'_> {
 
     /// An extension that can be applied to the operands of `arithmetic` in place of applying `extension` to `result`.
     pub(super) fn commuting_extension(&mut self, extension: Op, arithmetic: Row, result: Value) -> Option<Op> {
-        if arithmetic.flags().contains(Flags::NO_SIGNED_WRAP) && (extension == Op::SExt || self.is_natural(result)) {
+        if arithmetic.promises().contains(Promises::NO_SIGNED_WRAP)
+            && (extension == Op::SExt || self.is_natural(result))
+        {
             return Some(Op::SExt);
         }
-        (extension == Op::ZExt && arithmetic.flags().contains(Flags::NO_UNSIGNED_WRAP) && arithmetic.op() == Op::Add)
+        (extension == Op::ZExt
+            && arithmetic.promises().contains(Promises::NO_UNSIGNED_WRAP)
+            && arithmetic.op() == Op::Add)
             .then_some(Op::ZExt)
     }
 
     /// The value of type `ty` that `value` was cut from, if `extension` would give it back.
     pub(super) fn untruncated(&mut self, value: Value, ty: Ty, extension: Op) -> Option<Value> {
         let truncation = self.as_op(value, Op::Trunc).filter(|row| self.graph.ty(row.operand(0)) == ty)?;
-        let (wide, flags) = (truncation.operand(0), truncation.flags());
+        let (wide, flags) = (truncation.operand(0), truncation.promises());
         let fits_unsigned =
-            flags.contains(Flags::NO_UNSIGNED_WRAP) || self.possible_ones(wide) <= truncation.ty().mask();
-        let fits_signed = flags.contains(Flags::NO_SIGNED_WRAP);
+            flags.contains(Promises::NO_UNSIGNED_WRAP) || self.possible_ones(wide) <= truncation.ty().mask();
+        let fits_signed = flags.contains(Promises::NO_SIGNED_WRAP);
         let fits = if extension == Op::ZExt { fits_unsigned } else { fits_signed };
         (fits || (fits_signed || fits_unsigned) && self.is_natural(value) || fits_signed && self.is_natural(wide))
             .then_some(wide)

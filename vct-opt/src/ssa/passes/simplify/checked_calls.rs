@@ -30,8 +30,8 @@ impl Walk<'_> {
             {
                 let mut operands = operands[..=arguments.len()].to_vec();
                 operands[0] = self.graph.floating(Row::address(plain, 0));
-                let row = self.graph.pooled(Op::Call, Ty::PTR, &operands).with_word(2, signature.word());
-                let flags = self.graph.heads[call].flags;
+                let row = self.graph.pooled(Op::Call, Ty::PTR, &operands).with_signature(signature);
+                let flags = self.graph.heads[call].call_flags();
                 self.graph.rows.set_row(call, row.with_flags(flags));
                 self.changed = Changed::Yes;
                 false

@@ -1,6 +1,6 @@
 //! Rules for comparisons. The canonical form has its constant on the right, and is strict unless it tests equality.
 
-use vct_ir::vir::{Flags, Op, Predicate, Row, Ty, Value, evaluate};
+use vct_ir::vir::{Op, Predicate, Promises, Row, Ty, Value, evaluate};
 
 use super::facts::signed;
 use super::{Folded, Walk, to};
@@ -56,7 +56,8 @@ impl Walk<'_> {
             Op::PtrToInt if !predicate.is_signed() => to(Row::compare(predicate, left, right)),
             // a + c < b + c => a < b
             Op::Add
-                if first.operand(1) == second.operand(1) && keeps_order(predicate, first.flags() & second.flags()) =>
+                if first.operand(1) == second.operand(1)
+                    && keeps_order(predicate, first.promises() & second.promises()) =>
             {
                 to(Row::compare(predicate, left, right))
             }
@@ -98,16 +99,18 @@ impl Walk<'_> {
             Op::Sub | Op::Xor if predicate.is_equality() && constant == 0 => {
                 to(Row::compare(predicate, source, inner.operand(1)))
             }
-            Op::Sub if predicate.is_signed() && constant == 0 && inner.flags().contains(Flags::NO_SIGNED_WRAP) => {
+            Op::Sub
+                if predicate.is_signed() && constant == 0 && inner.promises().contains(Promises::NO_SIGNED_WRAP) =>
+            {
                 to(Row::compare(predicate, source, inner.operand(1)))
             }
             Op::AShr | Op::LShr | Op::SDiv
-                if predicate.is_equality() && constant == 0 && inner.flags().contains(Flags::EXACT) =>
+                if predicate.is_equality() && constant == 0 && inner.promises().contains(Promises::EXACT) =>
             {
                 to(self.against(predicate, source, 0))
             }
             // A counter's next value is best tested itself, since the old one then dies at the step.
-            Op::Add if self.graph.op(source) != Op::Phi && keeps_order(predicate, inner.flags()) => {
+            Op::Add if self.graph.op(source) != Op::Phi && keeps_order(predicate, inner.promises()) => {
                 let added = self.graph.constant_bits(inner.operand(1))?;
                 let moved = constant.wrapping_sub(added) & ty.mask();
                 let is_exact = match predicate.is_signed() {
@@ -187,7 +190,7 @@ impl Walk<'_> {
             return to(self.boolean(!outcomes.is_empty()));
         }
         let order = if outcomes.is_equality() { Predicate::empty() } else { (one | other) & Predicate::SIGNED };
-        to(first.with_flags(Flags::empty()).with_word(2, (outcomes | order).bits()))
+        to(first.without_flags().with_predicate(outcomes | order))
     }
 
     /// `x > a && x < b` => `x - (a + 1) < b - (a + 1)`, unsigned, and the same for its opposite.
@@ -216,7 +219,7 @@ impl Walk<'_> {
 }
 
 /// Whether an addition with these promises can be moved across the comparison.
-fn keeps_order(predicate: Predicate, flags: Flags) -> bool {
+fn keeps_order(predicate: Predicate, flags: Promises) -> bool {
     predicate.is_equality()
-        || flags.contains(if predicate.is_signed() { Flags::NO_SIGNED_WRAP } else { Flags::NO_UNSIGNED_WRAP })
+        || flags.contains(if predicate.is_signed() { Promises::NO_SIGNED_WRAP } else { Promises::NO_UNSIGNED_WRAP })
 }

@@ -5,7 +5,7 @@
 
 use bytemuck::{Pod, Zeroable};
 use vct_ir::support::table::{Column, Id};
-use vct_ir::vir::{Block, Flags, Op, Predicate, Ty, Value};
+use vct_ir::vir::{Block, Op, Predicate, Promises, Ty, Value};
 
 use super::Walk;
 use crate::ssa::graph::Graph;
@@ -114,15 +114,15 @@ impl Range {
     }
 
     /// The promises that adding values of these ranges keeps.
-    pub(super) fn addition_flags(self, other: Range, ty: Ty) -> Flags {
+    pub(super) fn addition_flags(self, other: Range, ty: Ty) -> Promises {
         let full = Range::full(ty);
-        let mut flags = Flags::empty();
+        let mut flags = Promises::empty();
         flags.set(
-            Flags::NO_UNSIGNED_WRAP,
+            Promises::NO_UNSIGNED_WRAP,
             self.unsigned.1.checked_add(other.unsigned.1).is_some_and(|sum| sum <= ty.mask()),
         );
         flags.set(
-            Flags::NO_SIGNED_WRAP,
+            Promises::NO_SIGNED_WRAP,
             self.signed.0.checked_add(other.signed.0).is_some_and(|sum| sum >= full.signed.0)
                 && self.signed.1.checked_add(other.signed.1).is_some_and(|sum| sum <= full.signed.1),
         );
@@ -281,14 +281,14 @@ impl Walk<'_> {
             }
             Op::Add => {
                 let [left, right] = [0, 1].map(|index| self.range_within(row.operand(index), depth));
-                let flags = row.flags() | left.addition_flags(right, ty);
-                if flags.contains(Flags::NO_SIGNED_WRAP) {
+                let flags = row.promises() | left.addition_flags(right, ty);
+                if flags.contains(Promises::NO_SIGNED_WRAP) {
                     range.meet_signed(
                         left.signed.0.saturating_add(right.signed.0),
                         left.signed.1.saturating_add(right.signed.1),
                     );
                 }
-                if flags.contains(Flags::NO_UNSIGNED_WRAP) {
+                if flags.contains(Promises::NO_UNSIGNED_WRAP) {
                     range.meet_unsigned(
                         left.unsigned.0.saturating_add(right.unsigned.0),
                         left.unsigned.1.saturating_add(right.unsigned.1),
@@ -313,12 +313,12 @@ impl Walk<'_> {
                 && let Some((stepped, step, flags)) = self.as_op_with_constant(self.graph.resolve(next), Op::Add)
                 && self.graph.resolve(stepped) == phi
             {
-                match (flags.contains(Flags::NO_SIGNED_WRAP), signed(step, ty) >= 0) {
+                match (flags.contains(Promises::NO_SIGNED_WRAP), signed(step, ty) >= 0) {
                     (true, true) => range.meet_signed(signed(start, ty), i64::MAX),
                     (true, false) => range.meet_signed(i64::MIN, signed(start, ty)),
                     (false, _) => {}
                 }
-                if flags.contains(Flags::NO_UNSIGNED_WRAP) {
+                if flags.contains(Promises::NO_UNSIGNED_WRAP) {
                     range.meet_unsigned(start, u64::MAX);
                 }
             }

@@ -367,13 +367,13 @@ impl Walk<'_> {
         let end = self.graph.terminator(lacking);
         let address = match base.value() {
             Some(base) if offset != 0 => {
-                let flags = self.graph.row(row.operand(0)).flags();
+                let flags = self.graph.row(row.operand(0)).promises();
                 self.graph.insert_before(end, Row::offset(base, offset).with_flags(flags))
             }
             Some(base) => base,
             None => row.operand(0),
         };
-        let moved = self.graph.insert_before(end, row.with_word(0, address.word()));
+        let moved = self.graph.insert_before(end, row.with_operand(0, address));
         self.scratch.loads.supplier.insert(lacking, moved);
         Some(())
     }
@@ -427,7 +427,7 @@ impl Walk<'_> {
         let row = self.graph.row(access);
         if row.op() == Op::Load && row.access().class() != load.access().class() {
             let class = self.world.program.alias_classes.join(row.access().class(), load.access().class());
-            self.graph.rows.words[access][2] = Access::new(row.access().align(), class).word();
+            self.graph.rows.set_row(access, row.with_access(Access::new(row.access().align(), class)));
         }
         self.value_of(access)
     }

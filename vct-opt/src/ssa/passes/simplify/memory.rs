@@ -28,7 +28,7 @@ impl Walk<'_> {
             return self.remove(value);
         }
         let Some(length @ (1 | 2 | 4 | 8)) = length else { return self.note_writer(value) };
-        let (ty, access) = (Ty::int(length as u32 * 8), Access::new(row.flags().alignment(), AliasClass::ANY));
+        let (ty, access) = (Ty::int(length as u32 * 8), Access::new(row.memory_flags().alignment(), AliasClass::ANY));
         let stored = match (row.op(), self.graph.constant_bits(source)) {
             (Op::Fill, Some(byte)) => self.constant(ty, byte * (u64::MAX / 0xff)),
             (Op::Fill, None) => return self.note_writer(value),

@@ -19,12 +19,12 @@ mod memory;
 mod selects;
 
 use vct_ir::support::table::{Column, Id};
-use vct_ir::vir::{Block, Flags, Op, Operands, Predicate, Properties, Row, Ty, Value, evaluate};
+use vct_ir::vir::{Block, Op, Operands, Predicate, Promises, Properties, Row, Ty, Value, evaluate};
 
 use super::{Changed, Function, RowTable, World};
 use crate::schedule::trace::Remarks;
 use crate::ssa::analysis::{Aliasing, Dominators};
-use crate::ssa::graph::{Graph, hash_row};
+use crate::ssa::graph::Graph;
 
 /// How many times one row may be rewritten, and how deeply rules may make rows for other rules.
 const FUEL: u32 = 8;
@@ -194,7 +194,7 @@ impl Walk<'_> {
             return to(constant);
         }
         if op.has(Properties::COMMUTES) && self.belongs_right(first, row.operand(1)) {
-            row.words.swap(0, 1);
+            *row = row.commuted();
         }
         let row = *row;
         match op {
@@ -235,7 +235,7 @@ impl Walk<'_> {
         let makes_nan = row.ty().is_float()
             && !matches!(row.op(), Op::Bitcast | Op::FNeg | Op::FAbs | Op::CopySign | Op::Select)
             && {
-                let is_unordered = Row::new(Op::FCompare, Ty::BOOL, []).with_word(2, Predicate::UNORDERED.bits());
+                let is_unordered = Row::new(Op::FCompare, Ty::BOOL, []).with_predicate(Predicate::UNORDERED);
                 evaluate(is_unordered, row.ty(), [bits; 3]) != Some(0)
             };
         (!makes_nan).then(|| self.graph.any_constant(pools, row.ty(), bits))
@@ -245,13 +245,16 @@ impl Walk<'_> {
     /// stores the row.
     #[inline]
     fn number(&mut self, row: Row, keep: impl FnOnce(&mut Graph) -> Value) -> Value {
-        let (graph, plain) = (&*self.graph, row.with_flags(Flags::empty()));
-        let is_equal = |&value: &Value| graph.row(value).with_flags(Flags::empty()) == plain;
-        let entry = self.scratch.numbered.entry(hash_row(row), is_equal, |&value| hash_row(graph.row(value)));
+        let (graph, plain) = (&*self.graph, row.without_flags());
+        let is_equal = |&value: &Value| graph.row(value).without_flags() == plain;
+        let entry = self
+            .scratch
+            .numbered
+            .entry(row.hash_without_flags(), is_equal, |&value| graph.row(value).hash_without_flags());
         let first = entry.or_insert(Value::NONE).into_mut();
         // A row that does not dominate this block is in a subtree that the walk has left for good.
         if *first != Value::NONE && self.dominators.dominates(graph.block_of(*first), self.block) {
-            self.graph.rows.heads[*first].flags &= row.flags();
+            self.graph.rows.heads[*first].keep_flags_of(row.head);
             return *first;
         }
         let value = keep(self.graph);
@@ -299,9 +302,9 @@ impl Walk<'_> {
 
     /// The parts of `value` if it is `x op constant`.
     #[inline(always)]
-    fn as_op_with_constant(&self, value: Value, op: Op) -> Option<(Value, u64, Flags)> {
+    fn as_op_with_constant(&self, value: Value, op: Op) -> Option<(Value, u64, Promises)> {
         let row = self.as_op(value, op)?;
-        Some((row.operand(0), self.graph.constant_bits(row.operand(1))?, row.flags()))
+        Some((row.operand(0), self.graph.constant_bits(row.operand(1))?, row.promises()))
     }
 
     fn not(&mut self, condition: Value) -> Value {

@@ -23,7 +23,7 @@ impl Walk<'_> {
             // c ? (c ? a : b) : d => c ? a : d
             if let Some(inner) = self.as_op(row.operand(arm), Op::Select).filter(|inner| inner.operand(0) == condition)
             {
-                return to(row.with_word(arm, inner.words[arm]));
+                return to(row.with_operand(arm, inner.operand(arm)));
             }
         }
         if !ty.is_narrow_int() {
