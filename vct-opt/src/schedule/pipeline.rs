@@ -117,7 +117,7 @@ impl Run<'_> {
 
     fn optimise_loops(&mut self) {
         self.pass(Pass::RotateLoops);
-        loops::add_preheaders(&mut self.function);
+        loops::prepare_loops(&mut self.function);
         self.pass(Pass::Hoist);
         self.pass(Pass::WidenCounters);
     }

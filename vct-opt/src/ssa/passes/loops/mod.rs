@@ -12,13 +12,28 @@ use super::Function;
 use crate::ssa::analysis::{Loop, Loops};
 use crate::ssa::graph::Graph;
 
-/// Gives every loop one entry edge, from a block that does nothing but jump there.
-pub fn add_preheaders(Function { graph, analyses, .. }: &mut Function<'_>) {
-    let (_, loops) = analyses.loops(graph);
+/// Gives every loop one entry edge, from a block that does nothing but jump there, and removes the phis that choose
+/// nothing. It accepts and leaves `Forward` operands.
+pub fn prepare_loops(Function { graph, analyses, .. }: &mut Function<'_>) {
+    let (dominators, loops) = analyses.loops(graph);
+    for &block in dominators.reverse_postorder() {
+        graph.for_each_phi(block, remove_if_trivial);
+    }
     // Outer loops first: a block added for one is then never inside a loop that is still to come.
     for this in loops.all().rev().filter(|&this| preheader(graph, loops, this).is_none()).collect::<SmallVec<[_; 8]>>()
     {
         add_preheader(graph, loops, this);
+    }
+}
+
+/// Rotation and threading leave such a phi in a block whose other entries they have taken away. It would hide a
+/// counter's step, and make what passes through it seem to change in the loop.
+fn remove_if_trivial(graph: &mut Graph, phi: Value) {
+    let mut operands = graph.operands(phi).iter().map(|&operand| graph.resolve(operand));
+    if let Some(first) = operands.next()
+        && operands.all(|operand| operand == first)
+    {
+        graph.replace(phi, first);
     }
 }
 
