@@ -21,7 +21,7 @@ fn nesting() {
         (1, "@g = global ptr «getelementptr (i8, ptr ¦@g¦, i64 1)»"),
         (0, "!0 = «!{¦¦}»"),
         (0, "!named = «!{¦¦}»"),
-        (0, "define void @f() {\nstore i8 0, ptr null, !note «!{¦¦}»\nret void\n}"),
+        (0, "define void @f() {\nstore i8 0, ptr null, !annotation «!{¦¦}»\nret void\n}"),
     ];
     check_nesting(with_main, &shapes);
 }
