@@ -8,12 +8,7 @@ use vct_fixtures::paths;
 use vct_fixtures::process::Run;
 use vct_fixtures::tool::Tool;
 
-static VCT: LazyLock<PathBuf> = LazyLock::new(|| {
-    // Naming a test gives dependencies the features that they have under `cargo test`, so nothing is built twice.
-    let arguments = ["build", "--quiet", "--workspace", "--bin", "vct", "--test", "tune"];
-    Command::new(env!("CARGO")).current_dir(paths::workspace()).args(arguments).run().unwrap();
-    paths::target("debug/vct")
-});
+static VCT: LazyLock<PathBuf> = LazyLock::new(|| paths::built_vct().unwrap());
 
 /// The output of a run that succeeds, or else the output and the errors.
 fn tune(vct: &Path, arguments: &str) -> Result<String, String> {

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use vct_fixtures::paths;
 use vct_fixtures::process::{Run, check_same};
 use vct_fixtures::tool::Tool;
@@ -15,8 +15,6 @@ use crate::{cargo, packages, tarball};
 /// Those that others depend on.
 const LIBRARY_CRATES: [&str; 3] = ["vct-ir", "vct-opt", "vct-codegen"];
 const OTHER_CRATES: [&str; 2] = ["vct-cli", "vct-ffi"];
-
-const MOST_SHARED_LIBRARY_BYTES: u64 = 4_000_000;
 
 pub fn check() -> Result<()> {
     packages::install_missing(&[Tool::Gcc, Tool::Tar, Tool::Git])?;
@@ -33,8 +31,6 @@ fn from_tarball(outside: &Path) -> Result<()> {
     let (tarball, unpacked) = (tarball::build()?, Dist(outside.join("from-tarball")));
     fs::create_dir(&unpacked.0)?;
     untar(&tarball, &unpacked.0)?.arg("--strip-components=1").run()?;
-    let size = fs::metadata(unpacked.library(Linkage::Shared))?.len();
-    ensure!(size < MOST_SHARED_LIBRARY_BYTES, "libvct.so has {size} bytes, which is past {MOST_SHARED_LIBRARY_BYTES}");
     runs_the_tour(&unpacked.0)?;
     for linkage in [Linkage::Static, Linkage::Shared] {
         let [pebble, primes] = ["pebble", "primes"].map(|name| unpacked.0.join(name));

@@ -13,6 +13,7 @@ use vct_fixtures::corpus::{self, Group};
 use vct_fixtures::process::{Run, in_parallel};
 use vct_fixtures::tool::Tool;
 use vct_fixtures::{FULL_TESTS_VARIABLE, UPDATE_HEADER_VARIABLE, paths};
+use xtask::packaging;
 
 const USAGE: &str = "\
 usage: cargo xtask TASK
@@ -26,7 +27,8 @@ usage: cargo xtask TASK
                      (corpus, the default; held-out; vectorised) or all.
   bench [OPTION...]  Compare vct with its peers on those programs. See `cargo xtask bench --help`.
   tune OPTION...     Find the best budgets and passes for those programs or yours. See `cargo xtask tune --help`.
-  guard [--update]   Fail if vct's instructions or memory are over 3% above benches/baseline.json, or rewrite that.
+  guard [--update]   Fail if a stage's or a generated program's instructions, or memory, are over 3% above
+                     benches/baseline.json, or rewrite that.
   fuzz [MODE...]     Look for faults with generated inputs. See `cargo xtask fuzz --help`.
 
 Each task first installs the Debian packages that it lacks, or prints the command that does.";
@@ -48,7 +50,7 @@ fn main() -> ExitCode {
         ["corpus", ..] => build_corpus(&arguments[1..]),
         ["bench", ..] => measure("compare", &[Tool::FOR_DIST, Tool::FOR_BENCHMARKS].concat(), &arguments[1..]),
         ["tune", ..] => measure("tune", Tool::FOR_TUNING, &arguments[1..]),
-        ["guard", ..] => measure("guard", Tool::FOR_GUARD, &arguments[1..]),
+        ["guard", ..] => guard(&arguments[1..]),
         ["fuzz", ..] => fuzz(&arguments[1..]),
         ["help" | "--help" | "-h"] => {
             println!("{USAGE}");
@@ -87,15 +89,15 @@ fn test(suite: Suite) -> Result<()> {
     if suite == Suite::Full {
         tests.env(FULL_TESTS_VARIABLE, "1");
     }
-    // The build that the guard needs keeps to one core for minutes, so it starts now. The guard reports its failure.
-    let mut release = cargo(&["build", "--quiet", "--locked", "--release", "--package", "vct-cli"]).spawn()?;
+    // The library's build keeps to one core for minutes, so it starts now. The guard reports its failure.
+    let mut release = packaging::release_build().arg("--quiet").spawn()?;
     let outcome = tests.run();
     release.wait()?;
     outcome?;
     if suite == Suite::Full {
         installs::check()?;
     }
-    measure("guard", Tool::FOR_GUARD, &[])
+    guard(&[])
 }
 
 fn lint_python() -> Result<()> {
@@ -124,10 +126,19 @@ fn measure(program: &str, tools: &[Tool], options: &[String]) -> Result<()> {
     Err(cargo(&["run", "--quiet", "--package", "vct-benches", "--bin", program, "--"]).args(options).exec().into())
 }
 
+fn guard(options: &[String]) -> Result<()> {
+    run_beside_vct("guard", &[Tool::FOR_DIST, Tool::FOR_GUARD].concat(), options)
+}
+
 fn fuzz(options: &[String]) -> Result<()> {
-    packages::install_missing(&[Tool::FOR_CORPUS, Tool::FOR_TESTS].concat())?;
+    run_beside_vct("vct-fuzz", Tool::FOR_TESTS, options)
+}
+
+/// Builds `program` and `vct` in the dev profile, and has `program` take this process's place.
+fn run_beside_vct(program: &str, tools: &[Tool], options: &[String]) -> Result<()> {
+    packages::install_missing(&[Tool::FOR_CORPUS, tools].concat())?;
     env::set_current_dir(paths::workspace())?;
-    // Naming a test makes this share its build with the tests, and with the `vct` that the fuzzer builds.
-    cargo(&["build", "--quiet", "--workspace", "--bin", "vct-fuzz", "--test", "fuzz"]).run()?;
-    Err(Command::new(paths::target("debug/vct-fuzz")).args(options).exec().into())
+    // Naming a test gives dependencies the features that they have under `cargo test`, so nothing is built twice.
+    cargo(&["build", "--quiet", "--workspace", "--bin", program, "--bin", "vct", "--test", "fuzz"]).run()?;
+    Err(Command::new(paths::target("debug").join(program)).args(options).exec().into())
 }

@@ -1,12 +1,13 @@
 //! Builds what ships into `target/dist`, and a tarball of it.
 
 use std::path::PathBuf;
+use std::process::Command;
 use std::{env, fs};
 
 use anyhow::Result;
-use vct_fixtures::paths;
 use vct_fixtures::process::Run;
 use vct_fixtures::tool::Tool;
+use vct_fixtures::{cache, paths};
 use xtask::packaging::{self, Dist, VERSION};
 
 use crate::{cargo, packages};
@@ -16,14 +17,15 @@ pub fn build() -> Result<PathBuf> {
     packages::install_missing(Tool::FOR_DIST)?;
     env::set_current_dir(paths::workspace())?;
     cargo(&["build", "--locked", "--release", "--package", "vct-cli"]).run()?;
-    let staticlib = packaging::build_release_staticlib()?;
+    let libraries = packaging::release_libraries()?;
 
     // An older distribution stays whole until the new one is.
     let (staged, finished) = (Dist(paths::target("dist.partial")), paths::target("dist"));
     if staged.0.exists() {
         fs::remove_dir_all(&staged.0)?;
     }
-    staged.write_libraries(&staticlib)?;
+    Command::new("cp").arg("--archive").arg(&libraries.0).arg(&staged.0).run()?;
+    fs::remove_file(staged.0.join(cache::STAMP))?;
     fs::create_dir(staged.0.join("bin"))?;
     let mut strip = Tool::Objcopy.command()?;
     strip.arg("--strip-all").arg(paths::target("release/vct")).arg(staged.0.join("bin/vct")).run()?;

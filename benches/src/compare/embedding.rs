@@ -8,19 +8,16 @@ use vct_benches::sample::Pairs;
 use vct_fixtures::paths;
 use vct_fixtures::process::Run;
 use vct_fixtures::tool::Tool;
-use xtask::packaging::{self, Dist, Linkage};
+use xtask::packaging::{self, Linkage};
 
 use crate::options::Options;
 use crate::table::OwnRows;
 
 pub fn take(options: &Options) -> Result<OwnRows> {
-    let dist = Dist(paths::target("bench/embedding"));
-    if dist.0.exists() {
-        fs::remove_dir_all(&dist.0)?;
-    }
-    dist.write_libraries(&packaging::build_release_staticlib()?)?;
+    let (dist, folder) = (packaging::release_libraries()?, paths::target("bench/embedding"));
+    fs::create_dir_all(&folder)?;
     let llvm_flags = String::from_utf8(Tool::LlvmConfig.command()?.args(["--cflags", "--ldflags", "--libs"]).read()?)?;
-    let (source, host) = (paths::workspace().join("benches/embedding/ten_functions.c"), dist.0.join("ten_functions"));
+    let (source, host) = (paths::workspace().join("benches/embedding/ten_functions.c"), folder.join("ten_functions"));
     let mut gcc = Tool::Gcc.command()?;
     gcc.args(["-O2", "-Wall", "-Wextra", "-Werror"]).arg(source).args(dist.link(Linkage::Shared));
     gcc.args(llvm_flags.split_whitespace()).arg("-o").arg(&host).read()?;

@@ -112,7 +112,6 @@ impl<'a> Subject<'a> {
             match pipeline {
                 Pipeline::Vct(_) => self.generate_code(pipeline)?,
                 Pipeline::Opt(_) => compile().and_then(|_| self.generate_code(pipeline))?,
-                Pipeline::Gcc(Level::O2) => fs::copy(self.built.reference(), &executable).map(drop)?,
                 Pipeline::VctClang(_) | Pipeline::VctGcc(_) | Pipeline::Gcc(_) => {
                     compile()?;
                     fs::rename(self.compiler_output(pipeline), &executable)?;

@@ -11,16 +11,25 @@ use crate::UPDATE;
 use crate::toolchain::Toolchain;
 
 /// What one compilation costs.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Cost {
-    pub instructions: u64,
     pub peak_arena_bytes: u64,
+    /// The instructions of each.
+    pub stages: BTreeMap<String, u64>,
+}
+
+impl Cost {
+    pub fn instructions(&self) -> u64 {
+        self.stages.values().sum()
+    }
 }
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Baseline {
     pub toolchain: Toolchain,
-    pub cases: BTreeMap<String, Cost>,
+    pub compilations: BTreeMap<String, Cost>,
+    /// The instructions that each generated program executes.
+    pub programs: BTreeMap<String, u64>,
 }
 
 impl Baseline {
@@ -35,7 +44,12 @@ impl Baseline {
     }
 
     #[cfg(test)]
-    pub fn of(case: &str, instructions: u64, peak_arena_bytes: u64) -> Self {
-        Self { toolchain: Toolchain::new(), cases: [(case.into(), Cost { instructions, peak_arena_bytes })].into() }
+    pub fn of(case: &str, [parse, passes]: [u64; 2], peak_arena_bytes: u64, executed: u64) -> Self {
+        let cost = Cost { peak_arena_bytes, stages: [("parse".into(), parse), ("passes".into(), passes)].into() };
+        Self {
+            toolchain: Toolchain::new(),
+            compilations: [(case.into(), cost)].into(),
+            programs: [(case.into(), executed)].into(),
+        }
     }
 }

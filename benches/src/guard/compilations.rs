@@ -1,6 +1,6 @@
 //! The compilations that are guarded, and how each is measured.
 //!
-//! The count must not depend on where the checkout is or who runs it. So `vct` and its input go by fixed relative
+//! The count must not depend on where the checkout is or who runs it. So the host and its input go by fixed relative
 //! names, there is one thread, the environment holds only `PATH`, and the output goes nowhere.
 
 use std::collections::BTreeMap;
@@ -11,13 +11,15 @@ use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
-use vct_benches::instructions;
 use vct_fixtures::process::{Run, in_parallel};
+use vct_fixtures::tool::Tool;
 use vct_fixtures::{corpus, paths};
+use xtask::packaging::{Dist, Linkage};
 
 use self::Backend::{C, Llvm};
 use self::Input::{Corpus, CorpusAsHir, Sample};
 use crate::baseline::Cost;
+use crate::stages;
 
 /// The largest comes first, so that the parallel run ends soonest.
 const CASES: [(Input, Backend); 7] = [
@@ -47,15 +49,15 @@ impl Input {
         }
     }
 
-    fn write_into(self, folder: &Path) -> Result<()> {
+    fn write_into(self, vct: &Path, folder: &Path) -> Result<()> {
         let llvm_ir = |name: &str| -> Result<PathBuf> { Ok(corpus::select(&[name.into()])?[0].build()?.llvm_ir()) };
         let file = folder.join(self.file_name());
         match self {
             Corpus(name) => Ok(symlink(llvm_ir(name)?, file)?),
             Sample(_) => Ok(symlink(paths::fixture("samples").join(self.file_name()), file)?),
             CorpusAsHir(name) => {
-                Corpus(name).write_into(folder)?;
-                let mut vct = Command::new(folder.join(VCT));
+                Corpus(name).write_into(vct, folder)?;
+                let mut vct = Command::new(vct);
                 vct.current_dir(folder).args(["-emit-hir", &Corpus(name).file_name(), "-o"]).arg(file).read().map(drop)
             }
         }
@@ -63,12 +65,35 @@ impl Input {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Backend {
+pub enum Backend {
     C,
     Llvm,
 }
 
-const VCT: &str = "./vct";
+impl Backend {
+    pub fn name(self) -> &'static str {
+        match self {
+            C => "c",
+            Llvm => "llvm",
+        }
+    }
+
+    pub fn flag(self) -> &'static str {
+        match self {
+            C => "-backend=c",
+            Llvm => "-backend=llvm",
+        }
+    }
+
+    pub fn compiler(self) -> Tool {
+        match self {
+            C => Tool::Gcc,
+            Llvm => Tool::Clang,
+        }
+    }
+}
+
+const PROFILE: &str = "callgrind.out";
 
 #[derive(Deserialize)]
 struct TimeReport {
@@ -80,12 +105,17 @@ pub fn folder() -> PathBuf {
     paths::target("guard")
 }
 
-pub fn measure(vct: &Path) -> Result<BTreeMap<String, Cost>> {
+pub fn measure(library: &Dist, vct: &Path) -> Result<BTreeMap<String, Cost>> {
     if folder().exists() {
         fs::remove_dir_all(folder())?;
     }
+    fs::create_dir_all(folder())?;
+    // Only the static library keeps the names of its functions.
+    let mut gcc = Tool::Gcc.command()?;
+    gcc.args(["-O2", "-Wall", "-Wextra", "-Werror"]).arg(paths::workspace().join("benches/guard/host.c"));
+    gcc.args(library.link(Linkage::Static)).arg("-o").arg(folder().join("host")).read()?;
     let costs = in_parallel(&CASES, |&(input, backend)| {
-        let name = format!("{}-to-{}", input.file_name(), if backend == C { "c" } else { "llvm" });
+        let name = format!("{}-to-{}", input.file_name(), backend.name());
         let cost = cost(vct, input, backend, &folder().join(&name)).with_context(|| name.clone())?;
         Ok((name, cost))
     })?;
@@ -94,20 +124,21 @@ pub fn measure(vct: &Path) -> Result<BTreeMap<String, Cost>> {
 
 fn cost(vct: &Path, input: Input, backend: Backend, folder: &Path) -> Result<Cost> {
     fs::create_dir_all(folder)?;
-    symlink(vct, folder.join(VCT))?;
-    input.write_into(folder)?;
-    let compile = |mut command: Command| {
+    input.write_into(vct, folder)?;
+    let compile = |command: &mut Command| {
         command.current_dir(folder).env_clear().envs(env::var_os("PATH").map(|path| ("PATH", path)));
-        command.args(["-O2", "-j1", "-S", "-o", "-"]).args((backend == Llvm).then_some("-emit-llvm"));
-        command.arg(input.file_name()).stdout(Stdio::null());
-        command
+        command.arg(input.file_name()).args(["-O2", "-j1", backend.flag()]).stdout(Stdio::null());
     };
-    compile(instructions::counting(Path::new(VCT), folder)?).read()?;
+    let mut valgrind = Tool::Valgrind.command()?;
+    compile(valgrind.args(stages::CALLGRIND_FLAGS).arg(format!("--callgrind-out-file={PROFILE}")).arg("../host"));
+    valgrind.read()?;
 
-    // In a run of its own, since the report reads the clock and prints times, which takes a varying count.
-    let output = compile(Command::new(vct)).args(["-w", "-ftime-report=json"]).output()?;
+    let mut command = Command::new(vct);
+    compile(command.args(["-w", "-ftime-report=json", "-S", "-o", "-"]));
+    let output = command.output()?;
     let text = String::from_utf8_lossy(&output.stderr);
     ensure!(output.status.success(), "vct -ftime-report=json failed ({})\n{text}", output.status);
     let report: TimeReport = serde_json::from_str(&text).context("cannot read vct's time report")?;
-    Ok(Cost { instructions: instructions::total_in(folder)?, peak_arena_bytes: report.peak_arena_bytes })
+    let stages = stages::split(&fs::read_to_string(folder.join(PROFILE))?)?;
+    Ok(Cost { peak_arena_bytes: report.peak_arena_bytes, stages })
 }

@@ -1,16 +1,19 @@
-//! Fails when `vct` does more work or needs more memory than its baseline says. `cargo xtask guard` runs this.
+//! Fails when a stage of libVCT, or a program that it generates, does more work than the baseline says, or when a
+//! compilation needs more memory. `cargo xtask guard` runs this.
 
 mod baseline;
-mod cases;
 mod change;
+mod compilations;
+mod programs;
+mod stages;
 mod toolchain;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
-use vct_benches::vct;
 use vct_fixtures::paths;
+use xtask::packaging;
 
 use crate::baseline::Baseline;
 use crate::change::{Outcome, TOLERANCE_PERCENT};
@@ -27,13 +30,13 @@ fn guard() -> Result<()> {
         optional --update
         /// The baseline to read or write. The default is benches/baseline.json.
         optional --baseline path: PathBuf
-        /// The vct to measure. The default is a release build of this checkout.
-        optional --vct path: PathBuf
     };
     let path = flags.baseline.unwrap_or_else(|| paths::workspace().join("benches/baseline.json"));
     let recorded = (!flags.update).then(|| Baseline::read(&path)).transpose()?;
-    let present =
-        Baseline { toolchain: toolchain::describe()?, cases: cases::measure(&vct::named_or_built(flags.vct)?)? };
+    // The library is what ships, so it is what is counted. The command gives the same code and the same arena in any build.
+    let (library, vct) = (packaging::release_libraries()?, paths::built_vct()?);
+    let compilations = compilations::measure(&library, &vct)?;
+    let present = Baseline { toolchain: toolchain::describe()?, compilations, programs: programs::measure(&vct)? };
     match recorded {
         Some(recorded) => check(&recorded, &present),
         None => present.write(&path).inspect(|()| println!("wrote {}", path.display())),
@@ -42,8 +45,8 @@ fn guard() -> Result<()> {
 
 fn check(recorded: &Baseline, present: &Baseline) -> Result<()> {
     let changes = change::between(recorded, present)?;
-    println!("{:<20}{:<18}{:>14}{:>14}{:>10}", "case", "figure", "baseline", "now", "change");
-    changes.iter().for_each(|change| println!("{change}"));
+    println!("{:<22}{:<22}{:>14}{:>14}{:>10}", "case", "figure", "baseline", "now", "change");
+    changes.iter().filter(|change| change.is_worth_showing()).for_each(|change| println!("{change}"));
     let differences = toolchain::differences(&recorded.toolchain, &present.toolchain);
     if !differences.is_empty() {
         eprintln!(
@@ -56,12 +59,14 @@ fn check(recorded: &Baseline, present: &Baseline) -> Result<()> {
     let any = |outcome| changes.iter().any(|change| change.outcome() == outcome);
     ensure!(
         !any(Outcome::Worse),
-        "vct is more than {TOLERANCE_PERCENT}% above its baseline\n`cg_annotate {}` shows where the instructions go. \
+        "a figure is more than {TOLERANCE_PERCENT}% above its baseline\nThe profiles in {} show where the instructions go. \
          If the cost is meant, run {UPDATE} and commit the baseline.",
-        cases::folder().join("CASE/cachegrind.out").display()
+        compilations::folder().display()
     );
     if any(Outcome::Better) {
-        eprintln!("\nnote: vct is more than {TOLERANCE_PERCENT}% below its baseline; run {UPDATE} to guard the gain");
+        eprintln!(
+            "\nnote: a figure is more than {TOLERANCE_PERCENT}% below its baseline; run {UPDATE} to guard the gain"
+        );
     }
     Ok(())
 }
@@ -72,18 +77,19 @@ mod tests {
 
     #[test]
     fn only_a_rise_past_the_tolerance_fails() {
-        let passes =
-            |instructions, bytes| check(&Baseline::of("a", 1000, 100), &Baseline::of("a", instructions, bytes));
-        assert!(passes(1030, 103).is_ok());
-        assert!(passes(500, 50).is_ok());
-        assert!(passes(1031, 50).is_err());
-        assert!(passes(500, 104).is_err());
+        let recorded = Baseline::of("a", [600, 400], 100, 100);
+        let passes = |stages, bytes, executed| check(&recorded, &Baseline::of("a", stages, bytes, executed)).is_ok();
+        assert!(passes([618, 412], 103, 103));
+        assert!(passes([300, 200], 50, 50));
+        assert!(!passes([500, 413], 100, 100), "a gain in one stage hides a loss in another");
+        assert!(!passes([600, 400], 104, 100));
+        assert!(!passes([600, 400], 100, 104));
     }
 
     #[test]
     fn other_tools_do_not_excuse_a_rise() {
-        let mut present = Baseline::of("a", 1100, 100);
+        let mut present = Baseline::of("a", [700, 400], 100, 100);
         present.toolchain.insert("rustc".into(), "2.0.0".into());
-        assert!(check(&Baseline::of("a", 1000, 100), &present).is_err());
+        assert!(check(&Baseline::of("a", [600, 400], 100, 100), &present).is_err());
     }
 }

@@ -16,8 +16,9 @@ pub fn describe() -> Result<Toolchain> {
     let parts = [
         ("rustc", version_in(&rustc.current_dir(paths::workspace()).arg("--version").read()?)?),
         ("RUSTFLAGS", env::var("RUSTFLAGS").unwrap_or_default()),
-        // It writes the IR that is compiled.
+        // It writes the IR that is compiled. It and gcc also make the machine code of the generated programs.
         ("clang", version_in(&Tool::Clang.version()?)?),
+        ("gcc", version_in(&Tool::Gcc.version()?)?),
         ("glibc", version_in(&Tool::Ldd.version()?)?),
         ("valgrind", version_in(&Tool::Valgrind.version()?)?),
         // glibc and the `memchr` crate choose their code by the processor. Valgrind shows them one fixed model in
