@@ -18,7 +18,7 @@ impl Lowering<'_> {
     /// Evaluates a value of any type into memory that the expression cannot reach. Its temporaries end here.
     pub(super) fn initialize(&mut self, into: Memory, node: NodeId) {
         if self.ty(node) == Ty::VOID {
-            let live_slots = self.scratch.live_slots.len();
+            let live_slots = self.lifetimes.count();
             self.nested(|this| this.build(into, node));
             return self.end_lifetimes(live_slots);
         }

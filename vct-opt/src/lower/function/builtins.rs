@@ -2,7 +2,6 @@
 
 use vct_ir::hir::tables::{NodeId, TypeId, View};
 use vct_ir::hir::{Builtin, Class, FloatType, UnaryOp};
-use vct_ir::support::table::Id;
 use vct_ir::vir::{BranchHint, Op, Prefetch, Row, Ty, Value};
 
 use super::Lowering;
@@ -145,7 +144,7 @@ impl Lowering<'_> {
         if let View::Unary(UnaryOp::AddressOf, place) = self.body.view(pointer)
             && let View::Local(local) = self.body.view(place)
         {
-            match self.scratch.homes[local.index()] {
+            match self.homes[local] {
                 Home::Memory(memory) => _ = self.emit(Row::new(op, Ty::VOID, [memory.address])),
                 Home::Variable(variable) => {
                     let unspecified = self.graph.undef(self.variables.ty(variable));

@@ -73,7 +73,7 @@ impl Lowering<'_> {
     fn callee_convention(&self, callee: NodeId, function: Option<ItemId>) -> Convention {
         match (function, self.types.kind(self.body.types[callee])) {
             (Some(function), _) => self.plan.convention(function),
-            (None, TypeKind::Function { no_panic: false, .. }) if self.convention != Convention::Abort => {
+            (None, TypeKind::Function { no_panic: false, .. }) if self.unwinding.convention() != Convention::Abort => {
                 Convention::Boundary
             }
             _ => Convention::Plain,
@@ -107,7 +107,7 @@ impl Lowering<'_> {
         let mut flags = promise(own, TraitKind::Cold, CallFlags::COLD)
             | promise(own, TraitKind::Inline, CallFlags::INLINE)
             | promise(own, TraitKind::NoInline, CallFlags::NO_INLINE)
-            | promise(own.union(self.inherited), TraitKind::NoBuiltin, CallFlags::NO_BUILTIN)
+            | promise(own.union(self.traits.inherited()), TraitKind::NoBuiltin, CallFlags::NO_BUILTIN)
             | promise(stated, TraitKind::ReturnsTwice, CallFlags::RETURNS_TWICE);
         // What the ABI puts in memory is written and read there, whatever the HIR function does.
         if (own.has(TraitKind::Pure) || own.has(TraitKind::ReadOnly)) && !is_tested && !abi.may_write() {

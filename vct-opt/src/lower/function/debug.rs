@@ -4,7 +4,6 @@
 
 use vct_ir::config::Level;
 use vct_ir::hir::tables::{Layout, LocalId};
-use vct_ir::support::table::Id;
 use vct_ir::vir::{Op, Row};
 
 use super::Lowering;
@@ -36,7 +35,7 @@ impl Lowering<'_> {
     fn copy_to_marked_slot(&mut self, local: LocalId) {
         let ty = self.body.locals[local].ty;
         let layout = self.types.layout(ty);
-        let value = match self.scratch.homes[local.index()] {
+        let value = match self.homes[local] {
             Home::Value(value) => value,
             Home::Variable(variable) => self.read(variable),
             Home::Memory(from) if layout.size > 0 => {

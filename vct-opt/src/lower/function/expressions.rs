@@ -2,7 +2,6 @@
 
 use vct_ir::hir::tables::{ItemId, NodeId, View};
 use vct_ir::hir::{BinaryOp, ItemKind, UnaryOp};
-use vct_ir::support::table::Id;
 use vct_ir::traits::TraitKind;
 use vct_ir::vir::{Block, BranchHint, Op, Row, Ty, Value};
 
@@ -17,13 +16,13 @@ impl Lowering<'_> {
     pub(super) fn value(&mut self, node: NodeId) -> Value {
         match self.body.leaf(node) {
             Some(View::Literal(bits)) => self.graph.any_constant(self.pools, self.ty(node), bits),
-            Some(View::Local(local)) => match self.scratch.homes[local.index()] {
+            Some(View::Local(local)) => match self.homes[local] {
                 Home::Value(value) => value,
                 Home::Variable(variable) => self.read(variable),
                 _ => self.compound_value(node),
             },
             _ => {
-                let live_slots = self.scratch.live_slots.len();
+                let live_slots = self.lifetimes.count();
                 let value = self.nested(|this| this.compound_value(node));
                 self.end_lifetimes(live_slots);
                 value
@@ -44,7 +43,7 @@ impl Lowering<'_> {
                 None => self.read_place(node),
             },
             View::LabelAddress(label) => {
-                let index = self.scratch.labels[label.index()].address_index;
+                let index = self.jumps.address_index(label);
                 self.graph.floating(Row::label_address(index))
             }
             View::Local(_) | View::Field { .. } | View::Index { .. } | View::Unary(UnaryOp::Dereference, _) => {

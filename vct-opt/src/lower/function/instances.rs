@@ -10,8 +10,21 @@ use crate::lower::plan::instances::Duties;
 
 const NO_INSTANCE: &str = "this uses the library's globals, but no call into the library is under way on this thread";
 
+/// What a function of a C library has read on entry. Any other function has read nothing.
+#[derive(Default)]
+pub(super) struct InstanceUse {
+    /// The current instance, if the function has a use for it.
+    current: Option<Value>,
+    /// The count of calls and what it was, if this call counts.
+    outer_depth: Option<(Memory, Value)>,
+}
+
 impl Lowering<'_> {
-    pub(super) fn duties(&self) -> Duties {
+    pub(super) fn leaves_panic_state_alone(&self) -> bool {
+        self.duties().contains(Duties::IS_SEALED)
+    }
+
+    fn duties(&self) -> Duties {
         self.plan.columns.instances.as_ref().map_or(Duties::empty(), |instances| instances.duties[self.item.index()])
     }
 
@@ -23,7 +36,7 @@ impl Lowering<'_> {
         if duties.contains(Duties::COUNTS_DEPTH) {
             let (counter, limit) = (self.thread_variable(instances.depth), self.plan.config.max_call_depth());
             let depth = self.load(counter, Ty::I64);
-            self.outer_depth = Some((counter, depth));
+            self.instance.outer_depth = Some((counter, depth));
             let is_too_deep = self.compare_constant(Predicate::UGE, depth, limit.into());
             self.panic_if(is_too_deep, root, &format!("recursion is past the call depth limit of {limit}"));
             let deeper = self.apply_constant(Op::Add, depth, 1);
@@ -32,17 +45,18 @@ impl Lowering<'_> {
         if duties.contains(Duties::LOADS_INSTANCE) {
             // Whatever it calls puts the current instance back, so one load serves the whole body.
             let current = self.thread_variable(instances.current);
-            self.instance = self.load(current, Ty::PTR);
+            self.instance.current = Some(self.load(current, Ty::PTR));
         }
         if duties.contains(Duties::CHECKS_INSTANCE) {
-            let is_missing = self.compare_constant(Predicate::EQ, self.instance, 0);
+            let current = self.instance.current.expect("a function that checks the instance loads it");
+            let is_missing = self.compare_constant(Predicate::EQ, current, 0);
             self.panic_if(is_missing, root, NO_INSTANCE);
         }
     }
 
     #[inline]
     pub(super) fn leave_instance(&mut self) {
-        if let Some((counter, depth)) = self.outer_depth {
+        if let Some((counter, depth)) = self.instance.outer_depth {
             self.store(counter, depth, false);
         }
     }
@@ -54,9 +68,9 @@ impl Lowering<'_> {
     #[inline]
     pub(super) fn address_of_variable(&mut self, item: ItemId) -> Value {
         let symbol = self.plan.symbol(item);
-        let instances = self.plan.columns.instances.as_ref().filter(|_| self.instance != Value::NONE);
-        match instances.and_then(|instances| instances.offsets[symbol.index()]) {
-            Some(offset) => self.offset(self.instance, offset.cast_signed(), Promises::IN_BOUNDS),
+        let offset = || self.plan.columns.instances.as_ref()?.offsets[symbol.index()];
+        match self.instance.current.and_then(|current| Some((current, offset()?))) {
+            Some((current, offset)) => self.offset(current, offset.cast_signed(), Promises::IN_BOUNDS),
             None => self.address(symbol),
         }
     }

@@ -66,7 +66,7 @@ impl<'a> Lowering<'a> {
                 self.branch_on(condition, BranchHint::empty(), first, second);
                 for (block, arm) in [(first, then), (second, otherwise)] {
                     self.block = block;
-                    let live_slots = self.scratch.live_slots.len();
+                    let live_slots = self.lifetimes.count();
                     self.nested(|this| this.assign_aggregate(into, arm));
                     self.end_lifetimes(live_slots);
                     self.jump(join);

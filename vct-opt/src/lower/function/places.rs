@@ -1,9 +1,12 @@
 //! Where values live, and how scalars and vectors are read and written there.
 
+use std::ops::{Index, IndexMut};
+
 use vct_ir::config::Level;
-use vct_ir::hir::tables::{Layout, LocalId, LocalKind, NodeId, TraitSetId, TypeId, TypeKind, View};
+use vct_ir::hir::tables::{Body, Layout, LocalId, LocalKind, NodeId, TraitSetId, TypeId, TypeKind, View};
 use vct_ir::hir::{ItemKind, UnaryOp};
-use vct_ir::support::table::Id;
+use vct_ir::support::arena::Arena;
+use vct_ir::support::table::{Id, List};
 use vct_ir::traits::TraitKind;
 use vct_ir::vir::{Access, AliasClass, MemoryFlags, Op, Predicate, Promises, Row, Ty, Value};
 
@@ -76,6 +79,35 @@ pub(super) enum Home {
     Memory(Memory),
 }
 
+/// The home of each local of one body.
+pub(super) struct Homes(List<Home>);
+
+impl Homes {
+    pub(super) fn new(arena: &Arena) -> Homes {
+        Homes(List::new(arena))
+    }
+
+    pub(super) fn reset(&mut self, body: &Body) {
+        self.0.reset(body.locals.len(), Home::Undeclared);
+    }
+}
+
+impl Index<LocalId> for Homes {
+    type Output = Home;
+
+    #[inline]
+    fn index(&self, local: LocalId) -> &Home {
+        &self.0[local.index()]
+    }
+}
+
+impl IndexMut<LocalId> for Homes {
+    #[inline]
+    fn index_mut(&mut self, local: LocalId) -> &mut Home {
+        &mut self.0[local.index()]
+    }
+}
+
 /// What an expression names, once its indices have been evaluated.
 #[derive(Clone, Copy)]
 pub(super) enum Place {
@@ -117,14 +149,14 @@ impl Lowering<'_> {
             let sharing = if row.kind() == LocalKind::Var { Sharing::Named } else { Sharing::Constant };
             Home::Memory(Memory { is_volatile, sharing, ..slot })
         };
-        self.scratch.homes[local.index()] = home;
+        self.homes[local] = home;
         home
     }
 
     /// Evaluates an expression as far as naming where its value is. Nothing is copied or read.
     pub(super) fn place(&mut self, node: NodeId) -> Place {
         let place = match self.body.view_inlined(node) {
-            View::Local(local) => match self.scratch.homes[local.index()] {
+            View::Local(local) => match self.homes[local] {
                 Home::Value(value) => return Place::Value(value),
                 Home::Variable(variable) => return Place::Variable(variable),
                 Home::Memory(memory) => Place::Memory(memory),
@@ -161,7 +193,7 @@ impl Lowering<'_> {
     /// Applies the access traits that `node` has or borrows.
     #[inline]
     pub(super) fn accessed_by(&self, memory: Memory, node: NodeId) -> Memory {
-        let memory = if self.lent.0 == node { self.with_traits(memory, self.lent.1) } else { memory };
+        let memory = self.traits.lent_to(node).map_or(memory, |traits| self.with_traits(memory, traits));
         self.with_traits(memory, self.body.traits_of(node))
     }
 

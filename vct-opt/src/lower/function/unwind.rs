@@ -1,50 +1,24 @@
-//! `defer`, `try` and panics.
+//! `try` and panics.
 //!
-//! A clean-up is lowered once, when its block closes. Each way out of the block sets the clean-up's selector and jumps
-//! to it, and after it a switch on the selector sends control on, perhaps to the next clean-up. A panic is one more
-//! way out: it goes to the nearest handler, with its record in that handler's variable.
+//! A panic is one more way out of a block, through its clean-ups: it goes to the nearest handler, with its record in that
+//! handler's variable.
 
-use smallvec::SmallVec;
-use vct_ir::hir::tables::{Contents, KindSet, LocalId, NodeId, Uses};
-use vct_ir::support::table::{Id, Span};
+use vct_ir::hir::tables::{Contents, LocalId, NodeId, Uses};
+use vct_ir::support::table::Id;
 use vct_ir::traits::TraitKind;
-use vct_ir::vir::{Block, Case, Op, Predicate, Promises, Row, Ty, Value};
+use vct_ir::vir::{Op, Predicate, Promises, Row, Ty, Value};
 
 use super::Lowering;
+use super::cleanups::{Action, Exit};
 use super::lifetimes::Nesting;
 use super::places::{Home, Memory, Sharing};
 use crate::lower::abi::{Convention, Form};
-use crate::lower::plan::instances::Duties;
 use crate::lower::plan::runtime::{ACTIVE_OFFSET, IN_FLIGHT_OFFSET, MESSAGE_OFFSET, Runtime};
 use crate::ssa::graph::{Unset, Variable};
 
-/// Somewhere to jump, and how many clean-ups are still pending there.
-#[derive(Clone, Copy)]
-pub(super) struct Exit {
-    pub(super) block: Block,
-    pub(super) depth: u32,
-    pub(super) nesting: Nesting,
-}
-
-enum Action {
-    /// A `defer`'s block, with the traits that it inherits.
-    Run(NodeId, KindSet),
-    /// Frees the panic that a `catch` holds.
-    Free(Value),
-}
-
-pub(super) struct Cleanup {
-    action: Action,
-    entry: Block,
-    nesting: Nesting,
-    selector: Variable,
-    /// By selector value.
-    exits: SmallVec<[Exit; 4]>,
-}
-
 /// Where a panic goes: a `catch`, or the top of the function.
 #[derive(Clone, Copy)]
-pub(super) struct Handler {
+struct Handler {
     landing: Exit,
     /// Null, except on the way to the landing.
     panic: Variable,
@@ -55,112 +29,59 @@ pub(super) struct Handler {
 
 /// What a function that marks the thread's state as active found there, and puts back.
 #[derive(Clone, Copy)]
-pub(super) struct Guard {
+struct Guard {
     was_active: Value,
     /// A function that cannot panic runs even while a panic is in flight, so it sets that panic aside.
     set_aside: Option<Value>,
 }
 
+/// What becomes of a panic at the point that the walk has reached.
+pub(super) struct Unwinding {
+    convention: Convention,
+    handler: Option<Handler>,
+    guard: Option<Guard>,
+}
+
+impl Unwinding {
+    pub(super) fn new(convention: Convention) -> Unwinding {
+        Unwinding { convention, handler: None, guard: None }
+    }
+
+    /// How a panic leaves the function.
+    #[inline]
+    pub(super) fn convention(&self) -> Convention {
+        self.convention
+    }
+}
+
 impl Lowering<'_> {
-    /// Jumps to `exit` by way of the clean-ups in between.
-    #[inline]
-    pub(super) fn leave(&mut self, exit: Exit) {
-        let depth = self.scratch.cleanups.len();
-        let Some(cleanup) = self.scratch.cleanups.last_mut().filter(|_| depth > exit.depth as usize) else {
-            self.end_lifetimes_for_jump(exit.nesting);
-            return self.jump(exit.block);
-        };
-        let choice = *self.scratch.selectors.entry((cleanup.entry, exit.block)).or_insert_with(|| {
-            cleanup.exits.push(exit);
-            cleanup.exits.len() as u32 - 1
-        });
-        let (entry, selector, nesting) = (cleanup.entry, cleanup.selector, cleanup.nesting);
-        self.end_lifetimes_for_jump(nesting);
-        let choice = self.constant(Ty::I32, choice.into());
-        self.write(selector, choice);
-        self.jump(entry);
-    }
-
-    pub(super) fn defer(&mut self, block: NodeId) {
-        self.open_cleanup(Action::Run(block, self.inherited));
-    }
-
-    fn open_cleanup(&mut self, action: Action) {
-        let (entry, selector) = (self.graph.add_block(), self.variables.declare(Ty::I32, Unset::Undefined));
-        self.scratch.cleanups.push(Cleanup { action, entry, nesting: self.nesting, selector, exits: SmallVec::new() });
-    }
-
-    /// Lowers the clean-ups after the first `depth`, and goes on after them.
-    #[inline]
-    pub(super) fn close_cleanups(&mut self, depth: usize) {
-        while self.scratch.cleanups.len() > depth {
-            self.close_cleanup();
-        }
-    }
-
-    fn close_cleanup(&mut self) {
-        let after = Exit {
-            block: self.graph.add_block(),
-            depth: self.scratch.cleanups.len() as u32 - 1,
-            nesting: self.nesting,
-        };
-        if self.block != Block::NONE {
-            self.leave(after);
-        }
-        let cleanup = self.scratch.cleanups.pop().expect("an open clean-up");
-        if self.resume_at(cleanup.entry) {
-            match cleanup.action {
-                Action::Free(panic) => _ = self.call_runtime(Runtime::Free, &[panic], &[]),
-                Action::Run(block, inherited) => self.deferred_block(block, inherited),
-            }
-        }
-        if self.block != Block::NONE {
-            self.go_on(&cleanup);
-        }
-        self.resume_at(after.block);
-    }
-
-    fn deferred_block(&mut self, block: NodeId, inherited: KindSet) {
-        let outer = (self.handler, std::mem::replace(&mut self.inherited, inherited));
-        self.handler = self.handler.map(|handler| Handler { may_be_unwinding: true, ..handler });
-        self.statement(block);
-        (self.handler, self.inherited) = outer;
-    }
-
-    fn go_on(&mut self, cleanup: &Cleanup) {
-        if let [only] = *cleanup.exits {
-            return self.leave(only);
-        }
-        let (block, selector) = (self.block, self.read(cleanup.selector));
-        let cases = Span { start: self.graph.cases.len() as u32, len: cleanup.exits.len() as u32 - 1 };
-        (1..cleanup.exits.len()).for_each(|choice| self.graph.rows.cases.push(Case::new(choice as u64, choice)));
-        self.end_block(Row::new(Op::Switch, Ty::VOID, [selector]).with_case_list(cases));
-        for &exit in &cleanup.exits {
-            self.block = self.graph.add_block();
-            self.graph.add_edge(block, self.block);
-            self.leave(exit);
-        }
+    /// Lowers code that also runs on a panic's way to its handler.
+    pub(super) fn perhaps_unwinding(&mut self, lower: impl FnOnce(&mut Self)) {
+        let outer = self.unwinding.handler;
+        self.unwinding.handler = outer.map(|handler| Handler { may_be_unwinding: true, ..handler });
+        lower(self);
+        self.unwinding.handler = outer;
     }
 
     fn new_handler(&mut self, is_try: bool) -> Handler {
-        let nesting = if is_try { self.nesting } else { Nesting::KEEPS_ALL };
-        let landing = Exit { block: self.graph.add_block(), depth: self.scratch.cleanups.len() as u32, nesting };
+        let here = self.new_exit();
+        let landing = if is_try { here } else { Exit { nesting: Nesting::KEEPS_ALL, ..here } };
         Handler { landing, panic: self.variables.declare(Ty::PTR, Unset::Zero), is_try, may_be_unwinding: false }
     }
 
     pub(super) fn try_catch(&mut self, body: NodeId, message: LocalId, recovery: NodeId) {
-        if self.convention == Convention::Abort {
+        if self.unwinding.convention == Convention::Abort {
             return self.statement(body);
         }
         let (handler, null, join) = (self.new_handler(true), self.constant(Ty::PTR, 0), self.graph.add_block());
         self.write(handler.panic, null);
-        let outer = self.handler.replace(handler);
+        let outer = self.unwinding.handler.replace(handler);
         self.statement(body);
         self.jump(join);
-        self.handler = outer;
+        self.unwinding.handler = outer;
         if self.resume_at(handler.landing.block) {
             let panic = self.read(handler.panic);
-            self.scratch.homes[message.index()] = Home::Value(self.offset(panic, MESSAGE_OFFSET, Promises::IN_BOUNDS));
+            self.homes[message] = Home::Value(self.offset(panic, MESSAGE_OFFSET, Promises::IN_BOUNDS));
             self.show(message);
             self.open_cleanup(Action::Free(panic));
             self.statement(recovery);
@@ -189,9 +110,8 @@ impl Lowering<'_> {
         self.at(node);
         let position = self.position(node);
         let position = self.text(position.as_bytes());
-        let is_uncaught =
-            |handler: Handler| !handler.is_try && self.scratch.cleanups.is_empty() && self.never_unwinds();
-        if self.handler.is_none_or(is_uncaught) {
+        let is_uncaught = |handler: Handler| !handler.is_try && self.cleanups.is_empty() && self.never_unwinds();
+        if self.unwinding.handler.is_none_or(is_uncaught) {
             return self.abort(position, message);
         }
         let panic = self.call_runtime(Runtime::NewPanic, &[position, message], &[]);
@@ -199,7 +119,7 @@ impl Lowering<'_> {
     }
 
     fn never_unwinds(&self) -> bool {
-        match self.convention {
+        match self.unwinding.convention {
             Convention::Boundary => self.plan.columns.is_outermost[self.item.index()],
             convention => convention != Convention::Flagged,
         }
@@ -211,7 +131,7 @@ impl Lowering<'_> {
     }
 
     fn unwind(&mut self, panic: Value) {
-        let handler = self.handler.expect("a function that unwinds has a handler");
+        let handler = self.unwinding.handler.expect("a function that unwinds has a handler");
         if handler.may_be_unwinding {
             let replaced = self.read(handler.panic);
             self.call_runtime(Runtime::Free, &[replaced], &[]);
@@ -222,7 +142,7 @@ impl Lowering<'_> {
 
     /// Whether a call of unknown code is followed by a test.
     pub(super) fn expects_foreign_panics(&self) -> bool {
-        self.convention.returns_on_panic() || self.handler.is_some_and(|handler| handler.is_try)
+        self.unwinding.convention.returns_on_panic() || self.unwinding.handler.is_some_and(|handler| handler.is_try)
     }
 
     /// Unwinds if a flagged call gave a panic.
@@ -253,13 +173,13 @@ impl Lowering<'_> {
 
     /// The part of a prologue that concerns panics.
     pub(super) fn enter_frame(&mut self) {
-        if self.convention == Convention::Abort {
+        if self.unwinding.convention == Convention::Abort {
             return;
         }
-        self.handler = Some(self.new_handler(false));
-        let is_guarded = match self.convention {
-            Convention::Plain => self.contains_panics() && !self.duties().contains(Duties::IS_SEALED),
-            Convention::Flagged => self.abi.is_none(),
+        self.unwinding.handler = Some(self.new_handler(false));
+        let is_guarded = match self.unwinding.convention {
+            Convention::Plain => self.contains_panics() && !self.leaves_panic_state_alone(),
+            Convention::Flagged => self.returns.abi().is_none(),
             _ => true,
         };
         if !is_guarded {
@@ -267,14 +187,14 @@ impl Lowering<'_> {
         }
         let (in_flight, active) = (self.state(IN_FLIGHT_OFFSET), self.state(ACTIVE_OFFSET));
         let (earlier, mut set_aside) = (self.load(in_flight, Ty::PTR), None);
-        if self.convention == Convention::Boundary && !self.never_unwinds() {
+        if self.unwinding.convention == Convention::Boundary && !self.never_unwinds() {
             let is_skipped = self.compare_constant(Predicate::NE, earlier, 0);
             self.rarely(is_skipped, Self::return_zero);
         } else {
             self.store_constant(in_flight, Ty::PTR, 0);
             set_aside = Some(earlier);
         }
-        self.guard = Some(Guard { was_active: self.load(active, Ty::I8), set_aside });
+        self.unwinding.guard = Some(Guard { was_active: self.load(active, Ty::I8), set_aside });
         self.store_constant(active, Ty::I8, 1);
     }
 
@@ -283,7 +203,7 @@ impl Lowering<'_> {
         let module = self.plan.module;
         let references = module.definition(self.item).into_iter().flat_map(|definition| definition.references.iter());
         let mut called = references.filter(|reference| reference.uses.contains(Uses::CALLED)).map(|callee| callee.item);
-        self.inherited.has(TraitKind::NoPanic)
+        self.traits.inherited().has(TraitKind::NoPanic)
             && (self.contents.contains(Contents::TRY)
                 || called.any(|callee| {
                     self.plan.convention(callee).returns_on_panic() && module.definition(callee).is_some()
@@ -293,7 +213,7 @@ impl Lowering<'_> {
     /// The part of an epilogue that concerns panics.
     #[inline]
     pub(super) fn leave_frame(&mut self) {
-        if let Some(Guard { was_active, set_aside }) = self.guard {
+        if let Some(Guard { was_active, set_aside }) = self.unwinding.guard {
             let active = self.state(ACTIVE_OFFSET);
             self.store(active, was_active, false);
             if let Some(panic) = set_aside {
@@ -305,12 +225,14 @@ impl Lowering<'_> {
 
     /// Fills the block that a panic reaches when the function does not catch it.
     pub(super) fn land_escaping_panic(&mut self) {
-        let Some(handler) = self.handler.filter(|handler| self.resume_at(handler.landing.block)) else { return };
+        let Some(handler) = self.unwinding.handler.filter(|handler| self.resume_at(handler.landing.block)) else {
+            return;
+        };
         let panic = self.read(handler.panic);
         if self.never_unwinds() {
             return self.report(panic);
         }
-        if let (Convention::Boundary, Some(guard)) = (self.convention, self.guard) {
+        if let (Convention::Boundary, Some(guard)) = (self.unwinding.convention, self.unwinding.guard) {
             let is_uncaught = self.compare_constant(Predicate::EQ, guard.was_active, 0);
             self.rarely(is_uncaught, |this| this.report(panic));
             let in_flight = self.state(IN_FLIGHT_OFFSET);
@@ -318,7 +240,7 @@ impl Lowering<'_> {
             return self.return_zero();
         }
         let start = self.scratch.operands.len();
-        if let Some(abi) = &self.abi {
+        if let Some(abi) = self.returns.abi() {
             for result in &abi.results.passings[..abi.results.passings.len() - 1] {
                 self.scratch.operands.push(self.graph.undef(result.ty));
             }
@@ -334,7 +256,8 @@ impl Lowering<'_> {
     }
 
     fn return_zero(&mut self) {
-        let (abi, start) = (self.abi.clone().expect("a boundary is a function"), self.scratch.operands.len());
+        let (abi, start) =
+            (self.returns.abi().cloned().expect("a boundary is a function"), self.scratch.operands.len());
         if abi.result.form == Form::Memory {
             let memory = self.result_memory();
             self.clear(memory, abi.parameters.passings[0].size.into());

@@ -1,0 +1,117 @@
+//! The ways in which a function returns normally.
+
+use std::sync::Arc;
+
+use vct_ir::hir::tables::{NodeId, TypeId};
+use vct_ir::vir::{Block, Op, Ty};
+
+use super::Lowering;
+use super::cleanups::Exit;
+use super::lifetimes::Nesting;
+use super::places::{Memory, Sharing};
+use super::statements::Destination;
+use crate::lower::abi::{Convention, Form, FunctionAbi, value_type};
+use crate::ssa::graph::Unset;
+
+#[derive(Default)]
+pub(super) struct Returns {
+    /// Absent in an expression, which cannot `return`.
+    abi: Option<Arc<FunctionAbi>>,
+    /// Where a `return` that has clean-ups to run leaves its value and goes.
+    deferred: Option<(Destination, Block)>,
+}
+
+impl Returns {
+    pub(super) fn of_function(abi: Arc<FunctionAbi>) -> Returns {
+        Returns { abi: Some(abi), deferred: None }
+    }
+
+    pub(super) fn abi(&self) -> Option<&Arc<FunctionAbi>> {
+        self.abi.as_ref()
+    }
+}
+
+impl Lowering<'_> {
+    /// Ends a body that control falls out of, and fills the block where returns meet after their clean-ups.
+    pub(super) fn finish_returns(&mut self, abi: &FunctionAbi) {
+        if self.block != Block::NONE {
+            if self.result_type() == TypeId::UNIT { self.return_statement(None) } else { self.unreachable() }
+        }
+        if let Some((destination, block)) = self.returns.deferred
+            && self.resume_at(block)
+        {
+            self.return_from(destination, abi);
+        }
+    }
+
+    fn result_type(&self) -> TypeId {
+        self.types.members(self.plan.module.head(self.item).signature)[0].ty
+    }
+
+    /// Where the caller wants a result that is returned in memory.
+    pub(super) fn result_memory(&mut self) -> Memory {
+        Memory::new(self.parameter(0, Ty::PTR), self.types.layout(self.result_type()).align, Sharing::Named)
+    }
+
+    pub(super) fn return_statement(&mut self, value: Option<NodeId>) {
+        let abi = self.returns.abi.clone().expect("only a function returns");
+        if !self.cleanups.is_empty() {
+            return self.return_through_cleanups(value, &abi);
+        }
+        let start = self.scratch.operands.len();
+        match value {
+            Some(value) if abi.result.form == Form::Memory => {
+                let memory = self.result_memory();
+                self.initialize(memory, value);
+            }
+            Some(value) => self.send(value, abi.result, &abi.results, false),
+            None => {}
+        }
+        self.return_normally(start);
+    }
+
+    fn return_through_cleanups(&mut self, value: Option<NodeId>, abi: &FunctionAbi) {
+        let (destination, block) = self.returns.deferred.unwrap_or_else(|| {
+            let destination = match value_type(self.types, self.result_type()) {
+                _ if abi.result.form == Form::Memory => Destination::Memory(self.result_memory()),
+                Ty::VOID => Destination::Memory(self.slot(self.types.layout(self.result_type()))),
+                ty => Destination::Variable(self.variables.declare(ty, Unset::Undefined)),
+            };
+            (destination, self.graph.add_block())
+        });
+        self.returns.deferred = Some((destination, block));
+        if let Some(value) = value {
+            self.deliver(destination, value);
+        }
+        self.leave(Exit { block, depth: 0, nesting: Nesting::KEEPS_ALL });
+    }
+
+    fn return_from(&mut self, destination: Destination, abi: &FunctionAbi) {
+        let start = self.scratch.operands.len();
+        match destination {
+            Destination::Memory(_) if abi.result.form == Form::Memory => {}
+            Destination::Memory(memory) => self.send_pieces(memory, abi.result, &abi.results),
+            Destination::Variable(variable) => {
+                let value = self.read(variable);
+                self.send_value(value, self.result_type(), abi.result, &abi.results);
+            }
+        }
+        self.return_normally(start);
+    }
+
+    fn return_normally(&mut self, start: usize) {
+        if self.unwinding.convention() == Convention::Flagged {
+            let null = self.constant(Ty::PTR, 0);
+            self.scratch.operands.push(null);
+        }
+        self.return_operands(start);
+    }
+
+    /// Returns the operands from `start` on.
+    pub(super) fn return_operands(&mut self, start: usize) {
+        self.leave_instance();
+        self.leave_frame();
+        let row = self.take_operands(Op::Return, Ty::VOID, start);
+        self.end_block(row);
+    }
+}
