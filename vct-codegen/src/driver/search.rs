@@ -11,6 +11,7 @@ use std::{env, fmt, fs};
 use vct_ir::config::{Backend, Config, Target};
 use vct_ir::diag::{Code, Diagnostic};
 use vct_ir::support::table::sort_by_key;
+use vct_ir::target::System;
 
 use super::cache::KeyMaker;
 use super::included;
@@ -162,7 +163,9 @@ impl Compilers {
 
 /// How Debian and Fedora name the tools for `target`.
 pub(super) fn gnu_triple(target: Target) -> String {
-    format!("{}-linux-gnu", target.processor())
+    match target.system() {
+        System::Linux => format!("{}-linux-gnu", target.processor()),
+    }
 }
 
 /// A program, with any further words: a command or a path, or else a command with arguments.

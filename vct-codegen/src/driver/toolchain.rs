@@ -8,8 +8,9 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs, iter};
 
-use vct_ir::config::{Backend, CompilerArgument, Config, FramePointers, Level, Target};
+use vct_ir::config::{Backend, CompilerArgument, Config, FramePointers, Level};
 use vct_ir::diag::{Code, Diagnostic};
+use vct_ir::target::Architecture;
 
 use super::build::Product;
 use super::cache::{Key, KeyMaker};
@@ -56,8 +57,11 @@ pub(super) fn processor_flags(config: &Config) -> Vec<String> {
         (Some(architecture), cpu) => {
             iter::once(format!("-march={architecture}")).chain(cpu.map(|cpu| format!("-mtune={cpu}"))).collect()
         }
-        (None, Some(cpu)) if config.target() == Target::X86_64Linux => vec![format!("-march={cpu}")],
-        (None, cpu) => cpu.map(|cpu| format!("-mcpu={cpu}")).into_iter().collect(),
+        (None, Some(cpu)) => match config.target().architecture() {
+            Architecture::X86_64 => vec![format!("-march={cpu}")],
+            Architecture::Aarch64 => vec![format!("-mcpu={cpu}")],
+        },
+        (None, None) => Vec::new(),
     }
 }
 

@@ -1,6 +1,7 @@
 //! The settings that harden generated code, and the system compiler's flags that mean the same.
 
-use super::{CompilerArgument, Config, Level, Target};
+use super::{CompilerArgument, Config, Level};
+use crate::target::Architecture;
 use crate::target::features::ReservedRegister;
 use crate::target::safeguards::Safeguards;
 
@@ -75,11 +76,11 @@ impl Config {
     /// The frame pointers that a C compiler would keep without being asked.
     #[doc(hidden)]
     pub fn usual_frame_pointers(&self) -> Safeguards {
-        match (self.frame_pointers, self.level, self.target) {
+        match (self.frame_pointers, self.level, self.target.architecture()) {
             (FramePointers::Omitted, ..) => Safeguards::empty(),
             (_, Level::O0, _) => Safeguards::FRAME_POINTER_ALL,
-            (.., Target::Aarch64Linux) => Safeguards::FRAME_POINTER,
-            (.., Target::X86_64Linux) => Safeguards::empty(),
+            (.., Architecture::Aarch64) => Safeguards::FRAME_POINTER,
+            (.., Architecture::X86_64) => Safeguards::empty(),
         }
     }
 

@@ -1,8 +1,11 @@
 //! The machines that libVCT generates code for.
 
 pub mod assembly;
+mod description;
 pub mod features;
 pub mod safeguards;
+
+pub use description::{Architecture, CAbi, LongDouble, ObjectFormat, PointerWidth, System};
 
 /// A processor, operating system and C ABI. The default is the machine that libVCT runs on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -14,17 +17,16 @@ pub enum Target {
     Aarch64Linux,
 }
 
-/// An instruction set. Unlike [`Target`] it can be matched in full, so a new one is an error wherever it is not handled.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[allow(missing_docs)]
-pub enum Architecture {
-    X86_64,
-    Aarch64,
-}
-
 impl Default for Target {
+    /// A host that is no target can still compile for others, and starts with the first.
     fn default() -> Self {
-        if cfg!(target_arch = "aarch64") { Self::Aarch64Linux } else { Self::X86_64Linux }
+        let is_host = |target: &Target| {
+            let is_host_system = match target.system() {
+                System::Linux => cfg!(target_os = "linux"),
+            };
+            is_host_system && target.processor() == std::env::consts::ARCH
+        };
+        Self::ALL.iter().copied().find(is_host).unwrap_or(Self::ALL[0])
     }
 }
 
@@ -32,38 +34,23 @@ impl Target {
     /// Every target.
     pub const ALL: &[Target] = &[Self::X86_64Linux, Self::Aarch64Linux];
 
-    /// The target's triple, as LLVM spells it.
-    pub fn triple(self) -> &'static str {
-        match self {
-            Self::X86_64Linux => "x86_64-unknown-linux-gnu",
-            Self::Aarch64Linux => "aarch64-unknown-linux-gnu",
-        }
-    }
-
     /// Reads a triple such as `aarch64-linux-gnu`, in which the vendor and the C library may be left out.
     pub fn from_triple(triple: &str) -> Option<Target> {
-        let (processor, system) = triple.split_once('-')?;
-        let (vendor, library) = system.split_once("linux")?;
-        let is_vendor = vendor.is_empty() || vendor.strip_suffix('-').is_some_and(|name| !name.contains('-'));
-        let found = Self::ALL.iter().copied().find(|target| target.processor() == processor);
-        found.filter(|_| is_vendor && ["", "-gnu", "-musl"].contains(&library))
-    }
-
-    /// Its instruction set.
-    #[doc(hidden)]
-    pub fn architecture(self) -> Architecture {
-        match self {
-            Self::X86_64Linux => Architecture::X86_64,
-            Self::Aarch64Linux => Architecture::Aarch64,
-        }
+        let (processor, rest) = triple.split_once('-')?;
+        let is_named = |target: &Target| {
+            let (system, libraries) = match target.system() {
+                System::Linux => ("linux", ["", "-gnu", "-musl"]),
+            };
+            let Some((vendor, library)) = rest.split_once(system) else { return false };
+            let is_vendor = vendor.is_empty() || vendor.strip_suffix('-').is_some_and(|name| !name.contains('-'));
+            target.processor() == processor && is_vendor && libraries.contains(&library)
+        };
+        Self::ALL.iter().copied().find(is_named)
     }
 
     /// The first part of its triple.
     #[doc(hidden)]
     pub fn processor(self) -> &'static str {
-        match self {
-            Self::X86_64Linux => "x86_64",
-            Self::Aarch64Linux => "aarch64",
-        }
+        self.architecture().name()
     }
 }

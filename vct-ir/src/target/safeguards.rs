@@ -1,7 +1,6 @@
 //! The protections that generated code can be asked to have, by a flag or by the trait `safeguards`.
 
-use crate::target::Target;
-use crate::traits::{Trait, TraitKind};
+use crate::target::{Architecture, Target};
 
 bitflags::bitflags! {
     /// A stronger level holds the bits of the weaker ones, so that a union gives what satisfies both sides.
@@ -57,9 +56,9 @@ impl Safeguards {
 
     /// What `-fcf-protection=return` means on `target`.
     pub fn for_returns(target: Target) -> Safeguards {
-        match target {
-            Target::X86_64Linux => Self::SHADOW_STACK,
-            Target::Aarch64Linux => Self::SIGNED_RETURNS,
+        match target.architecture() {
+            Architecture::X86_64 => Self::SHADOW_STACK,
+            Architecture::Aarch64 => Self::SIGNED_RETURNS,
         }
     }
 
@@ -67,10 +66,10 @@ impl Safeguards {
         Self::NAMES.iter().position(|&known| known == name).map(|index| Self::MEANINGS[index])
     }
 
-    /// The trait that asks for these, with only the strongest level of each.
-    pub fn to_trait(self) -> Option<Trait> {
-        let held = || Self::NAMES.iter().zip(Self::MEANINGS).filter(|&(_, meaning)| self.contains(meaning));
-        let strongest = held().filter(|&(_, one)| !held().any(|(_, other)| other != one && other.contains(one)));
-        (!self.is_empty()).then(|| strongest.fold(Trait::new(TraitKind::Safeguards), |all, (name, _)| all.name(name)))
+    /// The arguments of the trait that asks for these, with only the strongest level of each.
+    pub fn arguments(self) -> impl Iterator<Item = &'static str> {
+        let held = move || Self::NAMES.iter().zip(Self::MEANINGS).filter(move |&(_, meaning)| self.contains(meaning));
+        let strongest = held().filter(move |&(_, one)| !held().any(|(_, other)| other != one && other.contains(one)));
+        strongest.map(|(&name, _)| name)
     }
 }

@@ -9,6 +9,8 @@ pub use vocabulary::TraitKind;
 #[doc(hidden)]
 pub use vocabulary::{Places, Shape};
 
+use crate::target::safeguards::Safeguards;
+
 /// The major and minor version of the vocabulary. A new trait raises the minor one, a new meaning the major one.
 pub const VOCABULARY_VERSION: (u16, u16) = (1, 1);
 
@@ -33,6 +35,11 @@ pub enum Argument {
 }
 
 impl Trait {
+    /// The trait that asks for `safeguards`, if there are any.
+    pub(crate) fn asking_for(safeguards: Safeguards) -> Option<Trait> {
+        (!safeguards.is_empty()).then(|| safeguards.arguments().fold(Trait::new(TraitKind::Safeguards), Trait::name))
+    }
+
     /// The trait, so far without arguments.
     pub fn new(kind: TraitKind) -> Trait {
         Trait { kind, is_must: false, arguments: Vec::new() }

@@ -6,7 +6,7 @@
 use rustc_hash::FxHashSet;
 
 use super::{Op, Operands, Promises, Row, SymbolId, Ty};
-use crate::target::Target;
+use crate::target::{Architecture, Target};
 
 /// A compiler rewrites a call only into calls of its own family, or assumes things only of that family.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -107,7 +107,7 @@ impl Op {
     pub fn of_maths_function(name: &str, target: Target) -> Option<(Op, Ty)> {
         // Few names get past this, which is faster than the search.
         Family::of(name.strip_suffix("128").unwrap_or(name))?;
-        let long = if target == Target::X86_64Linux { Ty::F80 } else { Ty::F128 };
+        let long = Ty::long_double(target);
         Op::ALL.iter().find_map(|&op| match name.strip_prefix(op.maths_stem()?)? {
             "f" => Some((op, Ty::F32)),
             "" => Some((op, Ty::F64)),
@@ -119,7 +119,10 @@ impl Op {
 
     /// Whether every processor of the target does this maths function, for each type but `f128`.
     pub fn is_instruction_on(self, target: Target) -> bool {
-        self == Op::Sqrt || (Op::Floor..=Op::Fma).contains(&self) && target == Target::Aarch64Linux
+        match target.architecture() {
+            Architecture::X86_64 => self == Op::Sqrt,
+            Architecture::Aarch64 => self == Op::Sqrt || (Op::Floor..=Op::Fma).contains(&self),
+        }
     }
 
     /// How many operands a maths function takes.

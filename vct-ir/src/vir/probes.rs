@@ -1,6 +1,6 @@
 //! How each target touches the stack a page at a time, for the system compilers that cannot be asked to.
 
-use crate::target::Target;
+use crate::target::{Architecture, System, Target};
 
 /// Loops in assembly, in which `%N` is an operand and `; ` ends a line. They only read, so a page that the program
 /// never uses costs no memory.
@@ -26,14 +26,14 @@ pub enum LlvmProbes {
 
 impl StackProbes {
     pub fn of(target: Target) -> StackProbes {
-        match target {
-            Target::X86_64Linux => StackProbes {
+        match (target.architecture(), target.system()) {
+            (Architecture::X86_64, System::Linux) => StackProbes {
                 new_pages: "mov %rsp, %1; jmp 2f; 1: sub $4096, %rsp; 2: testb $0, (%rsp); sub $4096, %0; jae 1b; \
                     add $4096, %0; sub %0, %rsp; testb $0, (%rsp); mov %1, %rsp",
                 own_pages: "jmp 2f; 1: testb $0, (%0); 2: sub $4096, %0; cmp %0, %rsp; jb 1b; testb $0, (%rsp)",
                 in_llvm: LlvmProbes::Always { saved_register: "rbx" },
             },
-            Target::Aarch64Linux => StackProbes {
+            (Architecture::Aarch64, System::Linux) => StackProbes {
                 new_pages: "mov %1, sp; b 2f; 1: sub sp, sp, #4096; 2: ldr xzr, [sp]; subs %0, %0, #4096; b.hs 1b; \
                     and %0, %0, #4080; sub sp, sp, %0; ldr xzr, [sp]; mov sp, %1",
                 own_pages: "b 2f; 1: ldr xzr, [%0]; 2: sub %0, %0, #4096; cmp sp, %0; b.lo 1b; ldr xzr, [sp]",

@@ -214,7 +214,7 @@ pub struct Piece {
 pub enum Content {
     /// A part of [`Data::bytes`].
     Bytes(Span),
-    /// Eight bytes.
+    /// A `ptr`.
     Address { of: Referent, offset: i64 },
     /// The distance from `from` to `to`, plus `offset`, in `size` bytes.
     Distance { to: Referent, from: Referent, offset: i64, size: u8 },
@@ -224,7 +224,7 @@ impl Content {
     pub fn size(self) -> u64 {
         match self {
             Content::Bytes(span) => span.len.into(),
-            Content::Address { .. } => 8,
+            Content::Address { .. } => Ty::POINTER_SIZE,
             Content::Distance { size, .. } => size.into(),
         }
     }

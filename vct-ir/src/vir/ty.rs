@@ -5,6 +5,7 @@ use std::fmt;
 use bytemuck::{Pod, Zeroable};
 
 use crate::hir::FloatType;
+use crate::target::{LongDouble, PointerWidth, Target};
 
 /// A scalar in the low byte, and in the high byte a number of lanes, which is zero for a scalar.
 ///
@@ -16,6 +17,11 @@ pub struct Ty(u16);
 
 const FIRST_FLOAT: u16 = 130;
 
+/// A type does not know its target, so `ptr` has one width, and offsets and indices have it too.
+const POINTER_BITS: u32 = match Target::ALL[0].pointer_width() {
+    PointerWidth::Bits64 => 64,
+};
+
 impl Ty {
     pub const VOID: Ty = Ty(0);
     pub const BOOL: Ty = Ty(1);
@@ -25,6 +31,8 @@ impl Ty {
     pub const I64: Ty = Ty(64);
     pub const I128: Ty = Ty(128);
     pub const PTR: Ty = Ty(129);
+    /// The bytes of a `ptr`.
+    pub const POINTER_SIZE: u64 = POINTER_BITS as u64 / 8;
     pub const F32: Ty = Ty::float(FloatType::F32);
     pub const F64: Ty = Ty::float(FloatType::F64);
     pub const F80: Ty = Ty::float(FloatType::F80);
@@ -39,6 +47,14 @@ impl Ty {
     #[inline]
     pub const fn float(format: FloatType) -> Ty {
         Ty(FIRST_FLOAT + format as u16)
+    }
+
+    /// C's `long double`.
+    pub const fn long_double(target: Target) -> Ty {
+        match target.long_double() {
+            LongDouble::F80 => Ty::F80,
+            LongDouble::F128 => Ty::F128,
+        }
     }
 
     /// This lane type with `lanes` lanes, or as a scalar for zero.
@@ -98,7 +114,7 @@ impl Ty {
     pub fn bits(self) -> u32 {
         match self.0 & 0xff {
             bits @ 0..=128 => bits.into(),
-            other => [64, 32, 64, 80, 128][usize::from(other - 129)],
+            other => [POINTER_BITS, 32, 64, 80, 128][usize::from(other - 129)],
         }
     }
 

@@ -1,6 +1,6 @@
 //! How each target loads 16 bytes atomically without writing to them.
 
-use crate::target::Target;
+use crate::target::{Architecture, ObjectFormat, Target};
 
 /// Intel and AMD promise that an aligned `movdqa` is atomic on any processor that has AVX. The byte at label 5 is zero
 /// until `cpuid` has been asked, and then 1 without AVX or 2 with it. `rbx` may be the frame's, so it is put back.
@@ -21,9 +21,9 @@ const AARCH64_FEATURES: [&str; 3] = ["+lse2", "+v8.4a", "+v9a"];
 
 /// The template and the constraints of assembly that takes the address, and gives the low half and then the high.
 pub fn wide_load(target: Target, features: &str) -> Option<(&'static str, &'static str)> {
-    match target {
-        Target::X86_64Linux => Some(X86_64),
-        Target::Aarch64Linux => {
+    match (target.architecture(), target.object_format()) {
+        (Architecture::X86_64, ObjectFormat::Elf) => Some(X86_64),
+        (Architecture::Aarch64, _) => {
             features.split(',').any(|feature| AARCH64_FEATURES.contains(&feature)).then_some(AARCH64)
         }
     }

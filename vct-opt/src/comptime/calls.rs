@@ -4,6 +4,7 @@ use std::io::Write;
 
 use smallvec::SmallVec;
 use vct_ir::support::table::Id;
+use vct_ir::target::CAbi;
 use vct_ir::vir::{Mode, Passing, Signature, SymbolId, SymbolKind, Ty};
 
 use super::bytecode::{CodeId, Instruction, Target, words};
@@ -124,8 +125,11 @@ fn can_call(call: Signature<'_>, callee: Signature<'_>) -> bool {
 /// `fixed` of them. One object holds the saved registers, the list, and the arguments that travel in memory.
 fn start_list(memory: &mut Memory, passings: &[Passing], fixed: usize, mut values: &[u64]) -> Result<u64, Stop> {
     const OVERFLOW_START: usize = 256;
-    let is_aarch64 = memory.target == vct_ir::target::Target::Aarch64Linux;
-    let (integers_end, vectors_end) = if is_aarch64 { (64, 192) } else { (48, 176) };
+    let abi = memory.target.c_abi();
+    let (integers_end, vectors_end) = match abi {
+        CAbi::SystemV => (48, 176),
+        CAbi::Aapcs64 => (64, 192),
+    };
     let mut bytes = vec![0; OVERFLOW_START];
     let (mut integer, mut vector, mut start) = (0, integers_end, None);
     for (index, passing) in passings.iter().enumerate() {
@@ -158,12 +162,12 @@ fn start_list(memory: &mut Memory, passings: &[Passing], fixed: usize, mut value
     let (integer, vector, overflow) = start.unwrap_or((integer, vector, bytes.len()));
     let base = memory.push(bytes.len() as u64, OVERFLOW_START as u64)?;
     let offsets = |integer: usize, vector: usize| u64::from(integer as u32) | (vector as u64) << 32;
-    let list = match is_aarch64 {
-        true => {
+    let list = match abi {
+        CAbi::Aapcs64 => {
             let [stack, integers, vectors] = [overflow, integers_end, vectors_end].map(|offset| base + offset as u64);
             [stack, integers, vectors, offsets(integer.wrapping_sub(integers_end), vector.wrapping_sub(vectors_end))]
         }
-        false => [offsets(integer, vector), base + overflow as u64, base, 0],
+        CAbi::SystemV => [offsets(integer, vector), base + overflow as u64, base, 0],
     };
     bytes[vectors_end..][..size_of_val(&list)].copy_from_slice(list.map(u64::to_le_bytes).as_flattened());
     memory.write(base, bytes.len() as u64)?.copy_from_slice(&bytes);

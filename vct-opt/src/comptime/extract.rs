@@ -9,7 +9,7 @@ use super::fault::Fault;
 use super::memory::{Memory, Role};
 use crate::lower::data::{Image, Scalar};
 
-const ADDRESS_SIZE: usize = 8;
+const ADDRESS_SIZE: usize = vct_ir::vir::Ty::POINTER_SIZE as usize;
 /// Bytes are copied in parts of this size, so that long runs of zeros are left out.
 const PART: usize = 64;
 

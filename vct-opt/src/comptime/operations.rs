@@ -9,7 +9,6 @@ use vct_ir::vir::{Op, Properties, Row, Ty, Update, evaluate};
 use super::bytecode::{Operation, Register, lane_words, words};
 use super::fault::{Fault, Stop};
 use super::memory::Memory;
-use crate::lower::abi::va_list_size;
 
 /// What things cost in steps, so that a budget stands for about the same time whatever a program does.
 const OPERATION_COST: u64 = 4;
@@ -172,7 +171,7 @@ fn manage_storage(
         Op::Copy | Op::Move => memory.copy(first, second, third).map(|()| third),
         Op::Fill if third == 0 => Ok(0),
         Op::Fill => memory.write(first, third).map(|bytes| bytes.fill(second as u8)).map(|()| third),
-        Op::VaStart => memory.copy(first, second, va_list_size(memory.target)).map(|()| 1),
+        Op::VaStart => memory.copy(first, second, memory.target.c_abi().va_list_size()).map(|()| 1),
         Op::LifetimeStart | Op::LifetimeEnd => Ok(memory.set_alive(first, row.op() == Op::LifetimeStart)),
         Op::Slot | Op::StackAllocate => {
             let size = if row.op() == Op::Slot { row.slot_size().into() } else { first };

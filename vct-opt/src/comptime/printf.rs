@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use vct_ir::target::Target;
+use vct_ir::target::LongDouble;
 
 use super::fault::Stop;
 use super::memory::Memory;
@@ -29,10 +29,10 @@ pub fn format(memory: &Memory, format: u64, values: &[u64]) -> Result<Vec<u8>, S
                 (digits, value) => (format!("{value:0digits$}").into(), rest),
             },
             [b'%', b'g', rest @ ..] => (double(next()).into(), rest),
-            [b'%', b'L', b'g', rest @ ..] if memory.target == Target::Aarch64Linux => {
-                (quad(next(), next()).into(), rest)
-            }
-            [b'%', b'L', b'g', rest @ ..] => (extended(next(), next()).into(), rest),
+            [b'%', b'L', b'g', rest @ ..] => match memory.target.long_double() {
+                LongDouble::F128 => (quad(next(), next()).into(), rest),
+                LongDouble::F80 => (extended(next(), next()).into(), rest),
+            },
             [b'%', b'%', rest @ ..] => (b"%".to_vec(), rest),
             [byte, rest @ ..] => (vec![*byte], rest),
         };

@@ -6,7 +6,7 @@ use vct_ir::hir::tables::{ItemId, Member, Snapshot, TypeId, TypeKind};
 use vct_ir::support::table::IdSet;
 use vct_ir::target::features::Feature;
 use vct_ir::target::safeguards::Safeguards;
-use vct_ir::target::{Architecture, Target};
+use vct_ir::target::{Architecture, CAbi, LongDouble, Target};
 use vct_ir::traits::TraitKind;
 
 use crate::lower::locate_node;
@@ -18,11 +18,26 @@ pub(crate) fn check(module: &Snapshot<'_>) -> Result<(), Diagnostics> {
     if let Some(error) = unseen.find_map(|item| Some(fault_in_traits(module, item)?.at(module.locate_item(item)))) {
         return Err(error.into());
     }
-    if module.tables.target != Target::Aarch64Linux {
+    if has_f80(module.tables.target) && has_by_value(module.tables.target) {
         return Ok(());
     }
     let mut seen = IdSet::new(&module.tables.arena);
     module.items().find_map(|item| first_fault(module, item, &mut seen)).map_or(Ok(()), |error| Err(error.into()))
+}
+
+fn has_f80(target: Target) -> bool {
+    match target.long_double() {
+        LongDouble::F80 => true,
+        LongDouble::F128 => false,
+    }
+}
+
+/// Whether its ABI ever copies an argument in memory to the stack.
+fn has_by_value(target: Target) -> bool {
+    match target.c_abi() {
+        CAbi::SystemV => true,
+        CAbi::Aapcs64 => false,
+    }
 }
 
 fn fault_in_traits(module: &Snapshot<'_>, item: ItemId) -> Option<Diagnostic> {
@@ -63,8 +78,12 @@ fn fault_in_type(module: &Snapshot<'_>, ty: TypeId, seen: &mut IdSet<TypeId>) ->
     while let Some(ty) = pending.pop() {
         let (what, remedy) = match tables.types.kind(ty) {
             _ if !seen.insert(ty) => continue,
-            TypeKind::Float(FloatType::F80) => ("`f80`", "use `f128`, which is C's `long double` there"),
-            TypeKind::Function { members, .. } if tables.types.members(members).iter().any(is_by_value) => {
+            TypeKind::Float(FloatType::F80) if !has_f80(tables.target) => {
+                ("`f80`", "use `f128`, which is C's `long double` there")
+            }
+            TypeKind::Function { members, .. }
+                if !has_by_value(tables.target) && tables.types.members(members).iter().any(is_by_value) =>
+            {
                 ("`by_value`", "pass the record itself")
             }
             kind => {

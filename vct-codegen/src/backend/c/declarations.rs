@@ -196,7 +196,8 @@ impl Module<'_> {
             let section =
                 if priority == DEFAULT_PRIORITY { section.to_owned() } else { format!("{section}.{priority:05}") };
             put!(out, "static ptr list", section.replace('.', "_").as_str(), "[] __asm__(\"list", section.as_str());
-            put!(out, "\") __attribute__((used, aligned(8), section(\"", section.as_str(), "\"))) = {");
+            put!(out, "\") __attribute__((used, aligned(", self.program.target.pointer_width().bytes(), "), ");
+            put!(out, "section(\"", section.as_str(), "\"))) = {");
             out.list(group, |out, &(_, function)| put!(out, "(ptr)", self.names.identifier(function)));
             out.put("};\n");
         }

@@ -29,8 +29,8 @@ use vct_ir::config::{Backend, Config, Level};
 use vct_ir::diag::Diagnostics;
 use vct_ir::hir;
 use vct_ir::support::table::Id;
-use vct_ir::target::Target;
 use vct_ir::target::safeguards::Safeguards;
+use vct_ir::target::{Architecture, ObjectFormat};
 use vct_ir::vir::{Program, SymbolId, SymbolKind};
 
 use self::data::Placements;
@@ -61,8 +61,10 @@ pub(crate) fn emit_program(program: &Program, config: &Config, out: &mut dyn Wri
 
     let mut text = Buffer::new();
     switches::demand(program, module.safeguards, &mut text);
-    let for_target =
-        if program.target == Target::Aarch64Linux { include_str!("aarch64.h") } else { include_str!("x86_64.h") };
+    let for_target = match program.target.architecture() {
+        Architecture::X86_64 => include_str!("x86_64.h"),
+        Architecture::Aarch64 => include_str!("aarch64.h"),
+    };
     put!(text, include_str!("prelude.h"), for_target, (config.level() != Level::Ofast).then_some(NO_CONTRACTION));
     library::define_bulk_functions(program, &mut text);
     frame::define_probes(program.target, &mut text);
@@ -74,8 +76,11 @@ pub(crate) fn emit_program(program: &Program, config: &Config, out: &mut dyn Wri
     module.tie_stand_ins(live, &mut text)?;
     module.keep_no_builtin_attributes(&mut text);
     module.declare(live, &program.texts, &mut text);
-    module.list_functions(".init_array", &program.initializers, &mut text);
-    module.list_functions(".fini_array", &program.finalizers, &mut text);
+    let (initializers, finalizers) = match program.target.object_format() {
+        ObjectFormat::Elf => (".init_array", ".fini_array"),
+    };
+    module.list_functions(initializers, &program.initializers, &mut text);
+    module.list_functions(finalizers, &program.finalizers, &mut text);
     out.write_all(&text)?;
 
     let define = |scratch: &mut _, index: usize, out: &mut Buffer| {

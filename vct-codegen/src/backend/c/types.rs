@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use rustc_hash::FxHashSet;
-use vct_ir::target::Target;
+use vct_ir::target::{CAbi, Target};
 use vct_ir::vir::{Mode, Op, Passing, Program, Signature, SignatureId, SymbolId, SymbolKind, Ty};
 
 use crate::backend::text::{Buffer, Print};
@@ -253,7 +253,10 @@ fn results_struct(signature: Signature<'_>, target: Target) -> Buffer {
     let mut out = Buffer::new();
     put!(out, Returned(signature), " {");
     for (index, &result) in signature.results.iter().enumerate() {
-        let is_padded = target != Target::Aarch64Linux || !result.ty.is_float() && !result.ty.is_vector();
+        let is_padded = match target.c_abi() {
+            CAbi::SystemV => true,
+            CAbi::Aapcs64 => !result.ty.is_float() && !result.ty.is_vector(),
+        };
         put!(out, " ", Passed(result), " r", index, is_padded.then_some(" __attribute__((aligned(8)))"), ";");
     }
     out.put(" };\n");

@@ -1,6 +1,6 @@
 //! Chooses how each opcode is printed, and prints those that are one plain LLVM instruction.
 
-use vct_ir::target::Target;
+use vct_ir::target::Architecture;
 use vct_ir::vir::{Block, Op, Promises, Row, Ty, Value};
 
 use super::function::Printer;
@@ -125,7 +125,11 @@ impl Printer<'_> {
         let is_nan = self.assign_temporary();
         put!(self.out, "fcmp uno ", self.values.typed(first), ", ", self.values.name(first), "\n");
         // Nor do AArch64's `fminnm` and `fmaxnm`, which LLVM picks if it sees that what is compared is also chosen.
-        let fenced = (self.module.program.target == Target::Aarch64Linux && row.ty().bits() <= 64).then(|| {
+        let needs_fence = match self.module.program.target.architecture() {
+            Architecture::X86_64 => false,
+            Architecture::Aarch64 => row.ty().bits() <= 64,
+        };
+        let fenced = needs_fence.then(|| {
             let fenced = self.assign_temporary();
             self.open_intrinsic(Intrinsic::Fence(row.ty()), "");
             put!(self.out, self.values.typed(second), ")\n");

@@ -26,7 +26,7 @@ mod vectors;
 use std::io::{self, Write};
 use std::sync::OnceLock;
 
-use vct_ir::config::{Backend, Config, Target};
+use vct_ir::config::{Backend, Config};
 use vct_ir::diag::Diagnostics;
 use vct_ir::hir;
 use vct_ir::vir::{Link, Program, SymbolId, SymbolKind};
@@ -37,14 +37,6 @@ use self::syntax::Quoted;
 use crate::backend::text::{Buffer, Names, in_order, on_symbol};
 use crate::driver::{self, Report};
 use crate::put;
-
-/// As LLVM 15 spells it, which later versions upgrade. No access depends on it, since all are by byte offset.
-fn data_layout(target: Target) -> &'static str {
-    match target {
-        Target::Aarch64Linux => "e-m:e-i8:8:32-i16:16:32-i64:64-i128:128-n32:64-S128",
-        _ => "e-m:e-p270:32:32-p271:32:32-p272:64:64-i64:64-f80:128-n8:16:32:64-S128",
-    }
-}
 
 /// What every part of the back end reads.
 struct Module<'a> {
@@ -101,7 +93,7 @@ impl Module<'_> {
         put!(
             out,
             "target datalayout = \"",
-            data_layout(self.program.target),
+            self.program.target.llvm_data_layout(),
             "\"\ntarget triple = \"",
             self.program.target.triple(),
             "\"\n"

@@ -1,7 +1,8 @@
 //! What is said about a symbol apart from its contents: its name, linkage, attributes and place in LLVM's own lists.
 
-use vct_ir::config::{Level, Target};
+use vct_ir::config::Level;
 use vct_ir::support::table::Id;
+use vct_ir::target::Architecture;
 use vct_ir::vir::{Facts, Linkage, ParameterFacts, Referent, Signature, Symbol, SymbolId, SymbolKind, Ty, Visibility};
 
 use super::Module;
@@ -117,7 +118,10 @@ impl Module<'_> {
             _ => None,
         };
         // Without `cmpxchg16b` LLVM would call libatomic, which programs are not linked with.
-        let needs_pairs = has_wide_atomics && self.program.target == Target::X86_64Linux;
+        let needs_pairs = match self.program.target.architecture() {
+            Architecture::X86_64 => has_wide_atomics,
+            Architecture::Aarch64 => false,
+        };
         let reserved =
             self.program.reserved_registers.iter().map(|register| format!("+reserve-x{}", register.number()));
         let reserved: Vec<_> = reserved.collect();
@@ -146,11 +150,11 @@ impl Module<'_> {
             r#" "no-trapping-math"="true" "probe-stack"="inline-asm""#
         );
         // Whatever is not named here is left to clang's own flags.
-        let (cpu, tuning) = match (self.program.target, self.config.architecture(), self.config.cpu()) {
-            (Target::X86_64Linux, None, None) => (Some("x86-64"), Some("generic")),
-            (Target::X86_64Linux, Some(architecture), tuning) => (Some(architecture), tuning),
-            (_, None, cpu) => (cpu, None),
-            (_, Some(_), tuning) => (None, tuning),
+        let (cpu, tuning) = match (self.program.target.architecture(), self.config.architecture(), self.config.cpu()) {
+            (Architecture::X86_64, None, None) => (Some("x86-64"), Some("generic")),
+            (Architecture::X86_64, Some(architecture), tuning) => (Some(architecture), tuning),
+            (Architecture::X86_64 | Architecture::Aarch64, None, cpu) => (cpu, None),
+            (Architecture::Aarch64, Some(_), tuning) => (None, tuning),
         };
         for (key, name) in [("target-cpu", cpu), ("tune-cpu", tuning)] {
             if let Some(name) = name.filter(|&name| name != "native" && !name.contains('+')) {

@@ -9,7 +9,7 @@ use super::calls::Assembly;
 use super::cursor::Parsed;
 use super::reader::{Reader, Value};
 use super::types::Ty;
-use crate::target::assembly::Processor;
+use crate::target::Architecture;
 
 /// LLVM and gcc both give each copy of a template its own `uid`.
 const STUB: &str = "${:private}goto${:uid}_";
@@ -28,9 +28,9 @@ impl Reader<'_, '_> {
         constraints.insert(outputs, b"=r");
         let mut text = renumber(&template, outputs, operands);
         for exit in 0..=labels {
-            let (set, jump) = match Processor::of(self.unit.module.tables().target) {
-                Processor::X86_64 => (format!("movl $${exit}, ${outputs}"), "jmp"),
-                Processor::Aarch64 => (format!("mov ${{{outputs}:w}}, #{exit}"), "b"),
+            let (set, jump) = match self.unit.module.tables().target.architecture() {
+                Architecture::X86_64 => (format!("movl $${exit}, ${outputs}"), "jmp"),
+                Architecture::Aarch64 => (format!("mov ${{{outputs}:w}}, #{exit}"), "b"),
             };
             _ = write!(text, "\n{STUB}{exit}:\n\t{set}");
             _ = if exit < labels { write!(text, "\n\t{jump} {STUB}end") } else { write!(text, "\n{STUB}end:") };

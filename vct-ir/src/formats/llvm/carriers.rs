@@ -8,7 +8,7 @@ use super::reader::{Reader, Value};
 use super::types::Sign::{self, Signed, Unsigned};
 use super::types::{Kind, Ty, Types};
 use crate::hir::{FloatType, Node, Type};
-use crate::target::Target;
+use crate::target::CAbi;
 
 const FLOAT: Ty = Ty::scalar(Kind::Float(FloatType::F32));
 
@@ -29,19 +29,19 @@ enum Place {
 impl Types<'_> {
     /// Of a scalar or a vector.
     fn carrier_of(&self, ty: Ty, place: Place) -> Option<Carrier> {
-        match (self.module.tables().target, ty.kind, ty.lanes) {
+        match (self.module.tables().target.c_abi(), ty.kind, ty.lanes) {
             // On the stack they lie two bytes apart.
-            (Target::Aarch64Linux, Kind::Half, 0) if place == Place::InAggregate => {
+            (CAbi::Aapcs64, Kind::Half, 0) if place == Place::InAggregate => {
                 Some(Carrier::SameBits(Ty { lanes: 1, ..Ty::integer(16) }))
             }
             (_, Kind::Half, 0) => Some(Carrier::LowBits),
             (_, Kind::Half, 2) => Some(Carrier::SameBits(FLOAT)),
             (_, Kind::Integer(128), 1) => Some(Carrier::SameBits(ty.lane())),
-            (Target::X86_64Linux, Kind::Float(FloatType::F64), 1) => Some(Carrier::SameBits(DOUBLE)),
-            (Target::Aarch64Linux, Kind::Integer(8 | 16), lanes @ (2 | 4)) if ty.bits() < 64 => {
+            (CAbi::SystemV, Kind::Float(FloatType::F64), 1) => Some(Carrier::SameBits(DOUBLE)),
+            (CAbi::Aapcs64, Kind::Integer(8 | 16), lanes @ (2 | 4)) if ty.bits() < 64 => {
                 Some(Carrier::WiderLanes(ty.of(Ty::integer(64 / lanes))))
             }
-            (Target::X86_64Linux | Target::Aarch64Linux, ..) => None,
+            (CAbi::SystemV | CAbi::Aapcs64, ..) => None,
         }
     }
 

@@ -7,9 +7,9 @@ use rustc_hash::FxHashMap;
 use super::cursor::{Cursor, Fault, Parsed, quoted};
 use crate::hir::tables::KindSet;
 use crate::hir::{Module, TraitSet};
-use crate::target::Target;
 use crate::target::features::Feature;
 use crate::target::safeguards::Safeguards;
+use crate::target::{Architecture, Target};
 use crate::traits::{Trait, TraitKind};
 
 /// They state a fact or grant a freedom, which code that ignores them does without.
@@ -214,9 +214,9 @@ impl FunctionAttributes {
             | (b"function-instrument", b"xray-never")
             | (b"disable-tail-calls" | b"no-jump-tables" | b"use-soft-float", b"false") => {}
             _ => {
-                return match target {
-                    Target::X86_64Linux => false,
-                    Target::Aarch64Linux => self.note_branch_protection(key, value),
+                return match target.architecture() {
+                    Architecture::X86_64 => false,
+                    Architecture::Aarch64 => self.note_branch_protection(key, value),
                 };
             }
         }
@@ -282,7 +282,7 @@ impl FunctionAttributes {
         if self.guards_small_buffers && self.safeguards.contains(Safeguards::STACK_PROTECTOR) {
             self.safeguards |= Safeguards::STACK_PROTECTOR_STRONG;
         }
-        traits.extend(self.safeguards.to_trait());
+        traits.extend(Trait::asking_for(self.safeguards));
         traits.extend(self.features.strip_prefix(',').map(|list| Trait::new(TraitKind::TargetFeatures).text(list)));
         Ok(traits)
     }

@@ -16,7 +16,7 @@ use super::types::Sign::{self, Signed, Unsigned};
 use super::types::{Kind, Ty, Types};
 use super::x86;
 use crate::hir::{BinaryOp, Builtin, FloatType, Node};
-use crate::target::Target;
+use crate::target::{Architecture, Target};
 
 #[derive(Clone, Copy)]
 pub(super) enum Intrinsic {
@@ -158,10 +158,10 @@ impl Intrinsic {
             "masked.store" | "masked.scatter" => MaskedStore,
             "experimental.vector.extract.last.active" => LastActiveLane,
             "flt.rounds" | "get.rounding" => RoundingMode,
-            _ => match (stem.strip_prefix("x86."), target) {
-                (Some("rdtsc"), Target::X86_64Linux) => Register(self::Register::CycleCounter),
-                (Some(name), Target::X86_64Linux) => x86::find(name).map_or(Unknown, Instruction),
-                (Some(_), Target::Aarch64Linux) => Foreign,
+            _ => match (stem.strip_prefix("x86."), target.architecture()) {
+                (Some("rdtsc"), Architecture::X86_64) => Register(self::Register::CycleCounter),
+                (Some(name), Architecture::X86_64) => x86::find(name).map_or(Unknown, Instruction),
+                (Some(_), Architecture::Aarch64) => Foreign,
                 (None, _) => plain(stem).or_else(|| extremum(stem)).unwrap_or(Unknown),
             },
         }
@@ -186,9 +186,9 @@ impl Intrinsic {
             "lround" | "llround" | "lrint" | "llrint" => (stem, types.strip_prefix(".i64")?, Outputs::Returned),
             "ldexp" | "powi" => (stem, types.strip_suffix(".i32")?, Outputs::Returned),
             "clear_cache" => {
-                return match target {
-                    Target::X86_64Linux => None,
-                    Target::Aarch64Linux => Some(("__clear_cache".to_owned(), Outputs::Returned)),
+                return match target.architecture() {
+                    Architecture::X86_64 => None,
+                    Architecture::Aarch64 => Some(("__clear_cache".to_owned(), Outputs::Returned)),
                 };
             }
             "frexp" => (stem, types.strip_suffix(".i32")?, Outputs::SecondByPointer),

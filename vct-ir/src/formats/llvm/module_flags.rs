@@ -2,8 +2,8 @@
 
 use super::cursor::{Cursor, Parsed, quoted};
 use super::outline::Outline;
-use crate::target::Target;
 use crate::target::safeguards::Safeguards;
+use crate::target::{Architecture, Target};
 
 /// They record how the file was made, or describe it to a debugger or to LLVM's optimiser.
 const DESCRIPTIONS: [&str; 4] = ["llvm.commandline", "llvm.dbg.cu", "llvm.errno.tbaa", "llvm.ident"];
@@ -84,12 +84,12 @@ impl<'a> ModuleFlags<'a> {
             _ => None,
         };
         let is_on = value != Some(0);
-        let safeguard = match (name, target) {
-            (b"cf-protection-branch", Target::X86_64Linux) => Safeguards::LANDING_PADS,
-            (b"cf-protection-return", Target::X86_64Linux) => Safeguards::SHADOW_STACK,
-            (b"branch-target-enforcement", Target::Aarch64Linux) => Safeguards::LANDING_PADS,
-            (b"guarded-control-stack", Target::Aarch64Linux) => Safeguards::SHADOW_STACK,
-            (b"sign-return-address", Target::Aarch64Linux) => {
+        let safeguard = match (name, target.architecture()) {
+            (b"cf-protection-branch", Architecture::X86_64) => Safeguards::LANDING_PADS,
+            (b"cf-protection-return", Architecture::X86_64) => Safeguards::SHADOW_STACK,
+            (b"branch-target-enforcement", Architecture::Aarch64) => Safeguards::LANDING_PADS,
+            (b"guarded-control-stack", Architecture::Aarch64) => Safeguards::SHADOW_STACK,
+            (b"sign-return-address", Architecture::Aarch64) => {
                 self.functions_state_signing = value == Some(2);
                 Safeguards::SIGNED_RETURNS
             }
@@ -98,7 +98,9 @@ impl<'a> ModuleFlags<'a> {
                 return Ok(());
             }
             _ if asks_for_nothing(name, value) => return Ok(()),
-            _ => return Err(start.unsupported(&format!("the module flag {}", quoted(name)))),
+            (_, Architecture::X86_64 | Architecture::Aarch64) => {
+                return Err(start.unsupported(&format!("the module flag {}", quoted(name))));
+            }
         };
         if is_on {
             self.safeguards.get_or_insert((Safeguards::empty(), start)).0 |= safeguard;

@@ -6,7 +6,7 @@ use super::reader::{Reader, Source, Value};
 use super::types::Sign::Unsigned;
 use super::types::Ty;
 use crate::hir::BinaryOp;
-use crate::target::Target;
+use crate::target::{Architecture, System};
 
 #[derive(Clone, Copy)]
 pub(super) enum Register {
@@ -21,27 +21,28 @@ const AARCH64_ROUNDING: u128 = 0b00_11_10_01;
 
 impl Reader<'_, '_> {
     pub fn read_register(&mut self, register: Register, ty: Ty) -> Option<Value> {
-        let (template, constraints) = match (self.unit.module.tables().target, register) {
-            (Target::X86_64Linux, Register::ThreadPointer) => ("movq %fs:0, $0", "=r"),
-            (Target::X86_64Linux, Register::CycleCounter) => {
+        let target = self.unit.module.tables().target;
+        let (template, constraints) = match (target.architecture(), target.system(), register) {
+            (Architecture::X86_64, System::Linux, Register::ThreadPointer) => ("movq %fs:0, $0", "=r"),
+            (Architecture::X86_64, _, Register::CycleCounter) => {
                 ("rdtsc\n\tshlq $$32, %rdx\n\torq %rdx, %rax", "={ax},~{dx},~{flags}")
             }
-            (Target::Aarch64Linux, Register::ThreadPointer) => ("mrs $0, tpidr_el0", "=r"),
-            (Target::Aarch64Linux, Register::CycleCounter) => ("mrs $0, cntvct_el0", "=r"),
+            (Architecture::Aarch64, System::Linux, Register::ThreadPointer) => ("mrs $0, tpidr_el0", "=r"),
+            (Architecture::Aarch64, _, Register::CycleCounter) => ("mrs $0, cntvct_el0", "=r"),
         };
         self.assembly(template.as_bytes(), constraints.as_bytes(), &[], ty, true)
     }
 
     /// `FLT_ROUNDS`.
     pub fn rounding_mode(&mut self) -> Option<Value> {
-        let (control, lowest_bit, numbers) = match self.unit.module.tables().target {
-            Target::X86_64Linux => {
+        let (control, lowest_bit, numbers) = match self.unit.module.tables().target.architecture() {
+            Architecture::X86_64 => {
                 let word = self.temporary(Ty::I32);
                 let address = Argument::plain(Value::new(Source::Variable(word, Ty::I32), Ty::POINTER));
                 self.assembly(b"fnstcw ($0)", b"r,~{memory}", &[address], Ty::VOID, true);
                 (self.read_variable(word, Ty::I32), 10, X86_ROUNDING)
             }
-            Target::Aarch64Linux => {
+            Architecture::Aarch64 => {
                 let control = self.assembly(b"mrs $0, fpcr", b"=r,~{memory}", &[], Ty::I64, true)?;
                 (self.cast(control, Unsigned, Ty::I32, Unsigned), 22, AARCH64_ROUNDING)
             }

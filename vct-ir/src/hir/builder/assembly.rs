@@ -2,13 +2,13 @@
 
 use super::Builder;
 use crate::hir::tables::{TypeId, TypeKind, View};
-use crate::target::assembly::{Choice, Constraints, Operand, Processor, Template};
+use crate::target::assembly::{Choice, Constraints, Operand, Template};
 
 impl Builder<'_> {
     /// The error finishes a sentence that starts with the built-in's name.
     #[cold]
     pub(super) fn check_assembly(&self, result: TypeId) -> Result<(), String> {
-        let (types, body, processor) = (self.types(), self.body(), Processor::of(self.module.tables.target));
+        let (types, body, processor) = (self.types(), self.body(), self.module.tables.target.architecture());
         let inputs: Vec<_> = self.scratch.children[3..].iter().map(|&input| body.types[input]).collect();
         let outputs = match types.kind(result) {
             TypeKind::Tuple(members) => types.members(members).iter().map(|member| member.ty).collect(),

@@ -63,7 +63,7 @@ impl Tables {
         Tables {
             target,
             names: Names(Interner::new(arena)),
-            types: Types::new(arena),
+            types: Types::new(target.pointer_width(), arena),
             traits: TraitSets::new(arena),
             items: SharedColumn::new(arena),
             arena: arena.clone(),

@@ -13,6 +13,7 @@ use super::{ItemId, NameId, TraitSetId};
 use crate::hir::{FloatType, TypeClass};
 use crate::support::arena::Arena;
 use crate::support::table::{Id, Interner, SharedColumn};
+use crate::target::PointerWidth;
 
 crate::id! {
     pub struct TypeId;
@@ -160,10 +161,11 @@ pub struct Types {
     parameters: AtomicU32,
     members: Interner<MembersId, Member>,
     offsets: Interner<OffsetsId, u64>,
+    pointer_width: PointerWidth,
 }
 
 impl Types {
-    pub(super) fn new(arena: &Arena) -> Types {
+    pub(super) fn new(pointer_width: PointerWidth, arena: &Arena) -> Types {
         Types {
             shapes: Interner::new(arena),
             entries: SharedColumn::new(arena),
@@ -171,6 +173,7 @@ impl Types {
             parameters: AtomicU32::new(0),
             members: Interner::new(arena),
             offsets: Interner::new(arena),
+            pointer_width,
         }
     }
 
@@ -316,7 +319,9 @@ impl Types {
             TypeKind::Bool | TypeKind::Parameter { .. } => 1,
             TypeKind::Integer { bits, .. } => u64::from(bits.div_ceil(8).next_power_of_two()),
             TypeKind::Float(format) => u64::from(format.bits().div_ceil(8).next_power_of_two()),
-            TypeKind::Str | TypeKind::Ptr | TypeKind::Pointer { .. } | TypeKind::Function { .. } => 8,
+            TypeKind::Str | TypeKind::Ptr | TypeKind::Pointer { .. } | TypeKind::Function { .. } => {
+                self.pointer_width.bytes()
+            }
             TypeKind::Enum { base, .. } => return self.try_layout(base),
             _ => return self.definition(ty).map(|definition| definition.layout),
         };

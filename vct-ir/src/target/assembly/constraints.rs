@@ -2,8 +2,8 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use super::Processor;
 use super::registers::{Register, Unit};
+use crate::target::Architecture;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Bank {
@@ -73,7 +73,7 @@ pub struct Constraints<'a> {
 
 impl<'a> Constraints<'a> {
     /// Leaves out the choices that cannot be taken. The error finishes a sentence that starts with the assembly.
-    pub fn parse(processor: Processor, text: &'a [u8]) -> Result<Constraints<'a>, String> {
+    pub fn parse(processor: Architecture, text: &'a [u8]) -> Result<Constraints<'a>, String> {
         let text = str::from_utf8(text).map_err(|_| "has constraints that are not UTF-8")?;
         let mut all = Constraints::default();
         for constraint in text.split(',').filter(|_| !text.is_empty()) {
@@ -154,7 +154,7 @@ impl<'a> Constraints<'a> {
 
 const NO_REGISTER: &str = "names no register of this target";
 
-fn parse_operand<'a>(processor: Processor, text: &'a str) -> Result<Operand<'a>, &'static str> {
+fn parse_operand<'a>(processor: Architecture, text: &'a str) -> Result<Operand<'a>, &'static str> {
     let codes = text.strip_prefix('=').unwrap_or(text);
     let (is_output, is_early) = (codes.len() < text.len(), codes.contains('&'));
     let is_indirect = codes.trim_start_matches('&').starts_with('*');
@@ -184,11 +184,11 @@ fn parse_operand<'a>(processor: Processor, text: &'a str) -> Result<Operand<'a>,
 
 const NO_MEANING: &str = "means nothing on this target";
 
-fn parse_choice(processor: Processor, code: &str) -> Result<Choice<'_>, &'static str> {
+fn parse_choice(processor: Architecture, code: &str) -> Result<Choice<'_>, &'static str> {
     if let Some(name) = code.strip_prefix('{').and_then(|rest| rest.strip_suffix('}')) {
         let conditions = match processor {
-            Processor::X86_64 => "a ae b be c e g ge l le na nae nb nbe nc ne ng nge nl nle no np ns nz o p s z",
-            Processor::Aarch64 => "eq ne cs hs cc lo mi pl vs vc hi ls ge lt gt le",
+            Architecture::X86_64 => "a ae b be c e g ge l le na nae nb nbe nc ne ng nge nl nle no np ns nz o p s z",
+            Architecture::Aarch64 => "eq ne cs hs cc lo mi pl vs vc hi ls ge lt gt le",
         };
         return match name.strip_prefix("@cc") {
             Some(name) => conditions.split(' ').find(|&known| known == name).map(Choice::Condition).ok_or(NO_MEANING),
@@ -206,29 +206,29 @@ fn parse_choice(processor: Processor, code: &str) -> Result<Choice<'_>, &'static
         (_, "i" | "n" | "s" | "E" | "F" | "I" | "J" | "K" | "L" | "M" | "N" | "Z") => Choice::Immediate(code),
         (_, "p") => Choice::Address,
         (_, "X") => Choice::Anywhere,
-        (Processor::X86_64, "a") => named("ax", Unit::General(0)),
-        (Processor::X86_64, "c") => named("cx", Unit::General(1)),
-        (Processor::X86_64, "d") => named("dx", Unit::General(2)),
-        (Processor::X86_64, "b") => named("bx", Unit::General(3)),
-        (Processor::X86_64, "S") => named("si", Unit::General(6)),
-        (Processor::X86_64, "D") => named("di", Unit::General(7)),
-        (Processor::X86_64, "t") => named("st", Unit::X87(0)),
-        (Processor::X86_64, "u") => named("st(1)", Unit::X87(1)),
-        (Processor::X86_64, "^Yz") => named("xmm0", Unit::Vector(0)),
-        (Processor::X86_64, "q" | "Q" | "R" | "A") => Choice::Class(Bank::General, code),
-        (Processor::X86_64, "l" | "^jr" | "^jR") => Choice::Class(Bank::General, "r"),
-        (Processor::X86_64, "x" | "v") => Choice::Class(Bank::Vector, code),
-        (Processor::X86_64, "Y" | "^Y2" | "^Yi" | "^Yt") => Choice::Class(Bank::Vector, "x"),
-        (Processor::X86_64, "f" | "y" | "k" | "^Yk") => Choice::Class(Bank::Other, code),
-        (Processor::X86_64, "^Ym") => Choice::Class(Bank::Other, "y"),
-        (Processor::X86_64, "O" | "e" | "C" | "G" | "^Ws") => Choice::Immediate(code),
-        (Processor::Aarch64, "@3Uci" | "@3Ucj") => Choice::Class(Bank::General, code),
-        (Processor::Aarch64, "w" | "x" | "y") => Choice::Class(Bank::Vector, code),
-        (Processor::Aarch64, "Q") => Choice::Memory(code),
+        (Architecture::X86_64, "a") => named("ax", Unit::General(0)),
+        (Architecture::X86_64, "c") => named("cx", Unit::General(1)),
+        (Architecture::X86_64, "d") => named("dx", Unit::General(2)),
+        (Architecture::X86_64, "b") => named("bx", Unit::General(3)),
+        (Architecture::X86_64, "S") => named("si", Unit::General(6)),
+        (Architecture::X86_64, "D") => named("di", Unit::General(7)),
+        (Architecture::X86_64, "t") => named("st", Unit::X87(0)),
+        (Architecture::X86_64, "u") => named("st(1)", Unit::X87(1)),
+        (Architecture::X86_64, "^Yz") => named("xmm0", Unit::Vector(0)),
+        (Architecture::X86_64, "q" | "Q" | "R" | "A") => Choice::Class(Bank::General, code),
+        (Architecture::X86_64, "l" | "^jr" | "^jR") => Choice::Class(Bank::General, "r"),
+        (Architecture::X86_64, "x" | "v") => Choice::Class(Bank::Vector, code),
+        (Architecture::X86_64, "Y" | "^Y2" | "^Yi" | "^Yt") => Choice::Class(Bank::Vector, "x"),
+        (Architecture::X86_64, "f" | "y" | "k" | "^Yk") => Choice::Class(Bank::Other, code),
+        (Architecture::X86_64, "^Ym") => Choice::Class(Bank::Other, "y"),
+        (Architecture::X86_64, "O" | "e" | "C" | "G" | "^Ws") => Choice::Immediate(code),
+        (Architecture::Aarch64, "@3Uci" | "@3Ucj") => Choice::Class(Bank::General, code),
+        (Architecture::Aarch64, "w" | "x" | "y") => Choice::Class(Bank::Vector, code),
+        (Architecture::Aarch64, "Q") => Choice::Memory(code),
         // LLVM 15 takes no offset from a symbol under this code.
-        (Processor::Aarch64, "S") => Choice::Immediate("i"),
-        (Processor::Aarch64, "z" | "Y") => Choice::Immediate(code),
-        (Processor::X86_64 | Processor::Aarch64, _) => return Err(NO_MEANING),
+        (Architecture::Aarch64, "S") => Choice::Immediate("i"),
+        (Architecture::Aarch64, "z" | "Y") => Choice::Immediate(code),
+        (Architecture::X86_64 | Architecture::Aarch64, _) => return Err(NO_MEANING),
     })
 }
 

@@ -10,36 +10,23 @@ mod template;
 pub use self::constraints::{Bank, Choice, Constraints, Operand};
 pub use self::registers::{Register, Unit};
 pub use self::template::{Part, Template};
-use crate::target::Target;
-
-/// Whose instructions the assembly has.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Processor {
-    X86_64,
-    Aarch64,
-}
-
-impl Processor {
-    pub fn of(target: Target) -> Processor {
-        match target {
-            Target::X86_64Linux => Processor::X86_64,
-            Target::Aarch64Linux => Processor::Aarch64,
-        }
-    }
-}
+use crate::target::{Architecture, ObjectFormat, Target};
 
 /// Assembly outside any function, made to start in `.text` and to leave the assembler as it found it.
 pub fn isolated(target: Target, text: &str) -> String {
-    format!(".pushsection .text\n{text}\n{}.popsection\n", mode_restorer(Processor::of(target), text.as_bytes()))
+    let restorer = mode_restorer(target.architecture(), text.as_bytes());
+    match target.object_format() {
+        ObjectFormat::Elf => format!(".pushsection .text\n{text}\n{restorer}.popsection\n"),
+    }
 }
 
 /// The directives that undo whatever `text` may do to how later instructions are read.
-pub fn mode_restorer(processor: Processor, text: &[u8]) -> &'static str {
+pub fn mode_restorer(processor: Architecture, text: &[u8]) -> &'static str {
     let mentions = |word: &str| text.windows(word.len()).any(|window| window.eq_ignore_ascii_case(word.as_bytes()));
     match processor {
-        Processor::X86_64 if ["_syntax", ".code16", ".code32", ".include"].into_iter().any(mentions) => {
+        Architecture::X86_64 if ["_syntax", ".code16", ".code32", ".include"].into_iter().any(mentions) => {
             ".att_syntax prefix\n.code64\n"
         }
-        Processor::X86_64 | Processor::Aarch64 => "",
+        Architecture::X86_64 | Architecture::Aarch64 => "",
     }
 }

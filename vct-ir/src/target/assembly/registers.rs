@@ -1,6 +1,6 @@
 //! The names of registers, and which of them are parts of one.
 
-use super::Processor;
+use crate::target::Architecture;
 
 /// A whole register, whatever width it is named at. The number is the one in its encoding.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -48,28 +48,28 @@ const X86_NAMES: [[&str; 4]; 8] = [
 const X86_STATE: [&str; 3] = ["dirflag", "fpsr", "fpcr"];
 
 impl<'a> Register<'a> {
-    pub fn flags(processor: Processor) -> Register<'static> {
+    pub fn flags(processor: Architecture) -> Register<'static> {
         let name = match processor {
-            Processor::X86_64 => "flags",
-            Processor::Aarch64 => "cc",
+            Architecture::X86_64 => "flags",
+            Architecture::Aarch64 => "cc",
         };
         Register { name, unit: Unit::Flags }
     }
 
-    pub(super) fn named(processor: Processor, name: &'a str) -> Option<Register<'a>> {
+    pub(super) fn named(processor: Architecture, name: &'a str) -> Option<Register<'a>> {
         let lower = name.to_ascii_lowercase();
         let unit = match processor {
             _ if X86_STATE.contains(&&*lower) => Unit::Other,
-            Processor::X86_64 => x86_unit(&lower)?,
-            Processor::Aarch64 => aarch64_unit(&lower)?,
+            Architecture::X86_64 => x86_unit(&lower)?,
+            Architecture::Aarch64 => aarch64_unit(&lower)?,
         };
         // LLVM passes over a clobber that is not under its own name for the register.
         let name = match (processor, unit) {
             (_, Unit::Flags) => Register::flags(processor).name,
-            (Processor::X86_64, Unit::X87(0)) => "st",
-            (Processor::Aarch64, Unit::General(29)) => "fp",
-            (Processor::Aarch64, Unit::General(30)) => "lr",
-            (Processor::X86_64 | Processor::Aarch64, _) => name,
+            (Architecture::X86_64, Unit::X87(0)) => "st",
+            (Architecture::Aarch64, Unit::General(29)) => "fp",
+            (Architecture::Aarch64, Unit::General(30)) => "lr",
+            (Architecture::X86_64 | Architecture::Aarch64, _) => name,
         };
         Some(Register { name, unit })
     }

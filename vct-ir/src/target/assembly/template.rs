@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use super::Processor;
+use crate::target::Architecture;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Part<'a> {
@@ -24,7 +24,7 @@ pub struct Template<'a> {
 
 impl<'a> Template<'a> {
     /// The error finishes a sentence that starts with the assembly.
-    pub fn parse(processor: Processor, mut text: &'a [u8], operand_count: usize) -> Result<Template<'a>, String> {
+    pub fn parse(processor: Architecture, mut text: &'a [u8], operand_count: usize) -> Result<Template<'a>, String> {
         if text.contains(&0) {
             return Err("has a NUL in its template".to_owned());
         }
@@ -74,7 +74,7 @@ impl<'a> Template<'a> {
 }
 
 /// Reads the `$N` or `${...}` at the start of `text`, and gives its length too.
-fn reference(processor: Processor, text: &[u8], operand_count: usize) -> Result<(Part<'static>, usize), String> {
+fn reference(processor: Architecture, text: &[u8], operand_count: usize) -> Result<(Part<'static>, usize), String> {
     let (inside, length) = if text[1] == b'{' {
         let end = memchr::memchr(b'}', text).ok_or("has a `${` without its `}`")?;
         (&text[2..end], end + 1)
@@ -83,8 +83,8 @@ fn reference(processor: Processor, text: &[u8], operand_count: usize) -> Result<
         (&text[1..end], end)
     };
     let (comment, modifiers): (&[u8], _) = match processor {
-        Processor::X86_64 => (b"#", "aAbcghHklnpPqtVwx"),
-        Processor::Aarch64 => (b"//", "abcdhlnqswxz"),
+        Architecture::X86_64 => (b"#", "aAbcghHklnpPqtVwx"),
+        Architecture::Aarch64 => (b"//", "abcdhlnqswxz"),
     };
     let (inside, whole) = (String::from_utf8_lossy(inside), text[..length].escape_ascii());
     let part = match inside.split_once(':').unwrap_or((&inside, "")) {

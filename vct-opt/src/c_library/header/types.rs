@@ -3,7 +3,7 @@
 use vct_ir::hir::FloatType;
 use vct_ir::hir::tables::{Layout, TraitSetId, TypeId, TypeKind};
 use vct_ir::support::table::Id;
-use vct_ir::target::Target;
+use vct_ir::target::LongDouble;
 use vct_ir::traits::TraitKind;
 use vct_ir::vir::sign_extend;
 
@@ -36,10 +36,10 @@ impl Header<'_> {
                 (TypeKind::Integer { bits: 128, signed }, _) => {
                     format!("__extension__ typedef {}__int128 {};", if signed { "" } else { "unsigned " }, name())
                 }
-                (TypeKind::Float(FloatType::F128), _) if self.module.tables.target == Target::Aarch64Linux => {
-                    format!("typedef long double {};", name())
-                }
-                (TypeKind::Float(FloatType::F128), _) => format!("__extension__ typedef __float128 {};", name()),
+                (TypeKind::Float(FloatType::F128), _) => match self.module.tables.target.long_double() {
+                    LongDouble::F128 => format!("typedef long double {};", name()),
+                    LongDouble::F80 => format!("__extension__ typedef __float128 {};", name()),
+                },
                 (TypeKind::Function { members, is_variadic, .. }, _) => {
                     let (result, parameters) = types.members(members).split_first().expect("a function has a result");
                     let mut list: Vec<_> =

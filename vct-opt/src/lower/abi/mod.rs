@@ -10,7 +10,7 @@ use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 use vct_ir::hir::tables::{Layout, Member, Tables, TypeId, TypeKind, Types};
 use vct_ir::support::table::descend;
-use vct_ir::target::Target;
+use vct_ir::target::{CAbi, Target};
 use vct_ir::traits::TraitKind;
 use vct_ir::vir::{Mode, Op, Passing, Pools, Promises, Signature, SignatureId, Ty, Value};
 
@@ -105,10 +105,10 @@ pub(super) fn lower_call(
     };
     let (returned, declared) = tables.types.members(members).split_first().expect("a function has a result");
     // A function that returns in memory has no result in registers, and a flagged one needs one.
-    let result_mode = match tables.target {
+    let result_mode = match tables.target.c_abi() {
         _ if convention == Convention::Flagged => Mode::Plain,
-        Target::Aarch64Linux => Mode::IndirectResult,
-        _ => Mode::StructResult,
+        CAbi::Aapcs64 => Mode::IndirectResult,
+        CAbi::SystemV => Mode::StructResult,
     };
     let mut router = Router { tables, result_mode, registers: Registers::for_results(tables.target) };
     let (mut parameters, mut results) = (Pieces::default(), Pieces::default());
@@ -222,9 +222,9 @@ enum Registers {
 
 impl Registers {
     fn for_arguments(target: Target) -> Registers {
-        match target {
-            Target::Aarch64Linux => Registers::Aarch64(aarch64::Registers::default()),
-            _ => Registers::X86_64(x86_64::Registers::ARGUMENTS),
+        match target.c_abi() {
+            CAbi::Aapcs64 => Registers::Aarch64(aarch64::Registers::default()),
+            CAbi::SystemV => Registers::X86_64(x86_64::Registers::ARGUMENTS),
         }
     }
 
@@ -262,24 +262,20 @@ impl Registers {
     }
 }
 
-pub fn va_list_size(target: Target) -> u64 {
-    if target == Target::Aarch64Linux { 32 } else { 24 }
-}
-
 fn untyped(address: Value) -> Memory {
     Memory::new(address, 8, Sharing::Unknown)
 }
 
 impl Lowering<'_> {
     pub(in crate::lower) fn copy_va_list(&mut self, to: Value, from: Value) {
-        self.copy(untyped(to), untyped(from), va_list_size(self.plan.program.target));
+        self.copy(untyped(to), untyped(from), self.plan.program.target.c_abi().va_list_size());
     }
 
     /// Moves a `va_list` past an argument of type `ty`, and gives its image.
     pub(in crate::lower) fn take_variadic(&mut self, list: Value, ty: TypeId) -> Memory {
-        match self.plan.program.target {
-            Target::Aarch64Linux => self.take_aarch64_variadic(untyped(list), ty),
-            _ => self.take_x86_64_variadic(untyped(list), ty),
+        match self.plan.program.target.c_abi() {
+            CAbi::Aapcs64 => self.take_aarch64_variadic(untyped(list), ty),
+            CAbi::SystemV => self.take_x86_64_variadic(untyped(list), ty),
         }
     }
 
@@ -319,7 +315,11 @@ impl Router<'_> {
             [size, align] => Some(Layout { size: size.integer() as u64, align: align.integer() as u64 }),
             _ => None,
         };
-        let is_x86_64 = self.tables.target == Target::X86_64Linux;
+        // The AAPCS64 leaves spare bits undefined, and starts a wide integer at an even register even if it is raw.
+        let (extends_integers, cuts_raw_integers) = match self.tables.target.c_abi() {
+            CAbi::SystemV => (true, false),
+            CAbi::Aapcs64 => (false, true),
+        };
         let is_raw = traits.kinds(member.traits).has(TraitKind::InRegisters);
         let passing = if let Some(Layout { size, align }) = stated_layout(TraitKind::ByValue).filter(|_| ty == Ty::PTR)
         {
@@ -330,7 +330,7 @@ impl Router<'_> {
             let stated = traits.arguments(member.traits, TraitKind::InRegisters).and_then(|stated| stated.first());
             let cut = self.registers.cut_as_it_is(types, member.ty, stated.map(|align| align.integer() as u64));
             return self.add_cut(list, cut, first);
-        } else if is_raw && (is_x86_64 || !ty.is_int()) {
+        } else if is_raw && !(cuts_raw_integers && ty.is_int()) {
             Passing::new(ty, Mode::Plain)
         } else if ty == Ty::VOID || ty.is_vector() || storage_type(ty) == Ty::I128 {
             return self.add_cut(list, self.registers.cut(types, member.ty), first);
@@ -341,7 +341,7 @@ impl Router<'_> {
             let passed = if member.ty == TypeId::BOOL { ty } else { storage_type(ty) };
             Passing::new(
                 passed,
-                if is_x86_64 && passed.is_int() && passed.bits() < 32 { extension } else { Mode::Plain },
+                if extends_integers && passed.is_int() && passed.bits() < 32 { extension } else { Mode::Plain },
             )
         };
         self.push(list, passing, 0);

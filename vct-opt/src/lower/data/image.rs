@@ -63,7 +63,7 @@ impl Image {
                 self.write_bytes(at, &bits.to_le_bytes()[..size as usize]);
                 return Some(());
             }
-            Scalar::Address { of, offset } if size == 8 => Content::Address { of, offset },
+            Scalar::Address { of, offset } if size == vct_ir::vir::Ty::POINTER_SIZE => Content::Address { of, offset },
             Scalar::Distance { to, from, offset } if size <= 8 => {
                 Content::Distance { to, from, offset, size: size as u8 }
             }

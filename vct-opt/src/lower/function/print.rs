@@ -2,7 +2,6 @@
 
 use smallvec::SmallVec;
 use vct_ir::hir::tables::{NodeId, TypeId};
-use vct_ir::target::Target;
 use vct_ir::vir::{Op, Predicate, Ty, Value};
 
 use super::Lowering;
@@ -38,8 +37,7 @@ impl Lowering<'_> {
             Ty::PTR => (value, "%s"),
             _ if source == TypeId::BOOL => (self.either_text(value, "true", "false"), "%s"),
             Ty::F32 | Ty::F64 => (self.printable_float(value, Ty::F64), "%g"),
-            Ty::F128 if self.plan.program.target == Target::Aarch64Linux => (self.printable_float(value, ty), "%Lg"),
-            Ty::F80 | Ty::F128 => (self.printable_float(value, Ty::F80), "%Lg"),
+            Ty::F80 | Ty::F128 => (self.printable_float(value, Ty::long_double(self.plan.program.target)), "%Lg"),
             _ if ty.is_narrow_int() => {
                 (self.resize(value, Ty::I64, is_signed), if is_signed { "%lld" } else { "%llu" })
             }

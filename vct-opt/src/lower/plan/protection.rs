@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 
 use vct_ir::config::Config;
 use vct_ir::hir::tables::{Tables, TraitSetId};
-use vct_ir::target::Target;
 use vct_ir::target::features::{Feature, ReservedRegister};
 use vct_ir::target::safeguards::Safeguards;
+use vct_ir::target::{Architecture, Target};
 use vct_ir::traits::TraitKind;
 use vct_ir::vir::{Symbol, SymbolKind};
 
@@ -31,8 +31,9 @@ pub(super) fn features_for(list: &str, target: Target) -> String {
 }
 
 pub(super) fn reserved_registers(symbols: &[Symbol], target: Target, config: &Config) -> Vec<ReservedRegister> {
-    if target != Target::Aarch64Linux {
-        return Vec::new();
+    match target.architecture() {
+        Architecture::X86_64 => return Vec::new(),
+        Architecture::Aarch64 => {}
     }
     let lists = symbols.iter().filter_map(|symbol| match &symbol.kind {
         SymbolKind::Function { target_features, .. } => target_features.as_deref(),

@@ -5,7 +5,8 @@
 
 mod spelling;
 
-use vct_ir::target::assembly::{Choice, Constraints, Operand, Processor, Register, Template, Unit};
+use vct_ir::target::Architecture;
+use vct_ir::target::assembly::{Choice, Constraints, Operand, Register, Template, Unit};
 use vct_ir::vir::{Facts, Op, Passing, SymbolId, SymbolKind, Ty, Value};
 
 use self::spelling::{
@@ -86,8 +87,8 @@ impl Function<'_> {
         Ok(())
     }
 
-    fn processor(&self) -> Processor {
-        Processor::of(self.module.program.target)
+    fn processor(&self) -> Architecture {
+        self.module.program.target.architecture()
     }
 
     /// Prints a string that may differ between the compilers.
@@ -159,7 +160,10 @@ impl Function<'_> {
             // Its width picks the register, and an immediate is read as signed.
             _ if bound.is_constant && ty.is_int() => {
                 let is_widened = bound.operand.choices().all(is_unsigned)
-                    && (ty.bits() < 32 || self.processor() == Processor::X86_64);
+                    && match self.processor() {
+                        Architecture::X86_64 => true,
+                        Architecture::Aarch64 => ty.bits() < 32,
+                    };
                 put!(self.out, "(", Held(if is_widened { Ty::I64 } else { ty }), ")");
             }
             _ if !bound.operand.is_indirect => self.out.put((ty == Ty::PTR).then_some("(ptr)")),
@@ -178,7 +182,10 @@ impl Function<'_> {
         for &Register { unit, .. } in clobbers {
             let Some(name) = register_name(processor, unit) else { continue };
             // gcc refuses to hear of a register that it cannot use.
-            if processor == Processor::X86_64 && !has_own_avx512 && matches!(unit, Unit::Vector(16..) | Unit::Mask(_)) {
+            if processor == Architecture::X86_64
+                && !has_own_avx512
+                && matches!(unit, Unit::Vector(16..) | Unit::Mask(_))
+            {
                 put!(self.out, " AVX512_CLOBBER(\"", name.as_str(), "\")");
             } else {
                 put!(self.out, ",\"", name.as_str(), "\"");

@@ -2,7 +2,8 @@
 
 use std::io::Write;
 
-use vct_ir::target::assembly::{Bank, Choice, Constraints, Operand, Part, Processor, Register, Template, Unit};
+use vct_ir::target::Architecture;
+use vct_ir::target::assembly::{Bank, Choice, Constraints, Operand, Part, Register, Template, Unit};
 use vct_ir::vir::Ty;
 
 use super::Bound;
@@ -14,52 +15,52 @@ pub(super) enum Family {
 }
 
 /// None for the flags, which are always clobbered, and for what the compiler keeps nothing in.
-pub(super) fn register_name(processor: Processor, unit: Unit) -> Option<String> {
+pub(super) fn register_name(processor: Architecture, unit: Unit) -> Option<String> {
     Some(match (processor, unit) {
         (_, Unit::Flags | Unit::Other) => return None,
         (_, Unit::X87(0)) => "st".to_owned(),
         (_, Unit::X87(number)) => format!("st({number})"),
         (_, Unit::Mmx(number)) => format!("mm{number}"),
-        (Processor::X86_64, Unit::General(number) | Unit::HighByte(number)) => {
+        (Architecture::X86_64, Unit::General(number) | Unit::HighByte(number)) => {
             Register::x86_name(number).map_or_else(|| format!("r{number}"), str::to_owned)
         }
-        (Processor::X86_64, Unit::Vector(number)) => format!("xmm{number}"),
-        (Processor::X86_64, Unit::Mask(number)) => format!("k{number}"),
-        (Processor::Aarch64, Unit::General(31)) => "sp".to_owned(),
-        (Processor::Aarch64, Unit::General(number) | Unit::HighByte(number)) => format!("x{number}"),
-        (Processor::Aarch64, Unit::Vector(number)) => format!("v{number}"),
-        (Processor::Aarch64, Unit::Mask(number)) => format!("p{number}"),
+        (Architecture::X86_64, Unit::Vector(number)) => format!("xmm{number}"),
+        (Architecture::X86_64, Unit::Mask(number)) => format!("k{number}"),
+        (Architecture::Aarch64, Unit::General(31)) => "sp".to_owned(),
+        (Architecture::Aarch64, Unit::General(number) | Unit::HighByte(number)) => format!("x{number}"),
+        (Architecture::Aarch64, Unit::Vector(number)) => format!("v{number}"),
+        (Architecture::Aarch64, Unit::Mask(number)) => format!("p{number}"),
     })
 }
 
 /// The name of the register of a variable of type `ty`.
-pub(super) fn variable_register(processor: Processor, unit: Unit, ty: Ty) -> Option<String> {
+pub(super) fn variable_register(processor: Architecture, unit: Unit, ty: Ty) -> Option<String> {
     match (processor, unit) {
         (_, Unit::HighByte(_)) => None,
-        (Processor::Aarch64, Unit::General(number @ ..31)) if ty.bits() <= 32 => Some(format!("w{number}")),
-        (Processor::X86_64 | Processor::Aarch64, _) => register_name(processor, unit),
+        (Architecture::Aarch64, Unit::General(number @ ..31)) if ty.bits() <= 32 => Some(format!("w{number}")),
+        (Architecture::X86_64 | Architecture::Aarch64, _) => register_name(processor, unit),
     }
 }
 
 /// The constraint that stands for just this register.
-fn register_letter(processor: Processor, unit: Unit) -> Option<&'static str> {
+fn register_letter(processor: Architecture, unit: Unit) -> Option<&'static str> {
     match (processor, unit) {
-        (Processor::X86_64, Unit::General(number @ 0..4)) => Some(["a", "c", "d", "b"][usize::from(number)]),
-        (Processor::X86_64, Unit::General(6)) => Some("S"),
-        (Processor::X86_64, Unit::General(7)) => Some("D"),
-        (Processor::X86_64, Unit::X87(0)) => Some("t"),
-        (Processor::X86_64, Unit::X87(1)) => Some("u"),
-        (Processor::X86_64 | Processor::Aarch64, _) => None,
+        (Architecture::X86_64, Unit::General(number @ 0..4)) => Some(["a", "c", "d", "b"][usize::from(number)]),
+        (Architecture::X86_64, Unit::General(6)) => Some("S"),
+        (Architecture::X86_64, Unit::General(7)) => Some("D"),
+        (Architecture::X86_64, Unit::X87(0)) => Some("t"),
+        (Architecture::X86_64, Unit::X87(1)) => Some("u"),
+        (Architecture::X86_64 | Architecture::Aarch64, _) => None,
     }
 }
 
-pub(super) fn needs_variable(processor: Processor, choice: Choice<'_>) -> Option<Unit> {
+pub(super) fn needs_variable(processor: Architecture, choice: Choice<'_>) -> Option<Unit> {
     let Choice::Register(Register { unit, .. }) = choice else { return None };
     register_letter(processor, unit).is_none().then_some(unit)
 }
 
 /// A variable's register cannot be one choice of several. As LLVM does, this takes the first.
-pub(super) fn settle_on_bound_registers(processor: Processor, constraints: &mut Constraints<'_>) {
+pub(super) fn settle_on_bound_registers(processor: Architecture, constraints: &mut Constraints<'_>) {
     let is_bound = |choice: &Choice<'_>| needs_variable(processor, *choice).is_some();
     let first_with_one = |operand: &Operand<'_>| operand.alternatives.iter().position(|all| all.iter().any(is_bound));
     let Some(index) = constraints.operands.iter().filter_map(first_with_one).min() else { return };
@@ -72,7 +73,7 @@ pub(super) fn settle_on_bound_registers(processor: Processor, constraints: &mut 
     }
 }
 
-pub(super) fn spell_constraint(processor: Processor, family: Family, bound: &Bound<'_>) -> Result<String, String> {
+pub(super) fn spell_constraint(processor: Architecture, family: Family, bound: &Bound<'_>) -> Result<String, String> {
     let Operand { is_output, is_early, alternatives, .. } = bound.operand;
     let mut text = String::from(if *is_output { "=" } else { "" });
     for (index, choices) in alternatives.iter().enumerate() {
@@ -85,8 +86,8 @@ pub(super) fn spell_constraint(processor: Processor, family: Family, bound: &Bou
     Ok(text)
 }
 
-fn spell_choice(processor: Processor, family: Family, bound: &Bound<'_>, choice: Choice<'_>) -> Option<String> {
-    use Processor::{Aarch64, X86_64};
+fn spell_choice(processor: Architecture, family: Family, bound: &Bound<'_>, choice: Choice<'_>) -> Option<String> {
+    use Architecture::{Aarch64, X86_64};
     let ty = bound.passing.ty;
     let code = match (processor, choice) {
         (X86_64, Choice::Immediate(_)) if bound.symbol_offset.is_some() && family == Family::Clang => "i",
@@ -120,15 +121,15 @@ fn spell_choice(processor: Processor, family: Family, bound: &Bound<'_>, choice:
 }
 
 pub(super) fn spell_template(
-    processor: Processor,
+    processor: Architecture,
     family: Family,
     template: &Template<'_>,
     operands: &[Bound<'_>],
 ) -> Result<Vec<u8>, String> {
     // Braces choose between dialects where there are any, and an empty choice then parts an operand from a digit.
     let (escaped, separator): (&[u8], _) = match processor {
-        Processor::X86_64 => (b"%{}", Some(b"{}")),
-        Processor::Aarch64 => (b"%", None),
+        Architecture::X86_64 => (b"%{}", Some(b"{}")),
+        Architecture::Aarch64 => (b"%", None),
     };
     let (mut out, mut follows_operand) = (Vec::new(), false);
     for &part in &template.parts {
@@ -157,18 +158,18 @@ pub(super) fn spell_template(
 
 /// What goes before an operand in the template, its modifier, and what goes after it.
 fn spell_reference(
-    processor: Processor,
+    processor: Architecture,
     family: Family,
     bound: &Bound<'_>,
     modifier: Option<char>,
 ) -> (&'static str, Option<char>, &'static str) {
     let (is_symbol, bare) = (bound.symbol_offset.is_some(), Some(if family == Family::Gcc { 'p' } else { 'c' }));
     match (processor, modifier) {
-        (Processor::X86_64, None) if is_symbol => ("$", bare, ""),
-        (Processor::X86_64, Some('c')) if is_symbol => ("", bare, ""),
-        (Processor::X86_64, Some('a')) if is_symbol => ("", bare, "(%%rip)"),
-        (Processor::Aarch64, Some('c')) if is_symbol => ("", None, ""),
-        (Processor::Aarch64, Some('z')) if family == Family::Gcc => ("", Some('Z'), ""),
-        (Processor::X86_64 | Processor::Aarch64, _) => ("", modifier, ""),
+        (Architecture::X86_64, None) if is_symbol => ("$", bare, ""),
+        (Architecture::X86_64, Some('c')) if is_symbol => ("", bare, ""),
+        (Architecture::X86_64, Some('a')) if is_symbol => ("", bare, "(%%rip)"),
+        (Architecture::Aarch64, Some('c')) if is_symbol => ("", None, ""),
+        (Architecture::Aarch64, Some('z')) if family == Family::Gcc => ("", Some('Z'), ""),
+        (Architecture::X86_64 | Architecture::Aarch64, _) => ("", modifier, ""),
     }
 }

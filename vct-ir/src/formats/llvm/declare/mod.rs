@@ -118,7 +118,9 @@ impl<'a> Unit<'a> {
         if let Some((start, assembly)) = &outline.assembly {
             unit.declare_carrier("file-assembly", Trait::new(TraitKind::FileAssembly).text(assembly), *start);
         }
-        if let Some((Some(safeguards), start)) = flags.safeguards.map(|(asked, start)| (asked.to_trait(), start)) {
+        if let Some((Some(safeguards), start)) =
+            flags.safeguards.map(|(asked, start)| (Trait::asking_for(asked), start))
+        {
             unit.declare_carrier("module-safeguards", safeguards, start);
         }
         sort_by_key(&mut unit.jobs, |job| Reverse(if let Job::Body { length, .. } = job { *length } else { 0 }));

@@ -14,7 +14,8 @@ mod statement;
 
 use smallvec::SmallVec;
 use vct_ir::hir::tables::{Layout, NodeId, TypeId, TypeKind, View};
-use vct_ir::target::assembly::{Bank, Choice, Constraints, Operand, Processor, Template, mode_restorer};
+use vct_ir::target::Architecture;
+use vct_ir::target::assembly::{Bank, Choice, Constraints, Operand, Template, mode_restorer};
 use vct_ir::vir::{InlineAsm, MemoryFlags, Mode, Op, Passing, Row, Signature, Ty, Value};
 
 use self::statement::Statement;
@@ -85,7 +86,7 @@ impl Binding {
 impl Lowering<'_> {
     pub(super) fn assembly(&mut self, node: NodeId, arguments: &[NodeId], into: Memory) -> Value {
         const CHECKED: &str = "the builder checked it";
-        let (body, processor) = (self.body, Processor::of(self.plan.program.target));
+        let (body, processor) = (self.body, self.plan.program.target.architecture());
         let [text, constraints] = [arguments[1], arguments[2]].map(|text| match body.view(text) {
             View::Text(bytes) => bytes,
             _ => unreachable!("{CHECKED}"),
@@ -100,8 +101,8 @@ impl Lowering<'_> {
         statement.place_by_type();
         statement.restore_mode(mode_restorer(processor, text));
         match processor {
-            Processor::X86_64 => {}
-            Processor::Aarch64 => statement.set_conditions_in_registers(),
+            Architecture::X86_64 => {}
+            Architecture::Aarch64 => statement.set_conditions_in_registers(),
         }
         statement.pass_addresses_in_registers();
         statement.part_clobbers_from_operands();

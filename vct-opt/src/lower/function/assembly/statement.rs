@@ -1,13 +1,14 @@
 //! The rewrites of one piece of assembly that change only its template and its constraints.
 
-use vct_ir::target::assembly::{Bank, Choice, Constraints, Operand, Part, Processor, Register, Template, Unit};
+use vct_ir::target::Architecture;
+use vct_ir::target::assembly::{Bank, Choice, Constraints, Operand, Part, Register, Template, Unit};
 use vct_ir::vir::Ty;
 
 use super::Binding;
 use crate::lower::abi::storage_type;
 
 pub(super) struct Statement<'a> {
-    pub processor: Processor,
+    pub processor: Architecture,
     pub template: Template<'a>,
     pub constraints: Constraints<'a>,
     /// One for each operand.
@@ -25,8 +26,8 @@ impl<'a> Statement<'a> {
     /// The compilers find no register, or different ones, for some types that may be anywhere.
     pub fn place_by_type(&mut self) {
         let vector = match self.processor {
-            Processor::X86_64 => "x",
-            Processor::Aarch64 => "w",
+            Architecture::X86_64 => "x",
+            Architecture::Aarch64 => "w",
         };
         for (operand, binding) in self.constraints.operands.iter_mut().zip(&self.bindings) {
             let place = match binding.ty() {
@@ -48,7 +49,7 @@ impl<'a> Statement<'a> {
                 operand.confine_to(Choice::Class(Bank::General, "r"));
                 let (register, name) = (Part::Operand { number, modifier: Some('w') }, Part::Text(name.as_bytes()));
                 self.template.parts.extend([Part::Text(b"\n\tcset "), register, Part::Text(b", "), name]);
-                self.constraints.clobbers.push(Register::flags(Processor::Aarch64));
+                self.constraints.clobbers.push(Register::flags(Architecture::Aarch64));
             }
         }
     }
@@ -133,13 +134,19 @@ impl<'a> Statement<'a> {
                 Some(Ty::I32)
             }
             // At `-O0`, LLVM fills such a register with the flags if the value is narrower than the name.
-            Some(Choice::Register(Register { unit: Unit::General(_), name }))
-                if self.processor == Processor::Aarch64 =>
-            {
+            Some(Choice::Register(Register { unit: Unit::General(_), name })) if names_fix_width(self.processor) => {
                 (!name.starts_with(['w', 'W'])).then_some(Ty::I64)
             }
             _ => None,
         };
         least.filter(|least| least.bits() > ty.bits()).unwrap_or(storage_type(ty))
+    }
+}
+
+/// Whether the name of a general register in a constraint decides how much of it is used.
+fn names_fix_width(processor: Architecture) -> bool {
+    match processor {
+        Architecture::X86_64 => false,
+        Architecture::Aarch64 => true,
     }
 }
