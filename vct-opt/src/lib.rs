@@ -1,5 +1,7 @@
 //! From HIR to optimised VIR. Front ends depend on `vct-codegen`; nothing here is a stable interface.
 
+#![forbid(unsafe_code)]
+
 /// Declares a struct of scratch tables, each of which starts empty in an arena.
 macro_rules! scratch {
     ($(#[$attribute:meta])* $visibility:vis struct $name:ident { $($(#[$doc:meta])* $field:ident: $ty:ty,)+ }) => {
@@ -25,7 +27,6 @@ use vct_ir::config::Config;
 use vct_ir::diag::{Diagnostic, Diagnostics};
 use vct_ir::formats::container::UnitHead;
 use vct_ir::hir::Module;
-use vct_ir::hir::tables::Snapshot;
 use vct_ir::support::arena::OutOfMemory;
 use vct_ir::support::fault;
 use vct_ir::support::table::Id;
@@ -33,11 +34,10 @@ use vct_ir::support::timing::{Stage, TimeReport};
 use vct_ir::vir::{Facts, Program};
 
 use crate::c_library::CLibrary;
-use crate::comptime::{Ending, Evaluator};
+pub use crate::hir::Prepared;
 use crate::hir::{target_check, warnings};
 use crate::lower::finish::library::{Captor, Claims};
 use crate::lower::finish::{debug_info, library, reservations};
-use crate::lower::{Outline, Plan};
 use crate::ssa::pass_limit::PassLimit;
 use crate::ssa::{frame, liveness};
 
@@ -59,37 +59,6 @@ pub struct Extras {
     pub findings: bool,
     pub c_library: bool,
     pub reflection: bool,
-}
-
-/// A module after the HIR stage: its constants have their values, and it can be lowered.
-pub struct Prepared<'module> {
-    pub module: Snapshot<'module>,
-    pub warnings: Diagnostics,
-    pub requests: hir::requests::Requests,
-    /// The text of `-print-after`.
-    pub trace: String,
-    outline: Outline,
-}
-
-impl Prepared<'_> {
-    /// Runs the program in the compile-time engine. `arguments` start with its name, and it prints to `output`.
-    pub fn interpret(
-        self,
-        config: &Config,
-        arguments: &[&[u8]],
-        output: &mut dyn std::io::Write,
-    ) -> Result<Ending, Diagnostics> {
-        catch_exhaustion(|| {
-            fault::during(Stage::Interpret, || {
-                Evaluator::new(self.module, self.outline, config).interpret(arguments, output)
-            })
-        })
-    }
-
-    /// Runs `work` on the plan for lowering the module, and gives what it gives and the warnings so far.
-    pub fn with_plan<T>(self, config: &Config, work: impl FnOnce(Plan<'_>) -> T) -> (T, Diagnostics) {
-        (work(self.outline.into_plan(&self.module, config)), self.warnings)
-    }
 }
 
 /// Lowers and optimises a module.

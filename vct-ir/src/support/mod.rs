@@ -1,8 +1,9 @@
-//! What everything else is built on: memory, tables, threads, clocks and the containment of faults.
+//! What everything else is built on: memory, tables, graphs, threads, clocks and the containment of faults.
 
 pub mod arena;
 pub mod fault;
 pub mod float_mode;
+pub mod graph;
 pub mod limits;
 pub mod parallel;
 pub mod table;

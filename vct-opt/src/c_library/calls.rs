@@ -6,22 +6,23 @@
 use vct_ir::config::Config;
 use vct_ir::hir::ItemKind;
 use vct_ir::hir::tables::{Contents, ItemId, Snapshot, Uses};
-use vct_ir::support::table::Id;
+use vct_ir::support::graph::Edges;
+use vct_ir::support::table::{Id, List};
 use vct_ir::traits::TraitKind;
 
 use super::interface::{Interface, is_marked};
 use super::layout::InstanceLayout;
 use super::target_of;
-use crate::hir::calls::{components, function_definition, reachable};
+use crate::hir::calls::function_definition;
 use crate::lower::plan::panics::{find_exposed, find_panicking};
 use crate::lower::{Duties, Outline};
 
 /// Its columns are by item.
 pub(super) struct Calls {
     pub duties: Vec<Duties>,
-    uses_instance: Vec<bool>,
-    leaves_library: Vec<bool>,
-    may_panic: Vec<bool>,
+    uses_instance: List<bool>,
+    leaves_library: List<bool>,
+    may_panic: List<bool>,
 }
 
 /// What a call of a function may do.
@@ -49,7 +50,8 @@ impl Calls {
         let exposed: Vec<_> = exposed.filter(|&item| function_definition(module, item).is_some()).collect();
         let mut edges: Vec<_> =
             functions.iter().flat_map(|&caller| callees(module, outline, caller, outside)).collect();
-        let may_run_unasked = reachable(count, exposed.iter().copied(), edges.iter().copied());
+        let arena = &module.tables.arena;
+        let may_run_unasked = Edges::new(arena, edges.iter().copied()).reachable(count, exposed.iter().copied());
         let exported = interface.exports.iter().map(|export| target_of(outline, export.item));
         edges.extend(exposed.iter().copied().chain(exported).map(|callee| (outside, callee)));
 
@@ -63,15 +65,15 @@ impl Calls {
             duties[reader.index()] = Duties::LOADS_INSTANCE;
             duties[reader.index()].set(Duties::CHECKS_INSTANCE, may_run_unasked[reader.index()]);
         }
-        let callers = || edges.iter().map(|&(caller, callee)| (callee, caller));
-        let uses_instance = reachable(count, readers.into_iter(), callers());
-        let leaves_library = reachable(count, exposed.into_iter().chain([outside]), callers());
+        let callers = Edges::new(arena, edges.iter().map(|&(caller, callee)| (callee, caller)));
+        let uses_instance = callers.reachable(count, readers);
+        let leaves_library = callers.reachable(count, exposed.into_iter().chain([outside]));
         functions
             .iter()
             .filter(|item| uses_instance[item.index()])
             .for_each(|&function| forget_purity(module, function));
 
-        let cycles = components(count, edges.iter().copied());
+        let cycles = Edges::new(arena, edges.iter().copied()).components(count);
         for &(caller, _) in edges.iter().filter(|(caller, callee)| cycles[caller.index()] == cycles[callee.index()]) {
             if caller != outside && config.max_call_depth() > 0 && !is_marked(module, caller, TraitKind::NoPanic) {
                 duties[caller.index()] |= Duties::COUNTS_DEPTH;

@@ -5,12 +5,12 @@
 
 use vct_ir::diag::{Code, Diagnostic, Diagnostics};
 use vct_ir::hir::tables::{ItemId, Layout, Snapshot};
-use vct_ir::support::table::Id;
+use vct_ir::support::graph::Edges;
+use vct_ir::support::table::{Id, List};
 use vct_ir::traits::TraitKind;
 use vct_ir::vir::{Content, Facts, Program, Referent, SymbolId, SymbolKind};
 
 use super::{symbol_of, target_of};
-use crate::hir::calls::reachable;
 use crate::lower::Outline;
 use crate::lower::data::data_of;
 
@@ -104,7 +104,7 @@ impl InstanceLayout {
 }
 
 /// By item.
-fn find_owned(module: &Snapshot<'_>, outline: &Outline) -> Vec<bool> {
+fn find_owned(module: &Snapshot<'_>, outline: &Outline) -> List<bool> {
     let program = &outline.program;
     let is_here = |&item: &ItemId| {
         data_of(program, symbol_of(item)).is_some()
@@ -118,5 +118,6 @@ fn find_owned(module: &Snapshot<'_>, outline: &Outline) -> Vec<bool> {
         let referents = pieces(program, holder).iter().flat_map(|piece| piece.content.referents());
         referents.filter_map(move |referent| Some((referenced(outline, referent)?, holder)))
     });
-    reachable(module.items().len(), module.items().filter(is_here).filter(is_mutable), pointers)
+    let mutable = module.items().filter(is_here).filter(is_mutable);
+    Edges::new(&module.tables.arena, pointers).reachable(module.items().len(), mutable)
 }

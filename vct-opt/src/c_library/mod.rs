@@ -25,7 +25,7 @@ use self::interface::Interface;
 pub(crate) use self::interface::plain_exports;
 use self::layout::InstanceLayout;
 use self::lifecycle::Support;
-use crate::Prepared;
+use crate::hir::Prepared;
 use crate::lower::{Duties, Instances, Outline};
 
 /// What a host of the library sees.

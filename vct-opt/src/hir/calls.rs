@@ -5,20 +5,9 @@ use vct_ir::hir::tables::{
     TraitSetId, TypeKind, Uses, View,
 };
 use vct_ir::hir::{Builtin, ItemKind};
-use vct_ir::support::table::{Id, descend, sort};
+use vct_ir::support::graph::Edges;
+use vct_ir::support::table::{Id, List};
 use vct_ir::traits::TraitKind;
-
-/// The nodes that can be reached from the root, parents first and in the order written.
-pub(crate) fn nodes(body: &Body) -> impl Iterator<Item = NodeId> {
-    let mut pending = vec![body.root];
-    std::iter::from_fn(move || {
-        let node = pending.pop()?;
-        let first_child = pending.len();
-        body.view_inlined(node).for_each_child(|child| pending.push(child));
-        pending[first_child..].reverse();
-        Some(node)
-    })
-}
 
 /// The function that a node calls by name.
 pub(crate) fn direct_callee(module: &Snapshot<'_>, body: &Body, node: NodeId) -> Option<ItemId> {
@@ -52,7 +41,7 @@ pub(super) fn requested_calls(module: &Snapshot<'_>, function: ItemId, kinds: &[
     if !contents.contains(Contents::REQUEST) && !references.iter().any(|reference| callee_asks(reference.item)) {
         return Vec::new();
     }
-    nodes(body)
+    body.nodes()
         .filter(|&node| matches!(body.view_inlined(node), View::Call { .. }))
         .filter(|&call| asks(body.traits_of(call)) || direct_callee(module, body, call).is_some_and(callee_asks))
         .collect()
@@ -97,74 +86,17 @@ pub(super) fn why_tied_to_frame(module: &Snapshot<'_>, function: ItemId) -> Opti
     };
     let has_label_addresses =
         contents.contains(Contents::GOTO_INDIRECT) || body.labels.ids().any(|it| body.labels[it].address_uses > 0);
-    let fault = if has_label_addresses { "uses the addresses of labels" } else { nodes(body).find_map(fault_of)? };
+    let fault = if has_label_addresses { "uses the addresses of labels" } else { body.nodes().find_map(fault_of)? };
     Some(format!("`{}` {fault}", name_of(module, function)))
 }
 
-/// For each of `count` nodes, whether the edges lead there from one of `starts`.
-pub(crate) fn reachable(
-    count: usize,
-    starts: impl Iterator<Item = ItemId>,
-    edges: impl Iterator<Item = (ItemId, ItemId)>,
-) -> Vec<bool> {
-    let (mut edges, mut pending): (Vec<_>, Vec<_>) = (edges.collect(), starts.collect());
-    sort(&mut edges);
-    let mut is_reached = vec![false; count];
-    while let Some(node) = pending.pop() {
-        if !std::mem::replace(&mut is_reached[node.index()], true) {
-            let from_here = &edges[edges.partition_point(|&(from, _)| from < node)..];
-            pending.extend(from_here.iter().take_while(|&&(from, _)| from == node).map(|&(_, to)| to));
-        }
-    }
-    is_reached
-}
-
-/// The strongly connected component of each item. A component's number is above those of all that it reaches.
-pub(crate) fn components(count: usize, edges: impl Iterator<Item = (ItemId, ItemId)>) -> Vec<u32> {
-    let mut edges: Vec<_> = edges.collect();
-    sort(&mut edges);
-    let mut search = Search { edges: &edges, numbers: vec![0; count], open: Vec::new(), visited: 0, completed: 0 };
-    ItemId::range(count).for_each(|item| _ = search.visit(item));
-    search.numbers.into_iter().map(|number| u32::MAX - number).collect()
-}
-
 /// The components of the graph of direct calls.
-pub(super) fn call_cycles(module: &Snapshot<'_>) -> Vec<u32> {
+pub(super) fn call_cycles(module: &Snapshot<'_>) -> List<u32> {
     let edges = module.items().flat_map(|caller| {
         let references = function_definition(module, caller).map_or(&[][..], |it| &it.references);
         references.iter().filter(|it| it.uses.contains(Uses::CALLED)).map(move |it| (caller, it.item))
     });
-    components(module.items().len(), edges)
-}
-
-/// Tarjan's algorithm.
-struct Search<'a> {
-    edges: &'a [(ItemId, ItemId)],
-    /// The order of the visit, from one, or `u32::MAX` less the component once that is complete.
-    numbers: Vec<u32>,
-    open: Vec<ItemId>,
-    visited: u32,
-    completed: u32,
-}
-
-impl Search<'_> {
-    fn visit(&mut self, item: ItemId) -> u32 {
-        if self.numbers[item.index()] != 0 {
-            return self.numbers[item.index()];
-        }
-        self.visited += 1;
-        let (number, first_open) = (self.visited, self.open.len());
-        self.numbers[item.index()] = number;
-        self.open.push(item);
-        let edges = &self.edges[self.edges.partition_point(|&(from, _)| from < item)..];
-        let targets = edges.iter().take_while(|&&(from, _)| from == item);
-        let lowest = descend(|| targets.map(|&(_, to)| self.visit(to)).fold(number, u32::min));
-        if lowest == number {
-            self.open.drain(first_open..).for_each(|member| self.numbers[member.index()] = u32::MAX - self.completed);
-            self.completed += 1;
-        }
-        lowest
-    }
+    Edges::new(&module.tables.arena, edges).components(module.items().len())
 }
 
 /// Makes `parameters` the first locals and the only parameters. Those that were parameters become `let`s.
@@ -239,7 +171,7 @@ pub(super) fn recount_references(definition: &mut Definition, added: impl IntoIt
         mentions.entry(item).or_insert(Reference { item, uses, count: 0 }).uses |= uses;
     }
     let mut in_order = Vec::new();
-    for node in nodes(body) {
+    for node in body.nodes() {
         if let View::Item(item) = body.view(node) {
             let reference = mentions.get_mut(&item).expect("an old mention or an added one");
             in_order.extend((reference.count == 0).then_some(item));

@@ -8,7 +8,7 @@ use vct_ir::traits::TraitKind;
 
 use super::infer::Inferred;
 use super::requests::Verdict;
-use crate::Prepared;
+use crate::hir::Prepared;
 
 /// How one request ended.
 #[derive(Clone, Debug, PartialEq, Eq)]

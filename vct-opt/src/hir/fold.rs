@@ -10,7 +10,8 @@ use vct_ir::config::{Budget, Config, Pass};
 use vct_ir::hir::ItemKind;
 use vct_ir::hir::tables::{Body, Contents, ItemId, KindSet, NodeId, Snapshot, TypeKind, View};
 use vct_ir::support::fault;
-use vct_ir::support::table::{Id, descend, sort};
+use vct_ir::support::graph::Edges;
+use vct_ir::support::table::{Id, List, descend};
 use vct_ir::support::timing::Stage;
 use vct_ir::traits::TraitKind;
 
@@ -37,7 +38,7 @@ struct Folder<'a, 'config, 'module> {
     evaluator: &'a mut Evaluator<'config, 'module>,
     config: &'a Config,
     requests: &'a mut Requests,
-    is_closed: Vec<bool>,
+    is_closed: List<bool>,
     results: BTreeMap<(ItemId, Vec<Argument>), Option<u128>>,
     failures: BTreeMap<ItemId, u32>,
     folded: Folded,
@@ -90,8 +91,9 @@ pub(super) fn evaluate_calls(
 }
 
 /// The items that lead to no `extern`, no variable and no `weak` definition. Others would seldom repay the attempt.
-fn find_closed(module: &Snapshot<'_>) -> Vec<bool> {
-    let (mut pending, mut mentions) = (Vec::new(), Vec::new());
+fn find_closed(module: &Snapshot<'_>) -> List<bool> {
+    let arena = &module.tables.arena;
+    let (mut pending, mut mentions) = (List::new(arena), List::new(arena));
     for item in module.items() {
         let (head, kinds) = (module.head(item), module.tables.traits.kinds(module.head(item).traits));
         let is_variable = head.kind == ItemKind::Global && !kinds.has(TraitKind::ReadOnly);
@@ -103,14 +105,9 @@ fn find_closed(module: &Snapshot<'_>) -> Vec<bool> {
             Some(definition) => mentions.extend(definition.references.iter().map(|reference| (reference.item, item))),
         }
     }
-    sort(&mut mentions);
-    let mut is_closed = vec![true; module.items().len()];
-    while let Some(item) = pending.pop() {
-        if std::mem::take(&mut is_closed[item.index()]) {
-            let users = mentions[mentions.partition_point(|&(used, _)| used < item)..].iter();
-            pending.extend(users.take_while(|&&(used, _)| used == item).map(|&(_, user)| user));
-        }
-    }
+    let mut is_closed =
+        Edges::new(arena, mentions.iter().copied()).reachable(module.items().len(), pending.iter().copied());
+    is_closed.iter_mut().for_each(|leads_out| *leads_out = !*leads_out);
     is_closed
 }
 

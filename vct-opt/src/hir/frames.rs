@@ -5,13 +5,14 @@
 
 use vct_ir::hir::ItemKind;
 use vct_ir::hir::tables::{Contents, ItemId, Snapshot, Uses, View};
-use vct_ir::support::table::Id;
+use vct_ir::support::graph::Edges;
+use vct_ir::support::table::{Id, List};
 
-use super::calls::{call_cycles, nodes, reachable};
+use super::calls::call_cycles;
 
 /// By item: whether a function may be called again while it runs. Any call through a pointer may do that, and so may
 /// whoever is handed the address of a function.
-pub(crate) fn may_recur(module: &Snapshot<'_>) -> Vec<bool> {
+pub(crate) fn may_recur(module: &Snapshot<'_>) -> List<bool> {
     let is_function = |item| module.head(item).kind == ItemKind::Function;
     let functions = || module.items().filter(|&item| is_function(item));
     let references = |function| {
@@ -23,7 +24,8 @@ pub(crate) fn may_recur(module: &Snapshot<'_>) -> Vec<bool> {
             || references(function).any(|reference| reference.uses != Uses::CALLED)
     };
     let callers = functions().flat_map(|caller| references(caller).map(move |callee| (callee.item, caller)));
-    let mut may_recur = reachable(module.items().len(), functions().filter(calls_unknown), callers);
+    let mut may_recur =
+        Edges::new(&module.tables.arena, callers).reachable(module.items().len(), functions().filter(calls_unknown));
     let cycles = call_cycles(module);
     for function in functions() {
         may_recur[function.index()] |=
@@ -43,5 +45,5 @@ pub(super) fn largest_object(module: &Snapshot<'_>, function: ItemId) -> u64 {
         }
         _ => 0,
     };
-    nodes(body).map(size_of_object).max().unwrap_or(0)
+    body.nodes().map(size_of_object).max().unwrap_or(0)
 }

@@ -13,7 +13,7 @@ use vct_ir::hir::{BinaryOp, ItemKind};
 use vct_ir::support::table::Id;
 use vct_ir::traits::{Trait, TraitKind};
 
-use crate::Prepared;
+use crate::hir::Prepared;
 use crate::hir::writer::{Writer, add_function, head};
 
 impl Prepared<'_> {

@@ -7,7 +7,7 @@ use vct_ir::hir::{Builtin, ItemKind, UnaryOp};
 use vct_ir::support::table::{Guarded, Id, descend, sort_by_key};
 use vct_ir::traits::TraitKind::{self, NoPanic, NoReturn, Pure, ReadOnly};
 
-use super::calls::{call_cycles, direct_callee, function_definition, nodes};
+use super::calls::{call_cycles, direct_callee, function_definition};
 use crate::lower::plan::panics::find_panicking;
 
 /// The attributes that the bodies of one snapshot's functions prove.
@@ -76,7 +76,7 @@ impl Reader<'_> {
             return Effect::Anything;
         }
         let mut most = Effect::Nothing;
-        for node in nodes(self.body) {
+        for node in self.body.nodes() {
             most = most.max(self.effect_of(node));
             if most == Effect::Anything {
                 break;
@@ -130,7 +130,7 @@ impl Reader<'_> {
         let leaves = |node| {
             matches!(self.body.view(node), View::Return(_) | View::Break { .. } | View::Goto(_) | View::GotoIndirect(_))
         };
-        self.never_ends(self.body.root) && !nodes(self.body).any(leaves)
+        self.never_ends(self.body.root) && !self.body.nodes().any(leaves)
     }
 
     /// Whether control cannot pass a statement, in a body that has no `break` or `goto`.

@@ -9,12 +9,11 @@ use std::collections::BTreeMap;
 
 use vct_ir::config::{Budget, Config, Pass};
 use vct_ir::hir::tables::{Contents, ItemId, NodeId, Snapshot};
-use vct_ir::support::table::{Id, sort_by_key};
+use vct_ir::support::graph::Edges;
+use vct_ir::support::table::{Id, List, sort_by_key};
 use vct_ir::traits::TraitKind::{self, Inline, NoInline};
 
-use super::calls::{
-    components, direct_callee, inline_request, name_of, nodes, request, requested_calls, why_opaque, why_tied_to_frame,
-};
+use super::calls::{direct_callee, inline_request, name_of, request, requested_calls, why_opaque, why_tied_to_frame};
 use super::frames::{largest_object, may_recur};
 use super::requests::{Requests, Site};
 use crate::ssa::pass_limit::{self, PassLimit};
@@ -78,7 +77,7 @@ pub(crate) fn inlined_callees(module: &Snapshot<'_>, caller: ItemId) -> Vec<Item
         return Vec::new();
     };
     let body = &definition.body;
-    let marked = nodes(body).filter(|&node| request(module, body.traits_of(node), Inline).is_some());
+    let marked = body.nodes().filter(|&node| request(module, body.traits_of(node), Inline).is_some());
     marked.filter_map(|call| direct_callee(module, body, call)).collect()
 }
 
@@ -162,8 +161,10 @@ impl Judge<'_> {
     /// Declines the edges that close a cycle or pass the budget. It judges either the `must`s or the others.
     fn keep_feasible(&mut self, mut edges: Vec<Edge>, judges_musts: bool) -> Vec<Edge> {
         let module = self.module;
-        let components_of =
-            |edges: &[Edge]| components(module.items().len(), edges.iter().map(|edge| (edge.caller, edge.callee)));
+        let components_of = |edges: &[Edge]| {
+            Edges::new(&module.tables.arena, edges.iter().map(|edge| (edge.caller, edge.callee)))
+                .components(module.items().len())
+        };
         let cycles = components_of(&edges);
         edges.retain(|&edge| {
             let recurs = edge.is_must == judges_musts && cycles[edge.caller.index()] == cycles[edge.callee.index()];
@@ -180,7 +181,8 @@ impl Judge<'_> {
             self.keep_within_module_budget(&mut edges);
         }
         let budget = if judges_musts { Budget::MustInlineGrowth } else { Budget::InlineGrowth };
-        let (limit, mut growth) = (self.config.budget(budget), vec![0u64; module.items().len()]);
+        let (limit, mut growth) =
+            (self.config.budget(budget), List::filled(&module.tables.arena, module.items().len(), 0u64));
         edges.retain(|&edge| {
             let own_size = module.definition(edge.callee).map_or(0, |it| it.body.node_count() as u64);
             let grown =
@@ -227,7 +229,7 @@ impl Judge<'_> {
         let own_size = |item| module.definition(item).map_or(0, |it| it.body.node_count() as u64);
         let (limit, largest) =
             (self.config.budget(Budget::InlineModuleGrowth), self.config.budget(Budget::InlineGrowth));
-        let (mut sizes, mut total): (Vec<_>, u64) = (module.items().map(own_size).collect(), 0);
+        let (mut sizes, mut total) = (List::collected(&module.tables.arena, module.items().map(own_size)), 0u64);
         edges.retain(|&edge| {
             let added = sizes[edge.callee.index()].min(largest);
             if !edge.is_must && added > SMALL_CALLEE {

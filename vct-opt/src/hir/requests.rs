@@ -75,12 +75,8 @@ impl Requests {
                 continue;
             };
             let body = &definition.body;
-            let mut pending = vec![(body.root, head.traits)];
-            while let Some((node, inherited)) = pending.pop() {
-                let traits = body.traits_of(node);
-                let located_by = if sets.find(traits, TraitKind::Loc).is_some() { traits } else { inherited };
-                enter(Site::node(item, node), traits, located_by, body.positions[node]);
-                body.view(node).for_each_child(|child| pending.push((child, located_by)));
+            for (node, located_by) in module.located_nodes(item) {
+                enter(Site::node(item, node), body.traits_of(node), located_by, body.positions[node]);
             }
         }
         requests

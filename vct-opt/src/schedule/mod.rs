@@ -131,12 +131,12 @@ pub fn build_bodies(plan: &Plan<'_>, limit: &PassLimit, times: &mut TimeReport) 
     let program = &plan.program;
     let order = times.time(Stage::Analyse, || order::Order::new(plan));
     let is_optimised = plan.config.level() != Level::O0 || plan.config.runs(Pass::Inline);
-    let may_recur = if is_optimised { times.time(Stage::Analyse, || may_recur(plan.module)) } else { Vec::new() };
+    let may_recur = is_optimised.then(|| times.time(Stage::Analyse, || may_recur(plan.module)));
     let entry = |symbol: SymbolId| Entry {
         height: order.heights[symbol.index()],
         is_final: !program.symbol(symbol).linkage.is_replaceable(),
         has_one_use: order.has_one_use(program, symbol),
-        may_recur: plan.item(symbol).is_some_and(|item| may_recur.get(item.index()) == Some(&true)),
+        may_recur: plan.item(symbol).zip(may_recur.as_ref()).is_some_and(|(item, may_recur)| may_recur[item.index()]),
         uses: order.uses[symbol.index()],
         library_function: LibraryFunction::recognise(program, symbol).filter(|_| !plan.has_body(symbol)),
         result: OnceLock::new(),

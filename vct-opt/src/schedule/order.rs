@@ -6,7 +6,8 @@
 use std::cmp::Reverse;
 
 use vct_ir::hir::tables::Uses;
-use vct_ir::support::table::{Id, descend};
+use vct_ir::support::graph::components;
+use vct_ir::support::table::{Id, List, descend};
 use vct_ir::vir::{Facts, Linkage, Program, SymbolId};
 
 use super::Entry;
@@ -28,10 +29,8 @@ pub(super) struct Order {
 struct CallGraph<'a> {
     plan: &'a Plan<'a>,
     order: Order,
-    /// Tarjan's numbering, from one. Once a function's component is complete, `u32::MAX` less that of its root.
-    numbers: Vec<u32>,
-    open: Vec<SymbolId>,
-    visited: u32,
+    /// By symbol, the cycle that a function is in.
+    components: List<u32>,
 }
 
 impl Order {
@@ -40,8 +39,9 @@ impl Order {
         let mut order = Order { heights: vec![Entry::UNSCHEDULED; count], functions: Vec::new(), uses: vec![0; count] };
         order.find_reachable(plan);
         let mut functions = std::mem::take(&mut order.functions);
-        let mut graph = CallGraph { plan, order, numbers: vec![0; count], open: Vec::new(), visited: 0 };
-        functions.iter().for_each(|&function| _ = graph.find_components(function));
+        let arena = &plan.module.tables.arena;
+        let mut graph = CallGraph { plan, order, components: List::new(arena) };
+        graph.components = components(arena, count, functions.iter().copied(), |function| graph.callees(function));
         functions.iter().for_each(|&function| _ = graph.height(function));
         let mut is_settled = vec![false; count];
         functions.iter().for_each(|&function| _ = graph.rise_above_inlined(function, &mut is_settled));
@@ -102,24 +102,6 @@ impl<'a> CallGraph<'a> {
         references(self.plan, function).filter(is_callee).map(|(to, ..)| to).collect()
     }
 
-    /// Returns the lowest number of an open function that `function` reaches.
-    fn find_components(&mut self, function: SymbolId) -> u32 {
-        if self.numbers[function.index()] != 0 {
-            return self.numbers[function.index()];
-        }
-        self.visited += 1;
-        let (number, first_open) = (self.visited, self.open.len());
-        self.numbers[function.index()] = number;
-        self.open.push(function);
-        let lowest = descend(|| {
-            self.callees(function).into_iter().map(|callee| self.find_components(callee)).fold(number, u32::min)
-        });
-        if lowest == number {
-            self.open.drain(first_open..).for_each(|member| self.numbers[member.index()] = u32::MAX - number);
-        }
-        lowest
-    }
-
     /// Undoes each cut of a call that has to be inlined. Those calls form no cycle.
     fn rise_above_inlined(&mut self, function: SymbolId, is_settled: &mut [bool]) -> u32 {
         if !std::mem::replace(&mut is_settled[function.index()], true)
@@ -140,7 +122,7 @@ impl<'a> CallGraph<'a> {
             self.order.heights[function.index()] = 0;
             let mut callees = self.callees(function);
             callees.retain(|&callee| {
-                self.numbers[callee.index()] != self.numbers[function.index()] || self.may_be_inlined(callee)
+                self.components[callee.index()] != self.components[function.index()] || self.may_be_inlined(callee)
             });
             let highest = descend(|| callees.into_iter().map(|callee| self.height(callee)).max());
             self.order.heights[function.index()] = highest.unwrap_or(0) + 1;

@@ -8,8 +8,8 @@ use vct_ir::support::table::Id;
 use vct_ir::traits::TraitKind;
 use vct_ir::vir::{Referent, sign_extend};
 
-use crate::Prepared;
 use crate::c_library::{CLibrary, plain_exports};
+use crate::hir::Prepared;
 use crate::lower::data::{Scalar, data_of, literal_of, read_scalar};
 
 impl Prepared<'_> {

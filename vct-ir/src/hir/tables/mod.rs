@@ -7,6 +7,7 @@ mod snapshot;
 mod switch;
 mod traits;
 mod types;
+mod walk;
 
 use std::ops::Index;
 

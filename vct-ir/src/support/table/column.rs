@@ -38,6 +38,20 @@ impl<T: Copy> List<T> {
         list
     }
 
+    /// `len` copies of `filler`.
+    pub fn filled(arena: &Arena, len: usize, filler: T) -> Self {
+        let mut list = List::new(arena);
+        list.resize(len, filler);
+        list
+    }
+
+    pub fn collected(arena: &Arena, items: impl IntoIterator<Item = T>) -> Self {
+        let (mut list, items) = (List::new(arena), items.into_iter());
+        list.reserve(items.size_hint().0);
+        list.extend(items);
+        list
+    }
+
     pub fn arena(&self) -> &Arena {
         &self.arena
     }

@@ -10,7 +10,7 @@ use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 
 use vct_ir::hir::tables::{ItemId, NodeId, Snapshot};
-use vct_ir::support::table::Id;
+use vct_ir::support::table::{Id, List};
 use vct_ir::traits::TraitKind::{self, TailCall};
 
 use self::positions::{Position, survey};
@@ -60,7 +60,7 @@ fn result_of(module: &Snapshot<'_>, function: ItemId) -> Option<u32> {
 
 struct Finder<'a> {
     module: &'a Snapshot<'a>,
-    cycles: Vec<u32>,
+    cycles: List<u32>,
     obstacles: BTreeMap<ItemId, Option<String>>,
 }
 

@@ -1,9 +1,8 @@
 //! Finds the locals and labels of a body that nothing uses, and reports the statements that control cannot reach.
 
 use vct_ir::diag::{Code, Diagnostic};
-use vct_ir::hir::tables::{Body, ItemId, LabelId, LocalId, LocalKind, NodeId, Snapshot, TraitSetId, View};
-use vct_ir::support::table::IdSet;
-use vct_ir::traits::TraitKind;
+use vct_ir::hir::tables::{ItemId, LabelId, LocalId, LocalKind, NodeId, Snapshot, View};
+use vct_ir::support::table::{IdSet, List};
 
 use super::unused;
 
@@ -13,12 +12,12 @@ pub(super) const CATEGORIES: [Code; 4] =
 pub(super) fn find(module: &Snapshot<'_>, item: ItemId) -> Vec<Diagnostic> {
     let Some(definition) = module.definition(item) else { return Vec::new() };
     let (body, arena) = (&definition.body, &module.tables.arena);
-    let nodes = in_order(module, item, body);
+    let nodes = List::collected(&module.tables.arena, module.located_nodes(item));
     let (mut read, mut targeted, mut unreachable) =
         (IdSet::<LocalId>::new(arena), IdSet::<LabelId>::new(arena), IdSet::new(arena));
     body.unreachable.iter().for_each(|&node| _ = unreachable.insert(node));
     let mut overwritten = NodeId::NONE;
-    for &(node, _) in &nodes {
+    for &(node, _) in nodes.iter() {
         match body.view(node) {
             View::Assign { place, .. } => overwritten = place,
             View::Local(local) if node != overwritten => _ = read.insert(local),
@@ -49,18 +48,4 @@ pub(super) fn find(module: &Snapshot<'_>, item: ItemId) -> Vec<Diagnostic> {
         Some(warning.at(module.locate(traits, body.positions[node])))
     });
     parameters.chain(statements).collect()
-}
-
-/// The nodes as they are written, each with the traits that hold its nearest `loc`.
-fn in_order(module: &Snapshot<'_>, item: ItemId, body: &Body) -> Vec<(NodeId, TraitSetId)> {
-    let (mut nodes, mut pending) = (Vec::new(), vec![(body.root, module.head(item).traits)]);
-    while let Some((node, inherited)) = pending.pop() {
-        let own = body.traits_of(node);
-        let traits = if module.tables.traits.find(own, TraitKind::Loc).is_some() { own } else { inherited };
-        nodes.push((node, traits));
-        let first_child = pending.len();
-        body.view(node).for_each_child(|child| pending.push((child, traits)));
-        pending[first_child..].reverse();
-    }
-    nodes
 }

@@ -11,7 +11,6 @@ use vct_ir::vir::{BranchHint, Op, Ty, Value};
 
 use super::Lowering;
 use super::places::{Memory, Sharing};
-use crate::hir::calls::nodes;
 
 /// Up to this size, a value is built in a temporary, which scalar replacement knows best.
 const LARGEST_BUILT_APART: u64 = 256;
@@ -97,7 +96,7 @@ impl<'a> Lowering<'a> {
             && !contents.contains(Contents::PANIC_SOURCE)
             && body.node_count() <= LARGEST_SEALED
             && references.iter().all(|reference| module.head(reference.item).kind != ItemKind::Global)
-            && nodes(body).all(stays_inside)
+            && body.nodes().all(stays_inside)
     }
 
     fn assign_by_parts(&mut self, into: Memory, literal: NodeId) {

@@ -299,12 +299,7 @@ pub(crate) fn nearest_locations(module: &Snapshot<'_>, item: ItemId) -> Vec<Trai
     let has_location = |traits| module.tables.traits.find(traits, TraitKind::Loc).is_some();
     let mut locations = vec![outermost; body.node_count()];
     if body.traits.values().iter().any(|&traits| has_location(traits)) {
-        let mut pending = vec![(body.root, outermost)];
-        while let Some((node, outer)) = pending.pop() {
-            let nearest = Some(body.traits_of(node)).filter(|&own| has_location(own)).unwrap_or(outer);
-            locations[node.index()] = nearest;
-            body.view(node).for_each_child(|child| pending.push((child, nearest)));
-        }
+        module.located_nodes(item).for_each(|(node, nearest)| locations[node.index()] = nearest);
     }
     locations
 }
@@ -312,16 +307,7 @@ pub(crate) fn nearest_locations(module: &Snapshot<'_>, item: ItemId) -> Vec<Trai
 /// Where a node is: by the nearest `loc` at or above it, or else in the text. This searches the body.
 pub(crate) fn locate_node(module: &Snapshot<'_>, item: ItemId, node: NodeId) -> Option<Location> {
     let body = &module.definition(item)?.body;
-    let mut pending = vec![(body.root, module.head(item).traits)];
-    let mut nearest = module.head(item).traits;
-    while let Some((next, inherited)) = pending.pop() {
-        let has_own = module.tables.traits.find(body.traits_of(next), TraitKind::Loc).is_some();
-        let traits = if has_own { body.traits_of(next) } else { inherited };
-        if next == node {
-            nearest = traits;
-            break;
-        }
-        body.view(next).for_each_child(|child| pending.push((child, traits)));
-    }
+    let found = module.located_nodes(item).find(|&(other, _)| other == node);
+    let nearest = found.map_or(module.head(item).traits, |(_, nearest)| nearest);
     body.positions.get(node).and_then(|&position| module.locate(nearest, position)).or_else(|| module.locate_item(item))
 }

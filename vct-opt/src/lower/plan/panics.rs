@@ -7,10 +7,10 @@
 use vct_ir::config::{Config, PanicStrategy};
 use vct_ir::hir::ItemKind;
 use vct_ir::hir::tables::{Contents, ItemId, KindSet, NameId, Snapshot, Uses};
-use vct_ir::support::table::{Id, sort};
+use vct_ir::support::graph::Edges;
+use vct_ir::support::table::{Id, List, sort};
 use vct_ir::traits::TraitKind;
 
-use crate::hir::calls::reachable;
 use crate::lower::abi::Convention;
 
 /// The convention of every item.
@@ -71,9 +71,10 @@ fn kinds_of(module: &Snapshot<'_>, item: ItemId) -> KindSet {
 }
 
 /// By item.
-pub(crate) fn find_panicking(module: &Snapshot<'_>) -> Vec<bool> {
+pub(crate) fn find_panicking(module: &Snapshot<'_>) -> List<bool> {
     const ALWAYS_RETURNS: KindSet = KindSet::of(&[TraitKind::Pure, TraitKind::ReadOnly]);
-    let (mut pending, mut calls) = (Vec::new(), Vec::new());
+    let arena = &module.tables.arena;
+    let (mut pending, mut calls) = (List::new(arena), List::new(arena));
     for item in module.items().filter(|&item| module.head(item).kind == ItemKind::Function) {
         let kinds = kinds_of(module, item);
         match module.definition(item) {
@@ -89,7 +90,7 @@ pub(crate) fn find_panicking(module: &Snapshot<'_>) -> Vec<bool> {
             _ => pending.push(item),
         }
     }
-    reachable(module.items().len(), pending.into_iter(), calls.into_iter())
+    Edges::new(arena, calls.iter().copied()).reachable(module.items().len(), pending.iter().copied())
 }
 
 /// Sorted.
