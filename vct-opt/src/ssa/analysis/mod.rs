@@ -4,6 +4,7 @@ mod alias;
 mod constants;
 mod dominators;
 mod escapes;
+mod evaluate;
 mod loops;
 mod order;
 
@@ -11,6 +12,7 @@ pub(crate) use alias::{Aliasing, Base, Location, object_of, split_offset};
 pub(crate) use constants::{Constant, constant_at, constant_string};
 pub use dominators::Dominators;
 pub(crate) use escapes::{Escapes, SlotEscapes};
+pub(crate) use evaluate::{evaluate_pure, evaluate_word};
 pub use loops::{Loop, Loops};
 pub use order::Order;
 use vct_ir::support::arena::Arena;

@@ -5,10 +5,11 @@
 
 use vct_ir::config::Budget;
 use vct_ir::support::table::List;
-use vct_ir::vir::{Block, Link, Op, Operands, Predicate, Properties, Row, Ty, Value, evaluate};
+use vct_ir::vir::{Block, Link, Op, Operands, Predicate, Properties, Row, Ty, Value};
 
 use super::duplicate::{cost_of_copy, repair};
 use super::{Changed, Function, World};
+use crate::ssa::analysis::evaluate_word;
 use crate::ssa::graph::Graph;
 
 /// How many rows back a condition is worked out.
@@ -99,9 +100,7 @@ impl Entry<'_> {
                 |index| if index < count.into() { self.constant(row.operand(index), depth) } else { Some(0) },
             );
         match (row.op(), operands) {
-            (_, [Some(a), Some(b), Some(c)]) => {
-                evaluate(row, operand_ty, [a, b, c].map(u128::from)).map(|bits| bits as u64)
-            }
+            (_, [Some(_), Some(_), Some(_)]) => evaluate_word(self.graph, row, |index| operands[index]),
             (Op::Compare, _) => {
                 self.compare(row.predicate(), self.before_edge(row.operand(0))?, self.before_edge(row.operand(1))?)
             }

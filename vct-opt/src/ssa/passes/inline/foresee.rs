@@ -1,10 +1,11 @@
 //! Works out which blocks of a callee a call can reach, given its constant arguments, and what they cost.
 
 use vct_ir::support::table::{Column, Id, StampedMap};
-use vct_ir::vir::{Block, Body, Link, Op, Operands, Properties, Ty, Value, evaluate};
+use vct_ir::vir::{Block, Body, Link, Op, Value};
 
 use super::cost::cost_of_row;
 use crate::schedule::Summary;
+use crate::ssa::analysis::evaluate_word;
 use crate::ssa::graph::Graph;
 
 /// Constant arguments are not expected to shrink a callee by more than this factor.
@@ -108,15 +109,6 @@ impl Foresight {
             let first = self.constants.get(*arriving.next()?.1)?;
             return arriving.all(|(_, &operand)| self.constants.get(operand) == Some(first)).then_some(first);
         }
-        let (Operands::Fixed(count), true) = (row.op().operands(), row.op().has(Properties::PURE)) else { return None };
-        let mut operands = [0; 3];
-        for (index, bits) in operands.iter_mut().enumerate().take(count.into()) {
-            *bits = self.constants.get(row.operand(index))?.into();
-        }
-        let operand_ty = body.ty(row.operand(0));
-        let is_plain = |ty: Ty| ty.is_narrow_int() || ty == Ty::PTR;
-        (is_plain(row.ty()) && is_plain(operand_ty))
-            .then(|| evaluate(row, operand_ty, operands))?
-            .map(|bits| bits as u64)
+        evaluate_word(body, row, |index| self.constants.get(row.operand(index)))
     }
 }

@@ -7,10 +7,10 @@
 use smallvec::SmallVec;
 use vct_ir::config::Budget;
 use vct_ir::support::table::Id;
-use vct_ir::vir::{Block, Link, Op, Operands, Properties, Value, evaluate};
+use vct_ir::vir::{Block, Link, Op, Value};
 
 use super::entries;
-use crate::ssa::analysis::{Dominators, Loop, Loops};
+use crate::ssa::analysis::{Dominators, Loop, Loops, evaluate_word};
 use crate::ssa::graph::Graph;
 use crate::ssa::passes::duplicate::{cost_of_copy, repair};
 use crate::ssa::passes::{Changed, Duplicator, Function};
@@ -82,18 +82,13 @@ fn find_ending(graph: &Graph, dominators: &Dominators, loops: &Loops, this: Loop
 /// The bits of an integer that depends on nothing but a counter, given those of the counter.
 fn value_of(graph: &Graph, value: Value, counter: (Value, u64), depth: u32) -> Option<u64> {
     let row = graph.row(value);
-    match row.op().operands() {
-        _ if !row.ty().is_narrow_int() => None,
-        _ if value == counter.0 => Some(counter.1),
-        Operands::Fixed(count) if depth > 0 && row.op().has(Properties::PURE) => {
-            let mut operands = [0; 3];
-            for (index, bits) in operands.iter_mut().enumerate().take(count.into()) {
-                *bits = value_of(graph, row.operand(index), counter, depth - 1)?.into();
-            }
-            evaluate(row, graph.ty(row.operand(0)), operands).map(|bits| bits as u64)
-        }
-        _ => graph.constant_bits(value),
+    if !row.ty().is_narrow_int() {
+        return None;
     }
+    let known = if value == counter.0 { Some(counter.1) } else { graph.constant_bits(value) };
+    known.or_else(|| {
+        evaluate_word(graph, row, |index| value_of(graph, row.operand(index), counter, depth.checked_sub(1)?))
+    })
 }
 
 /// `None` if the loop should not be copied.

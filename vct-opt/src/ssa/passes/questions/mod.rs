@@ -9,9 +9,10 @@
 
 mod object_size;
 
-use vct_ir::vir::{Block, Op, Operands, Properties, Row, Ty, Value, evaluate};
+use vct_ir::vir::{Block, Op, Row, Ty, Value};
 
 use super::{Changed, Function, World};
+use crate::ssa::analysis::evaluate_word;
 use crate::ssa::graph::Graph;
 
 /// What becomes of a question that has no sure answer.
@@ -87,11 +88,8 @@ fn fold(graph: &mut Graph, block: Block, value: Value) {
 }
 
 fn integer_result(graph: &Graph, row: Row) -> Option<u64> {
-    let (Operands::Fixed(count), true) = (row.op().operands(), row.op().has(Properties::PURE)) else { return None };
-    let (operand_ty, mut operands) = (graph.ty(row.operand(0)), [0; 3]);
-    for (index, bits) in operands.iter_mut().enumerate().take(count.into()) {
-        *bits = graph.constant_bits(row.operand(index))?.into();
-    }
-    let is_integer = row.ty().is_narrow_int() && operand_ty.is_narrow_int();
-    is_integer.then(|| evaluate(row, operand_ty, operands))?.map(|bits| bits as u64)
+    let bits_of = |index| {
+        Some(row.operand(index)).filter(|&it| graph.ty(it).is_narrow_int()).and_then(|it| graph.constant_bits(it))
+    };
+    row.ty().is_narrow_int().then(|| evaluate_word(graph, row, bits_of))?
 }

@@ -23,7 +23,7 @@ use vct_ir::vir::{Block, Op, Operands, Predicate, Promises, Properties, Row, Ty,
 
 use super::{Changed, Function, RowTable, World};
 use crate::schedule::trace::Remarks;
-use crate::ssa::analysis::{Aliasing, Dominators};
+use crate::ssa::analysis::{Aliasing, Dominators, evaluate_pure};
 use crate::ssa::graph::Graph;
 
 /// How many times one row may be rewritten, and how deeply rules may make rows for other rules.
@@ -219,18 +219,15 @@ impl Walk<'_> {
     }
 
     fn fold_constants(&mut self, row: Row) -> Option<Value> {
-        let Operands::Fixed(count) = row.op().operands() else { return None };
-        let (pools, operand_ty) = (&self.world.program.pools, self.graph.ty(row.operand(0)));
-        // What the C library computes may differ between hosts, and a vector has no constant row.
-        if (Op::Sin..=Op::Pow).contains(&row.op()) || row.ty().is_vector() || operand_ty.is_vector() {
+        // What the C library computes may differ between hosts.
+        if (Op::Sin..=Op::Pow).contains(&row.op()) {
             return None;
         }
-        let mut operands = [0; 3];
-        for (index, bits) in operands.iter_mut().enumerate().take(count.into()) {
-            let operand = row.operand(index);
-            *bits = if self.graph.op(operand) == Op::Undef { 0 } else { self.graph.wide_constant(pools, operand)? };
-        }
-        let bits = evaluate(row, operand_ty, operands)?;
+        let (graph, pools) = (&*self.graph, &self.world.program.pools);
+        let bits = evaluate_pure(graph, row, |index| match graph.op(row.operand(index)) {
+            Op::Undef => Some(0),
+            _ => graph.wide_constant(pools, row.operand(index)),
+        })?;
         // Which NaN an operation makes is up to the processor.
         let makes_nan = row.ty().is_float()
             && !matches!(row.op(), Op::Bitcast | Op::FNeg | Op::FAbs | Op::CopySign | Op::Select)
