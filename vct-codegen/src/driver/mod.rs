@@ -18,41 +18,22 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-mod batch;
-mod binary;
+// Each folder imports only those that follow it here: `build`, `toolchain`, `files`, `system`.
 mod build;
-mod c_library;
-mod cache;
-mod child;
-mod clashes;
-mod compile;
-mod debug_names;
-mod depfile;
-mod executable;
-mod fault;
-mod included;
-mod input;
-mod jobs;
-mod output;
-mod pipeline;
-mod process;
-mod queries;
-mod replace;
-mod search;
-mod session;
-mod stop;
+mod files;
+mod system;
 mod toolchain;
-mod unit;
 
-pub use build::{Build, Product, Report};
-pub use executable::Executable;
 #[doc(hidden)]
-pub use fault::catch_faults;
+pub use build::catch_faults;
+pub use build::{Build, Report};
 #[doc(hidden)]
-pub use input::read_file;
+pub use files::input::read_file;
+pub use files::product::Product;
+pub use system::executable::Executable;
 #[doc(hidden)]
-pub use jobs::Jobserver;
-pub use stop::StopHandle;
+pub use system::jobs::Jobserver;
+pub use system::stop::StopHandle;
 #[doc(inline)]
 pub use vct_opt::hir::Outcome;
 

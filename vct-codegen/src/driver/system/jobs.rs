@@ -15,7 +15,7 @@ const ASKING_INTERVAL: Duration = Duration::from_millis(5);
 pub struct Jobserver(Option<Client>);
 
 /// The right to run one more job, until it is dropped.
-pub(super) struct Token(#[expect(dead_code, reason = "dropping it gives it back")] Option<Acquired>);
+pub(crate) struct Token(#[expect(dead_code, reason = "dropping it gives it back")] Option<Acquired>);
 
 impl Jobserver {
     /// `None` if there is a jobserver that cannot be reached, as under a rule that `make` was not told is recursive.
@@ -32,18 +32,18 @@ impl Jobserver {
         }
     }
 
-    pub(super) fn is_present(&self) -> bool {
+    pub(crate) fn is_present(&self) -> bool {
         self.0.is_some()
     }
 
     /// If another process takes the token first, this waits for the next, which that one will give back.
-    pub(super) fn take_if_free(&self) -> Option<Token> {
+    pub(crate) fn take_if_free(&self) -> Option<Token> {
         let Some(client) = &self.0 else { return Some(Token(None)) };
         client.available().ok().filter(|&count| count > 0)?;
         client.acquire().ok().map(|token| Token(Some(token)))
     }
 
-    pub(super) fn wait_while(&self, has_work: impl Fn() -> bool) -> Option<Token> {
+    pub(crate) fn wait_while(&self, has_work: impl Fn() -> bool) -> Option<Token> {
         while has_work() {
             match self.take_if_free() {
                 None => thread::sleep(ASKING_INTERVAL),

@@ -1,19 +1,15 @@
 //! Tells `make` and `ninja` what an output was made from.
 
-use std::ffi::OsString;
 use std::io::Write;
-use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
-use std::{fs, iter, mem};
+use std::{fs, iter};
 
 use vct_ir::diag::{Code, Diagnostic};
 
-use super::build::{Build, Input};
-use super::output::{Destination, StagedFile, cannot_write, is_same_file, open_stream};
-use super::replace::refuse_unless;
-
-/// What the system compiler is told to call an object in its own depfile.
-pub(super) const OBJECT_TARGET: &str = "object";
+use super::{Build, Input};
+use crate::driver::files::output::{Destination, StagedFile, cannot_write, is_same_file, open_stream};
+use crate::driver::files::replace::refuse_unless;
 
 /// What ends each line of a rule but its last.
 const CONTINUATION: &[u8] = b" \\\n ";
@@ -28,31 +24,6 @@ pub(super) struct DepfileRequest<'a> {
 
 pub(super) fn files_of<'a>(inputs: &'a [Input]) -> impl Iterator<Item = PathBuf> + 'a {
     inputs.iter().filter_map(|input| if let Input::File(path) = input { Some(path.clone()) } else { None })
-}
-
-/// What the system compiler read to make `object`. One that is not made from the user's C has no list.
-pub(super) fn headers_of(object: &Path) -> Vec<PathBuf> {
-    let listed = fs::read(object.with_extension("d")).unwrap_or_default();
-    let mut rest = listed.get(OBJECT_TARGET.len() + 1..).unwrap_or_default();
-    let (mut names, mut name) = (Vec::new(), Vec::new());
-    loop {
-        let (byte, after) = match rest {
-            [b'\\', b'\n', after @ ..] | [b' ', after @ ..] => (None, after),
-            // `-MP` adds rules after the first.
-            [] | [b'\n', ..] => (None, &[][..]),
-            [b'\\', byte @ (b' ' | b'#' | b':'), after @ ..] | [b'$', byte @ b'$', after @ ..] | [byte, after @ ..] => {
-                (Some(*byte), after)
-            }
-        };
-        name.extend(byte);
-        if byte.is_none() && !name.is_empty() {
-            names.push(OsString::from_vec(mem::take(&mut name)).into());
-        }
-        if rest.is_empty() {
-            return names;
-        }
-        rest = after;
-    }
 }
 
 /// A path as each tool must be given it.

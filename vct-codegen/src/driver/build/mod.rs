@@ -1,5 +1,16 @@
 //! The driver's public face: a list of inputs, and what can be made of them.
 
+mod batch;
+mod binary;
+mod c_library;
+mod compile;
+mod depfile;
+mod fault;
+mod pipeline;
+mod queries;
+mod session;
+mod unit;
+
 use std::borrow::Cow;
 use std::ffi::OsStr;
 use std::fs::{self, File};
@@ -17,77 +28,33 @@ use vct_ir::formats::container::Kind;
 use vct_ir::hir::Module;
 use vct_ir::support::timing::TimeReport;
 
-use super::c_library::LibraryPaths;
-use super::child::Child;
-use super::depfile::{Depfile, DepfileRequest};
-use super::executable::Executable;
-use super::input::{self, FileKind, STANDARD_INPUT_NAME, open_standard_input};
-use super::jobs::Jobserver;
-use super::output::is_same_file;
-use super::process::Launcher;
-use super::search::Compilers;
-use super::session::Session;
-use super::stop::StopHandle;
-use super::toolchain::Toolchain;
-
-/// What a build makes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Product {
-    /// One module as HIR text.
-    Hir,
-    /// One module in the optimiser's own form, which may change in any release.
-    #[doc(hidden)]
-    Vir,
-    /// One module as the back end's text: C or LLVM IR. This needs no system compiler.
-    Text,
-    /// One module or C file as a position-independent object.
-    Object,
-    /// All the inputs, compiled apart and linked together.
-    Executable,
-    /// One module as a shared C library, with any C files and objects that it calls. See `docs/c-libraries.md`.
-    SharedLibrary,
-    /// The same as a static library.
-    StaticLibrary,
-    /// The header of either library. This needs no system compiler.
-    Header,
-    /// One module as a `.vctlib`, for other modules to import. This needs no system compiler.
-    Library,
-    /// One module as a `.vctunit` of objects.
-    Unit,
-    /// One module as a `.vctunit` of the back end's text. This needs no system compiler.
-    TextUnit,
-    /// One module as a `.vctunit` of objects and a header, from which either kind of C library can be linked.
-    CLibraryUnit,
-}
-
-impl Product {
-    pub(super) fn is_c_library(self) -> bool {
-        matches!(self, Product::SharedLibrary | Product::StaticLibrary)
-    }
-
-    pub(super) fn is_unit(self) -> bool {
-        matches!(self, Product::Unit | Product::TextUnit | Product::CLibraryUnit)
-    }
-
-    /// Whether the system compiler writes it.
-    pub(super) fn is_binary(self) -> bool {
-        matches!(self, Product::Object | Product::Executable) || self.is_c_library()
-    }
-}
+use self::c_library::LibraryPaths;
+use self::depfile::{Depfile, DepfileRequest};
+pub use self::fault::catch_faults;
+use self::session::Session;
+use crate::driver::files::input::{self, FileKind, STANDARD_INPUT_NAME, open_standard_input};
+use crate::driver::files::output::is_same_file;
+use crate::driver::files::product::Product;
+use crate::driver::system::child::Child;
+use crate::driver::system::executable::Executable;
+use crate::driver::system::jobs::Jobserver;
+use crate::driver::system::process::Launcher;
+use crate::driver::system::stop::StopHandle;
+use crate::driver::toolchain::Toolchain;
+use crate::driver::toolchain::search::Compilers;
 
 /// What a build that succeeded has to say.
 #[derive(Clone, Debug, Default)]
 pub struct Report {
-    pub(super) warnings: Diagnostics,
-    pub(super) times: TimeReport,
-    pub(super) trace: String,
+    warnings: Diagnostics,
+    times: TimeReport,
+    trace: String,
     /// By module, in the order of the inputs.
-    pub(super) findings: Vec<vct_opt::hir::Findings>,
+    findings: Vec<vct_opt::hir::Findings>,
     /// The options of the modules that were read, if any option is overridden.
-    pub(super) options: Vec<String>,
+    options: Vec<String>,
     /// The headers, and the files of assembly, that were read besides the inputs.
-    pub(super) included: Vec<PathBuf>,
+    included: Vec<PathBuf>,
 }
 
 impl Report {
@@ -97,7 +64,7 @@ impl Report {
     }
 
     /// Takes the warnings that `config` wants, unless it makes one of them an error.
-    pub(super) fn admit(&mut self, config: &Config, warnings: Diagnostics) -> Result<(), Diagnostics> {
+    fn admit(&mut self, config: &Config, warnings: Diagnostics) -> Result<(), Diagnostics> {
         let warnings = config.screen(warnings);
         if warnings.has_errors() {
             return Err(warnings);
@@ -120,7 +87,7 @@ impl Report {
 }
 
 #[derive(Clone)]
-pub(super) enum Input<'a> {
+enum Input<'a> {
     Module(&'a Module),
     Source { name: String, text: SourceText },
     File(PathBuf),
@@ -129,7 +96,7 @@ pub(super) enum Input<'a> {
 
 impl Input<'_> {
     /// What diagnostics call the input.
-    pub(super) fn name(&self) -> Cow<'_, str> {
+    fn name(&self) -> Cow<'_, str> {
         match self {
             Self::Module(module) => module.name().into(),
             Self::Source { name, .. } => name.into(),
@@ -138,7 +105,7 @@ impl Input<'_> {
         }
     }
 
-    pub(super) fn kind(&self) -> Result<FileKind, Diagnostic> {
+    fn kind(&self) -> Result<FileKind, Diagnostic> {
         match self {
             Self::File(path) => FileKind::of_path(path),
             Self::Source { text, .. } => {
@@ -149,7 +116,7 @@ impl Input<'_> {
     }
 
     /// For any input but a module.
-    pub(super) fn read(&self) -> Result<SourceText, Diagnostic> {
+    fn read(&self) -> Result<SourceText, Diagnostic> {
         match self {
             Self::Source { text, .. } => Ok(text.clone()),
             Self::File(path) => input::read(&self.name(), File::open(path)),
@@ -158,7 +125,7 @@ impl Input<'_> {
         }
     }
 
-    pub(super) fn metadata(&self) -> Option<fs::Metadata> {
+    fn metadata(&self) -> Option<fs::Metadata> {
         match self {
             Self::File(path) => fs::metadata(path).ok(),
             Self::Stdin => open_standard_input().and_then(|file| file.metadata()).ok(),
@@ -172,21 +139,21 @@ impl Input<'_> {
 /// Each method that makes something compiles afresh. When one fails, its diagnostics hold the warnings too, in the
 /// order of the inputs. A fault in libVCT itself is a diagnostic and not a panic.
 pub struct Build<'a> {
-    pub(super) config: &'a Config,
+    config: &'a Config,
     /// All but the libraries.
-    pub(super) inputs: Vec<Input<'a>>,
-    pub(super) libraries: Vec<Input<'a>>,
-    pub(super) launcher: Launcher<'a>,
-    pub(super) arenas: Option<&'a Context>,
-    pub(super) leaks_memory: bool,
-    pub(super) wants_findings: bool,
-    pub(super) depfile: Option<DepfileRequest<'a>>,
+    inputs: Vec<Input<'a>>,
+    libraries: Vec<Input<'a>>,
+    launcher: Launcher<'a>,
+    arenas: Option<&'a Context>,
+    leaks_memory: bool,
+    wants_findings: bool,
+    depfile: Option<DepfileRequest<'a>>,
     /// Whether the output's name is a default, and so may be that of a file that somebody wrote.
-    pub(super) names_output: bool,
+    names_output: bool,
     /// Whether each `-D` must name an option of these inputs.
-    pub(super) checks_options: bool,
-    pub(super) jobserver: Jobserver,
-    pub(super) compilers: Arc<Compilers>,
+    checks_options: bool,
+    jobserver: Jobserver,
+    compilers: Arc<Compilers>,
 }
 
 impl<'a> Build<'a> {
@@ -290,11 +257,7 @@ impl<'a> Build<'a> {
     }
 
     /// The compiler for text from `backend`, or for linking and the user's own C.
-    pub(super) fn toolchain<'b>(
-        &'b self,
-        backend: Option<Backend>,
-        scratch: &'b Path,
-    ) -> Result<Toolchain<'b>, Diagnostic> {
+    fn toolchain<'b>(&'b self, backend: Option<Backend>, scratch: &'b Path) -> Result<Toolchain<'b>, Diagnostic> {
         let has_module = || self.inputs.iter().any(|input| matches!(input.kind(), Ok(FileKind::Module(_))));
         let needs_clang = backend == Some(Backend::Llvm) || self.config.backend() == Backend::Llvm && has_module();
         let compiler =
@@ -367,7 +330,7 @@ impl<'a> Build<'a> {
         Session::run(self, |session| session.interpret(&arguments, [output, errors]))
     }
 
-    pub(super) fn refuse_to_overwrite_input(&self, path: &Path) -> Result<(), Diagnostic> {
+    fn refuse_to_overwrite_input(&self, path: &Path) -> Result<(), Diagnostic> {
         let Ok(output) = fs::metadata(path) else { return Ok(()) };
         let is_output = |input: &&Input| input.metadata().is_some_and(|input| is_same_file(&output, &input));
         let Some(input) = self.inputs.iter().chain(&self.libraries).find(is_output) else { return Ok(()) };

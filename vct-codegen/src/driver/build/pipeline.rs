@@ -19,16 +19,17 @@ use vct_opt::comptime::Ending;
 use vct_opt::lower::finish::library::Captor;
 use vct_opt::{Compiled, Extras, Prepared};
 
-use super::build::{Input, Product};
+use super::Input;
 use super::fault::catch_faults;
-use super::included;
-use super::input::{FileKind, Format};
-use super::jobs::Token;
-use super::output::cannot_write;
-use super::replace::{LISTING_BANNER, banner};
 use super::session::{Failed, Session};
 use crate::backend::parts::{self, PartName};
 use crate::backend::reservations;
+use crate::driver::files::included;
+use crate::driver::files::input::{FileKind, Format};
+use crate::driver::files::output::cannot_write;
+use crate::driver::files::product::Product;
+use crate::driver::files::replace::{LISTING_BANNER, banner};
+use crate::driver::system::jobs::Token;
 
 /// Opens an output, has the given function fill it, and closes it. It is called only once the input is known to be
 /// good, so bad input never touches an output. Text for the system compiler may come in several parts.

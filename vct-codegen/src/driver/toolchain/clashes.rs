@@ -13,7 +13,7 @@ use vct_opt::lower::finish::reservations::Reservation;
 const RENAME: &str = "rename one of them, or give it another `link_name`";
 
 /// Says what to do about a failed link, if reservations clashed.
-pub(super) fn explain(error: Diagnostic, captors: &[Captor]) -> Diagnostic {
+pub(crate) fn explain(error: Diagnostic, captors: &[Captor]) -> Diagnostic {
     let mentions =
         |reservation: Reservation| error.notes().iter().any(|note| note.message().contains(reservation.prefix()));
     let has_clashed = |captor: &&Captor| {
@@ -39,7 +39,7 @@ pub(super) fn explain(error: Diagnostic, captors: &[Captor]) -> Diagnostic {
 }
 
 /// Refuses a definition that has replaced a library's export. One from C makes no reservation, so the linker let it win.
-pub(super) fn check_exports(objects: &[PathBuf], linked: &Path) -> Result<(), Diagnostic> {
+pub(crate) fn check_exports(objects: &[PathBuf], linked: &Path) -> Result<(), Diagnostic> {
     let mut reservations = BTreeSet::new();
     let prefix = Reservation::LibraryExport.prefix().as_bytes();
     for object in objects {
@@ -63,7 +63,7 @@ pub(super) fn check_exports(objects: &[PathBuf], linked: &Path) -> Result<(), Di
 }
 
 /// Refuses a symbol that would take a shared library's calls of the C library, which the loader looks for in the executable first.
-pub(super) fn check_shared_libraries(objects: &[PathBuf], captors: &[Captor]) -> Result<(), Diagnostic> {
+pub(crate) fn check_shared_libraries(objects: &[PathBuf], captors: &[Captor]) -> Result<(), Diagnostic> {
     for path in objects.iter().filter(|_| !captors.is_empty()) {
         let Ok(bytes) = fs::read(path) else { continue };
         let imports = ElfFile64::<Endianness>::parse(&*bytes).and_then(|file| file.imports()).unwrap_or_default();

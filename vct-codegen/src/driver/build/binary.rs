@@ -14,17 +14,18 @@ use vct_ir::support::table::sort;
 use vct_ir::support::timing::Stage;
 use vct_opt::lower::finish::library::Captor;
 
-use super::build::{Input, Product};
+use super::Input;
 use super::c_library::{self, Interface};
-use super::clashes;
-use super::compile::{Queue, Source};
-use super::depfile::headers_of;
-use super::input::{FileKind, cannot_read};
-use super::output::buffered;
+use super::compile::Queue;
 use super::session::{Failed, Session};
-use super::stop::Temporary;
-use super::toolchain::Placement;
 use super::unit::Uncached;
+use crate::driver::files::input::{FileKind, cannot_read};
+use crate::driver::files::output::buffered;
+use crate::driver::files::product::Product;
+use crate::driver::system::stop::Temporary;
+use crate::driver::toolchain::clashes;
+use crate::driver::toolchain::headers::headers_of;
+use crate::driver::toolchain::{Placement, Source};
 
 /// What the inputs come to.
 #[derive(Default)]

@@ -3,9 +3,9 @@
 use vct_ir::diag::{Code, Diagnostic};
 use vct_ir::hir::{Item, Node};
 use vct_ir::traits::TraitKind;
-use vct_opt::hir::Findings;
+use vct_opt::hir::{Findings, Outcome};
 
-use super::{Outcome, Report};
+use super::Report;
 
 impl Report {
     /// How every request ended: by input, then by item, an item's own before those in its body.

@@ -16,10 +16,11 @@ use vct_ir::formats::text::options;
 use vct_ir::support::table::sort;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::build::{Build, Input, Product, Report};
 use super::depfile::files_of;
-use super::output::cannot_write;
 use super::session::Session;
+use super::{Build, Input, Report};
+use crate::driver::files::output::cannot_write;
+use crate::driver::files::product::Product;
 
 type Outcome = Result<Report, Diagnostics>;
 

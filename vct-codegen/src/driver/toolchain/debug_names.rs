@@ -10,7 +10,7 @@ use object::{CompressionFormat, Endianness, Object, ObjectSection};
 use crate::backend::c::unescaped;
 
 /// Each name is overwritten where it is, so no offset changes. Without plain DWARF strings there is nothing to do.
-pub(super) fn restore(object: &Path) -> io::Result<()> {
+pub(crate) fn restore(object: &Path) -> io::Result<()> {
     let mut bytes = fs::read(object)?;
     let Some(strings) = find_strings(&bytes).and_then(|range| bytes.get_mut(range)) else { return Ok(()) };
     let mut has_changed = false;

@@ -16,14 +16,14 @@ const POPULATE_FROM_BYTES: usize = 256 << 10;
 
 /// A text format that becomes a module.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Format {
+pub(crate) enum Format {
     Hir,
     Llvm,
 }
 
 impl Format {
     /// Tells the format by the first token. HIR starts with `vct` or a `//` comment, and LLVM IR never does.
-    pub(super) fn of_text(text: &[u8]) -> Self {
+    pub(crate) fn of_text(text: &[u8]) -> Self {
         const LLVM_OPENINGS: [&str; 11] =
             [";", "@", "%", "!", "$", "source_filename", "target", "define", "declare", "attributes", "module asm"];
         let text = text.strip_prefix(BYTE_ORDER_MARK).unwrap_or(text).trim_ascii_start();
@@ -32,7 +32,7 @@ impl Format {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum FileKind {
+pub(crate) enum FileKind {
     /// Compiled by libVCT. Without a format, the text has to tell.
     Module(Option<Format>),
     Container(Kind),
@@ -43,7 +43,7 @@ pub(super) enum FileKind {
 }
 
 impl FileKind {
-    pub(super) fn of_path(path: &Path) -> Result<Self, Diagnostic> {
+    pub(crate) fn of_path(path: &Path) -> Result<Self, Diagnostic> {
         let is_versioned_library = || {
             let name = path.to_string_lossy().to_ascii_lowercase();
             name.trim_end_matches(|character: char| character == '.' || character.is_ascii_digit()).ends_with(".so")
@@ -70,18 +70,18 @@ impl FileKind {
     }
 }
 
-pub(super) const STANDARD_INPUT_NAME: &str = "<stdin>";
+pub(crate) const STANDARD_INPUT_NAME: &str = "<stdin>";
 
-pub(super) fn open_standard_input() -> io::Result<File> {
+pub(crate) fn open_standard_input() -> io::Result<File> {
     Ok(io::stdin().as_fd().try_clone_to_owned()?.into())
 }
 
-pub(super) fn cannot_read(name: &str, error: &io::Error) -> Diagnostic {
+pub(crate) fn cannot_read(name: &str, error: &io::Error) -> Diagnostic {
     Diagnostic::error(Code::CannotRead, format!("cannot read `{name}`: {error}"))
 }
 
 /// Reads what is left of `file`, refusing it as soon as it is known to be too large.
-pub(super) fn read(name: &str, file: io::Result<File>) -> Result<SourceText, Diagnostic> {
+pub(crate) fn read(name: &str, file: io::Result<File>) -> Result<SourceText, Diagnostic> {
     let text = file.and_then(read_within_limit).map_err(|error| cannot_read(name, &error))?;
     text.ok_or_else(|| input_too_large(name))
 }

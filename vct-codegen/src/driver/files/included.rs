@@ -15,14 +15,14 @@ fn has_directive(text: &[u8], name: &[u8]) -> bool {
 }
 
 /// Whether assembly, or generated text that holds some, may make the assembler open a file.
-pub(super) fn reads_files(text: &[u8]) -> bool {
+pub(crate) fn reads_files(text: &[u8]) -> bool {
     has_directive(text, b"incbin") || has_directive(text, b"include")
 }
 
 /// The files that a program's assembly may read, or `None` if it reads none.
 ///
 /// A name may reach its directive through a macro, so every word and quotation that names a file counts.
-pub(super) fn files_of(program: &Program, config: &Config) -> Option<BTreeSet<PathBuf>> {
+pub(crate) fn files_of(program: &Program, config: &Config) -> Option<BTreeSet<PathBuf>> {
     let texts = || program.file_assembly.iter().map(String::as_bytes).chain(program.pools.asm_templates());
     if !texts().any(reads_files) {
         return None;
@@ -53,7 +53,7 @@ fn search_folders(config: &Config) -> Vec<&Path> {
     [&b""[..]].into_iter().chain(named).map(|folder| Path::new(OsStr::from_bytes(folder))).collect()
 }
 
-pub(super) fn verbatim(config: &Config) -> impl Iterator<Item = &OsStr> {
+pub(crate) fn verbatim(config: &Config) -> impl Iterator<Item = &OsStr> {
     config.compiler_arguments().iter().filter_map(|argument| match argument {
         CompilerArgument::Verbatim(argument) => Some(argument.as_os_str()),
         _ => None,
@@ -61,7 +61,7 @@ pub(super) fn verbatim(config: &Config) -> impl Iterator<Item = &OsStr> {
 }
 
 /// Whether a flag's own text settles what it does to an object. One that is not known here may name a file.
-pub(super) fn is_self_contained(flag: &OsStr) -> bool {
+pub(crate) fn is_self_contained(flag: &OsStr) -> bool {
     const WHOLE: [&str; 9] = ["-no-pie", "-pedantic", "-pg", "-pie", "-pipe", "-pthread", "-rdynamic", "-s", "-w"];
     // Generated text includes no header, and assembly that reads a file is found apart.
     const STARTS: [&str; 13] =

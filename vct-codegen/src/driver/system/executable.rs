@@ -6,7 +6,7 @@ use std::process::Command;
 
 /// A linked program with no name in the file system. It is gone once this is dropped and it has stopped running.
 #[derive(Debug)]
-pub struct Executable(pub(super) File);
+pub struct Executable(pub(crate) File);
 
 impl Executable {
     /// A command that starts the program. It works for as long as `self` is alive.

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 
 use vct_ir::diag::{Code, Diagnostic};
 
-use super::stop::{StopHandle, Temporary};
+use crate::driver::system::stop::{StopHandle, Temporary};
 
 const BUFFER_BYTES: usize = 128 << 10;
 
@@ -18,14 +18,14 @@ const BUFFER_BYTES: usize = 128 << 10;
 const MAX_LINKS: usize = 40;
 
 /// What a path names, once its symbolic links are followed.
-pub(super) enum Destination {
+pub(crate) enum Destination {
     /// A regular file, which may not exist yet. The path is absolute.
     File(PathBuf),
     Stream,
 }
 
 impl Destination {
-    pub(super) fn of_path(path: &Path) -> io::Result<Self> {
+    pub(crate) fn of_path(path: &Path) -> io::Result<Self> {
         match fs::metadata(path) {
             Ok(existing) if existing.is_dir() => return Err(io::ErrorKind::IsADirectory.into()),
             Ok(existing) if !existing.is_file() => return Ok(Self::Stream),
@@ -50,24 +50,24 @@ impl Destination {
     }
 }
 
-pub(super) fn open_stream(path: &Path) -> io::Result<File> {
+pub(crate) fn open_stream(path: &Path) -> io::Result<File> {
     File::options().append(true).open(path)
 }
 
 /// Whether writing the file `output` would destroy `input`, under any name.
-pub(super) fn is_same_file(output: &Metadata, input: &Metadata) -> bool {
+pub(crate) fn is_same_file(output: &Metadata, input: &Metadata) -> bool {
     output.is_file() && (output.dev(), output.ino()) == (input.dev(), input.ino())
 }
 
 /// Gives `write` a buffered view of `out`, and flushes it.
-pub(super) fn buffered(out: impl Write, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
+pub(crate) fn buffered(out: impl Write, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
     let mut out = BufWriter::with_capacity(BUFFER_BYTES, out);
     write(&mut out)?;
     out.flush()
 }
 
 /// The error for an output, which `what` names in words or as a quoted path.
-pub(super) fn cannot_write(what: &str, error: &io::Error) -> Diagnostic {
+pub(crate) fn cannot_write(what: &str, error: &io::Error) -> Diagnostic {
     let diagnostic = Diagnostic::error(Code::CannotWrite, format!("cannot write {what}: {error}"));
     match error.kind() {
         io::ErrorKind::NotFound => diagnostic.with_remedy("create its folder first"),
@@ -81,29 +81,29 @@ pub(super) fn cannot_write(what: &str, error: &io::Error) -> Diagnostic {
 }
 
 /// The next version of a file, which nobody sees until it is committed.
-pub(super) struct StagedFile<'a> {
+pub(crate) struct StagedFile<'a> {
     /// The file itself, or a folder around it.
     _temporary: Temporary,
-    pub(super) path: PathBuf,
+    pub(crate) path: PathBuf,
     destination: PathBuf,
     stop: &'a StopHandle,
 }
 
 impl<'a> StagedFile<'a> {
     /// For another program to create.
-    pub(super) fn for_tool(destination: PathBuf, stop: &'a StopHandle) -> io::Result<Self> {
+    pub(crate) fn for_tool(destination: PathBuf, stop: &'a StopHandle) -> io::Result<Self> {
         let folder = stop.temporary_folder(destination.parent().unwrap_or(&destination))?;
         Ok(Self { path: folder.path().join("output"), _temporary: folder, destination, stop })
     }
 
-    pub(super) fn open(destination: PathBuf, stop: &'a StopHandle) -> io::Result<(Self, File)> {
+    pub(crate) fn open(destination: PathBuf, stop: &'a StopHandle) -> io::Result<(Self, File)> {
         let (temporary, file) =
             stop.temporary(destination.parent().unwrap_or(&destination), |path| File::create_new(path))?;
         Ok((Self { path: temporary.path().to_owned(), _temporary: temporary, destination, stop }, file))
     }
 
     /// Leaves a destination that has the same bytes untouched, so that a build system need not remake what depends on it.
-    pub(super) fn commit_if_changed(self) -> io::Result<()> {
+    pub(crate) fn commit_if_changed(self) -> io::Result<()> {
         let is_same = |older: Metadata| {
             Ok(older.len() == fs::metadata(&self.path)?.len() && fs::read(&self.destination)? == fs::read(&self.path)?)
         };
@@ -111,7 +111,7 @@ impl<'a> StagedFile<'a> {
     }
 
     /// Replaces the destination. Who may read and write it stays as it was; whether it runs depends on what it now is.
-    pub(super) fn commit(self) -> io::Result<()> {
+    pub(crate) fn commit(self) -> io::Result<()> {
         let path = &self.path;
         if let Ok(older) = fs::metadata(&self.destination) {
             let access = older.mode() & 0o666;

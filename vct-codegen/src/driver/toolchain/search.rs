@@ -13,13 +13,13 @@ use vct_ir::diag::{Code, Diagnostic};
 use vct_ir::support::table::sort_by_key;
 use vct_ir::target::System;
 
-use super::cache::KeyMaker;
-use super::included;
-use super::process::Launcher;
-use super::toolchain::processor_flags;
+use super::processor_flags;
+use crate::driver::files::cache::KeyMaker;
+use crate::driver::files::included;
+use crate::driver::system::process::Launcher;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Family {
+pub(crate) enum Family {
     Gcc,
     Clang,
 }
@@ -54,13 +54,13 @@ impl Family {
 
 /// What a compiler says it is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Identity {
-    pub(super) family: Family,
+pub(crate) struct Identity {
+    pub(crate) family: Family,
     major_version: u32,
 }
 
 impl Identity {
-    pub(super) fn is_supported(self) -> bool {
+    pub(crate) fn is_supported(self) -> bool {
         self.major_version >= self.family.oldest_supported()
     }
 
@@ -82,25 +82,25 @@ impl fmt::Display for Identity {
 }
 
 #[derive(Clone, Debug)]
-pub(super) struct SystemCompiler {
-    pub(super) program: PathBuf,
+pub(crate) struct SystemCompiler {
+    pub(crate) program: PathBuf,
     /// The further words of a command such as `ccache gcc`.
     leading_arguments: Vec<OsString>,
     /// `None` for a compiler that does not say. It is driven like gcc, and its own messages tell what is wrong.
-    pub(super) identity: Option<Identity>,
+    pub(crate) identity: Option<Identity>,
     /// What it predefines, if it was asked.
     macros: String,
 }
 
 impl SystemCompiler {
-    pub(super) fn command(&self) -> Command {
+    pub(crate) fn command(&self) -> Command {
         let mut command = Command::new(&self.program);
         command.args(&self.leading_arguments);
         command
     }
 
     /// The same for a launcher. One that is on `PATH` goes by its name, since distcc will not run any path.
-    pub(super) fn words(&self) -> impl Iterator<Item = &OsStr> {
+    pub(crate) fn words(&self) -> impl Iterator<Item = &OsStr> {
         let name = self.program.file_name().filter(|name| which::which(name).is_ok_and(|found| found == self.program));
         [name.unwrap_or(self.program.as_os_str())]
             .into_iter()
@@ -108,7 +108,7 @@ impl SystemCompiler {
     }
 
     /// Adds all that decides which programs compile and assemble, unless a word of the command is beyond a key.
-    pub(super) fn identify(&self, key: KeyMaker) -> Option<KeyMaker> {
+    pub(crate) fn identify(&self, key: KeyMaker) -> Option<KeyMaker> {
         const VARIABLES: [&str; 3] = ["CCC_OVERRIDE_OPTIONS", "COMPILER_PATH", "GCC_EXEC_PREFIX"];
         let mut key = key.with(format!("{:?}", self.command())).with_program(&self.program).with(&self.macros);
         for word in self.leading_arguments.iter().filter(|word| !included::is_self_contained(word)) {
@@ -125,7 +125,7 @@ impl SystemCompiler {
         self.is(Family::Clang) || Target::ALL.iter().copied().find(defines).is_none_or(|own| own == target)
     }
 
-    pub(super) fn is(&self, family: Family) -> bool {
+    pub(crate) fn is(&self, family: Family) -> bool {
         self.identity.is_some_and(|identity| identity.family == family)
     }
 
@@ -145,10 +145,10 @@ impl SystemCompiler {
 
 /// The compiler for each back end's text, found when it is first needed.
 #[derive(Default)]
-pub(super) struct Compilers([OnceLock<Result<SystemCompiler, Diagnostic>>; 2]);
+pub(crate) struct Compilers([OnceLock<Result<SystemCompiler, Diagnostic>>; 2]);
 
 impl Compilers {
-    pub(super) fn get(
+    pub(crate) fn get(
         &self,
         config: &Config,
         backend: Backend,
@@ -162,14 +162,14 @@ impl Compilers {
 }
 
 /// How Debian and Fedora name the tools for `target`.
-pub(super) fn gnu_triple(target: Target) -> String {
+pub(crate) fn gnu_triple(target: Target) -> String {
     match target.system() {
         System::Linux => format!("{}-linux-gnu", target.processor()),
     }
 }
 
 /// A program, with any further words: a command or a path, or else a command with arguments.
-pub(super) fn split_command(command: &OsStr) -> Option<(PathBuf, Vec<OsString>)> {
+pub(crate) fn split_command(command: &OsStr) -> Option<(PathBuf, Vec<OsString>)> {
     which::which(command).ok().map(|program| (program, Vec::new())).or_else(|| {
         let mut words = shlex::bytes::split(command.as_bytes())?.into_iter().map(OsString::from_vec);
         Some((which::which(words.next()?).ok()?, words.collect()))

@@ -21,30 +21,30 @@ const ENTRY_SUFFIX: &str = ".vct-entry";
 const TOTAL_FILE: &str = "vct-total";
 
 #[derive(Clone, Copy)]
-pub(super) struct Key(u128);
+pub(crate) struct Key(u128);
 
 /// Hashes fields so that no two lists of them run together.
-pub(super) struct KeyMaker(Xxh3);
+pub(crate) struct KeyMaker(Xxh3);
 
 impl KeyMaker {
-    pub(super) fn new(kind: &str) -> Self {
+    pub(crate) fn new(kind: &str) -> Self {
         KeyMaker(Xxh3::new()).with(kind)
     }
 
-    pub(super) fn with(mut self, field: impl AsRef<[u8]>) -> Self {
+    pub(crate) fn with(mut self, field: impl AsRef<[u8]>) -> Self {
         self.0.update(&field.as_ref().len().to_le_bytes());
         self.0.update(field.as_ref());
         self
     }
 
     /// Adds what changes when the program at `path` is replaced.
-    pub(super) fn with_program(self, path: &Path) -> Self {
+    pub(crate) fn with_program(self, path: &Path) -> Self {
         let stamp = path.metadata().map(|file| [file.len() as i64, file.mtime(), file.mtime_nsec()]);
         self.with(stamp.unwrap_or_default().map(i64::to_le_bytes).as_flattened())
     }
 
     /// Adds libVCT's version, and the file that its code is in, since two builds may share a version.
-    pub(super) fn with_ourselves(self) -> Self {
+    pub(crate) fn with_ourselves(self) -> Self {
         // SAFETY: zeros are a valid `Dl_info`, and the name that `dladdr` gives lasts while this code is loaded.
         let library = unsafe {
             let mut found: libc::Dl_info = std::mem::zeroed();
@@ -56,19 +56,19 @@ impl KeyMaker {
         self.with(env!("CARGO_PKG_VERSION")).with_program(library.unwrap_or(Path::new("/proc/self/exe")))
     }
 
-    pub(super) fn finish(self) -> Key {
+    pub(crate) fn finish(self) -> Key {
         Key(self.0.digest128())
     }
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Cache<'a> {
+pub(crate) struct Cache<'a> {
     folder: &'a Path,
     size: u64,
 }
 
 impl<'a> Cache<'a> {
-    pub(super) fn of(config: &'a Config) -> Option<Self> {
+    pub(crate) fn of(config: &'a Config) -> Option<Self> {
         Some(Cache { folder: config.cache_folder()?, size: config.cache_size() })
     }
 
@@ -76,7 +76,7 @@ impl<'a> Cache<'a> {
         self.folder.join(format!("{:032x}{ENTRY_SUFFIX}", key.0))
     }
 
-    pub(super) fn load(self, key: Key) -> Option<Unit> {
+    pub(crate) fn load(self, key: Key) -> Option<Unit> {
         let bytes = fs::read(self.path(key)).ok()?;
         let unit = Unit::read("", bytes.strip_prefix(&key.0.to_le_bytes())?).ok()?;
         // Eviction goes by this time. A cache that cannot be written to is still good to read.
@@ -85,7 +85,7 @@ impl<'a> Cache<'a> {
     }
 
     /// A build is as good without its entry, so a failure is not reported.
-    pub(super) fn store(self, key: Key, unit: &Unit) {
+    pub(crate) fn store(self, key: Key, unit: &Unit) {
         let _ = self.try_store(key, &[&key.0.to_le_bytes()[..], &unit.to_bytes()].concat());
     }
 

@@ -9,23 +9,23 @@ use super::stop::StopHandle;
 /// The most output that is kept. One fault in a large generated file can draw megabytes of messages.
 const MAX_OUTPUT_BYTES: u64 = 256 << 10;
 
-pub(super) type CommandObserver<'a> = &'a (dyn Fn(&Command) + Sync);
+pub(crate) type CommandObserver<'a> = &'a (dyn Fn(&Command) + Sync);
 
 /// What every process of a build is started with.
 #[derive(Clone, Default)]
-pub(super) struct Launcher<'a> {
-    pub(super) stop: StopHandle,
-    pub(super) observer: Option<CommandObserver<'a>>,
+pub(crate) struct Launcher<'a> {
+    pub(crate) stop: StopHandle,
+    pub(crate) observer: Option<CommandObserver<'a>>,
 }
 
-pub(super) struct Finished {
-    pub(super) status: ExitStatus,
+pub(crate) struct Finished {
+    pub(crate) status: ExitStatus,
     /// Standard output and standard error together.
-    pub(super) output: String,
+    pub(crate) output: String,
 }
 
 impl Launcher<'_> {
-    pub(super) fn run(&self, mut command: Command) -> io::Result<Finished> {
+    pub(crate) fn run(&self, mut command: Command) -> io::Result<Finished> {
         if let Some(observer) = self.observer {
             observer(&command);
         }

@@ -9,12 +9,13 @@ use vct_ir::diag::{Code, Diagnostic};
 use vct_ir::formats::container::{self, Entry, Part, PartKind, Section, Unit, UnitHead};
 use vct_ir::support::timing::Stage;
 
+use super::Input;
 use super::binary::{Gathered, Work};
-use super::build::{Input, Product};
 use super::c_library::Interface;
-use super::cache::{Cache, Key, KeyMaker};
-use super::input::cannot_read;
 use super::session::{Failed, Session};
+use crate::driver::files::cache::{Cache, Key, KeyMaker};
+use crate::driver::files::input::cannot_read;
+use crate::driver::files::product::Product;
 
 /// A module that goes into the cache once its objects have been made.
 pub(super) struct Uncached {

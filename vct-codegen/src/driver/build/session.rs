@@ -12,13 +12,14 @@ use vct_ir::formats::container::Kind;
 use vct_ir::support::float_mode;
 use vct_ir::support::timing::Stage;
 
-use super::build::{Build, Input, Product, Report};
 use super::fault::catch_faults;
-use super::input::{FileKind, cannot_read};
-use super::output::{Destination, StagedFile, buffered, cannot_write, open_stream};
 use super::pipeline::Sink;
-use super::replace::refuse_other_file;
-use super::stop::Temporary;
+use super::{Build, Input, Report};
+use crate::driver::files::input::{FileKind, cannot_read};
+use crate::driver::files::output::{Destination, StagedFile, buffered, cannot_write, open_stream};
+use crate::driver::files::product::Product;
+use crate::driver::files::replace::refuse_other_file;
+use crate::driver::system::stop::Temporary;
 
 pub(super) struct Session<'a> {
     pub(super) build: &'a Build<'a>,

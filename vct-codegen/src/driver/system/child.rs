@@ -13,14 +13,14 @@ use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{self, Command, ExitStatus};
 use std::{env, iter, mem, ptr};
 
-pub(super) struct Child {
+pub(crate) struct Child {
     process: process::Child,
     /// It gives the program's status, or minus the error that kept it from starting.
     report: Option<PipeReader>,
 }
 
 impl Child {
-    pub(super) fn spawn(command: &mut Command) -> io::Result<Child> {
+    pub(crate) fn spawn(command: &mut Command) -> io::Result<Child> {
         if status_is_ours() {
             return Ok(Child { process: command.spawn()?, report: None });
         }
@@ -33,11 +33,11 @@ impl Child {
         Ok(Child { process, report: Some(report) })
     }
 
-    pub(super) fn id(&self) -> u32 {
+    pub(crate) fn id(&self) -> u32 {
         self.process.id()
     }
 
-    pub(super) fn wait(&mut self) -> io::Result<ExitStatus> {
+    pub(crate) fn wait(&mut self) -> io::Result<ExitStatus> {
         let Some(report) = &mut self.report else { return self.process.wait() };
         let mut bytes = [0; size_of::<c_int>()];
         // A go-between blocks every signal that it can, so one that says nothing was killed.

@@ -7,10 +7,11 @@ use std::path::{Path, PathBuf};
 
 use vct_ir::diag::{Code, Diagnostic};
 
-use super::build::{Input, Product};
-use super::input::FileKind;
-use super::output::{Destination, StagedFile};
+use super::Input;
 use super::session::{Failed, Session};
+use crate::driver::files::input::FileKind;
+use crate::driver::files::output::{Destination, StagedFile};
+use crate::driver::files::product::Product;
 
 pub(super) struct LibraryPaths {
     pub(super) library: PathBuf,

@@ -78,16 +78,16 @@ impl StopHandle {
     }
 
     /// Runs `action`, which must not block, either wholly before a stop or not at all.
-    pub(super) fn unless_stopped<T>(&self, action: impl FnOnce() -> io::Result<T>) -> io::Result<T> {
+    pub(crate) fn unless_stopped<T>(&self, action: impl FnOnce() -> io::Result<T>) -> io::Result<T> {
         self.while_running(|_| action())
     }
 
-    pub(super) fn temporary_folder(&self, parent: &Path) -> io::Result<Temporary> {
+    pub(crate) fn temporary_folder(&self, parent: &Path) -> io::Result<Temporary> {
         self.temporary(parent, |path| fs::DirBuilder::new().mode(0o700).create(path)).map(|(folder, ())| folder)
     }
 
     /// `make` gives a plain error, where tempfile's own functions would add the random name to the message.
-    pub(super) fn temporary<T>(
+    pub(crate) fn temporary<T>(
         &self,
         parent: &Path,
         make: impl FnMut(&Path) -> io::Result<T>,
@@ -100,7 +100,7 @@ impl StopHandle {
         })
     }
 
-    pub(super) fn spawn(&self, command: &mut Command) -> io::Result<Supervised> {
+    pub(crate) fn spawn(&self, command: &mut Command) -> io::Result<Supervised> {
         self.while_running(|resources| {
             let child = Child::spawn(command.process_group(0))?;
             let group = ProcessGroup(child.id() as libc::pid_t);
@@ -119,17 +119,17 @@ fn remove(path: &Path) {
 
 /// A file or a private folder that goes away when it is dropped or the build is stopped. Its path is absolute.
 #[derive(Debug)]
-pub(super) struct Temporary {
+pub(crate) struct Temporary {
     path: PathBuf,
     owner: StopHandle,
 }
 
 impl Temporary {
-    pub(super) fn path(&self) -> &Path {
+    pub(crate) fn path(&self) -> &Path {
         &self.path
     }
 
-    pub(super) fn create_file(&self, path: &Path) -> io::Result<fs::File> {
+    pub(crate) fn create_file(&self, path: &Path) -> io::Result<fs::File> {
         self.owner.unless_stopped(|| fs::File::create(path))
     }
 }
@@ -143,14 +143,14 @@ impl Drop for Temporary {
 }
 
 /// A child that a stop would kill, with all that it started.
-pub(super) struct Supervised {
-    pub(super) child: Child,
+pub(crate) struct Supervised {
+    pub(crate) child: Child,
     group: ProcessGroup,
     owner: StopHandle,
 }
 
 impl Supervised {
-    pub(super) fn kill_descendants(&self) {
+    pub(crate) fn kill_descendants(&self) {
         self.group.kill();
     }
 }

@@ -1,28 +1,17 @@
 //! Compiles sources to objects, up to `-j` at once, while later ones are still being written.
 
 use std::collections::VecDeque;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::thread::{self, Scope};
 use std::{fs, iter};
 
-use vct_ir::config::Backend;
 use vct_ir::diag::Diagnostics;
 use vct_ir::formats::container::{Part, PartKind, Unit, UnitHead};
 
-use super::build::Build;
-use super::cache::Cache;
-use super::toolchain::{Placement, StepResult};
-
-/// One source file to turn into an object.
-pub(super) struct Source {
-    /// The input that the user knows it as.
-    pub(super) name: String,
-    pub(super) path: PathBuf,
-    /// The back end that wrote the source, or `None` for the user's own C.
-    pub(super) backend: Option<Backend>,
-    pub(super) object: PathBuf,
-}
+use super::Build;
+use crate::driver::files::cache::Cache;
+use crate::driver::toolchain::{Placement, Source, StepResult};
 
 pub(super) struct Queue<'a> {
     build: &'a Build<'a>,

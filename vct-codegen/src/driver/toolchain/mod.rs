@@ -1,5 +1,10 @@
 //! Drives the system compiler: which flags each step gets, and what its failure says.
 
+pub(super) mod clashes;
+mod debug_names;
+pub(super) mod headers;
+pub(super) mod search;
+
 use std::ffi::{OsStr, OsString};
 use std::fs::File;
 use std::io::BufReader;
@@ -12,47 +17,55 @@ use vct_ir::config::{Backend, CompilerArgument, Config, FramePointers, Level};
 use vct_ir::diag::{Code, Diagnostic};
 use vct_ir::target::Architecture;
 
-use super::build::Product;
-use super::cache::{Key, KeyMaker};
-use super::compile::Source;
-use super::debug_names;
-use super::depfile::OBJECT_TARGET;
-use super::included;
-use super::process::Launcher;
-use super::search::{Family, SystemCompiler, split_command};
+use self::headers::OBJECT_TARGET;
+use self::search::{Family, SystemCompiler, split_command};
 use crate::backend::c::switches;
+use crate::driver::files::cache::{Key, KeyMaker};
+use crate::driver::files::included;
+use crate::driver::files::product::Product;
+use crate::driver::system::process::Launcher;
 
 /// Links the maths library only into a program that uses it.
 const MATHS_LIBRARY: [&str; 3] = ["-Wl,--push-state,--as-needed", "-lm", "-Wl,--pop-state"];
 
+/// One source file to turn into an object.
+pub(crate) struct Source {
+    /// The input that the user knows it as.
+    pub(crate) name: String,
+    pub(crate) path: PathBuf,
+    /// The back end that wrote the source, or `None` for the user's own C.
+    pub(crate) backend: Option<Backend>,
+    pub(crate) object: PathBuf,
+}
+
 /// Where an object may end up. Both kinds are position independent.
 #[derive(Clone, Copy)]
-pub(super) enum Placement {
+pub(crate) enum Placement {
     Executable,
     Anywhere,
 }
 
 impl Placement {
-    pub(super) fn of(product: Product) -> Self {
+    pub(crate) fn of(product: Product) -> Self {
         if product == Product::Executable { Placement::Executable } else { Placement::Anywhere }
     }
 }
 
 /// A step that succeeds may still have drawn a message from the compiler.
-pub(super) type StepResult = Result<Option<Diagnostic>, Diagnostic>;
+pub(crate) type StepResult = Result<Option<Diagnostic>, Diagnostic>;
 
-pub(super) struct Toolchain<'a> {
-    pub(super) compiler: &'a SystemCompiler,
-    pub(super) config: &'a Config,
-    pub(super) launcher: &'a Launcher<'a>,
+pub(crate) struct Toolchain<'a> {
+    pub(crate) compiler: &'a SystemCompiler,
+    pub(crate) config: &'a Config,
+    pub(crate) launcher: &'a Launcher<'a>,
     /// The temporary folder for sources, objects and the compiler's own files.
-    pub(super) scratch: &'a Path,
+    pub(crate) scratch: &'a Path,
     /// Whether the user's own C gets a depfile beside its object.
-    pub(super) lists_headers: bool,
+    pub(crate) lists_headers: bool,
 }
 
 /// On x86-64 the compilers have no `-mcpu=`, and on AArch64 it may not be given with `-march=`.
-pub(super) fn processor_flags(config: &Config) -> Vec<String> {
+pub(crate) fn processor_flags(config: &Config) -> Vec<String> {
     match (config.architecture(), config.cpu()) {
         (Some(architecture), cpu) => {
             iter::once(format!("-march={architecture}")).chain(cpu.map(|cpu| format!("-mtune={cpu}"))).collect()
@@ -67,18 +80,18 @@ pub(super) fn processor_flags(config: &Config) -> Vec<String> {
 
 impl Toolchain<'_> {
     /// There is no key if a flag may bring in what the key would not cover.
-    pub(super) fn identify(&self, key: KeyMaker) -> Option<KeyMaker> {
+    pub(crate) fn identify(&self, key: KeyMaker) -> Option<KeyMaker> {
         self.compiler.identify(key).filter(|_| included::verbatim(self.config).all(included::is_self_contained))
     }
 
     /// A hash of all that the object of a generated source depends on.
-    pub(super) fn key_of(&self, source: &Source, placement: Placement) -> Option<Key> {
+    pub(crate) fn key_of(&self, source: &Source, placement: Placement) -> Option<Key> {
         let key = self.identify(KeyMaker::new("part"))?.with(format!("{:?}", self.compile_flags(source, placement)));
         let text = fs::read(&source.path).ok().filter(|text| !included::reads_files(text))?;
         Some(key.with(source.path.file_name()?.as_encoded_bytes()).with(text).finish())
     }
 
-    pub(super) fn compile(&self, source: &Source, placement: Placement) -> StepResult {
+    pub(crate) fn compile(&self, source: &Source, placement: Placement) -> StepResult {
         if let Some(flag) = self.config.front_end_flag().filter(|_| source.backend == Some(Backend::Llvm)) {
             let message =
                 format!("`-Xcc {flag}` cannot be honoured with the LLVM back end, since clang applies it to C alone");
@@ -194,7 +207,7 @@ impl Toolchain<'_> {
     }
 
     /// Links with no `-O` flag, since `-Ofast` would change the float mode of the whole process.
-    pub(super) fn link(&self, objects: &[PathBuf], flags: &[&OsStr], output: &Path) -> StepResult {
+    pub(crate) fn link(&self, objects: &[PathBuf], flags: &[&OsStr], output: &Path) -> StepResult {
         let mut command = self.command();
         command.args(flags);
         command.args(objects.iter().map(|object| as_operand(object)));
@@ -204,14 +217,14 @@ impl Toolchain<'_> {
     }
 
     /// Makes one object of several.
-    pub(super) fn combine(&self, objects: &[PathBuf], output: &Path) -> StepResult {
+    pub(crate) fn combine(&self, objects: &[PathBuf], output: &Path) -> StepResult {
         let mut command = self.command();
         command.args(["-r", "-nostdlib"]).args(objects);
         self.run(command, output, "combining objects")
     }
 
     /// `exports` is a version script.
-    pub(super) fn link_shared(
+    pub(crate) fn link_shared(
         &self,
         objects: &[PathBuf],
         exports: &Path,
@@ -227,7 +240,7 @@ impl Toolchain<'_> {
     }
 
     /// Uses the archiver that the compiler names, which is the one for its target.
-    pub(super) fn archive(&self, objects: &[PathBuf], output: &Path) -> StepResult {
+    pub(crate) fn archive(&self, objects: &[PathBuf], output: &Path) -> StepResult {
         let mut question = self.command();
         question.arg("-print-prog-name=ar");
         let answer = self.launcher.run(question).ok().filter(|answer| answer.status.success());
