@@ -21,7 +21,7 @@
 //! builder.finish(body);
 //!
 //! let mut c_text = Vec::new();
-//! vct_codegen::backend::c::emit(&module, context.config(), &mut c_text)?;
+//! vct_codegen::c::emit(&module, context.config(), &mut c_text)?;
 //! # Ok::<(), vct_codegen::diag::Diagnostics>(())
 //! ```
 
@@ -29,6 +29,8 @@
 
 mod backend;
 pub mod driver;
+#[cfg(feature = "hirbuild")]
+pub mod hirbuild;
 
 use backend::text::put;
 pub use backend::{c, llvm};
