@@ -29,11 +29,12 @@
 
 mod backend;
 pub mod driver;
+mod emit;
 #[cfg(feature = "hirbuild")]
 pub mod hirbuild;
 
 use backend::text::put;
-pub use backend::{c, llvm};
+pub use emit::{c, llvm};
 #[doc(inline)]
 pub use vct_ir::formats::container;
 #[doc(inline)]

@@ -87,7 +87,7 @@ typedef uint32_t vct_level;
 #endif // __STDC_VERSION__ >= 202311L
 #endif // __cplusplus
 
-// The language that libVCT writes.
+// Which back end generates the code. With `AUTO`, the default, libVCT chooses, and text is C.
 enum vct_backend
 #if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
   : uint32_t
@@ -95,6 +95,7 @@ enum vct_backend
  {
     VCT_BACKEND_C = 1,
     VCT_BACKEND_LLVM = 2,
+    VCT_BACKEND_AUTO = 3,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L

@@ -135,8 +135,8 @@ enumerations! {
     /// How hard to optimise, and for what.
     vct_level "VCT_LEVEL": Level =
         &[Level::O0, Level::O1, Level::O2, Level::O3, Level::Ofast, Level::Oz], by_position, undocumented;
-    /// The language that libVCT writes.
-    vct_backend "VCT_BACKEND": Backend = &[Backend::C, Backend::Llvm], by_position, undocumented;
+    /// Which back end generates the code. With `AUTO`, the default, libVCT chooses, and text is C.
+    vct_backend "VCT_BACKEND": Backend = Backend::ALL, by_position, undocumented;
     /// A processor, operating system and C ABI.
     vct_target "VCT_TARGET": Target = Target::ALL, by_position, |target| quoted(target.triple());
     /// Whether a panic runs the pending `defer`s up to the nearest `try`, or exits on the spot.

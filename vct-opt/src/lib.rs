@@ -38,12 +38,14 @@ pub use crate::hir::Prepared;
 use crate::hir::{target_check, warnings};
 use crate::lower::finish::library::{Captor, Claims};
 use crate::lower::finish::{debug_info, library, reservations};
+pub use crate::lower::plan::locator::Locator;
 use crate::ssa::pass_limit::PassLimit;
 use crate::ssa::{frame, liveness};
 
 /// A module that is ready for a back end.
-pub struct Compiled {
+pub struct Compiled<'module> {
     pub program: Program,
+    pub locator: Locator<'module>,
     pub warnings: Diagnostics,
     pub findings: Option<hir::Findings>,
     pub c_library: Option<CLibrary>,
@@ -62,12 +64,12 @@ pub struct Extras {
 }
 
 /// Lowers and optimises a module.
-pub fn compile(
-    module: &Module,
+pub fn compile<'module>(
+    module: &'module Module,
     config: &Config,
     extras: Extras,
     times: &mut TimeReport,
-) -> Result<Compiled, Diagnostics> {
+) -> Result<Compiled<'module>, Diagnostics> {
     catch_exhaustion(|| {
         let limit = PassLimit::new(config);
         let mut prepared = prepare_within(module, config, &limit, times)?;
@@ -81,7 +83,7 @@ pub fn compile(
         }
         let reflection = extras.reflection.then(|| prepared.reflect(config, c_library.as_ref()));
         let prepared = prepared.wrap_hooks(config)?;
-        let (finished, mut warnings) = prepared.with_plan(config, |mut plan| {
+        let (finished, mut warnings, locator) = prepared.with_plan(config, |mut plan| {
             let built = schedule::build_bodies(&plan, &limit, times)?;
             trace += &built.trace;
             plan.program.bodies = built.bodies;
@@ -106,7 +108,7 @@ pub fn compile(
         });
         warnings.extend(limit.report());
         let (program, captors) = finished?;
-        Ok(Compiled { program, warnings, findings, c_library, reflection, captors, trace })
+        Ok(Compiled { program, locator, warnings, findings, c_library, reflection, captors, trace })
     })
 }
 

@@ -123,7 +123,7 @@ fn a_linker_name_that_cannot_be_spelled_is_refused() {
     let sandbox = Sandbox::new();
     let write = |traits: &str| {
         let main = "fn main() -> i32 { return f(); }";
-        sandbox.write("m.vct", &format!("vct 1; module m; #[{traits}] fn f() -> i32 {{ return 7; }} {main}"));
+        sandbox.write("m.vct", &format!("vct 1; module m;\n{main}\n#[{traits}] fn f() -> i32 {{ return 7; }}"));
     };
     for (traits, reason) in [
         (r#"link_name("a\nb")"#, "a line break"),
@@ -131,12 +131,12 @@ fn a_linker_name_that_cannot_be_spelled_is_refused() {
         (r#"weak, link_name("a,b")"#, "weak"),
     ] {
         write(traits);
-        sandbox.run("m.vct").ends(1, &["E0901", reason, "try the other back end"]);
-        sandbox.run("-llvm -run m.vct").ends(7, &[]);
+        sandbox.run("m.vct").ends(1, &["E0901", "m.vct:3:", reason, "try the other back end"]);
+        sandbox.run("-backend=llvm -run m.vct").ends(7, &[]);
     }
     for traits in [r#"link_name("")"#, r#"section("")"#] {
         write(traits);
-        sandbox.run("-llvm m.vct").ends(1, &["E0503", "not empty", "m.vct:1:"]);
+        sandbox.run("-llvm m.vct").ends(1, &["E0503", "not empty", "m.vct:3:"]);
     }
 }
 

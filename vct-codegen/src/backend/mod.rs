@@ -1,7 +1,51 @@
 //! The back ends, which turn a program in VIR into what the system's tools take.
+//!
+//! [`emit`] is the one way in. A back end hands over its output a [`Part`] at a time, and the part's [`Form`] tells the
+//! driver what is left to do: text goes to the system compiler, and an object straight to the linker.
 
-pub mod c;
-pub mod llvm;
-pub(crate) mod parts;
-pub(crate) mod reservations;
+pub(crate) mod c;
+mod llvm;
+mod output;
+mod parts;
 pub(crate) mod text;
+
+use vct_ir::config::{Config, Generator};
+use vct_ir::vir::Program;
+
+pub(crate) use self::output::{Error, Fill, Form, Language, Part, PartSink, Refusal};
+pub(crate) use self::parts::is_defined;
+
+/// Whether a program may come out in several parts.
+#[derive(Clone, Copy)]
+pub(crate) enum Splitting {
+    Never,
+    IfLarge,
+}
+
+/// What a back end writes of a program that is not split.
+pub(crate) fn form_of(generator: Generator) -> Form {
+    match generator {
+        Generator::C => Form::Text(Language::C),
+        Generator::Llvm => Form::Text(Language::Llvm),
+    }
+}
+
+/// Gives `sink` each part of `program`, which is fit for nothing else afterwards.
+pub(crate) fn emit(
+    generator: Generator,
+    program: &mut Program,
+    config: &Config,
+    splitting: Splitting,
+    sink: PartSink,
+) -> Result<(), Error> {
+    let write = match generator {
+        Generator::C => c::write,
+        Generator::Llvm => llvm::write,
+    };
+    let mut hand_over =
+        |program: &Program, name| sink(Part { form: form_of(generator), name }, &|out| write(program, config, out));
+    match splitting {
+        Splitting::Never => hand_over(program, None),
+        Splitting::IfLarge => parts::for_each(program, config, hand_over),
+    }
+}

@@ -4,7 +4,6 @@
 //! decides only whether a run is cut, never where, so a change to a function moves no boundary outside its own part. A
 //! variable goes with its first user. An internal symbol that several parts need becomes a hidden one.
 
-use std::io;
 use std::mem::take;
 
 use rustc_hash::FxHashMap;
@@ -14,17 +13,10 @@ use vct_ir::vir::{BytesId, Content, Data, Facts, Linkage, Program, Referent, Sym
 use vct_opt::ssa::liveness::{for_each_referent, owner};
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::output::{Error, PartName};
+
 /// Each part costs a process, so the parts of a huge program grow instead of its having many more than this.
 const MOST_PARTS: usize = 128;
-
-/// Which part of a split program is being written.
-#[derive(Clone, Copy)]
-pub(crate) struct PartName {
-    /// Its place in the order of linking.
-    pub position: usize,
-    /// It depends only on the name that the part starts at.
-    pub hash: u64,
-}
 
 struct Part {
     name: PartName,
@@ -39,8 +31,8 @@ struct Part {
 pub(crate) fn for_each(
     program: &mut Program,
     config: &Config,
-    mut write: impl FnMut(&Program, Option<PartName>) -> io::Result<()>,
-) -> io::Result<()> {
+    mut write: impl FnMut(&Program, Option<PartName>) -> Result<(), Error>,
+) -> Result<(), Error> {
     let Some(mut parts) = split(program, config) else { return write(program, None) };
     let mut bodies: Vec<_> = program.bodies.iter_mut().map(take).collect();
     let mut data: Vec<Option<Data>> = vec![None; bodies.len()];

@@ -36,20 +36,3 @@ pub use system::jobs::Jobserver;
 pub use system::stop::StopHandle;
 #[doc(inline)]
 pub use vct_opt::hir::Outcome;
-
-use std::io::Write;
-
-use vct_ir::config::{Backend, Config};
-use vct_ir::diag::Diagnostics;
-use vct_ir::hir::Module;
-
-/// What the entry points of the back ends share.
-pub(crate) fn emit(
-    module: &Module,
-    config: &Config,
-    backend: Backend,
-    out: &mut dyn Write,
-) -> Result<Report, Diagnostics> {
-    let mut config = config.clone();
-    Build::new(config.set_backend(backend)).module(module).write_to(Product::Text, out)
-}

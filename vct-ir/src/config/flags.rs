@@ -128,10 +128,18 @@ pub(super) const GROUPS: &[Group] = &[
             "Write a .vctunit of objects; with -S, of text; with -lib, of a C library"),
         switch("-inspect", Effect::Mode(Mode::Inspect), "Print a .vctlib or a .vctunit as JSON"),
     ]},
-    Group { title: "Back end (C by default)", flags: &[
-        switch("-emit-llvm", Effect::Set(|config| config.set_backend(Backend::Llvm)),
-            "Generate LLVM IR, which needs clang 15 or later to go further"),
-        switch("-llvm", Effect::Set(|config| config.set_backend(Backend::Llvm)), "The same as -emit-llvm"),
+    Group { title: "Back end", flags: &[
+        Flag {
+            name: "-backend",
+            value: Value::AfterEquals("NAME"),
+            effect: Effect::SetTo(|config, name| {
+                let named = Backend::ALL.iter().find(|backend| backend.name() == name);
+                Ok(config.set_backend(*named.ok_or("`c`, `llvm` or `auto`")?))
+            }),
+            help: "c, llvm (needs clang 15 or later to go past -S), or auto, the default, which means c",
+        },
+        switch("-emit-llvm", Effect::Set(|config| config.set_backend(Backend::Llvm)), "The same as -backend=llvm"),
+        switch("-llvm", Effect::Set(|config| config.set_backend(Backend::Llvm)), "The same as -backend=llvm"),
         switch("-mangled", Effect::Set(|config| config.set_mangled(true)),
             "Give internal symbols and locals short generated names"),
     ]},

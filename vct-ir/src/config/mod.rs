@@ -1,5 +1,6 @@
 //! Every setting that affects what libVCT produces.
 
+mod backend;
 #[doc(hidden)]
 pub mod command_line;
 mod flags;
@@ -16,6 +17,9 @@ use std::ffi::{OsStr, OsString};
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
+pub use backend::Backend;
+#[doc(hidden)]
+pub use backend::Generator;
 pub use protection::{ControlFlowProtection, FramePointers, StackProtector};
 #[doc(hidden)]
 pub use tuning::{Budget, Pass};
@@ -59,28 +63,6 @@ impl Level {
     }
 }
 
-/// The language that libVCT writes.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Backend {
-    /// GNU C11, for gcc or clang.
-    #[default]
-    C,
-    /// Textual LLVM IR, for clang.
-    Llvm,
-}
-
-impl Backend {
-    /// The extension of a file of the back end's text, without the dot.
-    #[doc(hidden)]
-    pub fn extension(self) -> &'static str {
-        match self {
-            Self::C => "c",
-            Self::Llvm => "ll",
-        }
-    }
-}
-
 /// What a panic does.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -116,7 +98,7 @@ impl CompilerArgument {
     }
 }
 
-/// The settings of a compilation. The default is `-O0`, the C back end and one thread.
+/// The settings of a compilation. The default is `-O0`, [`Backend::Auto`] and one thread.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Config {
     level: Level,
@@ -233,7 +215,7 @@ impl Config {
 
     settings! {
         level, set_level: Level, "the optimisation level";
-        backend, set_backend: Backend, "the back end";
+        backend, set_backend: Backend, "the back end that is asked for";
         target, set_target: Target, "the machine to generate code for";
         debug_info, set_debug_info: bool, "whether the code describes its source to a debugger";
         stack_protector, set_stack_protector: StackProtector, "which functions check a canary before they return";

@@ -37,6 +37,19 @@ fn a_whole_name_wins_over_a_prefix() {
 }
 
 #[test]
+fn the_last_flag_chooses_the_back_end() {
+    for (flags, backend) in [
+        ("", Backend::Auto),
+        ("-llvm -backend=c", Backend::C),
+        ("-backend=llvm", Backend::Llvm),
+        ("-backend=c -emit-llvm", Backend::Llvm),
+        ("-llvm -backend=auto", Backend::Auto),
+    ] {
+        assert_eq!(parse(format!("a.vct {flags}").trim_end()).unwrap().config.backend(), backend, "{flags}");
+    }
+}
+
+#[test]
 fn pass_and_budget_flags_outlast_a_later_level() {
     let config = parse("a.vct -fno-inline -finline-threshold=7 -O2").unwrap().config;
     assert!(!config.runs(Pass::Inline) && config.runs(Pass::DeadCode));

@@ -14,6 +14,7 @@ mod print;
 mod probes;
 mod program;
 mod rows;
+mod scalar;
 mod ty;
 mod wide_load;
 
@@ -30,5 +31,6 @@ pub use program::{
     Visibility,
 };
 pub use rows::{Access, Case, Head, Origin, Prefetch, Row, Rows, Value};
+pub use scalar::{Scalar, pieces_within, read_scalar};
 pub use ty::Ty;
 pub use wide_load::wide_load;

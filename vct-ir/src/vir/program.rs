@@ -325,8 +325,6 @@ pub struct Signature<'a> {
 pub struct InlineAsm {
     pub template: BytesId,
     pub constraints: BytesId,
-    /// As a diagnostic shows it. libVCT's own assembly has none.
-    pub position: BytesId,
     pub signature: SignatureId,
 }
 

@@ -3,11 +3,11 @@
 //! Memory has no type, so an integer may hold an address or only look like one. The same evaluation is run under two
 //! placements: what is equal in both is plain bytes, and what differs must be one address, moved with its object.
 
-use vct_ir::vir::{Data, Facts, Program, Referent, SymbolKind};
+use vct_ir::vir::{Data, Facts, Program, Referent, Scalar, SymbolKind};
 
 use super::fault::Fault;
 use super::memory::{Memory, Role};
-use crate::lower::data::{Image, Scalar};
+use crate::lower::data::Image;
 
 const ADDRESS_SIZE: usize = vct_ir::vir::Ty::POINTER_SIZE as usize;
 /// Bytes are copied in parts of this size, so that long runs of zeros are left out.

@@ -9,6 +9,7 @@ use vct_ir::support::timing::Stage;
 
 use super::requests::Requests;
 use crate::comptime::{Ending, Evaluator};
+use crate::lower::plan::locator::Locator;
 use crate::lower::{Outline, Plan};
 
 /// A module after the HIR stage: its constants have their values, and it can be lowered.
@@ -21,7 +22,7 @@ pub struct Prepared<'module> {
     pub(crate) outline: Outline,
 }
 
-impl Prepared<'_> {
+impl<'module> Prepared<'module> {
     /// Runs the program in the compile-time engine. `arguments` start with its name, and it prints to `output`.
     pub fn interpret(
         self,
@@ -37,8 +38,8 @@ impl Prepared<'_> {
         .map_err(Diagnostic::from)?
     }
 
-    /// Runs `work` on the plan for lowering the module, and gives what it gives and the warnings so far.
-    pub fn with_plan<T>(self, config: &Config, work: impl FnOnce(Plan<'_>) -> T) -> (T, Diagnostics) {
-        (work(self.outline.into_plan(&self.module, config)), self.warnings)
+    /// Runs `work` on the plan for lowering the module, and gives what it gives, the warnings so far and a locator.
+    pub fn with_plan<T>(self, config: &Config, work: impl FnOnce(Plan<'_>) -> T) -> (T, Diagnostics, Locator<'module>) {
+        (work(self.outline.into_plan(&self.module, config)), self.warnings, Locator(self.module))
     }
 }

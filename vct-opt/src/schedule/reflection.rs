@@ -6,11 +6,11 @@ use vct_ir::hir::tables::{ItemId, Layout, Member, TypeId, TypeKind};
 use vct_ir::hir::{FloatType, ItemKind};
 use vct_ir::support::table::Id;
 use vct_ir::traits::TraitKind;
-use vct_ir::vir::{Referent, sign_extend};
+use vct_ir::vir::{Referent, Scalar, read_scalar, sign_extend};
 
 use crate::c_library::{CLibrary, plain_exports};
 use crate::hir::Prepared;
-use crate::lower::data::{Scalar, data_of, literal_of, read_scalar};
+use crate::lower::data::{data_of, literal_of};
 
 impl Prepared<'_> {
     /// All but the source hash and a C library's symbols.

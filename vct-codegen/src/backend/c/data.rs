@@ -4,8 +4,6 @@
 //! data is a static there, and the assembler gives it its outside name. The distance between two symbols is no
 //! constant in C, so such data is written in assembly.
 
-use std::io;
-
 use rustc_hash::{FxHashMap, FxHashSet};
 use vct_ir::support::table::Id;
 use vct_ir::vir::{
@@ -15,6 +13,7 @@ use vct_ir::vir::{
 use super::linker_names::in_quotes;
 use super::literals::{Plus, Quoted};
 use super::{Module, unsupported};
+use crate::backend::output::Refusal;
 use crate::backend::text::{Buffer, Print};
 use crate::put;
 
@@ -38,7 +37,7 @@ pub(super) struct Placements {
 }
 
 impl Placements {
-    pub(super) fn new(program: &Program) -> io::Result<Placements> {
+    pub(super) fn new(program: &Program) -> Result<Placements, Refusal> {
         let mut this = Placements {
             placements: vec![Placement::Elsewhere; program.symbols.len()],
             statics: FxHashMap::default(),

@@ -3,19 +3,20 @@
 //! Value `N` is the variable `vN`, slot `N` is `mN`, parameter `N` is `aN` and block `N` is the label `bN`. An edge
 //! leaves each phi's operand in the phi's own `pN`, which the block then copies, so that the copies act together.
 
-use std::{io, iter};
+use std::iter;
 
 use vct_ir::support::table::{sort, sort_by_key};
 use vct_ir::vir::debug::FileId;
 use vct_ir::vir::{
-    Block, Body, BranchHint, CallFlags, Facts, Link, Op, ParameterFacts, Properties, Signature, SymbolId, SymbolKind,
-    Ty, Value,
+    Block, Body, BranchHint, CallFlags, Facts, Link, Op, ParameterFacts, Properties, Row, Signature, SymbolId,
+    SymbolKind, Ty, Value,
 };
 use vct_opt::ssa::frame::Frame;
 
 use super::poison::Decisive;
 use super::types::{Held, Returned, parameter_list};
 use super::{Module, debug, unsupported};
+use crate::backend::output::Refusal;
 use crate::backend::text::{Buffer, Short};
 use crate::put;
 
@@ -57,7 +58,7 @@ pub(super) fn define(
     body: &Body,
     scratch: &mut Scratch,
     out: &mut Buffer,
-) -> io::Result<()> {
+) -> Result<(), Refusal> {
     let mut function = Function {
         module,
         symbol,
@@ -87,7 +88,7 @@ pub(super) fn define(
     function.pin_slots();
     function.join_lines(start);
     for block in body.blocks.ids() {
-        function.block(block).map_err(|what| unsupported(module.program, symbol, &what))?;
+        function.block(block)?;
     }
     function.out.put("}\n");
     function.end_description();
@@ -186,7 +187,7 @@ impl Function<'_> {
         }
     }
 
-    fn block(&mut self, block: Block) -> Result<(), String> {
+    fn block(&mut self, block: Block) -> Result<(), Refusal> {
         let mut label = (block != Block::ENTRY).then(|| Short::numbered(b"b", block.word()));
         for value in self.body.rows_of(block) {
             if self.module.debug.is_some() {
@@ -196,21 +197,46 @@ impl Function<'_> {
             if let Some(label) = label.take() {
                 put!(self.out, label, ":\n");
             }
-            match row.op() {
-                Op::Phi => {
-                    self.assign(value);
-                    put!(self.out, Short::numbered(b"p", value.word()), ";\n");
-                }
-                Op::Call => self.call(value),
-                Op::Asm => self.assembly(value)?,
-                // Its call has assigned it.
-                Op::Result => {}
-                op if op.has(Properties::ENDS_BLOCK) => self.terminator(block, value),
-                op if !op.has(Properties::PURE) => self.effect(value)?,
-                _ if row.ty().is_vector() => self.vector(value)?,
-                _ => self.scalar(value)?,
-            }
+            self.statement(block, value, row).map_err(|what| Refusal {
+                origin: self.body.origins[value],
+                ..unsupported(self.module.program, self.symbol, &what)
+            })?;
             self.join_lines(start);
+        }
+        Ok(())
+    }
+
+    /// Chooses how each opcode is printed. An error says what C cannot express.
+    #[inline(always)]
+    fn statement(&mut self, block: Block, value: Value, row: Row) -> Result<(), String> {
+        use Op::*;
+        match row.op() {
+            Nop | Forward | Const | WideConst | Undef | Address | Text | LabelAddress | Parameter | Slot => {
+                unreachable!("`{}` is in no block of a finished body", row.op().name())
+            }
+            Phi => {
+                self.assign(value);
+                put!(self.out, Short::numbered(b"p", value.word()), ";\n");
+            }
+            Add | Sub | Mul | UDiv | SDiv | URem | SRem | And | Or | Xor | Shl | LShr | AShr | FunnelLeft
+            | FunnelRight | SMin | SMax | UMin | UMax | Abs | Clz | Ctz | Popcount | Bswap | BitReverse | SAddSat
+            | UAddSat | SSubSat | USubSat | SAddOverflows | UAddOverflows | SSubOverflows | USubOverflows
+            | SMulOverflows | UMulOverflows | Compare | FAdd | FSub | FMul | FDiv | FRem | FNeg | FAbs | FMin
+            | FMax | CopySign | Sqrt | Floor | Ceil | FTrunc | Round | RoundEven | Fma | Sin | Cos | Exp | Exp2
+            | Log | Log2 | Log10 | Pow | FCompare | ZExt | SExt | Trunc | FResize | SToF | UToF | FToS | FToU
+            | FToSSat | FToUSat | Bitcast | PtrToInt | IntToPtr | Freeze | Select | Offset | Index | BuildVector
+            | Extract | Insert | Shuffle => {
+                return if row.ty().is_vector() { self.vector(value) } else { self.scalar(value) };
+            }
+            Load | Store | Copy | Move | Fill | AtomicLoad | AtomicStore | AtomicUpdate | CompareExchange | Fence
+            | SignalFence | LifetimeStart | LifetimeEnd | StackAllocate | StackSave | StackRestore | VaStart
+            | Prefetch | FrameAddress | ReturnAddress | Trap | DebugTrap => self.effect(value)?,
+            Call => self.call(value),
+            Asm => self.assembly(value)?,
+            // Its call has assigned it.
+            Result => {}
+            Jump | Branch | Switch | IndirectJump | Return | Unreachable => self.terminator(block, value),
+            IsConstant | ObjectSize => unreachable!("the optimiser answers every question"),
         }
         Ok(())
     }
@@ -238,7 +264,8 @@ impl Function<'_> {
                 put!(self.out, "(void)&&b", first.block.word(), ";");
                 self.expand("goto *(void*)$a;", row);
             }
-            (_, &[edge, ..]) => self.follow(edge),
+            (Op::Jump, &[edge]) => self.follow(edge),
+            (op, successors) => unreachable!("`{}` with {} successors", op.name(), successors.len()),
         }
         self.out.byte(b'\n');
     }

@@ -4,13 +4,12 @@
 //! quotes, GNU as misreads a few characters inside an instruction. Under gcc such a symbol goes by a stand-in, which a
 //! directive ties to the real name.
 
-use std::io;
-
 use vct_ir::vir::{SymbolId, SymbolKind};
 
 use super::data::Placement;
 use super::literals::Quoted;
 use super::{Module, unsupported};
+use crate::backend::output::Refusal;
 use crate::backend::text::{Buffer, Names, Print};
 use crate::put;
 
@@ -83,7 +82,7 @@ impl Print for SectionName<'_> {
 
 impl Module<'_> {
     /// Ties each stand-in to its name, and refuses the names that the assembler cannot be given.
-    pub(super) fn tie_stand_ins(&self, symbols: &[SymbolId], out: &mut Buffer) -> io::Result<()> {
+    pub(super) fn tie_stand_ins(&self, symbols: &[SymbolId], out: &mut Buffer) -> Result<(), Refusal> {
         for &id in symbols.iter().filter(|&&id| Names::is_exact(self.program.symbol(id))) {
             let symbol = self.program.symbol(id);
             if symbol.name.contains('\n') {

@@ -18,48 +18,39 @@ mod linker_names;
 mod literals;
 mod memory;
 mod poison;
+mod reservations;
 pub(crate) mod switches;
 mod template;
 mod types;
 mod vectors;
 
-use std::io::{self, Write};
+use std::io::Write;
 
-use vct_ir::config::{Backend, Config, Level};
-use vct_ir::diag::Diagnostics;
-use vct_ir::hir;
+use vct_ir::config::{Config, Level};
 use vct_ir::support::table::Id;
 use vct_ir::target::safeguards::Safeguards;
 use vct_ir::target::{Architecture, ObjectFormat};
-use vct_ir::vir::{Program, SymbolId, SymbolKind};
+use vct_ir::vir::{Origin, Program, SymbolId, SymbolKind};
 
 use self::data::Placements;
 pub(crate) use self::debug::unescaped;
 use self::library::LibraryFunction;
 use self::literals::Quoted;
+use crate::backend::output::{Error, Language, Refusal};
 use crate::backend::text::{Buffer, Names, in_order, on_symbol};
-use crate::driver::{self, Report};
 use crate::put;
 
 /// gcc ignores the standard pragma.
 const NO_CONTRACTION: &str = "#ifdef __clang__\n#pragma STDC FP_CONTRACT OFF\n#else\n\
     #pragma GCC optimize(\"fp-contract=off\")\n#endif\n\n";
 
-/// Compiles `module` and writes it as one C file, whichever back end `config` names.
-///
-/// # Errors
-///
-/// The module's errors, in which case nothing is written, or that of `out`.
-pub fn emit(module: &hir::Module, config: &Config, out: &mut dyn Write) -> Result<Report, Diagnostics> {
-    driver::emit(module, config, Backend::C, out)
-}
-
-/// Writes `program` as one C file. What C cannot express is an error of kind `Unsupported`.
-pub(crate) fn emit_program(program: &Program, config: &Config, out: &mut dyn Write) -> io::Result<()> {
+/// Writes `program` as one C file.
+pub(super) fn write(program: &Program, config: &Config, out: &mut dyn Write) -> Result<(), Error> {
     let module = Module::new(program, config)?;
     let live = &program.live;
 
     let mut text = Buffer::new();
+    text.put(Language::C.banner());
     switches::demand(program, module.safeguards, &mut text);
     let for_target = match program.target.architecture() {
         Architecture::X86_64 => include_str!("x86_64.h"),
@@ -84,9 +75,10 @@ pub(crate) fn emit_program(program: &Program, config: &Config, out: &mut dyn Wri
     out.write_all(&text)?;
 
     let define = |scratch: &mut _, index: usize, out: &mut Buffer| {
-        on_symbol(program, config, live[index], || module.define(live[index], scratch, out))
+        on_symbol(program, config, live[index], || module.define(live[index], scratch, out)).map_err(Error::Refused)
     };
-    in_order(config.jobs(), live.len(), |index| program.weight(live[index]), Default::default, define, out).map(drop)
+    in_order(config.jobs(), live.len(), |index| program.weight(live[index]), Default::default, define, out)?;
+    Ok(reservations::write(program, out)?)
 }
 
 /// What is known of the whole program before any of it is printed.
@@ -104,7 +96,7 @@ struct Module<'a> {
 }
 
 impl<'a> Module<'a> {
-    fn new(program: &'a Program, config: &Config) -> io::Result<Module<'a>> {
+    fn new(program: &'a Program, config: &Config) -> Result<Module<'a>, Refusal> {
         let mut library = vec![None; program.symbols.len()];
         for &symbol in &program.live {
             library[symbol.index()] = library::recognise(program, symbol);
@@ -112,7 +104,7 @@ impl<'a> Module<'a> {
         let mut module = Module {
             program,
             level: config.level(),
-            names: Names::new(program, config),
+            names: Names::new(program, config, Language::C),
             placements: Placements::new(program)?,
             safeguards: switches::of_file(program),
             debug: program.debug_info.as_ref().map(debug::Types::new),
@@ -130,7 +122,7 @@ impl<'a> Module<'a> {
         matches!(self.program.symbol(symbol).kind, SymbolKind::Variable { size, .. } if offset as u64 <= size)
     }
 
-    fn define(&self, symbol: SymbolId, scratch: &mut function::Scratch, out: &mut Buffer) -> io::Result<()> {
+    fn define(&self, symbol: SymbolId, scratch: &mut function::Scratch, out: &mut Buffer) -> Result<(), Refusal> {
         match self.program.body(symbol) {
             Some(body) => function::define(self, symbol, body, scratch, out),
             None => {
@@ -141,7 +133,8 @@ impl<'a> Module<'a> {
     }
 }
 
-fn unsupported(program: &Program, symbol: SymbolId, what: &str) -> io::Error {
+fn unsupported(program: &Program, symbol: SymbolId, what: &str) -> Refusal {
     let name = program.symbol(symbol).name.escape_debug();
-    io::Error::new(io::ErrorKind::Unsupported, format!("the C back end cannot express {what}, in `{name}`"))
+    let message = format!("the C back end cannot express {what}, in `{name}`");
+    Refusal { message, remedy: "try the other back end, with `-backend=llvm`", symbol, origin: Origin::NONE }
 }

@@ -17,25 +17,24 @@ mod intrinsics;
 mod memory;
 mod needs;
 mod operands;
+mod reservations;
 mod safeguards;
 mod signature;
 mod symbols;
 mod syntax;
 mod vectors;
 
-use std::io::{self, Write};
+use std::io::Write;
 use std::sync::OnceLock;
 
-use vct_ir::config::{Backend, Config};
-use vct_ir::diag::Diagnostics;
-use vct_ir::hir;
+use vct_ir::config::Config;
 use vct_ir::vir::{Link, Program, SymbolId, SymbolKind};
 
 use self::function::Worker;
 use self::needs::Needs;
 use self::syntax::Quoted;
+use crate::backend::output::{Error, Language};
 use crate::backend::text::{Buffer, Names, in_order, on_symbol};
-use crate::driver::{self, Report};
 use crate::put;
 
 /// What every part of the back end reads.
@@ -48,21 +47,13 @@ struct Module<'a> {
     debug: Option<debug::Nodes<'a>>,
 }
 
-/// Compiles `module` and writes it as one LLVM module, whichever back end `config` names.
-///
-/// # Errors
-///
-/// The module's errors, in which case nothing is written, or that of `out`.
-pub fn emit(module: &hir::Module, config: &Config, out: &mut dyn Write) -> Result<Report, Diagnostics> {
-    driver::emit(module, config, Backend::Llvm, out)
-}
-
 /// Writes `program` as one LLVM module.
-pub(crate) fn emit_program(program: &Program, config: &Config, out: &mut dyn Write) -> io::Result<()> {
+pub(super) fn write(program: &Program, config: &Config, out: &mut dyn Write) -> Result<(), Error> {
     let labels = vec![OnceLock::new(); program.symbols.len()];
     let debug = debug::Nodes::new(program, needs::node_count(program));
-    let module = Module { program, names: Names::new(program, config), config, labels, debug };
+    let module = Module { program, names: Names::new(program, config, Language::Llvm), config, labels, debug };
     let mut text = Buffer::new();
+    text.put(Language::Llvm.banner());
     module.preamble(&mut text);
     program.texts.iter().for_each(|&bytes| module.text(bytes, &mut text));
     out.write_all(&text)?;
@@ -71,7 +62,7 @@ pub(crate) fn emit_program(program: &Program, config: &Config, out: &mut dyn Wri
     let print = |worker: &mut Worker, index: usize, text: &mut Buffer| {
         let symbol = order[index];
         on_symbol(program, config, symbol, || module.symbol(symbol, worker, text));
-        Ok(())
+        Ok::<_, Error>(())
     };
     let weight = |index: usize| program.weight(order[index]);
     let workers = in_order(config.jobs(), order.len(), weight, Worker::default, print, out)?;
@@ -80,7 +71,8 @@ pub(crate) fn emit_program(program: &Program, config: &Config, out: &mut dyn Wri
     module.bulk_functions(&mut text);
     module.special_lists(&mut text);
     Needs::union(workers.into_iter().map(|worker| worker.needs)).print(&module, &mut text);
-    out.write_all(&text)
+    out.write_all(&text)?;
+    Ok(reservations::write(program, out)?)
 }
 
 impl Module<'_> {

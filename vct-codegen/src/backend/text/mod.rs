@@ -1,4 +1,4 @@
-//! What the two back ends share: a buffer for text, names for symbols, and output in order from several threads.
+//! What the text back ends share: a buffer for text, names for symbols, and output in order from several threads.
 
 mod buffer;
 mod names;

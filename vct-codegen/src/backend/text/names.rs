@@ -6,11 +6,13 @@
 //! names out of these forms.
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use vct_ir::config::{Backend, Config};
+use vct_ir::config::Config;
 use vct_ir::support::table::Id;
 use vct_ir::vir::library::Family;
 use vct_ir::vir::{BytesId, Facts, Linkage, Program, Symbol, SymbolId};
 use xxhash_rust::xxh3::xxh3_128;
+
+use crate::backend::output::Language;
 
 pub struct Names<'a> {
     program: &'a Program,
@@ -23,7 +25,7 @@ pub struct Names<'a> {
 }
 
 impl<'a> Names<'a> {
-    pub fn new(program: &'a Program, config: &Config) -> Names<'a> {
+    pub fn new(program: &'a Program, config: &Config, language: Language) -> Names<'a> {
         let live = || program.live.iter().map(|&id| (id, program.symbol(id)));
         let exact: FxHashSet<&str> =
             live().filter(|(_, symbol)| Names::is_exact(symbol)).map(|(_, symbol)| symbol.name.as_str()).collect();
@@ -55,8 +57,7 @@ impl<'a> Names<'a> {
             });
         }
         let mut shown = FxHashMap::default();
-        if let Some(info) = program.debug_info.as_ref().filter(|_| config.backend() == Backend::C && !config.mangled())
-        {
+        if let Some(info) = program.debug_info.as_ref().filter(|_| language == Language::C && !config.mangled()) {
             let generated = identifiers.iter().chain(&texts).map(String::as_str);
             let mut taken: FxHashSet<_> = exact.iter().copied().chain(generated).collect();
             let named = live()

@@ -20,14 +20,14 @@ const BATCH_WEIGHT: usize = 4096;
 ///
 /// `weight` is about the number of rows in an item. What `print` appends must not depend on which worker it got. The
 /// error returned is that of the earliest item that has one.
-pub fn in_order<W: Send>(
+pub fn in_order<W: Send, E: From<io::Error> + Send>(
     threads: NonZeroUsize,
     count: usize,
     weight: impl Fn(usize) -> usize,
     new_worker: impl Fn() -> W + Sync,
-    print: impl Fn(&mut W, usize, &mut Buffer) -> io::Result<()> + Sync,
+    print: impl Fn(&mut W, usize, &mut Buffer) -> Result<(), E> + Sync,
     out: &mut dyn Write,
-) -> io::Result<Vec<W>> {
+) -> Result<Vec<W>, E> {
     let batches = &batches(count, weight);
     let lanes = threads.get().min(batches.len()).max(1);
     let print_batch = &|worker: &mut W, batch: &Range<usize>, buffer: &mut Buffer| {
@@ -36,7 +36,7 @@ pub fn in_order<W: Send>(
     let new_worker = &new_worker;
     thread::scope(|scope| {
         // Lane `n` has every `lanes`-th batch from `n` on. This thread takes lane 0, and any that gets no thread.
-        let (mut helpers, mut inboxes) = (Vec::new(), Vec::<Receiver<io::Result<Buffer>>>::new());
+        let (mut helpers, mut inboxes) = (Vec::new(), Vec::<Receiver<Result<Buffer, E>>>::new());
         for lane in 1..lanes {
             let (outbox, inbox) = sync_channel(1);
             let work = move || {

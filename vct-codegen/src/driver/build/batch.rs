@@ -16,6 +16,7 @@ use vct_ir::formats::text::options;
 use vct_ir::support::table::sort;
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::choice;
 use super::depfile::files_of;
 use super::session::Session;
 use super::{Build, Input, Report};
@@ -92,7 +93,7 @@ impl<'a> Batch<'a> {
         let extension = match self.product {
             Product::Hir => "vct",
             Product::Vir => "vir",
-            Product::Text => self.config.backend().extension(),
+            Product::Text => choice::form(&self.config, self.product).extension(),
             Product::Object => "o",
             Product::Header => "h",
             Product::Library => "vctlib",

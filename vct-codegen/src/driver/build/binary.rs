@@ -1,6 +1,6 @@
 //! Makes what needs the system compiler: objects, executables and C libraries.
 //!
-//! Modules are translated one after another, each on up to `-j` threads, and each of their parts is handed to the system
+//! Modules are translated one after another, each on up to `-j` threads, and each part of text is handed to the system
 //! compiler as soon as it is written.
 
 use std::ffi::OsStr;
@@ -8,7 +8,6 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::{env, fs, thread};
 
-use vct_ir::config::Backend;
 use vct_ir::formats::container::{Kind, UnitHead};
 use vct_ir::support::table::sort;
 use vct_ir::support::timing::Stage;
@@ -16,16 +15,18 @@ use vct_opt::lower::finish::library::Captor;
 
 use super::Input;
 use super::c_library::{self, Interface};
+use super::choice;
 use super::compile::Queue;
 use super::session::{Failed, Session};
 use super::unit::Uncached;
+use crate::backend::{Form, Language, Part};
 use crate::driver::files::input::{FileKind, cannot_read};
 use crate::driver::files::output::buffered;
 use crate::driver::files::product::Product;
 use crate::driver::system::stop::Temporary;
+use crate::driver::toolchain::Source;
 use crate::driver::toolchain::clashes;
 use crate::driver::toolchain::headers::headers_of;
-use crate::driver::toolchain::{Placement, Source};
 
 /// What the inputs come to.
 #[derive(Default)]
@@ -35,8 +36,8 @@ pub(super) struct Gathered {
     /// These two are the last module's.
     pub(super) interface: Option<Interface>,
     pub(super) head: UnitHead,
-    /// Whether the last module's assembly reads files.
-    pub(super) reads_files: bool,
+    /// Whether the last module's objects depend on more than its key in the cache covers.
+    pub(super) is_beyond_key: bool,
     pub(super) uncached: Vec<Uncached>,
     /// Of the modules that were compiled just now.
     pub(super) captors: Vec<Captor>,
@@ -65,10 +66,18 @@ impl Work<'_> {
         self.scratch.path().join(format!("{}-{safe}{part}.{extension}", self.number))
     }
 
+    /// The object that the part at `path` is, or will be made into.
+    pub(super) fn object_of(&self, path: PathBuf, form: Form, position: Option<usize>) -> PathBuf {
+        match form {
+            Form::Text(language) => self.compile(path, Some(language), position),
+            Form::Object => path,
+        }
+    }
+
     /// Returns the object that will be made.
-    pub(super) fn compile(&self, path: PathBuf, backend: Option<Backend>, part: Option<usize>) -> PathBuf {
+    fn compile(&self, path: PathBuf, generated: Option<Language>, part: Option<usize>) -> PathBuf {
         let object = self.file(part, "o");
-        (self.submit)(Source { name: self.input.name().into_owned(), path, backend, object: object.clone() });
+        (self.submit)(Source { name: self.input.name().into_owned(), path, generated, object: object.clone() });
         object
     }
 }
@@ -98,7 +107,7 @@ impl Session<'_> {
             return self.record_write("the object", copied).map(|_| None);
         }
         let (toolchain, script) =
-            (self.record(self.build.toolchain(None, scratch.path()))?, scratch.path().join("exports"));
+            (self.record(self.build.toolchain(product, None, scratch.path()))?, scratch.path().join("exports"));
         if let Some(interface) = &interface {
             self.write_temporary(scratch, &script, interface.version_script().as_bytes())?;
         }
@@ -123,7 +132,7 @@ impl Session<'_> {
         if let Some(folder) = build.config.cache_folder() {
             self.record_write(&format!("the cache `{}`", folder.display()), fs::create_dir_all(folder))?;
         }
-        let queue = Queue::new(build, scratch.path(), Placement::of(product));
+        let queue = Queue::new(build, scratch.path(), product);
         let waiting_since = thread::scope(|scope| {
             for (number, input) in (1..).zip(&build.inputs) {
                 let submit = &|source| queue.submit(scope, source);
@@ -175,14 +184,16 @@ impl Session<'_> {
     }
 
     pub(super) fn add_module(&mut self, work: &mut Work) -> Result<(), Failed> {
-        let (backend, mut objects) = (self.build.config.backend(), Vec::new());
-        let made = self.translate(work.input, work.product, &temporary_file(), &mut |part, write| {
+        let (own_form, mut has_one_form, mut objects) =
+            (choice::form(self.build.config, work.product), true, Vec::new());
+        let made = self.generate(work.input, work.product, &temporary_file(), &mut |Part { form, name }, fill| {
             let (path, position) =
-                (work.file(part.map(|part| part.hash), backend.extension()), part.map(|part| part.position));
+                (work.file(name.map(|name| name.hash), form.extension()), name.map(|name| name.position));
             // Two parts may start at functions of one name.
-            let path = if path.exists() { work.file(position, backend.extension()) } else { path };
-            buffered(work.scratch.create_file(&path)?, write)?;
-            objects.push((position, work.compile(path, Some(backend), position)));
+            let path = if path.exists() { work.file(position, form.extension()) } else { path };
+            buffered(work.scratch.create_file(&path)?, fill)?;
+            objects.push((position, work.object_of(path, form, position)));
+            has_one_form &= form == own_form;
             Ok(())
         })?;
         sort(&mut objects);
@@ -190,7 +201,8 @@ impl Session<'_> {
         gathered.objects.extend(objects.into_iter().map(|(_, object)| object));
         gathered.interface =
             made.c_library.map(|library| Interface { header: library.header.into_bytes(), symbols: library.symbols });
-        gathered.reads_files = made.included.is_some();
+        // The key covers the tools for the back end's own form, and no file that assembly reads.
+        gathered.is_beyond_key = !has_one_form || made.included.is_some();
         self.report.included.extend(made.included.into_iter().flatten());
         gathered.captors.extend(made.captors);
         gathered.head = made.reflection.unwrap_or_default();

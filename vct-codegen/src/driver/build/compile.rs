@@ -11,12 +11,13 @@ use vct_ir::formats::container::{Part, PartKind, Unit, UnitHead};
 
 use super::Build;
 use crate::driver::files::cache::Cache;
+use crate::driver::files::product::Product;
 use crate::driver::toolchain::{Placement, Source, StepResult};
 
 pub(super) struct Queue<'a> {
     build: &'a Build<'a>,
     scratch: &'a Path,
-    placement: Placement,
+    product: Product,
     state: Mutex<State>,
 }
 
@@ -29,8 +30,8 @@ struct State {
 }
 
 impl<'a> Queue<'a> {
-    pub(super) fn new(build: &'a Build<'a>, scratch: &'a Path, placement: Placement) -> Self {
-        Queue { build, scratch, placement, state: Mutex::default() }
+    pub(super) fn new(build: &'a Build<'a>, scratch: &'a Path, product: Product) -> Self {
+        Queue { build, scratch, product, state: Mutex::default() }
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -85,19 +86,19 @@ impl<'a> Queue<'a> {
     }
 
     fn compile(&self, source: &Source) -> StepResult {
-        let toolchain = self.build.toolchain(source.backend, self.scratch)?;
+        let placement = Placement::of(self.product);
+        let toolchain = self.build.toolchain(self.product, source.generated, self.scratch)?;
         // The user's own C may include anything, so only generated text is kept.
-        let cache = Cache::of(self.build.config).filter(|_| source.backend.is_some());
-        let Some((cache, key)) = cache.and_then(|cache| Some((cache, toolchain.key_of(source, self.placement)?)))
-        else {
-            return toolchain.compile(source, self.placement);
+        let cache = Cache::of(self.build.config).filter(|_| source.generated.is_some());
+        let Some((cache, key)) = cache.and_then(|cache| Some((cache, toolchain.key_of(source, placement)?))) else {
+            return toolchain.compile(source, placement);
         };
         let restore =
             |unit: Unit| self.build.launcher.stop.unless_stopped(|| fs::write(&source.object, unit.parts()[0].bytes()));
         if cache.load(key).is_some_and(|unit| restore(unit).is_ok()) {
             return Ok(None);
         }
-        let message = toolchain.compile(source, self.placement)?;
+        let message = toolchain.compile(source, placement)?;
         if let (None, Ok(object)) = (&message, fs::read(&source.object)) {
             cache.store(key, &Unit::new(UnitHead::default(), vec![Part::new(PartKind::Object, object)]));
         }

@@ -3,6 +3,7 @@
 mod batch;
 mod binary;
 mod c_library;
+mod choice;
 mod compile;
 mod depfile;
 mod fault;
@@ -20,7 +21,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::Arc;
 
-use vct_ir::config::{Backend, Config};
+use vct_ir::config::Config;
 use vct_ir::context::Context;
 use vct_ir::diag::source::SourceText;
 use vct_ir::diag::{Code, Diagnostic, Diagnostics};
@@ -32,6 +33,7 @@ use self::c_library::LibraryPaths;
 use self::depfile::{Depfile, DepfileRequest};
 pub use self::fault::catch_faults;
 use self::session::Session;
+use crate::backend::{Form, Language};
 use crate::driver::files::input::{self, FileKind, STANDARD_INPUT_NAME, open_standard_input};
 use crate::driver::files::output::is_same_file;
 use crate::driver::files::product::Product;
@@ -256,12 +258,20 @@ impl<'a> Build<'a> {
         self
     }
 
-    /// The compiler for text from `backend`, or for linking and the user's own C.
-    fn toolchain<'b>(&'b self, backend: Option<Backend>, scratch: &'b Path) -> Result<Toolchain<'b>, Diagnostic> {
+    /// The compiler for a step on the way to `product`: for generated text, or else for linking and the user's own C.
+    fn toolchain<'b>(
+        &'b self,
+        product: Product,
+        generated: Option<Language>,
+        scratch: &'b Path,
+    ) -> Result<Toolchain<'b>, Diagnostic> {
         let has_module = || self.inputs.iter().any(|input| matches!(input.kind(), Ok(FileKind::Module(_))));
-        let needs_clang = backend == Some(Backend::Llvm) || self.config.backend() == Backend::Llvm && has_module();
-        let compiler =
-            self.compilers.get(self.config, if needs_clang { Backend::Llvm } else { Backend::C }, &self.launcher)?;
+        // One compiler does the whole of a build, if it can.
+        let language = match choice::form(self.config, product) {
+            Form::Text(Language::Llvm) if has_module() => Language::Llvm,
+            Form::Text(Language::C | Language::Llvm) | Form::Object => generated.unwrap_or(Language::C),
+        };
+        let compiler = self.compilers.get(self.config, language, &self.launcher)?;
         Ok(Toolchain {
             compiler,
             config: self.config,

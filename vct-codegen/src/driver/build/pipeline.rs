@@ -6,7 +6,6 @@ use std::mem;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use vct_ir::config::Backend;
 use vct_ir::diag::{Code, Diagnostic, Diagnostics};
 use vct_ir::formats::container::{self, Kind, UnitHead};
 use vct_ir::formats::text::options;
@@ -17,24 +16,23 @@ use vct_ir::vir::{Facts, Linkage, Program, Visibility};
 use vct_opt::c_library::CLibrary;
 use vct_opt::comptime::Ending;
 use vct_opt::lower::finish::library::Captor;
-use vct_opt::{Compiled, Extras, Prepared};
+use vct_opt::{Compiled, Extras, Locator, Prepared};
 
 use super::Input;
+use super::choice;
 use super::fault::catch_faults;
 use super::session::{Failed, Session};
-use crate::backend::parts::{self, PartName};
-use crate::backend::reservations;
+use crate::backend::{self, Fill, PartSink, Refusal, Splitting};
 use crate::driver::files::included;
 use crate::driver::files::input::{FileKind, Format};
 use crate::driver::files::output::cannot_write;
 use crate::driver::files::product::Product;
-use crate::driver::files::replace::{LISTING_BANNER, banner};
+use crate::driver::files::replace::LISTING_BANNER;
 use crate::driver::system::jobs::Token;
 
 /// Opens an output, has the given function fill it, and closes it. It is called only once the input is known to be
-/// good, so bad input never touches an output. Text for the system compiler may come in several parts.
-pub(super) type Sink<'a> =
-    &'a mut dyn FnMut(Option<PartName>, &dyn Fn(&mut dyn Write) -> io::Result<()>) -> io::Result<()>;
+/// good, so bad input never touches an output.
+pub(super) type Sink<'a> = &'a mut dyn FnMut(Fill) -> Result<(), backend::Error>;
 
 /// The status of a program that ends in an uncaught panic.
 const PANIC_STATUS: i32 = 101;
@@ -54,70 +52,83 @@ impl Session<'_> {
         self.with_module(input, |this, module| this.prepare(module).map(drop))
     }
 
-    /// Writes `input` as a product that needs no system compiler, or as the text that another is made from. `what`
-    /// names the sink.
-    pub(super) fn translate(
+    /// Writes `input` as a product that is one file, and needs no system compiler. `what` names the sink.
+    pub(super) fn translate(&mut self, input: &Input, product: Product, what: &str, sink: Sink) -> Result<(), Failed> {
+        if product == Product::Text {
+            return self.generate(input, product, what, &mut |_, fill| sink(fill)).map(drop);
+        }
+        let config = self.build.config;
+        let needs_banner = self.build.names_output && matches!(product, Product::Hir | Product::Vir);
+        let opening = if needs_banner { LISTING_BANNER } else { "" };
+        let mut deliver = |write: &dyn Fn(&mut dyn Write) -> io::Result<()>| {
+            deliver(what, sink, &|out| out.write_all(opening.as_bytes()).and_then(|()| write(out)))
+        };
+        self.with_module(input, |this, module| match product {
+            Product::Hir => {
+                let module = this.prepare(module)?.module;
+                let print = || deliver(&|out| vct_ir::formats::text::print_snapshot(&module, out));
+                this.report.times.time(Stage::Emit, print)
+            }
+            Product::Vir => {
+                let (program, ..) = this.optimise(module, product)?;
+                let print = || deliver(&|out| vct_ir::vir::print(&program, out));
+                let written = this.report.times.measure(Stage::Emit, &module.tables().arena, print);
+                this.release(program);
+                written
+            }
+            Product::Header => {
+                let (prepared, library) = this.prepare(module)?.into_c_library(config)?;
+                this.report.admit(config, prepared.warnings)?;
+                deliver(&|out| out.write_all(library.header.as_bytes()))
+            }
+            Product::Library => {
+                this.prepare(module)?;
+                let (bytes, warnings) =
+                    this.report.times.time(Stage::Emit, || container::write_library(module, config))?;
+                this.report.admit(config, warnings)?;
+                deliver(&|out| out.write_all(&bytes))
+            }
+            _ => unreachable!("{product:?} is made from a back end's parts"),
+        })
+    }
+
+    /// Takes `input` through a back end, for the sake of `product`. `what` names the sink.
+    pub(super) fn generate(
         &mut self,
         input: &Input,
         product: Product,
         what: &str,
-        sink: Sink,
+        sink: PartSink,
     ) -> Result<Byproducts, Failed> {
-        let config = self.build.config;
-        let needs_banner = self.build.names_output && matches!(product, Product::Hir | Product::Vir);
-        let opening = if needs_banner { LISTING_BANNER } else { "" };
-        let sink: Sink =
-            &mut |part, write| sink(part, &|out| out.write_all(opening.as_bytes()).and_then(|()| write(out)));
+        let generator = choice::generator(self.build.config, product);
+        let is_one_file = matches!(product, Product::Text | Product::TextUnit);
+        let splitting = if is_one_file { Splitting::Never } else { Splitting::IfLarge };
         self.with_module(input, |this, module| {
-            let mut byproducts = Byproducts::default();
-            let written = match product {
-                Product::Hir => {
-                    let module = this.prepare(module)?.module;
-                    this.report
-                        .times
-                        .time(Stage::Emit, || sink(None, &|out| vct_ir::formats::text::print_snapshot(&module, out)))
-                }
-                Product::Header => {
-                    let (prepared, library) = this.prepare(module)?.into_c_library(config)?;
-                    this.report.admit(config, prepared.warnings)?;
-                    sink(None, &|out| out.write_all(library.header.as_bytes()))
-                }
-                Product::Library => {
-                    this.prepare(module)?;
-                    let (bytes, warnings) =
-                        this.report.times.time(Stage::Emit, || container::write_library(module, config))?;
-                    this.report.admit(config, warnings)?;
-                    sink(None, &|out| out.write_all(&bytes))
-                }
-                _ => this.generate(module, product, &mut byproducts, sink)?,
-            };
-            written.map(|()| byproducts).map_err(|error| match error.kind() {
-                // The system's own errors are about the output, and carry a number.
-                io::ErrorKind::Unsupported if error.raw_os_error().is_none() => {
-                    Diagnostic::error(Code::Unsupported, error.to_string()).with_remedy("try the other back end").into()
-                }
-                _ => cannot_write(what, &error).into(),
-            })
+            let (mut program, locator, byproducts) = this.optimise(module, product)?;
+            let emit = || backend::emit(generator, &mut program, this.context.config(), splitting, sink);
+            let written = this.report.times.measure(Stage::Emit, &module.tables().arena, emit);
+            let written = written.map_err(|error| describe(error, what, Some(&locator)));
+            this.release((program, locator));
+            written.map(|()| byproducts)
         })
     }
 
-    /// The inner result is that of the sink.
-    fn generate(
+    fn optimise<'module>(
         &mut self,
-        module: &Module,
+        module: &'module Module,
         product: Product,
-        byproducts: &mut Byproducts,
-        sink: Sink,
-    ) -> Result<io::Result<()>, Diagnostics> {
-        let (config, report) = (self.context.config(), &mut self.report);
+    ) -> Result<(Program, Locator<'module>, Byproducts), Diagnostics> {
+        let (mut config, report) = (self.context.config().clone(), &mut self.report);
+        // What the code needs of the C library depends on the back end.
+        let config = &*config.set_backend(choice::generator(self.build.config, product).into());
         let c_library = product.is_c_library() || product == Product::CLibraryUnit;
         let extras = Extras { findings: self.build.wants_findings, c_library, reflection: product.is_unit() };
-        let Compiled { mut program, warnings, findings, c_library, mut reflection, captors, trace } =
+        let Compiled { mut program, locator, warnings, findings, c_library, mut reflection, captors, trace } =
             vct_opt::compile(module, config, extras, &mut report.times)?;
         if let Some(head) = &mut reflection {
             head.source_hash = container::source_hash(module)?;
         }
-        *byproducts = Byproducts { c_library, reflection, captors, included: included::files_of(&program, config) };
+        let byproducts = Byproducts { c_library, reflection, captors, included: included::files_of(&program, config) };
         place(&mut program, product);
         report.findings.extend(findings);
         report.trace += &trace;
@@ -125,26 +136,7 @@ impl Session<'_> {
         let rows_in = bodies.map(|body| body.row_count() - body.floating().len()).sum();
         report.times.add(Stage::Emit, Usage { rows_in, ..Usage::default() });
         report.admit(config, warnings)?;
-        let mut write = |program: &Program, part| {
-            sink(part, &|out| {
-                if product == Product::Vir {
-                    return vct_ir::vir::print(program, out);
-                }
-                out.write_all(banner(config.backend()).as_bytes())?;
-                match config.backend() {
-                    Backend::Llvm => crate::backend::llvm::emit_program(program, config, out)
-                        .and_then(|()| reservations::write_llvm(program, out)),
-                    _ => crate::backend::c::emit_program(program, config, out)
-                        .and_then(|()| reservations::write_c(program, out)),
-                }
-            })
-        };
-        let written = report.times.measure(Stage::Emit, &module.tables().arena, || match product {
-            Product::Vir | Product::Text | Product::TextUnit => write(&program, None),
-            _ => parts::for_each(&mut program, config, write),
-        });
-        self.release(program);
-        Ok(written)
+        Ok((program, locator, byproducts))
     }
 
     /// Runs the one input in the compile-time engine, and returns its status.
@@ -248,6 +240,25 @@ impl Session<'_> {
     }
 }
 
+/// Gives `sink` bytes that no back end writes.
+pub(super) fn deliver(
+    what: &str,
+    sink: Sink,
+    write: &dyn Fn(&mut dyn Write) -> io::Result<()>,
+) -> Result<(), Diagnostics> {
+    sink(&|out| Ok(write(out)?)).map_err(|error| describe(error, what, None))
+}
+
+fn describe(error: backend::Error, what: &str, locator: Option<&Locator>) -> Diagnostics {
+    match error {
+        backend::Error::Refused(Refusal { message, remedy, symbol, origin }) => {
+            let location = locator.and_then(|locator| locator.locate(symbol, origin));
+            Diagnostic::error(Code::Unsupported, message).at(location).with_remedy(remedy).into()
+        }
+        backend::Error::CannotWrite(error) => cannot_write(what, &error).into(),
+    }
+}
+
 /// Keeps only those promises of `local` that position-independent code can rely on. A module that was imported has the
 /// ones that held for the kind of output that clang was making.
 fn place(program: &mut Program, product: Product) {
@@ -257,7 +268,7 @@ fn place(program: &mut Program, product: Product) {
         let symbol = program.symbol(id);
         // An executable takes a copy of a shared object's variable, which the shared object must then use too.
         let stays_here = match program.is_for_executable {
-            true => parts::is_defined(program, id),
+            true => backend::is_defined(program, id),
             false => symbol.linkage == Linkage::External && program.body(id).is_some(),
         };
         if symbol.linkage != Linkage::Internal && symbol.visibility == Visibility::Default && !stays_here {

@@ -12,8 +12,9 @@ use vct_ir::formats::container::Kind;
 use vct_ir::support::float_mode;
 use vct_ir::support::timing::Stage;
 
+use super::choice;
 use super::fault::catch_faults;
-use super::pipeline::Sink;
+use super::pipeline::{Sink, deliver};
 use super::{Build, Input, Report};
 use crate::driver::files::input::{FileKind, cannot_read};
 use crate::driver::files::output::{Destination, StagedFile, buffered, cannot_write, open_stream};
@@ -98,7 +99,7 @@ impl<'a> Session<'a> {
             let mut binary = self.open_binary(product)?;
             return self.record_write(what, io::copy(&mut binary, out).and_then(|_| out.flush()));
         }
-        self.write_own(product, what, &mut |_, write| buffered(&mut *out, write))
+        self.write_own(product, what, &mut |fill| buffered(&mut *out, fill))
     }
 
     pub(super) fn write_file(&mut self, product: Product, path: &Path) -> Result<(), Failed> {
@@ -118,13 +119,13 @@ impl<'a> Session<'a> {
             }
             Destination::File(destination) => {
                 self.guard(path, product, self.build.names_output)?;
-                self.write_own(product, what, &mut |_, write| {
+                self.write_own(product, what, &mut |fill| {
                     let (staged, file) = StagedFile::open(destination.clone(), stop)?;
-                    buffered(file, write)?;
+                    buffered(file, fill)?;
                     if product.is_unit() || product == Product::Library {
-                        staged.commit()
+                        Ok(staged.commit()?)
                     } else {
-                        staged.commit_if_changed()
+                        Ok(staged.commit_if_changed()?)
                     }
                 })
             }
@@ -133,17 +134,18 @@ impl<'a> Session<'a> {
 
     /// If we chose the name `path`, refuses to replace a file of another kind there.
     pub(super) fn guard(&mut self, path: &Path, product: Product, is_our_choice: bool) -> Result<(), Failed> {
-        self.record(if is_our_choice { refuse_other_file(path, product, self.build.config.backend()) } else { Ok(()) })
+        let form = choice::form(self.build.config, product);
+        self.record(if is_our_choice { refuse_other_file(path, product, form) } else { Ok(()) })
     }
 
     /// For a product whose bytes libVCT writes itself.
     fn write_own(&mut self, product: Product, what: &str, sink: Sink) -> Result<(), Failed> {
         let input = self.only_input()?;
         if !product.is_unit() {
-            return self.translate(input, product, what, sink).map(drop);
+            return self.translate(input, product, what, sink);
         }
         let bytes = self.make_unit(input, product)?.to_bytes();
-        self.record_write(what, sink(None, &|out| out.write_all(&bytes)))
+        self.record(deliver(what, sink, &|out| out.write_all(&bytes)))
     }
 
     /// Makes a binary that has no name, and opens it for reading.

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::{fs, io};
 
-use vct_ir::config::{Backend, Config};
+use vct_ir::config::Config;
 use vct_ir::diag::source::SourceText;
 use vct_ir::diag::{Code, Diagnostic};
 use vct_ir::formats::container::{self, Entry, Part, PartKind, Section, Unit, UnitHead};
@@ -12,7 +12,9 @@ use vct_ir::support::timing::Stage;
 use super::Input;
 use super::binary::{Gathered, Work};
 use super::c_library::Interface;
+use super::choice;
 use super::session::{Failed, Session};
+use crate::backend::Form;
 use crate::driver::files::cache::{Cache, Key, KeyMaker};
 use crate::driver::files::input::cannot_read;
 use crate::driver::files::product::Product;
@@ -48,10 +50,12 @@ fn pack(mut head: UnitHead, objects: &[PathBuf], interface: Option<Interface>) -
 impl Session<'_> {
     pub(super) fn make_unit(&mut self, input: &Input, product: Product) -> Result<Unit, Failed> {
         if product == Product::TextUnit {
-            let mut text = Vec::new();
-            let made = self.translate(input, product, "the unit", &mut |_, write| write(&mut text))?;
-            let kind = if self.build.config.backend() == Backend::Llvm { PartKind::Llvm } else { PartKind::C };
-            return Ok(Unit::new(made.reflection.expect("a unit is reflected"), vec![Part::new(kind, text)]));
+            let mut parts = Vec::new();
+            let made = self.generate(input, product, "the unit", &mut |part, fill| {
+                let mut bytes = Vec::new();
+                fill(&mut bytes).map(|()| parts.push(Part::new(part.form.stored(), bytes)))
+            })?;
+            return Ok(Unit::new(made.reflection.expect("a unit is reflected"), parts));
         }
         let scratch = self.scratch_folder()?;
         let Gathered { objects, interface, head, .. } = self.gather(product, &scratch)?;
@@ -74,22 +78,15 @@ impl Session<'_> {
         }
         let is_split = unit.parts().len() > 1 + usize::from(unit.is_c_library());
         for (position, part) in unit.parts().iter().enumerate() {
-            let backend = match part.kind() {
-                PartKind::Header => {
-                    work.gathered.interface = Some(Interface {
-                        header: part.bytes().to_vec(),
-                        symbols: unit.head().c_library_symbols.clone(),
-                    });
-                    continue;
-                }
-                PartKind::C => Some(Backend::C),
-                PartKind::Llvm => Some(Backend::Llvm),
-                _ => None,
+            let Some(form) = Form::of_stored(part.kind()) else {
+                let (header, symbols) = (part.bytes().to_vec(), unit.head().c_library_symbols.clone());
+                work.gathered.interface = Some(Interface { header, symbols });
+                continue;
             };
             let position = is_split.then_some(position);
-            let path = work.file(position, backend.map_or("o", Backend::extension));
+            let path = work.file(position, form.extension());
             self.write_temporary(work.scratch, &path, part.bytes())?;
-            let object = if backend.is_some() { work.compile(path, backend, position) } else { path };
+            let object = work.object_of(path, form, position);
             work.gathered.objects.push(object);
         }
         Ok(())
@@ -112,7 +109,7 @@ impl Session<'_> {
         self.already_read = Some(text);
         self.add_module(work)?;
         // A unit has no room for what the compilation said, so such a module has only its parts kept.
-        if let Some(key) = key.filter(|_| said(self) == before && !work.gathered.reads_files) {
+        if let Some(key) = key.filter(|_| said(self) == before && !work.gathered.is_beyond_key) {
             let Gathered { objects, interface, head, uncached, .. } = work.gathered;
             let mut head = head.clone();
             if !work.product.is_unit() {
@@ -138,9 +135,16 @@ impl Session<'_> {
     /// module's own errors.
     fn key_of_module(&self, text: &SourceText, work: &Work) -> Option<Key> {
         let (config, name) = (self.build.config, work.input.name());
-        let toolchain = self.build.toolchain(Some(config.backend()), work.scratch.path()).ok()?;
-        let role = format!("{:?} {} {}", work.product, work.number, self.build.wants_findings);
-        let key = toolchain.identify(KeyMaker::new("module").with_ourselves())?.with(config.fingerprint()).with(role);
+        let key = KeyMaker::new("module").with_ourselves();
+        let form = choice::form(config, work.product);
+        let key = match form {
+            Form::Text(language) => {
+                self.build.toolchain(work.product, Some(language), work.scratch.path()).ok()?.identify(key)?
+            }
+            Form::Object => key,
+        };
+        let role = format!("{:?} {form:?} {} {}", work.product, work.number, self.build.wants_findings);
+        let key = key.with(config.fingerprint()).with(role);
         Some(key.with(self.context.libraries_hash().to_le_bytes()).with(&*name).with((**text).as_ref()).finish())
     }
 }

@@ -60,10 +60,13 @@ pub(crate) fn is_same_file(output: &Metadata, input: &Metadata) -> bool {
 }
 
 /// Gives `write` a buffered view of `out`, and flushes it.
-pub(crate) fn buffered(out: impl Write, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
+pub(crate) fn buffered<E: From<io::Error>>(
+    out: impl Write,
+    write: impl FnOnce(&mut dyn Write) -> Result<(), E>,
+) -> Result<(), E> {
     let mut out = BufWriter::with_capacity(BUFFER_BYTES, out);
     write(&mut out)?;
-    out.flush()
+    Ok(out.flush()?)
 }
 
 /// The error for an output, which `what` names in words or as a quoted path.

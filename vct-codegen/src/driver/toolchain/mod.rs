@@ -13,12 +13,13 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs, iter};
 
-use vct_ir::config::{Backend, CompilerArgument, Config, FramePointers, Level};
+use vct_ir::config::{CompilerArgument, Config, FramePointers, Level};
 use vct_ir::diag::{Code, Diagnostic};
 use vct_ir::target::Architecture;
 
 use self::headers::OBJECT_TARGET;
 use self::search::{Family, SystemCompiler, split_command};
+use crate::backend::Language;
 use crate::backend::c::switches;
 use crate::driver::files::cache::{Key, KeyMaker};
 use crate::driver::files::included;
@@ -33,8 +34,8 @@ pub(crate) struct Source {
     /// The input that the user knows it as.
     pub(crate) name: String,
     pub(crate) path: PathBuf,
-    /// The back end that wrote the source, or `None` for the user's own C.
-    pub(crate) backend: Option<Backend>,
+    /// What a back end wrote it in, or `None` for the user's own C.
+    pub(crate) generated: Option<Language>,
     pub(crate) object: PathBuf,
 }
 
@@ -92,7 +93,7 @@ impl Toolchain<'_> {
     }
 
     pub(crate) fn compile(&self, source: &Source, placement: Placement) -> StepResult {
-        if let Some(flag) = self.config.front_end_flag().filter(|_| source.backend == Some(Backend::Llvm)) {
+        if let Some(flag) = self.config.front_end_flag().filter(|_| source.generated == Some(Language::Llvm)) {
             let message =
                 format!("`-Xcc {flag}` cannot be honoured with the LLVM back end, since clang applies it to C alone");
             return Err(
@@ -114,7 +115,7 @@ impl Toolchain<'_> {
             command = self
                 .prepared(Command::new(program), words.iter().map(OsString::as_os_str).chain(self.compiler.words()));
             // ccache never finds a source again under a random path. `-Xcc` may hold paths from the current folder, though.
-            if source.backend.is_some()
+            if source.generated.is_some()
                 && self.verbatim().next().is_none()
                 && let Some(name) = source.path.file_name()
             {
@@ -123,7 +124,7 @@ impl Toolchain<'_> {
             }
         }
         command.args(self.compile_flags(source, placement));
-        if source.backend.is_some() {
+        if source.generated.is_some() {
             // Debug information would otherwise record the current folder.
             let current = folder.or_else(|| env::current_dir().ok()).filter(|_| self.config.debug_info());
             current.iter().for_each(|current| _ = command.env("PWD", current));
@@ -135,7 +136,7 @@ impl Toolchain<'_> {
         }
         command.arg(operand);
         let message = self.run(command, &source.object, &format!("compiling `{}`", source.name))?;
-        if source.backend == Some(Backend::C) && self.config.debug_info() {
+        if source.generated == Some(Language::C) && self.config.debug_info() {
             debug_names::restore(&source.object).map_err(|error| {
                 Diagnostic::error(
                     Code::CompilerFailed,
@@ -155,24 +156,24 @@ impl Toolchain<'_> {
 
     fn compile_flags(&self, source: &Source, placement: Placement) -> Vec<OsString> {
         let mut flags = vec!["-c"];
-        flags.extend(self.level_flags(source.backend));
+        flags.extend(self.level_flags(source.generated));
         flags.extend(match placement {
             Placement::Executable => &["-fPIE"][..],
             // The optimiser has already inlined across the module's own symbols.
-            Placement::Anywhere if source.backend.is_some() => &["-fPIC", "-fno-semantic-interposition"],
+            Placement::Anywhere if source.generated.is_some() => &["-fPIC", "-fno-semantic-interposition"],
             Placement::Anywhere => &["-fPIC"],
         });
-        match source.backend {
-            Some(Backend::Llvm) => flags.push("-Wno-override-module"),
+        match source.generated {
+            Some(Language::Llvm) => flags.push("-Wno-override-module"),
             // gcc would note how its own ABI for over-aligned arguments changed in version 4.6.
-            Some(_) => flags.extend(["-std=gnu11", "-Wno-psabi"]),
+            Some(Language::C) => flags.extend(["-std=gnu11", "-Wno-psabi"]),
             None => {}
         }
-        flags.extend(self.probe_flags().iter().filter(|_| source.backend == Some(Backend::C)));
+        flags.extend(self.probe_flags().iter().filter(|_| source.generated == Some(Language::C)));
         flags.extend(self.config.debug_info().then_some("-g"));
         flags.extend((self.config.frame_pointers() == FramePointers::Omitted).then_some("-fomit-frame-pointer"));
         flags.extend(switches::flags_for(self.config.safeguards(), self.config.target()));
-        let text = File::open(&source.path).ok().filter(|_| source.backend == Some(Backend::C));
+        let text = File::open(&source.path).ok().filter(|_| source.generated == Some(Language::C));
         let named = text.map_or_else(Vec::new, |text| switches::named_in(BufReader::new(text), self.config.target()));
         let chosen = processor_flags(self.config).into_iter().map(OsString::from).chain(self.verbatim().cloned());
         // What the text needs comes last, since it holds what the settings ask for and may hold more.
@@ -191,18 +192,24 @@ impl Toolchain<'_> {
         }
     }
 
-    /// The flags that carry our level over to a source from `backend`.
-    fn level_flags(&self, backend: Option<Backend>) -> Vec<&'static str> {
+    /// The flags that carry our level over to a source.
+    fn level_flags(&self, generated: Option<Language>) -> Vec<&'static str> {
         let level = self.config.level();
-        match (backend, level) {
+        match (generated, level) {
             // The IR carries its own fast-maths flags.
-            (Some(Backend::Llvm), Level::O3 | Level::Ofast) => vec!["-O3"],
-            (Some(Backend::Llvm), _) => vec![level.flag(), "-Xclang", "-disable-llvm-passes"],
+            (Some(Language::Llvm), Level::O3 | Level::Ofast) => vec!["-O3"],
+            (Some(Language::Llvm), _) => vec![level.flag(), "-Xclang", "-disable-llvm-passes"],
             // clang deprecates -Ofast, and gcc's also lets it invent stores, which is no part of fast maths.
-            (_, Level::Ofast) if self.compiler.is(Family::Gcc) => vec!["-Ofast", "-fno-allow-store-data-races"],
-            (_, Level::Ofast) => vec!["-O3", "-ffast-math"],
-            (_, Level::Oz) if self.compiler.identity.is_some_and(|identity| !identity.is_supported()) => vec!["-Os"],
-            _ => vec![level.flag()],
+            (Some(Language::C) | None, Level::Ofast) if self.compiler.is(Family::Gcc) => {
+                vec!["-Ofast", "-fno-allow-store-data-races"]
+            }
+            (Some(Language::C) | None, Level::Ofast) => vec!["-O3", "-ffast-math"],
+            (Some(Language::C) | None, Level::Oz)
+                if self.compiler.identity.is_some_and(|identity| !identity.is_supported()) =>
+            {
+                vec!["-Os"]
+            }
+            (Some(Language::C) | None, _) => vec![level.flag()],
         }
     }
 

@@ -8,12 +8,13 @@ use std::process::Command;
 use std::sync::OnceLock;
 use std::{env, fmt, fs};
 
-use vct_ir::config::{Backend, Config, Target};
+use vct_ir::config::{Config, Target};
 use vct_ir::diag::{Code, Diagnostic};
 use vct_ir::support::table::sort_by_key;
 use vct_ir::target::System;
 
 use super::processor_flags;
+use crate::backend::Language;
 use crate::driver::files::cache::KeyMaker;
 use crate::driver::files::included;
 use crate::driver::system::process::Launcher;
@@ -143,21 +144,25 @@ impl SystemCompiler {
     }
 }
 
-/// The compiler for each back end's text, found when it is first needed.
+/// The compiler for each language, found when it is first needed.
 #[derive(Default)]
-pub(crate) struct Compilers([OnceLock<Result<SystemCompiler, Diagnostic>>; 2]);
+pub(crate) struct Compilers {
+    for_c: OnceLock<Result<SystemCompiler, Diagnostic>>,
+    for_llvm: OnceLock<Result<SystemCompiler, Diagnostic>>,
+}
 
 impl Compilers {
     pub(crate) fn get(
         &self,
         config: &Config,
-        backend: Backend,
+        language: Language,
         launcher: &Launcher,
     ) -> Result<&SystemCompiler, Diagnostic> {
-        self.0[usize::from(backend == Backend::Llvm)]
-            .get_or_init(|| find(config, backend, launcher))
-            .as_ref()
-            .map_err(Diagnostic::clone)
+        let found = match language {
+            Language::C => &self.for_c,
+            Language::Llvm => &self.for_llvm,
+        };
+        found.get_or_init(|| find(config, language, launcher)).as_ref().map_err(Diagnostic::clone)
     }
 }
 
@@ -176,7 +181,7 @@ pub(crate) fn split_command(command: &OsStr) -> Option<(PathBuf, Vec<OsString>)>
     })
 }
 
-fn find(config: &Config, backend: Backend, launcher: &Launcher) -> Result<SystemCompiler, Diagnostic> {
+fn find(config: &Config, language: Language, launcher: &Launcher) -> Result<SystemCompiler, Diagnostic> {
     let target = config.target();
     let search = Search { launcher, foreign: Some(target).filter(|&target| target != Target::default()) };
     let mut chosen = match config.system_compiler() {
@@ -189,12 +194,12 @@ fn find(config: &Config, backend: Backend, launcher: &Launcher) -> Result<System
                     .map(|command| search.named(&command, "CC"))
                     .transpose()?
                     .filter(|compiler| compiler.can_target(target)),
-                backend,
+                language,
             ) {
-                (Some(compiler), Backend::Llvm) if compiler.reads_llvm() => compiler,
-                (_, Backend::Llvm) => search.newest_clang().ok_or_else(|| needs_clang("there is none on PATH"))?,
-                (Some(compiler), _) => compiler,
-                (None, _) => search.any().ok_or_else(|| no_c_compiler(search.foreign))?,
+                (Some(compiler), Language::Llvm) if compiler.reads_llvm() => compiler,
+                (_, Language::Llvm) => search.newest_clang().ok_or_else(|| needs_clang("there is none on PATH"))?,
+                (Some(compiler), Language::C) => compiler,
+                (None, Language::C) => search.any().ok_or_else(|| no_c_compiler(search.foreign))?,
             }
         }
     };
@@ -211,7 +216,7 @@ fn find(config: &Config, backend: Backend, launcher: &Launcher) -> Result<System
         // The macros show what `native` means here, so a cache that is shared tells machines apart.
         chosen.macros = search.macros(&chosen, &processor_flags(config));
     }
-    if backend == Backend::Llvm && chosen.identity.is_some() && !chosen.reads_llvm() {
+    if language == Language::Llvm && chosen.identity.is_some() && !chosen.reads_llvm() {
         return Err(needs_clang(&chosen.describe()));
     }
     Ok(chosen)

@@ -6,12 +6,12 @@
 mod image;
 mod operators;
 
-pub use image::{Image, Scalar, read_scalar};
+pub use image::Image;
 use smallvec::SmallVec;
 use vct_ir::hir::tables::{Body, ItemId, LabelId, NodeId, Snapshot, TypeId, TypeKind, Types, View};
 use vct_ir::hir::{Builtin, ItemKind, UnaryOp};
 use vct_ir::support::table::{Id, descend, sort_by_key};
-use vct_ir::vir::{Data, Facts, Program, Referent, SymbolId, SymbolKind, Ty, sign_extend};
+use vct_ir::vir::{Data, Facts, Program, Referent, Scalar, SymbolId, SymbolKind, Ty, read_scalar, sign_extend};
 
 /// Folds trees, and leaves the value of each item that it meets in that item's symbol.
 pub struct Folder<'a> {

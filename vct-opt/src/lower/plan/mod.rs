@@ -1,6 +1,7 @@
 //! What is decided for the whole module before any function is lowered. Every worker reads it, and none changes it.
 
 pub(crate) mod instances;
+pub(crate) mod locator;
 pub(crate) mod panics;
 pub(crate) mod protection;
 pub(crate) mod runtime;
@@ -162,6 +163,12 @@ fn first_origins(module: &Snapshot<'_>) -> Vec<u32> {
     node_counts.scan(0, |next, count| Some(std::mem::replace(next, *next + count as u32))).collect()
 }
 
+fn node_of(first_origins: &[u32], origin: Origin) -> Option<(ItemId, NodeId)> {
+    let word = origin.some()?.word();
+    let item = first_origins.partition_point(|&first| first <= word).checked_sub(1)?;
+    Some((ItemId::new(item), NodeId::from_word(word - first_origins[item])))
+}
+
 fn hooks(module: &Snapshot<'_>, kind: TraitKind) -> Vec<(u16, SymbolId)> {
     let hook = |item: ItemId| {
         let priority = module.tables.traits.arguments(module.head(item).traits, kind)?.first();
@@ -281,9 +288,7 @@ impl Plan<'_> {
 
     /// The inverse of [`Plan::origin`].
     pub fn node_of(&self, origin: Origin) -> Option<(ItemId, NodeId)> {
-        let (word, firsts) = (origin.some()?.word(), &self.columns.first_origins);
-        let item = firsts.partition_point(|&first| first <= word).checked_sub(1)?;
-        Some((ItemId::new(item), NodeId::from_word(word - firsts[item])))
+        node_of(&self.columns.first_origins, origin)
     }
 
     /// Where a row came from in the source.

@@ -18,9 +18,8 @@ pub fn expand_wide_loads(Function { graph, world, .. }: &mut Function<'_>) {
     let Some((template, constraints)) = assembly(world).filter(|_| !wide.is_empty()) else { return };
     let (pools, plain) = (&world.program.pools, |ty| Passing::new(ty, Mode::Plain));
     let signature = Signature { parameters: &[plain(Ty::PTR)], results: &[plain(Ty::I64); 2], fixed: None };
-    let [template, constraints, position] = [template, constraints, ""].map(|text| pools.bytes.intern(text.as_bytes()));
-    let asm =
-        pools.intern_asm(InlineAsm { template, constraints, position, signature: pools.intern_signature(signature) });
+    let [template, constraints] = [template, constraints].map(|text| pools.bytes.intern(text.as_bytes()));
+    let asm = pools.intern_asm(InlineAsm { template, constraints, signature: pools.intern_signature(signature) });
     for load in wide {
         graph.origin = graph.origins[load];
         let (ty, address) = (graph.ty(load), graph.operand(load, 0));

@@ -39,9 +39,7 @@ struct Bound<'a> {
 
 impl Function<'_> {
     pub(super) fn assembly(&mut self, value: Value) -> Result<(), String> {
-        let pools = &self.module.program.pools;
-        let position = String::from_utf8_lossy(&pools.bytes[pools.asm(self.body.row(value).asm()).position]);
-        self.translate_assembly(value).map_err(|what| format!("the inline assembly at {position}, which has {what}"))
+        self.translate_assembly(value).map_err(|what| format!("inline assembly that has {what}"))
     }
 
     fn translate_assembly(&mut self, value: Value) -> Result<(), String> {

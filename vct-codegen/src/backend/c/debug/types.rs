@@ -3,8 +3,7 @@
 use rustc_hash::FxHashSet;
 use vct_ir::support::table::{Id, descend};
 use vct_ir::vir::debug::{DebugInfo, Field, Shape, TypeId};
-use vct_ir::vir::{Data, Referent, Ty};
-use vct_opt::lower::data::{Scalar, read_scalar};
+use vct_ir::vir::{Data, Referent, Scalar, Ty, read_scalar};
 
 use super::spelling::{claim, escaped, is_plain};
 use crate::backend::c::literals::{Constant, Plus};

@@ -3,7 +3,7 @@
 //! A linker knows one symbol by each name, so beside a `pub fn log` there is no way to reach the library's. A module
 //! states which such names it has taken and which it needs, and reserves both kinds so that a link refuses the mixture too.
 
-use vct_ir::config::Backend;
+use vct_ir::config::Generator;
 use vct_ir::diag::{Code, Diagnostic, Diagnostics, Location};
 use vct_ir::hir::Builtin;
 use vct_ir::hir::tables::{Body, View};
@@ -124,8 +124,11 @@ fn maths_needs(plan: &Plan<'_>, functions: impl Iterator<Item = SymbolId>) -> Ve
 fn is_instruction(plan: &Plan<'_>, op: Op, ty: Ty) -> bool {
     match op {
         _ if ty == Ty::F128 => false,
-        // A C compiler calls the library for the sake of `errno`.
-        Op::Sqrt => plan.config.backend() == Backend::Llvm || plan.program.library.has_own_square_root,
+        Op::Sqrt => match plan.config.backend().generator() {
+            // A C compiler calls the library for the sake of `errno`.
+            Some(Generator::C) | None => plan.program.library.has_own_square_root,
+            Some(Generator::Llvm) => true,
+        },
         _ => op.is_instruction_on(plan.program.target),
     }
 }

@@ -107,7 +107,7 @@ impl Lowering<'_> {
         statement.pass_addresses_in_registers();
         statement.part_clobbers_from_operands();
         let flags = if has_results { self.accessed_by(Memory::NOWHERE, node).flags() } else { MemoryFlags::VOLATILE };
-        self.emit_assembly(node, &statement, flags)
+        self.emit_assembly(&statement, flags)
     }
 
     /// Evaluates the inputs.
@@ -203,7 +203,7 @@ impl Lowering<'_> {
         self.graph.floating(Row::address(symbol, offset.wrapping_add(distance)))
     }
 
-    fn emit_assembly(&mut self, node: NodeId, statement: &Statement<'_>, flags: MemoryFlags) -> Value {
+    fn emit_assembly(&mut self, statement: &Statement<'_>, flags: MemoryFlags) -> Value {
         let start = self.scratch.operands.len();
         let (mut parameters, mut results) = (SmallVec::<[Passing; 8]>::new(), SmallVec::<[Passing; 8]>::new());
         for (number, &binding) in statement.bindings.iter().enumerate() {
@@ -225,11 +225,9 @@ impl Lowering<'_> {
         }
         let signature =
             self.pools.intern_signature(Signature { parameters: &parameters, results: &results, fixed: None });
-        let position = self.position(node);
         let asm = self.pools.intern_asm(InlineAsm {
             template: self.pools.bytes.intern(&statement.template.spelled()),
             constraints: self.pools.bytes.intern(statement.constraints.to_string().as_bytes()),
-            position: self.pools.bytes.intern(position.as_bytes()),
             signature,
         });
         self.emit_with_results(Op::Asm, start, signature, |row| row.with_asm(asm).with_flags(flags));
