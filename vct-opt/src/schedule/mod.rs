@@ -8,6 +8,7 @@ mod clock;
 mod order;
 mod pipeline;
 mod reflection;
+#[path = "../ssa/passes/effects.rs"]
 mod summary;
 pub(crate) mod trace;
 

@@ -6,11 +6,16 @@
 //! a [`Freezer`] packs the result into a [`Body`](vct_ir::vir::Body).
 
 mod edges;
+#[path = "../form/freeze.rs"]
 mod freeze;
+#[path = "../form/frontiers.rs"]
 mod frontiers;
 #[cfg(test)]
+#[path = "../form/tests.rs"]
 mod tests;
+#[path = "../form/variables.rs"]
 mod variables;
+#[path = "../form/verify.rs"]
 mod verify;
 
 use bytemuck::{Pod, Zeroable};

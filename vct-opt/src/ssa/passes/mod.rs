@@ -2,10 +2,12 @@
 //!
 //! Between passes no operand is a `Forward`, unless a pass says that it leaves or accepts them.
 
+#[path = "../analysis/checked_functions.rs"]
 mod checked_functions;
 pub mod clean_cfg;
 pub mod dead_code;
 pub mod dead_stores;
+#[path = "../form/duplicate.rs"]
 mod duplicate;
 pub mod inline;
 pub mod loops;
@@ -16,6 +18,7 @@ pub mod split_slots;
 pub mod tail_calls;
 pub mod thread_jumps;
 pub mod wide_loads;
+#[path = "../analysis/world.rs"]
 mod world;
 
 use std::ops::{BitOrAssign, Deref, DerefMut};
