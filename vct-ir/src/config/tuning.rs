@@ -1,8 +1,76 @@
-//! The optional passes and the budgets, one table each. A row gives its `-f` flags, its help and its defaults.
+//! The optional passes, in a table for each IR, and the budgets that bound them.
+//!
+//! A pass's row starts with its variant, the name in its flags, the levels at which it is on, and its help. From that
+//! come its switches, its line of `-print-passes`, and its name in `-print-after`, `-ftime-report` and `-fpass-limit`.
 
 use super::Level;
 
-macro_rules! passes {
+/// Hands the rows of the passes on HIR to the macro `$then`, followed by `$rest`. `vct-opt/src/hir` runs them.
+macro_rules! hir_passes {
+    ($then:ident $($rest:tt)*) => { $then! {
+        Specialize "specialize" [O1 O2 O3 Ofast Oz]
+            "Clone a callee for its constant arguments, where that is requested";
+        DeadChecks "dead-checks" [O1 O2 O3 Ofast Oz] "Remove the checks that are proved never to fail";
+        Unroll "unroll" [O1 O2 O3 Ofast Oz] "Unroll the loops that ask for it";
+        FoldCalls "fold-calls" [O1 O2 O3 Ofast Oz] "Evaluate calls that have constant arguments and no effect";
+        PruneBranches "prune-branches" [O1 O2 O3 Ofast Oz] "Keep only the side that a branch on a constant takes";
+        $($rest)*
+    } };
+}
+
+/// Hands the rows of the passes on VIR to the macro `$then`.
+///
+/// A row goes on with its phase, its function and what that takes, and the type of its scratch, which is then the last
+/// argument. Those names belong to `vct-opt/src/ssa/passes/table.rs`, which expands the rows into the calls; this crate
+/// skips them.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! vir_passes {
+    ($then:ident) => { $then! {
+        SplitAggregates "sroa" [O1 O2 O3 Ofast Oz] "Split stack objects into scalars and keep them in registers"
+            Named: split_slots::split_slots(graph, analyses, variables, world, remarks) with split_slots::Scratch;
+        Inline "inline" [O1 O2 O3 Ofast Oz] "Replace calls with the bodies of their callees"
+            Named: inline::inline_calls(graph, analyses, world, remarks, scope) with inline::Scratch;
+        Simplify "simplify" [O1 O2 O3 Ofast Oz] "Fold constants, reuse equal values and forward loads"
+            Named: simplify::simplify(graph, analyses, escapes, world, remarks) with simplify::Scratch;
+        CleanCfg "cfg-cleanup" [O1 O2 O3 Ofast Oz] "Merge blocks and remove those that are empty or unreachable"
+            Named: clean_cfg::clean_cfg(graph, analyses) with clean_cfg::Scratch;
+        ThreadJumps "thread-jumps" [O1 O2 O3 Ofast Oz] "Bypass a branch on the paths that decide it"
+            Threading: thread_jumps::thread_jumps(graph, analyses, variables, duplicator, world)
+                with thread_jumps::Scratch;
+        FormSelects "selects" [O1 O2 O3 Ofast Oz] "Turn short branches into selects"
+            Branches: speculate::form_selects(graph, analyses);
+        TailRecursion "tail-recursion" [O1 O2 O3 Ofast Oz] "Turn a function's tail calls of itself into a loop"
+            Recursion: tail_calls::loop_tail_recursion(graph, world);
+        UnrollSmall "unroll-small" [O2 O3 Ofast] "Unroll in full the small loops that run a known number of times"
+            Unrolling: loops::unroll::unroll_small_loops(graph, analyses, variables, duplicator, world, remarks);
+        RotateLoops "rotate-loops" [O2 O3 Ofast] "Move the test of a loop to its end"
+            Rotation: loops::rotate::rotate_loops(graph, analyses, variables, duplicator, world);
+        Hoist "licm" [O2 O3 Ofast] "Move what does not change in a loop out of it"
+            Loops: loops::hoist::hoist_invariants(graph, analyses, escapes, world, remarks) with loops::hoist::Scratch;
+        WidenCounters "widen-counters" [O2 O3 Ofast] "Count in 64 bits where a counter is used as an index"
+            Loops: loops::widen::widen_counters(graph, analyses) with loops::widen::Scratch;
+        DeadStores "dse" [O2 O3 Ofast Oz] "Remove stores that nothing reads"
+            Memory: dead_stores::remove_dead_stores(graph, analyses, escapes, world, remarks) with dead_stores::Scratch;
+        TailCalls "tail-calls" [O1 O2 O3 Ofast Oz] "Let a final call reuse its caller's frame"
+            Last: tail_calls::mark_tail_calls(graph, world);
+        InferEffects "function-effects" [O1 O2 O3 Ofast Oz] "Tell callers what a function reads, writes and keeps"
+            Summary: effects::infer_effects(frozen, world, effects) with effects::Scratch;
+        DeadCode "dce" [O1 O2 O3 Ofast Oz] "Remove instructions whose results nothing needs"
+            Named: dead_code::remove_dead_code(graph, world, remarks) with dead_code::Scratch;
+    } };
+}
+
+macro_rules! flags_of_both_tables {
+    ($(
+        $variant:ident $name:literal $levels:tt $description:literal
+        $phase:ident: $($function:ident)::+($($part:ident),*) $(with $scratch:ty)?;
+    )*) => {
+        hir_passes!(declare_flags $($variant $name $levels $description;)*);
+    };
+}
+
+macro_rules! declare_flags {
     ($($variant:ident $name:literal [$($level:ident)*] $description:literal;)*) => {
         /// An optional pass, switched by `-fNAME` and `-fno-NAME`.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -31,6 +99,8 @@ macro_rules! passes {
         }
     };
 }
+
+vir_passes!(flags_of_both_tables);
 
 macro_rules! budgets {
     ($($variant:ident $name:literal {$($level:pat => $default:expr),*} $description:literal;)*) => {
@@ -61,29 +131,6 @@ macro_rules! budgets {
             }
         }
     };
-}
-
-passes! {
-    Specialize "specialize" [O1 O2 O3 Ofast Oz] "Clone a callee for its constant arguments, where that is requested";
-    DeadChecks "dead-checks" [O1 O2 O3 Ofast Oz] "Remove the checks that are proved never to fail";
-    Unroll "unroll" [O1 O2 O3 Ofast Oz] "Unroll the loops that ask for it";
-    FoldCalls "fold-calls" [O1 O2 O3 Ofast Oz] "Evaluate calls that have constant arguments and no effect";
-    PruneBranches "prune-branches" [O1 O2 O3 Ofast Oz] "Keep only the side that a branch on a constant takes";
-    SplitAggregates "sroa" [O1 O2 O3 Ofast Oz] "Split stack objects into scalars and keep them in registers";
-    Inline "inline" [O1 O2 O3 Ofast Oz] "Replace calls with the bodies of their callees";
-    Simplify "simplify" [O1 O2 O3 Ofast Oz] "Fold constants, reuse equal values and forward loads";
-    CleanCfg "cfg-cleanup" [O1 O2 O3 Ofast Oz] "Merge blocks and remove those that are empty or unreachable";
-    ThreadJumps "thread-jumps" [O1 O2 O3 Ofast Oz] "Bypass a branch on the paths that decide it";
-    FormSelects "selects" [O1 O2 O3 Ofast Oz] "Turn short branches into selects";
-    TailRecursion "tail-recursion" [O1 O2 O3 Ofast Oz] "Turn a function's tail calls of itself into a loop";
-    UnrollSmall "unroll-small" [O2 O3 Ofast] "Unroll in full the small loops that run a known number of times";
-    RotateLoops "rotate-loops" [O2 O3 Ofast] "Move the test of a loop to its end";
-    Hoist "licm" [O2 O3 Ofast] "Move what does not change in a loop out of it";
-    WidenCounters "widen-counters" [O2 O3 Ofast] "Count in 64 bits where a counter is used as an index";
-    DeadStores "dse" [O2 O3 Ofast Oz] "Remove stores that nothing reads";
-    TailCalls "tail-calls" [O1 O2 O3 Ofast Oz] "Let a final call reuse its caller's frame";
-    InferEffects "function-effects" [O1 O2 O3 Ofast Oz] "Tell callers what a function reads, writes and keeps";
-    DeadCode "dce" [O1 O2 O3 Ofast Oz] "Remove instructions whose results nothing needs";
 }
 
 budgets! {

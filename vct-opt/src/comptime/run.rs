@@ -15,7 +15,8 @@ use super::{Evaluator, Failure};
 use crate::lower::plan::runtime::Runtime;
 use crate::lower::{Lowerer, Plan};
 use crate::ssa::analysis::Analyses;
-use crate::ssa::graph::{Freezer, Graph, Variables};
+use crate::ssa::form::{Freezer, Variables};
+use crate::ssa::graph::Graph;
 
 /// Room for the results of a first frame, which are at most a status and a panic.
 const RESULT_WORDS: usize = 4;

@@ -8,15 +8,13 @@ mod clock;
 mod order;
 mod pipeline;
 mod reflection;
-#[path = "../ssa/passes/effects.rs"]
-mod summary;
-pub(crate) mod trace;
+mod trace;
+mod worker;
 
 use std::num::NonZeroUsize;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::OnceLock;
 
-pub use summary::Summary;
 use vct_ir::config::{Level, Pass};
 use vct_ir::diag::{Diagnostic, Diagnostics};
 use vct_ir::support::arena::OutOfMemory;
@@ -28,10 +26,10 @@ use vct_ir::vir::{Body, Facts, Op, Program, SymbolId};
 
 use crate::hir::may_recur;
 use crate::lower::Plan;
-use crate::schedule::pipeline::Worker;
+use crate::schedule::worker::Worker;
+use crate::ssa::analysis::{Entry, Functions, LibraryFunction, Summary};
 use crate::ssa::liveness;
 use crate::ssa::pass_limit::PassLimit;
-use crate::ssa::passes::LibraryFunction;
 use crate::ssa::passes::inline::frame_allowance;
 
 pub struct Built {
@@ -42,79 +40,32 @@ pub struct Built {
     pub trace: String,
 }
 
-pub struct Schedule {
-    /// By symbol.
-    entries: Vec<Entry>,
-    pub limit: PassLimit,
+struct Schedule<'a> {
+    functions: Functions,
+    limit: &'a PassLimit,
 }
 
-struct Entry {
-    /// [`Entry::UNSCHEDULED`] for anything but a function that can be reached.
-    height: u32,
-    /// Whether the definition here is the one that runs.
-    is_final: bool,
-    has_one_use: bool,
-    may_recur: bool,
-    uses: u32,
-    library_function: Option<LibraryFunction>,
-    result: OnceLock<Result<Summary, Box<Diagnostic>>>,
-}
-
-impl Entry {
-    const UNSCHEDULED: u32 = u32::MAX;
-}
-
-impl Schedule {
-    #[inline]
-    pub fn summary_for(&self, reader: SymbolId, callee: SymbolId) -> Option<&Summary> {
-        let entry = &self.entries[callee.index()];
-        (entry.height < self.entries[reader.index()].height && entry.is_final)
-            .then(|| entry.result.wait().as_ref().ok())?
-    }
-
-    /// Whether an internal function is named in just one place, which calls it.
-    pub fn has_one_use(&self, function: SymbolId) -> bool {
-        self.entries[function.index()].has_one_use
-    }
-
-    /// Whether a function may be called again while it runs.
-    pub fn may_recur(&self, function: SymbolId) -> bool {
-        self.entries[function.index()].may_recur
-    }
-
+impl Schedule<'_> {
     /// The functions that some caller's budget for its frame has no room for.
     fn too_large_to_inline(&self, program: &Program) -> Vec<SymbolId> {
-        let summary = |symbol: SymbolId| self.entries[symbol.index()].result.get()?.as_ref().ok();
+        let summary = |symbol: SymbolId| self.functions.entries[symbol.index()].result.get()?.as_ref().ok();
         let mut found = Vec::new();
-        for (caller, body) in SymbolId::range(self.entries.len()).filter_map(|it| Some((it, &summary(it)?.body))) {
+        for (caller, body) in
+            SymbolId::range(self.functions.entries.len()).filter_map(|it| Some((it, &summary(it)?.body)))
+        {
             let named = body.floating().filter(|&value| body.op(value) == Op::Address);
             found.extend(named.map(|address| body.row(address).symbol().0).filter(|&callee| {
-                summary(callee).is_some_and(|it| it.frame_bytes > frame_allowance(self.may_recur(caller)))
+                summary(callee).is_some_and(|it| it.frame_bytes > frame_allowance(self.functions.may_recur(caller)))
                     && !program.symbol(callee).facts.contains(Facts::MUST_INLINE)
             }));
         }
         found
     }
 
-    /// How often a function is named. Anything but a call counts twice.
-    pub fn uses(&self, function: SymbolId) -> u32 {
-        self.entries[function.index()].uses
-    }
-
-    /// Whether the symbol is a function that is defined here and can be reached.
-    pub fn is_scheduled(&self, symbol: SymbolId) -> bool {
-        self.entries[symbol.index()].height != Entry::UNSCHEDULED
-    }
-
-    #[inline]
-    pub fn library_function(&self, symbol: SymbolId) -> Option<LibraryFunction> {
-        self.entries[symbol.index()].library_function
-    }
-
     /// Builds one function. Whatever happens, those that wait for it get an answer.
     fn build(&self, plan: &Plan<'_>, worker: &mut Option<Worker>, function: SymbolId) {
         let outcome = catch_unwind(AssertUnwindSafe(|| {
-            worker.get_or_insert_with(|| Worker::new(plan)).build(plan, self, function)
+            worker.get_or_insert_with(|| Worker::new(plan)).build(plan, &self.functions, self.limit, function)
         }));
         let result = outcome.unwrap_or_else(|panic| {
             // Its scratch may be in any state.
@@ -124,7 +75,7 @@ impl Schedule {
                 Err(panic) => Fault::of_panic(panic).within(stage, Some(&plan.program.symbol(function).name)).into(),
             })
         });
-        self.entries[function.index()].result.get_or_init(|| result.map_err(Box::new));
+        self.functions.entries[function.index()].result.get_or_init(|| result.map_err(Box::new));
     }
 }
 
@@ -142,8 +93,10 @@ pub fn build_bodies(plan: &Plan<'_>, limit: &PassLimit, times: &mut TimeReport) 
         library_function: LibraryFunction::recognise(program, symbol).filter(|_| !plan.has_body(symbol)),
         result: OnceLock::new(),
     };
-    let schedule =
-        Schedule { entries: SymbolId::range(program.symbols.len()).map(entry).collect(), limit: limit.clone() };
+    let schedule = Schedule {
+        functions: Functions { entries: SymbolId::range(program.symbols.len()).map(entry).collect() },
+        limit,
+    };
     // Runs are numbered in the order that one thread takes them.
     let threads = if plan.config.pass_limit().is_some() { NonZeroUsize::MIN } else { plan.config.jobs() };
     let mut workers = parallel::for_each(
@@ -157,10 +110,10 @@ pub fn build_bodies(plan: &Plan<'_>, limit: &PassLimit, times: &mut TimeReport) 
     // Which run-time support is needed only shows in the finished bodies.
     let mut unread = order.functions;
     while let Some(function) = unread.pop() {
-        let body = schedule.entries[function.index()].result.wait().as_ref().ok().map(Summary::output);
+        let body = schedule.functions.entries[function.index()].result.wait().as_ref().ok().map(Summary::output);
         liveness::for_each_referent(program.symbol(function), body, |referent| {
             if let Some(symbol) = liveness::owner(referent)
-                && schedule.entries[symbol.index()].result.get().is_none()
+                && schedule.functions.entries[symbol.index()].result.get().is_none()
                 && plan.has_body(symbol)
             {
                 schedule.build(plan, &mut workers[0], symbol);
@@ -169,10 +122,10 @@ pub fn build_bodies(plan: &Plan<'_>, limit: &PassLimit, times: &mut TimeReport) 
         });
     }
     workers.iter().flatten().for_each(|worker| times.merge(worker.times()));
-    let summaries = schedule.entries.iter().filter_map(|entry| entry.result.get()?.as_ref().ok());
+    let summaries = schedule.functions.entries.iter().filter_map(|entry| entry.result.get()?.as_ref().ok());
     let trace = summaries.map(|summary| summary.trace.as_str()).collect();
     let kept_apart = if is_optimised { schedule.too_large_to_inline(program) } else { Vec::new() };
-    let results = schedule.entries.into_iter().map(|entry| entry.result.into_inner().transpose());
+    let results = schedule.functions.entries.into_iter().map(|entry| entry.result.into_inner().transpose());
     let bodies =
         results.map(|result| result.map(|summary| summary.map(Summary::into_output))).collect::<Result<_, _>>();
     Ok(Built { bodies: bodies.map_err(|error| *error)?, kept_apart, trace })

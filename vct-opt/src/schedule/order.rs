@@ -10,8 +10,8 @@ use vct_ir::support::graph::components;
 use vct_ir::support::table::{Id, List, descend};
 use vct_ir::vir::{Facts, Linkage, Program, SymbolId};
 
-use super::Entry;
 use crate::lower::Plan;
+use crate::ssa::analysis::Entry;
 use crate::ssa::liveness;
 
 /// A function with more HIR nodes than this is too large to inline on its merits.

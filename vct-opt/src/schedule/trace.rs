@@ -6,34 +6,17 @@
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
-use vct_ir::config::{Config, Pass};
+use vct_ir::config::Pass;
 use vct_ir::hir::tables::{ItemId, TraitSetId};
-use vct_ir::support::table::{Id, sort};
+use vct_ir::support::table::Id;
 use vct_ir::support::timing::Stage;
-use vct_ir::vir::{Origin, print_body};
+use vct_ir::vir::print_body;
 
 use crate::lower::{Plan, nearest_locations};
 use crate::ssa::analysis::Analyses;
-use crate::ssa::graph::{Freezer, Graph};
-
-/// The remarks of the pass that is running.
-pub struct Remarks {
-    are_wanted: bool,
-    made: Vec<(Origin, String)>,
-}
-
-impl Remarks {
-    pub fn new(config: &Config) -> Remarks {
-        Remarks { are_wanted: config.remarks(), made: Vec::new() }
-    }
-
-    #[inline]
-    pub fn note(&mut self, origin: Origin, message: impl FnOnce() -> String) {
-        if self.are_wanted {
-            self.made.push((origin, message()));
-        }
-    }
-}
+use crate::ssa::form::Freezer;
+use crate::ssa::graph::Graph;
+use crate::ssa::remarks::{Remarks, remark};
 
 /// The text about one function.
 #[derive(Default)]
@@ -46,17 +29,14 @@ pub struct Trace {
 impl Trace {
     #[inline]
     pub fn take_remarks(&mut self, plan: &Plan<'_>, function: &str, pass: Pass, remarks: &mut Remarks) {
-        if !remarks.made.is_empty() {
+        if !remarks.is_empty() {
             self.print_remarks(plan, function, pass, remarks);
         }
     }
 
     #[cold]
     fn print_remarks(&mut self, plan: &Plan<'_>, function: &str, pass: Pass, remarks: &mut Remarks) {
-        // A pass may work from the last row to the first, and may meet a row twice.
-        sort(&mut remarks.made);
-        remarks.made.dedup();
-        for (origin, message) in remarks.made.drain(..) {
+        for (origin, message) in remarks.drain() {
             let location = plan.node_of(origin).and_then(|(item, node)| {
                 let traits = self.locations.entry(item).or_insert_with(|| nearest_locations(plan.module, item));
                 plan.module.locate(traits[node.index()], plan.module.definition(item)?.body.positions[node])
@@ -75,11 +55,4 @@ impl Trace {
         let (name, text) = (function.escape_debug(), String::from_utf8_lossy(&text));
         writeln!(self.text, "after {}: @{name}\n{text}", stage.name()).expect("a string takes any text");
     }
-}
-
-/// One line, whatever the names in it hold.
-pub fn remark(place: &str, pass: Pass, message: &str) -> String {
-    let line = format!("{place}: remark: {}: {message}", pass.name());
-    let escape = |letter: char| if letter.is_control() { letter.escape_debug().collect() } else { letter.to_string() };
-    line.chars().map(escape).chain(["\n".to_owned()]).collect()
 }

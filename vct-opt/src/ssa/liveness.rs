@@ -8,6 +8,8 @@ use vct_ir::hir::tables::Snapshot;
 use vct_ir::support::table::Id;
 use vct_ir::vir::{Body, BytesId, Facts, Linkage, Op, Program, Referent, Symbol, SymbolId, SymbolKind, Visibility};
 
+use crate::ssa::remarks::remark;
+
 /// The symbols that are needed whatever the bodies say. `is_defined` tells which functions have a body.
 pub fn roots(program: &Program, is_defined: impl Fn(SymbolId) -> bool) -> Vec<SymbolId> {
     let is_root = |&id: &SymbolId| {
@@ -77,7 +79,7 @@ pub fn remarks<'a>(program: &'a Program, module: &'a Snapshot<'_>) -> impl Itera
         program.body(id).filter(|_| program.live.binary_search(&id).is_err())?;
         let place = module.locate_item(item).map_or_else(|| module.name.to_owned(), |place| place.to_string());
         let message = format!("removed `{}`: no call of it is left", program.symbol(id).name);
-        Some(crate::schedule::trace::remark(&place, Pass::DeadCode, &message))
+        Some(remark(&place, Pass::DeadCode, &message))
     })
 }
 

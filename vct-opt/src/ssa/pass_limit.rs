@@ -2,7 +2,7 @@
 //!
 //! What happens up to a run does not depend on the limit, so a run has the same number under every limit that allows it.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use vct_ir::config::{Config, Pass};
 use vct_ir::diag::{Code, Diagnostic};
@@ -10,9 +10,8 @@ use vct_ir::diag::{Code, Diagnostic};
 /// Why a plain request is declined.
 pub const REACHED: &str = "`-fpass-limit` is reached";
 
-/// Its clones share one count. Without the flag it is empty.
-#[derive(Clone)]
-pub struct PassLimit(Option<Arc<Mutex<Count>>>);
+/// Without the flag it is empty.
+pub struct PassLimit(Option<Mutex<Count>>);
 
 struct Count {
     limit: u64,
@@ -23,11 +22,7 @@ struct Count {
 
 impl PassLimit {
     pub fn new(config: &Config) -> Self {
-        Self(
-            config
-                .pass_limit()
-                .map(|limit| Arc::new(Mutex::new(Count { limit, runs: 0, last: None, has_refused: false }))),
-        )
+        Self(config.pass_limit().map(|limit| Mutex::new(Count { limit, runs: 0, last: None, has_refused: false })))
     }
 
     fn count(&self) -> Option<MutexGuard<'_, Count>> {

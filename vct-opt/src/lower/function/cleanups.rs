@@ -12,7 +12,7 @@ use vct_ir::vir::{Block, Case, Op, Row, Ty, Value};
 use super::Lowering;
 use super::lifetimes::Nesting;
 use crate::lower::plan::runtime::Runtime;
-use crate::ssa::graph::{Unset, Variable};
+use crate::ssa::form::{Unset, Variable};
 
 /// Somewhere to jump, and how many clean-ups are still pending there.
 #[derive(Clone, Copy)]

@@ -4,7 +4,7 @@ use vct_ir::vir::{Block, BranchHint, Op, Predicate, Promises, Row, SignatureId, 
 
 use super::Lowering;
 use crate::lower::plan::runtime::Runtime;
-use crate::ssa::graph::Variable;
+use crate::ssa::form::Variable;
 
 impl Lowering<'_> {
     #[inline]

@@ -9,7 +9,7 @@ use super::Lowering;
 use super::cleanups::Exit;
 use super::lifetimes::Nesting;
 use super::statements::Destination;
-use crate::ssa::graph::{Unset, Variable};
+use crate::ssa::form::{Unset, Variable};
 
 /// What `break` and `continue` can name: a loop or a block expression.
 #[derive(Clone, Copy)]

@@ -5,7 +5,7 @@ use vct_ir::vir::{BranchHint, Op, Predicate, Promises};
 
 use super::Lowering;
 use super::places::Home;
-use crate::ssa::graph::Unset;
+use crate::ssa::form::Unset;
 
 impl Lowering<'_> {
     pub(super) fn while_loop(&mut self, labels: &[LabelId], condition: NodeId, body: NodeId, step: Option<NodeId>) {

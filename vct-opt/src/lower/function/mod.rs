@@ -50,7 +50,8 @@ use self::unwind::Unwinding;
 use crate::lower::abi::{Convention, FunctionAbi, value_type};
 use crate::lower::plan::Plan;
 use crate::ssa::analysis::Analyses;
-use crate::ssa::graph::{Graph, Variables};
+use crate::ssa::form::Variables;
+use crate::ssa::graph::Graph;
 
 /// One worker's tables. It remembers signatures, so all the plans that it is given must share their pools.
 pub struct Lowerer {

@@ -12,7 +12,7 @@ use vct_ir::vir::{Access, AliasClass, MemoryFlags, Op, Predicate, Promises, Row,
 
 use super::Lowering;
 use crate::lower::abi::{storage_type, value_type};
-use crate::ssa::graph::{Unset, Variable};
+use crate::ssa::form::{Unset, Variable};
 
 /// The optimiser keeps nearly every smaller temporary in registers, so lifetime markers would only slow it down.
 const LARGE_TEMPORARY: u64 = 24;

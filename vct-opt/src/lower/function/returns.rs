@@ -11,7 +11,7 @@ use super::lifetimes::Nesting;
 use super::places::{Memory, Sharing};
 use super::statements::Destination;
 use crate::lower::abi::{Convention, Form, FunctionAbi, value_type};
-use crate::ssa::graph::Unset;
+use crate::ssa::form::Unset;
 
 #[derive(Default)]
 pub(super) struct Returns {

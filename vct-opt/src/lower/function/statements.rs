@@ -9,7 +9,7 @@ use super::Lowering;
 use super::arithmetic::promise;
 use super::places::{Home, Memory, Sharing};
 use crate::lower::abi::value_type;
-use crate::ssa::graph::Variable;
+use crate::ssa::form::Variable;
 
 /// Where a value that arrives by several routes is left.
 #[derive(Clone, Copy)]

@@ -14,7 +14,7 @@ use super::lifetimes::Nesting;
 use super::places::{Home, Memory, Sharing};
 use crate::lower::abi::{Convention, Form};
 use crate::lower::plan::runtime::{ACTIVE_OFFSET, IN_FLIGHT_OFFSET, MESSAGE_OFFSET, Runtime};
-use crate::ssa::graph::{Unset, Variable};
+use crate::ssa::form::{Unset, Variable};
 
 /// Where a panic goes: a `catch`, or the top of the function.
 #[derive(Clone, Copy)]

@@ -6,9 +6,8 @@
 
 use vct_ir::vir::{AliasClass, Facts, Op, ParameterFacts, Row, SymbolId, SymbolKind, Value};
 
-use super::Escapes;
+use super::{Escapes, World};
 use crate::ssa::graph::Graph;
-use crate::ssa::passes::World;
 
 /// How many steps of address arithmetic are looked through.
 const STEPS: usize = 10;

@@ -7,9 +7,8 @@ use vct_ir::support::arena::Arena;
 use vct_ir::support::table::{Column, Guarded, IdSet, List};
 use vct_ir::vir::{Body, Op, ParameterFacts, Rows, Ty, Value};
 
-use super::Analyses;
+use super::{Analyses, World};
 use crate::ssa::graph::Graph;
-use crate::ssa::passes::World;
 
 scratch! {
     pub struct Escapes {

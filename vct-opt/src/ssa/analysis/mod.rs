@@ -1,23 +1,30 @@
-//! What passes ask about a function. Each answer is scratch that a worker keeps, and is recomputed when stale.
+//! What passes ask about a function and the module round it. An answer about the function is scratch that a worker
+//! keeps, and is recomputed when stale.
 
 mod alias;
+mod checked_functions;
 mod constants;
 mod dominators;
 mod escapes;
 mod evaluate;
+mod functions;
 mod loops;
 mod order;
+mod world;
 
 pub(crate) use alias::{Aliasing, Base, Location, object_of, split_offset};
+pub(crate) use checked_functions::{CheckedFunction, Written};
 pub(crate) use constants::{Constant, constant_at, constant_string};
 pub use dominators::Dominators;
 pub(crate) use escapes::{Escapes, SlotEscapes};
 pub(crate) use evaluate::{evaluate_pure, evaluate_word};
+pub(crate) use functions::{Effects, Entry, Functions, Summary};
 pub use loops::{Loop, Loops};
 pub use order::Order;
 use vct_ir::support::arena::Arena;
 use vct_ir::support::table::{Guarded, Id};
 use vct_ir::vir::Block;
+pub(crate) use world::{LibraryFunction, World};
 
 use crate::ssa::graph::Graph;
 

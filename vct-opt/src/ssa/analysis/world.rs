@@ -7,14 +7,13 @@ use vct_ir::vir::{
     Ty, Value,
 };
 
-use super::CheckedFunction;
-use crate::schedule::{Schedule, Summary};
+use super::{CheckedFunction, Functions, Summary};
 
 /// The module as one function sees it: frozen declarations, and the summaries of the functions scheduled before it.
 pub struct World<'a> {
     pub program: &'a Program,
     pub config: &'a Config,
-    pub schedule: &'a Schedule,
+    pub functions: &'a Functions,
     pub function: SymbolId,
 }
 
@@ -56,7 +55,7 @@ impl<'a> World<'a> {
     /// The summary of a function that is scheduled before this one, which may have to be waited for.
     #[inline]
     pub fn summary(&self, callee: SymbolId) -> Option<&'a Summary> {
-        self.schedule.summary_for(self.function, callee)
+        self.functions.summary_for(self.function, callee)
     }
 
     pub fn safeguards_of(&self, function: SymbolId) -> Safeguards {
@@ -81,7 +80,8 @@ impl<'a> World<'a> {
     pub fn call_facts(&self, rows: &Rows, call: Value) -> Facts {
         let flags = rows.heads[call].call_flags();
         let mut facts = rows.callee(call).map_or(Facts::empty(), |callee| {
-            self.program.symbol(callee).facts | self.summary(callee).map_or(Facts::empty(), |summary| summary.facts)
+            self.program.symbol(callee).facts
+                | self.summary(callee).map_or(Facts::empty(), |summary| summary.effects.facts)
         });
         if flags.intersects(CallFlags::PURE | CallFlags::READ_ONLY) {
             facts |= Facts::NO_WRITE | Facts::RETURNS;
@@ -98,7 +98,7 @@ impl<'a> World<'a> {
         }
         let Some(callee) = self.exact_callee(rows, call) else { return ParameterFacts::empty() };
         let mut facts = self.declared_parameter(callee, index);
-        if self.summary(callee).is_some_and(|summary| summary.keeps_no_copy_of(index)) {
+        if self.summary(callee).is_some_and(|summary| summary.effects.keeps_no_copy_of(index)) {
             facts |= ParameterFacts::NO_ESCAPE;
         }
         facts
@@ -116,7 +116,7 @@ impl<'a> World<'a> {
     }
 
     pub fn library_function(&self, rows: &Rows, call: Value) -> Option<LibraryFunction> {
-        let function = self.schedule.library_function(rows.callee(call)?)?;
+        let function = self.functions.library_function(rows.callee(call)?)?;
         (self.exact_callee(rows, call).is_some() && !rows.heads[call].call_flags().contains(CallFlags::NO_BUILTIN))
             .then_some(function)
     }

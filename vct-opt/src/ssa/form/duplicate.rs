@@ -5,11 +5,11 @@
 
 use smallvec::SmallVec;
 use vct_ir::support::table::{Id, IdSet, List, StampedMap};
-use vct_ir::vir::{Block, Link, Op, Properties, Ty, Value};
+use vct_ir::vir::{Block, Link, Op, Pools, Properties, Ty, Value};
 
-use super::Function;
-use crate::ssa::analysis::{Base, object_of};
-use crate::ssa::graph::{Graph, Unset, Variable};
+use super::{Unset, Variable, Variables};
+use crate::ssa::analysis::{Analyses, Base, object_of};
+use crate::ssa::graph::Graph;
 
 scratch! {
     pub struct Duplicator {
@@ -20,7 +20,7 @@ scratch! {
         /// The root, the block of the copy, and what stands for the root there.
         copies: List<(Value, Block, Value)>,
         variable_of: StampedMap<Value, Variable>,
-roots: IdSet<Value>,
+        roots: IdSet<Value>,
     }
 }
 
@@ -102,44 +102,44 @@ impl Duplicator {
         self.image.insert(original, image);
         self.copies.push((root, block, image));
     }
-}
 
-/// Restores SSA form after any number of copies. It leaves `Forward` operands.
-pub fn repair(function: &mut Function<'_>) {
-    let Function { graph, variables, duplicator, .. } = function;
-    let Duplicator { root_of, copies, variable_of, roots, .. } = duplicator;
-    if copies.is_empty() {
-        return;
-    }
-    variable_of.clear();
-    roots.clear();
-    copies.iter().for_each(|&(root, ..)| _ = roots.insert(root));
-    let mut next = 0;
-    while let Some(user) = graph.find_user(next, |operand| roots.contains(operand)) {
-        next = user.index() + 1;
-        for index in 0..graph.operands(user).len() {
-            let (operand, block) = (graph.operands(user)[index], graph.block_of(user));
-            let place = if graph.op(user) == Op::Phi { graph.predecessors(block)[index].block } else { block };
-            if roots.contains(operand) && place != graph.block_of(operand) {
-                let variable =
-                    variable_of.get(operand).unwrap_or_else(|| variables.declare(graph.ty(operand), Unset::Undefined));
-                if variable_of.insert(operand, variable) && may_point_into_slot(graph, operand) {
-                    graph.note_address_flow();
+    /// Restores SSA form after any number of copies. It leaves `Forward` operands.
+    pub fn repair(&mut self, graph: &mut Graph, analyses: &mut Analyses, variables: &mut Variables, pools: &Pools) {
+        let Duplicator { root_of, copies, variable_of, roots, .. } = self;
+        if copies.is_empty() {
+            return;
+        }
+        variable_of.clear();
+        roots.clear();
+        copies.iter().for_each(|&(root, ..)| _ = roots.insert(root));
+        let mut next = 0;
+        while let Some(user) = graph.find_user(next, |operand| roots.contains(operand)) {
+            next = user.index() + 1;
+            for index in 0..graph.operands(user).len() {
+                let (operand, block) = (graph.operands(user)[index], graph.block_of(user));
+                let place = if graph.op(user) == Op::Phi { graph.predecessors(block)[index].block } else { block };
+                if roots.contains(operand) && place != graph.block_of(operand) {
+                    let variable = variable_of
+                        .get(operand)
+                        .unwrap_or_else(|| variables.declare(graph.ty(operand), Unset::Undefined));
+                    if variable_of.insert(operand, variable) && may_point_into_slot(graph, operand) {
+                        graph.note_address_flow();
+                    }
+                    let value = variables.read(graph, variable, place);
+                    graph.rows.operands_mut(user)[index] = value;
                 }
-                let value = variables.read(graph, variable, place);
-                graph.rows.operands_mut(user)[index] = value;
             }
         }
-    }
-    for &(root, block, image) in copies.iter() {
-        if let Some(variable) = variable_of.get(root) {
-            variables.write(variable, graph.block_of(root), root);
-            variables.write(variable, block, image);
+        for &(root, block, image) in copies.iter() {
+            if let Some(variable) = variable_of.get(root) {
+                variables.write(variable, graph.block_of(root), root);
+                variables.write(variable, block, image);
+            }
         }
+        copies.clear();
+        root_of.clear();
+        variables.resolve(graph, analyses, pools);
     }
-    copies.clear();
-    root_of.clear();
-    function.resolve_variables();
 }
 
 fn may_point_into_slot(graph: &Graph, value: Value) -> bool {

@@ -4,8 +4,8 @@ use vct_ir::support::arena::Arena;
 use vct_ir::support::table::{Column, Id, List, Span, StampedMap};
 use vct_ir::vir::{Block, BlockRow, Body, Link, Op, Operands, Value};
 
-use super::Graph;
 use crate::ssa::analysis::Analyses;
+use crate::ssa::graph::Graph;
 
 pub struct Freezer {
     body: Body,
@@ -14,6 +14,29 @@ pub struct Freezer {
     seen: StampedMap<Block, ()>,
     /// The rows of the blocks, in order.
     placed: List<Value>,
+}
+
+/// The bodies that have been frozen of the function in hand.
+pub(crate) struct Frozen {
+    pub freezer: Freezer,
+    /// The body as it was while it had questions that only a caller can answer.
+    pub unsettled: Option<Body>,
+}
+
+impl Frozen {
+    pub fn new(arena: &Arena) -> Frozen {
+        Frozen { freezer: Freezer::new(arena), unsettled: None }
+    }
+
+    /// The body that was frozen last.
+    pub fn latest(&self) -> &Body {
+        &self.freezer.body
+    }
+
+    /// The body that callers inline.
+    pub fn for_callers(&self) -> &Body {
+        self.unsettled.as_ref().unwrap_or(self.latest())
+    }
 }
 
 impl Freezer {

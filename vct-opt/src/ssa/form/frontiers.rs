@@ -7,8 +7,8 @@
 use vct_ir::support::table::{Column, List};
 use vct_ir::vir::Block;
 
-use super::Graph;
 use crate::ssa::analysis::Dominators;
+use crate::ssa::graph::Graph;
 
 /// A run of up to this many edges is quicker to read than to search.
 const SHORT_RUN: u32 = 16;

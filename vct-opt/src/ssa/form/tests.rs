@@ -7,8 +7,9 @@ use vct_ir::vir::{
     Ty, Value, Visibility,
 };
 
-use super::{Graph, verify};
+use super::verify;
 use crate::ssa::analysis::Analyses;
+use crate::ssa::graph::Graph;
 
 /// A branch whose arms meet at a phi. One of them computes `first` and then `second` from it.
 struct Diamond {

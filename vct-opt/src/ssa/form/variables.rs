@@ -11,9 +11,9 @@ use vct_ir::support::arena::Arena;
 use vct_ir::support::table::{Column, Id, List, StampedMap};
 use vct_ir::vir::{Block, Op, Pools, Row, Ty, Value};
 
-use super::Graph;
 use super::frontiers::Frontiers;
 use crate::ssa::analysis::{Analyses, Dominators};
+use crate::ssa::graph::Graph;
 
 vct_ir::id! {
     pub struct Variable;

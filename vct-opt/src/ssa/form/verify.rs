@@ -7,8 +7,8 @@ use smallvec::SmallVec;
 use vct_ir::support::table::Id;
 use vct_ir::vir::{Block, Link, Op, Predicate, Program, Properties, Row, Signature, SymbolId, SymbolKind, Ty, Value};
 
-use super::Graph;
 use crate::ssa::analysis::{Analyses, Dominators};
+use crate::ssa::graph::Graph;
 
 type Check = Result<(), &'static str>;
 

@@ -3,20 +3,9 @@
 //! Rows never move: program order is a pair of link columns, so inserting, removing and hoisting take constant time.
 //! There are no use lists. A replaced row becomes a `Forward` to its replacement, and operands catch up in one
 //! sweep, or as the fused walk passes them. Each worker has one graph, which it reuses for every function, and
-//! a [`Freezer`] packs the result into a [`Body`](vct_ir::vir::Body).
+//! a [`Freezer`](super::form::Freezer) packs the result into a [`Body`](vct_ir::vir::Body).
 
 mod edges;
-#[path = "../form/freeze.rs"]
-mod freeze;
-#[path = "../form/frontiers.rs"]
-mod frontiers;
-#[cfg(test)]
-#[path = "../form/tests.rs"]
-mod tests;
-#[path = "../form/variables.rs"]
-mod variables;
-#[path = "../form/verify.rs"]
-mod verify;
 
 use bytemuck::{Pod, Zeroable};
 use hashbrown::HashTable;
@@ -24,9 +13,7 @@ use vct_ir::support::arena::Arena;
 use vct_ir::support::table::{Column, Epoch, Id, List, Span};
 use vct_ir::vir::{Block, Link, Op, Operands, Origin, Pools, Promises, Properties, Row, Rows, Ty, Value};
 
-pub use freeze::Freezer;
-pub use variables::{Unset, Variable, Variables};
-pub use verify::verify;
+pub use crate::ssa::form::{Unset, Variable, Variables};
 
 #[derive(Clone)]
 pub struct Graph {

@@ -3,8 +3,8 @@
 use vct_ir::support::table::{List, Span, StampedMap};
 use vct_ir::vir::{Block, Link, Op, Predicate, Row, Ty, Value};
 
-use super::{Changed, Function};
-use crate::ssa::analysis::Order;
+use super::Changed;
+use crate::ssa::analysis::{Analyses, Order};
 use crate::ssa::graph::Graph;
 
 /// Skipping a block gives each phi of its target an operand for each of its predecessors. This bounds the product.
@@ -20,7 +20,7 @@ scratch! {
 }
 
 /// It leaves `Forward` operands.
-pub fn clean_cfg(Function { graph, analyses, .. }: &mut Function<'_>, scratch: &mut Scratch) -> Changed {
+pub fn clean_cfg(graph: &mut Graph, analyses: &mut Analyses, scratch: &mut Scratch) -> Changed {
     let before = graph.shape();
     let order = analyses.prune(graph);
     // Backwards, so that an edge goes straight to the end of a chain of empty blocks.

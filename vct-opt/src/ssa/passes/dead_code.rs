@@ -7,8 +7,10 @@
 use vct_ir::support::table::{Column, List};
 use vct_ir::vir::{Facts, Op, Properties, Value};
 
-use super::{Changed, Function, World};
+use super::Changed;
+use crate::ssa::analysis::World;
 use crate::ssa::graph::Graph;
+use crate::ssa::remarks::Remarks;
 
 scratch! {
     pub struct Scratch {
@@ -20,7 +22,7 @@ scratch! {
     }
 }
 
-pub fn remove_dead_code(Function { graph, world, remarks, .. }: &mut Function<'_>, scratch: &mut Scratch) -> Changed {
+pub fn remove_dead_code(graph: &mut Graph, world: &World<'_>, remarks: &mut Remarks, scratch: &mut Scratch) -> Changed {
     let Scratch { live, pending, doubtful } = scratch;
     live.reset(graph.row_count(), 0);
     doubtful.clear();

@@ -5,9 +5,10 @@ use smallvec::SmallVec;
 use vct_ir::support::table::{Id, IdSet};
 use vct_ir::vir::{AliasClass, Block, Op, Properties, Value};
 
-use super::{Changed, Function};
-use crate::ssa::analysis::{Aliasing, Base, Location, object_of};
+use super::Changed;
+use crate::ssa::analysis::{Aliasing, Analyses, Base, Location, SlotEscapes, World, object_of};
 use crate::ssa::graph::Graph;
+use crate::ssa::remarks::Remarks;
 
 /// How many later writes are remembered.
 const REMEMBERED: usize = 12;
@@ -18,8 +19,14 @@ scratch! {
     }
 }
 
-pub fn remove_dead_stores(function: &mut Function<'_>, scratch: &mut Scratch) -> Changed {
-    let Function { graph, analyses, escapes, world, remarks, .. } = function;
+pub fn remove_dead_stores(
+    graph: &mut Graph,
+    analyses: &mut Analyses,
+    escapes: &mut SlotEscapes,
+    world: &World<'_>,
+    remarks: &mut Remarks,
+    scratch: &mut Scratch,
+) -> Changed {
     analyses.prune(graph);
     let escapes = escapes.of(graph, analyses, world);
     let (aliasing, mut changed) = (Aliasing { world, escapes }, Changed::No);

@@ -1,80 +1,33 @@
-//! What callers may rely on about a finished function.
+//! Finds what a finished function reads, writes and keeps, for its callers to rely on.
 
 use vct_ir::vir::{Body, Facts, Op, Properties, Ty, Value};
 
-use crate::ssa::analysis::Escapes;
-use crate::ssa::frame::{call_bytes, slot_bytes};
-use crate::ssa::passes::World;
-use crate::ssa::passes::inline::{can_be_inlined, cost_of_body};
+use super::Changed;
+use crate::ssa::analysis::{Effects, Escapes, World};
+use crate::ssa::form::Frozen;
 
-pub struct Summary {
-    /// What callers inline.
-    pub body: Body,
-    /// The function's own code, if `body` has questions that only a caller can answer.
-    pub settled: Option<Body>,
-    /// Inferred, on top of the symbol's own. Writes on a path that never returns do not count against `NO_WRITE`.
-    pub facts: Facts,
-    pub cost: u32,
-    /// At most what its slots and the arguments of its calls take.
-    pub frame_bytes: u64,
-    pub can_be_inlined: bool,
-    pub trace: String,
-    /// A bit for each of the first parameters that may escape.
-    escaping: u64,
-}
-
-impl Summary {
-    /// Claims nothing about what the function does.
-    pub fn plain(body: Body, world: &World<'_>) -> Summary {
-        Summary {
-            cost: cost_of_body(&body),
-            frame_bytes: slot_bytes(&body) + call_bytes(&body, &world.program.pools),
-            can_be_inlined: can_be_inlined(&body),
-            facts: Facts::empty(),
-            escaping: u64::MAX,
-            trace: String::new(),
-            settled: None,
-            body,
-        }
-    }
-
-    pub fn inferred(body: Body, escapes: &mut Escapes, world: &World<'_>) -> Summary {
-        // A call that is not inlined reaches the definition in another object, which may do more than this copy.
-        if world.program.symbol(world.function).facts.contains(Facts::INLINE_ONLY) {
-            return Summary::plain(body, world);
-        }
-        escapes.follow_parameters(&body, world);
-        let escaping = body.floating().filter(|&value| body.op(value) == Op::Parameter && !escapes.is_private(value));
-        let escaping =
-            escaping.fold(0, |bits, parameter| bits | 1u64.unbounded_shl(body.row(parameter).number() as u32));
-        let fixed =
-            world.signature_of(world.function).and_then(|signature| world.program.pools.signature(signature).fixed);
-        Summary {
-            facts: effects(&body, world),
-            escaping: escaping | fixed.map_or(0, |fixed| u64::MAX.unbounded_shl(fixed)),
-            ..Summary::plain(body, world)
-        }
-    }
-
-    pub fn with_trace(self, trace: String) -> Summary {
-        Summary { trace, ..self }
-    }
-
-    /// The body that a back end gets.
-    pub fn output(&self) -> &Body {
-        self.settled.as_ref().unwrap_or(&self.body)
-    }
-
-    pub fn into_output(self) -> Body {
-        self.settled.unwrap_or(self.body)
-    }
-
-    pub fn keeps_no_copy_of(&self, parameter: usize) -> bool {
-        parameter < 64 && self.escaping >> parameter & 1 == 0
+scratch! {
+    pub struct Scratch {
+        escapes: Escapes,
     }
 }
 
-fn effects(body: &Body, world: &World<'_>) -> Facts {
+pub fn infer_effects(frozen: &Frozen, world: &World<'_>, effects: &mut Effects, scratch: &mut Scratch) -> Changed {
+    // A call that is not inlined reaches the definition in another object, which may do more than this copy.
+    if world.program.symbol(world.function).facts.contains(Facts::INLINE_ONLY) {
+        return Changed::No;
+    }
+    let (body, escapes) = (frozen.for_callers(), &mut scratch.escapes);
+    escapes.follow_parameters(body, world);
+    let escaping = body.floating().filter(|&value| body.op(value) == Op::Parameter && !escapes.is_private(value));
+    let escaping = escaping.fold(0, |bits, parameter| bits | 1u64.unbounded_shl(body.row(parameter).number() as u32));
+    let fixed = world.signature_of(world.function).and_then(|signature| world.program.pools.signature(signature).fixed);
+    effects.escaping = escaping | fixed.map_or(0, |fixed| u64::MAX.unbounded_shl(fixed));
+    effects.facts = facts_of(body, world);
+    Changed::Yes
+}
+
+fn facts_of(body: &Body, world: &World<'_>) -> Facts {
     const QUIET: Facts = Facts::NO_READ.union(Facts::NO_WRITE).union(Facts::RETURNS);
     let mut facts = QUIET | Facts::NO_RETURN | Facts::RESULT_NON_NULL;
     for block in body.blocks.ids() {

@@ -1,56 +1,29 @@
-//! The VIR systems. Each file is one pass: a function over a graph and the scratch columns that it names.
+//! The VIR systems. Each file is one pass: a function whose signature names what it reads and writes, and a row of
+//! the table in `vct-ir/src/config/tuning.rs`.
 //!
 //! Between passes no operand is a `Forward`, unless a pass says that it leaves or accepts them.
 
-#[path = "../analysis/checked_functions.rs"]
-mod checked_functions;
-pub mod clean_cfg;
-pub mod dead_code;
-pub mod dead_stores;
-#[path = "../form/duplicate.rs"]
-mod duplicate;
+mod clean_cfg;
+mod dead_code;
+mod dead_stores;
+mod effects;
 pub mod inline;
 pub mod loops;
 pub mod questions;
-pub mod simplify;
-pub mod speculate;
-pub mod split_slots;
-pub mod tail_calls;
-pub mod thread_jumps;
+mod simplify;
+mod speculate;
+mod split_slots;
+mod table;
+mod tail_calls;
+mod thread_jumps;
 pub mod wide_loads;
-#[path = "../analysis/world.rs"]
-mod world;
 
 use std::ops::{BitOrAssign, Deref, DerefMut};
 
-pub use checked_functions::{CheckedFunction, Written};
-pub use duplicate::Duplicator;
 use hashbrown::HashTable;
+pub use table::{Parts, Phase, Scratch, VirPass};
 use vct_ir::support::arena::Arena;
 use vct_ir::vir::Value;
-pub use world::{LibraryFunction, World};
-
-use crate::schedule::trace::Remarks;
-use crate::ssa::analysis::{Analyses, SlotEscapes};
-use crate::ssa::graph::{Graph, Variables};
-
-/// The function being optimised, with what every pass may need beside its own scratch.
-pub struct Function<'a> {
-    pub graph: &'a mut Graph,
-    pub analyses: &'a mut Analyses,
-    pub variables: &'a mut Variables,
-    pub escapes: &'a mut SlotEscapes,
-    pub duplicator: &'a mut Duplicator,
-    pub world: &'a World<'a>,
-    pub remarks: Remarks,
-}
-
-impl Function<'_> {
-    /// Turns the variables that a pass has used into SSA form.
-    fn resolve_variables(&mut self) {
-        self.variables.resolve(self.graph, self.analyses, &self.world.program.pools);
-    }
-}
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Changed {

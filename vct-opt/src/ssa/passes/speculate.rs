@@ -2,7 +2,8 @@
 
 use vct_ir::vir::{Block, Link, Op, Properties, Row, Ty, Value};
 
-use super::{Changed, Function};
+use super::Changed;
+use crate::ssa::analysis::Analyses;
 use crate::ssa::graph::Graph;
 
 /// The most rows that both arms together may have.
@@ -20,7 +21,7 @@ struct Arm {
 }
 
 /// It leaves `Forward` operands.
-pub fn form_selects(Function { graph, analyses, .. }: &mut Function<'_>) -> Changed {
+pub fn form_selects(graph: &mut Graph, analyses: &mut Analyses) -> Changed {
     let mut changed = Changed::No;
     // Backwards, so that an inner choice is a select by the time the outer one is considered.
     for &block in analyses.prune(graph).reverse_postorder().iter().rev() {

@@ -9,8 +9,11 @@ use vct_ir::config::Budget;
 use vct_ir::support::table::{Column, IdSet, List};
 use vct_ir::vir::{Access, AliasClass, Op, Promises, Row, Ty, Value};
 
-use super::{Changed, Function};
-use crate::ssa::graph::{Graph, Unset, Variable};
+use super::Changed;
+use crate::ssa::analysis::{Analyses, World};
+use crate::ssa::form::{Unset, Variable, Variables};
+use crate::ssa::graph::Graph;
+use crate::ssa::remarks::Remarks;
 
 /// How often copies may be cut before the slots that still have some are given up.
 const ROUNDS: u32 = 3;
@@ -44,29 +47,36 @@ scratch! {
 }
 
 /// It accepts and leaves `Forward` operands.
-pub fn split_slots(function: &mut Function<'_>, scratch: &mut Scratch) -> Changed {
-    if function.graph.floating_of_kind(Op::Slot).next().is_none() {
+pub fn split_slots(
+    graph: &mut Graph,
+    analyses: &mut Analyses,
+    variables: &mut Variables,
+    world: &World<'_>,
+    remarks: &mut Remarks,
+    scratch: &mut Scratch,
+) -> Changed {
+    if graph.floating_of_kind(Op::Slot).next().is_none() {
         return Changed::No;
     }
-    function.graph.resolve_all();
-    let most_pieces = function.world.config.budget(Budget::SplitPieces) as usize;
+    graph.resolve_all();
+    let most_pieces = world.config.budget(Budget::SplitPieces) as usize;
     let mut changed = Changed::No;
     for round in 1..=ROUNDS + 1 {
-        scratch.survey(function);
-        if round > ROUNDS || !scratch.cut_bulk_operations(function.graph, most_pieces, round == ROUNDS) {
+        scratch.survey(graph, analyses, remarks);
+        if round > ROUNDS || !scratch.cut_bulk_operations(graph, most_pieces, round == ROUNDS) {
             break;
         }
         changed = Changed::Yes;
     }
-    changed |= scratch.promote(function);
+    changed |= scratch.promote(graph, analyses, variables, world);
     if changed.is_yes() {
-        function.graph.note_address_flow();
+        graph.note_address_flow();
     }
     changed
 }
 
 impl Scratch {
-    fn survey(&mut self, Function { graph, analyses, remarks, .. }: &mut Function<'_>) {
+    fn survey(&mut self, graph: &mut Graph, analyses: &mut Analyses, remarks: &mut Remarks) {
         let order = analyses.prune(graph).reverse_postorder();
         self.pointers.reset(graph.row_count(), Pointer { slot: Value::NONE, offset: 0 });
         graph.floating_of_kind(Op::Slot).for_each(|slot| self.pointers[slot] = Pointer { slot, offset: 0 });
@@ -220,8 +230,13 @@ impl Scratch {
         Some(pieces)
     }
 
-    fn promote(&mut self, function: &mut Function<'_>) -> Changed {
-        let Function { graph, variables, world, .. } = function;
+    fn promote(
+        &mut self,
+        graph: &mut Graph,
+        analyses: &mut Analyses,
+        variables: &mut Variables,
+        world: &World<'_>,
+    ) -> Changed {
         for &user in self.users.iter().filter(|&&user| matches!(graph.op(user), Op::Copy | Op::Move | Op::Fill)) {
             for slot in graph.operands(user).iter().filter_map(|&operand| self.pointers[operand].slot.some()) {
                 self.refused.insert(slot);
@@ -266,7 +281,7 @@ impl Scratch {
         for slot in promoted {
             graph.rows.set_row(slot, Row::new(Op::Nop, Ty::VOID, []));
         }
-        function.resolve_variables();
+        variables.resolve(graph, analyses, &world.program.pools);
         changed
     }
 }

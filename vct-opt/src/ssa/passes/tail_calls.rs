@@ -4,7 +4,8 @@ use smallvec::SmallVec;
 use vct_ir::support::table::Id;
 use vct_ir::vir::{Block, CallFlags, Mode, Op, Row, Ty, Value};
 
-use super::{Changed, Function, World};
+use super::Changed;
+use crate::ssa::analysis::World;
 use crate::ssa::graph::Graph;
 
 /// Whether no callee can have a pointer into this function's frame, or come back to it.
@@ -38,7 +39,7 @@ fn final_call(graph: &Graph, block: Block) -> Option<Value> {
         .then_some(call)
 }
 
-pub fn mark_tail_calls(Function { graph, world, .. }: &mut Function<'_>) -> Changed {
+pub fn mark_tail_calls(graph: &mut Graph, world: &World<'_>) -> Changed {
     let calls: SmallVec<[Value; 8]> =
         Block::range(graph.block_count()).filter_map(|block| final_call(graph, block)).collect();
     if calls.is_empty() || !has_bare_frame(graph, world) {
@@ -49,7 +50,7 @@ pub fn mark_tail_calls(Function { graph, world, .. }: &mut Function<'_>) -> Chan
 }
 
 /// It leaves `Forward` operands.
-pub fn loop_tail_recursion(Function { graph, world, .. }: &mut Function<'_>) -> Changed {
+pub fn loop_tail_recursion(graph: &mut Graph, world: &World<'_>) -> Changed {
     if !graph.has_floating(Row::address(world.function, 0)) {
         return Changed::No;
     }

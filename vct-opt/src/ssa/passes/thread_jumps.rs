@@ -7,9 +7,10 @@ use vct_ir::config::Budget;
 use vct_ir::support::table::List;
 use vct_ir::vir::{Block, Link, Op, Operands, Predicate, Properties, Row, Ty, Value};
 
-use super::duplicate::{cost_of_copy, repair};
-use super::{Changed, Function, World};
+use super::Changed;
 use crate::ssa::analysis::evaluate_word;
+use crate::ssa::analysis::{Analyses, World};
+use crate::ssa::form::{Duplicator, Variables, cost_of_copy};
 use crate::ssa::graph::Graph;
 
 /// How many rows back a condition is worked out.
@@ -27,8 +28,14 @@ scratch! {
 }
 
 /// It leaves `Forward` operands.
-pub fn thread_jumps(function: &mut Function<'_>, scratch: &mut Scratch) -> Changed {
-    let Function { graph, analyses, duplicator, world, .. } = function;
+pub fn thread_jumps(
+    graph: &mut Graph,
+    analyses: &mut Analyses,
+    variables: &mut Variables,
+    duplicator: &mut Duplicator,
+    world: &World<'_>,
+    scratch: &mut Scratch,
+) -> Changed {
     let Scratch { candidates, decided, entries } = scratch;
     let order = analyses.prune(graph);
     let is_candidate = |&block: &Block| {
@@ -70,7 +77,7 @@ pub fn thread_jumps(function: &mut Function<'_>, scratch: &mut Scratch) -> Chang
             graph.retain_successors(block, |_| false);
         }
     }
-    repair(function);
+    duplicator.repair(graph, analyses, variables, &world.program.pools);
     changed
 }
 

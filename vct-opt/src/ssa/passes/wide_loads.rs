@@ -5,10 +5,11 @@
 
 use vct_ir::vir::{InlineAsm, MemoryFlags, Mode, Op, Passing, Row, Signature, SymbolKind, Ty, Value, wide_load};
 
-use super::{Function, World};
+use crate::ssa::analysis::World;
+use crate::ssa::graph::Graph;
 
 /// It leaves `Forward` operands.
-pub fn expand_wide_loads(Function { graph, world, .. }: &mut Function<'_>) {
+pub fn expand_wide_loads(graph: &mut Graph, world: &World<'_>) {
     // Nothing stops early, so that the test is made on many rows at once.
     if !graph.heads.rows().iter().fold(false, |found, head| found | (head.op() == Op::AtomicLoad)) {
         return;

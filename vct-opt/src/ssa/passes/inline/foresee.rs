@@ -4,7 +4,7 @@ use vct_ir::support::table::{Column, Id, StampedMap};
 use vct_ir::vir::{Block, Body, Link, Op, Value};
 
 use super::cost::cost_of_row;
-use crate::schedule::Summary;
+use crate::ssa::analysis::Summary;
 use crate::ssa::analysis::evaluate_word;
 use crate::ssa::graph::Graph;
 

@@ -14,9 +14,10 @@ use vct_ir::config::Budget;
 use vct_ir::support::table::{IdSet, List};
 use vct_ir::vir::{Block, BranchHint, CallFlags, Facts, Op, SymbolId, SymbolKind, Value};
 
-use super::{Changed, Function, World};
-use crate::schedule::Summary;
+use super::Changed;
+use crate::ssa::analysis::{Analyses, Summary, World};
 use crate::ssa::graph::Graph;
+use crate::ssa::remarks::Remarks;
 
 /// The calls in a callee of at most this size are taken to be as hot as the call of it.
 const LARGEST_WRAPPER: u32 = 24;
@@ -68,8 +69,14 @@ impl Scratch {
 }
 
 /// It leaves `Forward` operands.
-pub fn inline_calls(function: &mut Function<'_>, scratch: &mut Scratch, scope: Scope) -> Changed {
-    let Function { graph, analyses, world, remarks, .. } = function;
+pub fn inline_calls(
+    graph: &mut Graph,
+    analyses: &mut Analyses,
+    world: &World<'_>,
+    remarks: &mut Remarks,
+    scope: Scope,
+    scratch: &mut Scratch,
+) -> Changed {
     let Scratch { calls, judged, foresight, splicer } = scratch;
     analyses.prune(graph);
     let is_new =
@@ -93,8 +100,8 @@ pub fn inline_calls(function: &mut Function<'_>, scratch: &mut Scratch, scope: S
     let (most_rows, mut changed) =
         (graph.row_count() + world.config.budget(Budget::InlineGrowth) as usize, Changed::No);
     // A quick test in front of a slow path is worth more to its many callers than the slow path is to it.
-    let stays_small = graph.row_count() <= SMALL_CALLER && world.schedule.uses(world.function) > 2;
-    let may_recur = world.schedule.may_recur(world.function);
+    let stays_small = graph.row_count() <= SMALL_CALLER && world.functions.uses(world.function) > 2;
+    let may_recur = world.functions.may_recur(world.function);
     // Small slots are not always shared, so in a recursion their sum is bounded too, in step with the caller's size.
     let mut frame_left = if may_recur { 2 * LARGEST_RECURRING_FRAME + graph.row_count() as u64 / 4 } else { u64::MAX };
     // Last first, so that splitting a block moves each of its rows once.
@@ -129,13 +136,13 @@ pub fn inline_calls(function: &mut Function<'_>, scratch: &mut Scratch, scope: S
                 splicer.direct_calls().iter().for_each(|&call| _ = judged.insert(call));
                 if site.is_in_loop && site.depth < WRAPPERS_OPENED && summary.cost <= LARGEST_WRAPPER {
                     let inner = splicer.direct_calls().iter().filter(|&&call| graph.callee(call) != Some(callee));
-                    let is_copy = site.is_copy || !world.schedule.has_one_use(callee);
+                    let is_copy = site.is_copy || !world.functions.has_one_use(callee);
                     calls.extend(inner.map(|&call| Site { call, depth: site.depth + 1, is_copy, ..site }));
                 }
                 changed = Changed::Yes;
             }
             Err(Refusal::Off) => {}
-            Err(Refusal::Unseen) if !world.schedule.is_scheduled(callee) => {}
+            Err(Refusal::Unseen) if !world.functions.is_scheduled(callee) => {}
             Err(refusal) => remarks.note(origin, || format!("did not inline `{name}`: {}", refusal.reason())),
         }
     }
@@ -205,13 +212,13 @@ fn allowance(
         _ if flags.contains(CallFlags::COLD) || facts.contains(Facts::COLD) => least.min(2),
         _ if is_cold_block(graph, graph.block_of(call)) => least.min(2),
         _ if stays_small && graph.block_of(call) != Block::ENTRY && !is_in_loop => 2 * least,
-        _ if !is_copy && world.schedule.has_one_use(callee) => least.max(most) + budget(Budget::InlineOnlyCall),
+        _ if !is_copy && world.functions.has_one_use(callee) => least.max(most) + budget(Budget::InlineOnlyCall),
         _ if facts.contains(Facts::INLINE_HINT) => least.max(most) * 3 / 2,
         // Only inlining can answer a callee's open questions, and a check of a buffer's size may depend on one.
         _ if is_in_loop || summary.settled.is_some() => least.max(most),
         // What only reads tends to fold into its caller, which no longer has to keep registers across a call.
-        _ if summary.facts.contains(Facts::NO_WRITE) => least.max(most * 2 / 3),
-        _ => least.max(most.min(budget(Budget::InlineCopies) / world.schedule.uses(callee).max(1))),
+        _ if summary.effects.facts.contains(Facts::NO_WRITE) => least.max(most * 2 / 3),
+        _ => least.max(most.min(budget(Budget::InlineCopies) / world.functions.uses(callee).max(1))),
     };
     Ok(threshold + cost::cost_of_call(graph.operands(call).len()))
 }

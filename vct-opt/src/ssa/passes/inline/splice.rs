@@ -5,8 +5,8 @@ use vct_ir::support::table::{Column, IdSet, List, Span};
 use vct_ir::vir::{Block, Body, CallFlags, Link, Mode, Op, Operands, Row, Ty, Value};
 
 use super::foresee::Foresight;
+use crate::ssa::analysis::World;
 use crate::ssa::graph::Graph;
-use crate::ssa::passes::World;
 
 scratch! {
     pub struct Splicer {
@@ -18,7 +18,7 @@ scratch! {
         marked: IdSet<Value>,
         /// The callee's returns, in the order of the edges that replace them.
         returns: List<Value>,
-direct_calls: List<Value>,
+        direct_calls: List<Value>,
     }
 }
 

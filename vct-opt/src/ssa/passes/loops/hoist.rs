@@ -7,9 +7,10 @@ use vct_ir::support::table::{Column, List, Span};
 use vct_ir::vir::{Block, Facts, Op, Promises, Properties, Value};
 
 use super::{is_exiting, preheader};
-use crate::ssa::analysis::{Aliasing, Dominators, Location, Loop, Loops};
+use crate::ssa::analysis::{Aliasing, Analyses, Dominators, Location, Loop, Loops, SlotEscapes, World};
 use crate::ssa::graph::Graph;
-use crate::ssa::passes::{Changed, Function};
+use crate::ssa::passes::Changed;
+use crate::ssa::remarks::Remarks;
 
 /// A loop with more writers than this is taken to write everything.
 const MOST_WRITERS: usize = 48;
@@ -67,8 +68,14 @@ struct Hoister<'a> {
     scratch: &'a mut Scratch,
 }
 
-pub fn hoist_invariants(function: &mut Function<'_>, scratch: &mut Scratch) -> Changed {
-    let Function { graph, analyses, escapes, world, remarks, .. } = function;
+pub fn hoist_invariants(
+    graph: &mut Graph,
+    analyses: &mut Analyses,
+    escapes: &mut SlotEscapes,
+    world: &World<'_>,
+    remarks: &mut Remarks,
+    scratch: &mut Scratch,
+) -> Changed {
     analyses.prune(graph);
     let escapes = escapes.of(graph, analyses, world);
     let (dominators, loops) = analyses.loops(graph);

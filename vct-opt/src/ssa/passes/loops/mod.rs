@@ -8,13 +8,12 @@ pub mod widen;
 use smallvec::SmallVec;
 use vct_ir::vir::{Block, Link, Op, Value};
 
-use super::Function;
-use crate::ssa::analysis::{Loop, Loops};
+use crate::ssa::analysis::{Analyses, Loop, Loops};
 use crate::ssa::graph::Graph;
 
 /// Gives every loop one entry edge, from a block that does nothing but jump there, and removes the phis that choose
 /// nothing. It accepts and leaves `Forward` operands.
-pub fn prepare_loops(Function { graph, analyses, .. }: &mut Function<'_>) {
+pub fn prepare_loops(graph: &mut Graph, analyses: &mut Analyses) {
     let (dominators, loops) = analyses.loops(graph);
     for &block in dominators.reverse_postorder() {
         graph.for_each_phi(block, remove_if_trivial);

@@ -8,12 +8,19 @@ use vct_ir::config::Budget;
 use vct_ir::vir::Op;
 
 use super::{add_preheader, entries, is_exiting, preheader};
-use crate::ssa::passes::duplicate::{cost_of_copy, repair};
-use crate::ssa::passes::{Changed, Function};
+use crate::ssa::analysis::{Analyses, World};
+use crate::ssa::form::{Duplicator, Variables, cost_of_copy};
+use crate::ssa::graph::Graph;
+use crate::ssa::passes::Changed;
 
 /// It leaves `Forward` operands.
-pub fn rotate_loops(function: &mut Function<'_>) -> Changed {
-    let Function { graph, analyses, duplicator, world, .. } = function;
+pub fn rotate_loops(
+    graph: &mut Graph,
+    analyses: &mut Analyses,
+    variables: &mut Variables,
+    duplicator: &mut Duplicator,
+    world: &World<'_>,
+) -> Changed {
     let (_, loops) = analyses.loops(graph);
     let limit = world.config.budget(Budget::RotateSize) as u32;
     let is_candidate = |&this: &_| {
@@ -44,6 +51,6 @@ pub fn rotate_loops(function: &mut Function<'_>) -> Changed {
         let guard = duplicator.copy_block(graph, header, &entries, None);
         graph.split_edge(guard, inside);
     }
-    repair(function);
+    duplicator.repair(graph, analyses, variables, &world.program.pools);
     plans.iter().any(|&(_, rotates)| rotates).into()
 }

@@ -10,10 +10,11 @@ use vct_ir::support::table::Id;
 use vct_ir::vir::{Block, Link, Op, Value};
 
 use super::entries;
-use crate::ssa::analysis::{Dominators, Loop, Loops, evaluate_word};
+use crate::ssa::analysis::{Analyses, Dominators, Loop, Loops, World, evaluate_word};
+use crate::ssa::form::{Duplicator, Variables, cost_of_copy};
 use crate::ssa::graph::Graph;
-use crate::ssa::passes::duplicate::{cost_of_copy, repair};
-use crate::ssa::passes::{Changed, Duplicator, Function};
+use crate::ssa::passes::Changed;
+use crate::ssa::remarks::Remarks;
 
 const MOST_ROUNDS: u32 = 16;
 const MOST_BLOCKS: usize = 32;
@@ -34,8 +35,14 @@ struct Ending {
 }
 
 /// It takes innermost loops only, and leaves `Forward` operands.
-pub fn unroll_small_loops(function: &mut Function<'_>) -> Changed {
-    let Function { graph, analyses, duplicator, world, remarks, .. } = function;
+pub fn unroll_small_loops(
+    graph: &mut Graph,
+    analyses: &mut Analyses,
+    variables: &mut Variables,
+    duplicator: &mut Duplicator,
+    world: &World<'_>,
+    remarks: &mut Remarks,
+) -> Changed {
     let (dominators, loops) = analyses.loops(graph);
     let (budget, mut changed) = (world.config.budget(Budget::UnrollSize).min(1 << 16) as u32, Changed::No);
     let is_small = |&this: &Loop| !loops.has_inner_loop(this) && loops.blocks(this).len() <= MOST_BLOCKS;
@@ -52,7 +59,7 @@ pub fn unroll_small_loops(function: &mut Function<'_>) -> Changed {
             _ => remarks.note(origin, || "did not unroll a loop: it has a call, or is past `-funroll-size`".to_owned()),
         }
     }
-    repair(function);
+    duplicator.repair(graph, analyses, variables, &world.program.pools);
     changed
 }
 

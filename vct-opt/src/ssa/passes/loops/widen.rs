@@ -7,9 +7,9 @@ use vct_ir::support::table::{Id, IdSet};
 use vct_ir::vir::{Block, Op, Predicate, Promises, Row, Ty, Value};
 
 use super::preheader;
-use crate::ssa::analysis::{Loop, Loops};
+use crate::ssa::analysis::{Analyses, Loop, Loops};
 use crate::ssa::graph::Graph;
-use crate::ssa::passes::{Changed, Function};
+use crate::ssa::passes::Changed;
 
 scratch! {
     pub struct Scratch {
@@ -19,7 +19,7 @@ scratch! {
 }
 
 /// It leaves `Forward` operands.
-pub fn widen_counters(Function { graph, analyses, .. }: &mut Function<'_>, scratch: &mut Scratch) -> Changed {
+pub fn widen_counters(graph: &mut Graph, analyses: &mut Analyses, scratch: &mut Scratch) -> Changed {
     let (_, loops) = analyses.loops(graph);
     scratch.find_extended(graph, loops);
     let mut changed = Changed::No;

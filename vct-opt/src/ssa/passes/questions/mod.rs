@@ -11,8 +11,9 @@ mod object_size;
 
 use vct_ir::vir::{Block, Op, Row, Ty, Value};
 
-use super::{Changed, Function, World};
+use super::Changed;
 use crate::ssa::analysis::evaluate_word;
+use crate::ssa::analysis::{Analyses, World};
 use crate::ssa::graph::Graph;
 
 /// What becomes of a question that has no sure answer.
@@ -28,7 +29,7 @@ pub fn has_questions(graph: &Graph) -> bool {
 }
 
 /// Returns whether any was answered. It accepts and leaves `Forward` operands.
-pub fn answer_questions(Function { graph, analyses, world, .. }: &mut Function<'_>, doubt: Doubt) -> Changed {
+pub fn answer_questions(graph: &mut Graph, analyses: &mut Analyses, world: &World<'_>, doubt: Doubt) -> Changed {
     let mut changed = Changed::No;
     for &block in analyses.prune(graph).reverse_postorder() {
         if block != Block::ENTRY && graph.predecessors(block).is_empty() {

@@ -8,8 +8,8 @@ use smallvec::SmallVec;
 use vct_ir::vir::{Linkage, Mode, Op, ParameterFacts, Row, SizeQuery, SymbolKind, Ty, Value};
 
 use super::Doubt;
+use crate::ssa::analysis::World;
 use crate::ssa::graph::Graph;
-use crate::ssa::passes::World;
 
 /// How many rows are looked at for one question, which also bounds the depth of the recursion.
 const MOST_ROWS: usize = 100;

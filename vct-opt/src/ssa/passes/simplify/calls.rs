@@ -6,8 +6,8 @@ use vct_ir::support::table::Span;
 use vct_ir::vir::{Facts, Op, Row, Ty, Value};
 
 use super::Walk;
-use crate::ssa::analysis::constant_string;
-use crate::ssa::passes::{Changed, LibraryFunction};
+use crate::ssa::analysis::{LibraryFunction, constant_string};
+use crate::ssa::passes::Changed;
 
 impl Walk<'_> {
     pub(super) fn visit_call(&mut self, call: Value) {

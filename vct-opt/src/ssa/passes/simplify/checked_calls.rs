@@ -6,8 +6,8 @@ use smallvec::SmallVec;
 use vct_ir::vir::{Op, Predicate, Row, Ty, Value};
 
 use super::Walk;
-use crate::ssa::analysis::constant_string;
-use crate::ssa::passes::{Changed, CheckedFunction, Written};
+use crate::ssa::analysis::{CheckedFunction, Written, constant_string};
+use crate::ssa::passes::Changed;
 
 impl Walk<'_> {
     /// Returns whether the call has gone.
@@ -26,7 +26,7 @@ impl Walk<'_> {
                 true
             }
             CheckedFunction::String { plain, signature, written }
-                if !self.world.schedule.is_scheduled(plain) && self.fits(written, arguments, room) =>
+                if !self.world.functions.is_scheduled(plain) && self.fits(written, arguments, room) =>
             {
                 let mut operands = operands[..=arguments.len()].to_vec();
                 operands[0] = self.graph.floating(Row::address(plain, 0));

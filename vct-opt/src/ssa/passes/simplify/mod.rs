@@ -21,10 +21,10 @@ mod selects;
 use vct_ir::support::table::{Column, Id};
 use vct_ir::vir::{Block, Op, Operands, Predicate, Promises, Properties, Row, Ty, Value, evaluate};
 
-use super::{Changed, Function, RowTable, World};
-use crate::schedule::trace::Remarks;
-use crate::ssa::analysis::{Aliasing, Dominators, evaluate_pure};
+use super::{Changed, RowTable};
+use crate::ssa::analysis::{Aliasing, Analyses, Dominators, SlotEscapes, World, evaluate_pure};
 use crate::ssa::graph::Graph;
+use crate::ssa::remarks::Remarks;
 
 /// How many times one row may be rewritten, and how deeply rules may make rows for other rules.
 const FUEL: u32 = 8;
@@ -80,8 +80,14 @@ struct Walk<'a> {
 }
 
 /// It accepts `Forward` operands.
-pub fn simplify(function: &mut Function<'_>, scratch: &mut Scratch) -> Changed {
-    let Function { graph, analyses, world, escapes, remarks, .. } = function;
+pub fn simplify(
+    graph: &mut Graph,
+    analyses: &mut Analyses,
+    escapes: &mut SlotEscapes,
+    world: &World<'_>,
+    remarks: &mut Remarks,
+    scratch: &mut Scratch,
+) -> Changed {
     analyses.prune(graph);
     let escapes = escapes.of(graph, analyses, world);
     let dominators = analyses.dominators(graph);
