@@ -8,6 +8,7 @@ pub mod debug;
 mod evaluate;
 mod flags;
 pub mod library;
+pub mod locations;
 mod op;
 mod operators;
 mod print;
@@ -15,6 +16,7 @@ mod probes;
 mod program;
 mod rows;
 mod scalar;
+mod signature;
 mod ty;
 mod wide_load;
 
@@ -26,11 +28,11 @@ pub use operators::{predicate_of, row_of};
 pub use print::{print, print_body};
 pub use probes::{LlvmProbes, StackProbes};
 pub use program::{
-    AliasClass, AliasClasses, AsmId, BytesId, Content, Data, Facts, InlineAsm, Linkage, Mode, ParameterFacts, Passing,
-    Piece, Pools, Program, Referent, ReservationGroup, Signature, SignatureId, Symbol, SymbolId, SymbolKind,
-    Visibility,
+    AliasClass, AliasClasses, AsmId, BytesId, Content, Data, Facts, InlineAsm, Linkage, ParameterFacts, Piece, Pools,
+    Program, Referent, ReservationGroup, SignatureId, Symbol, SymbolId, SymbolKind, Visibility,
 };
 pub use rows::{Access, Case, Head, Origin, Prefetch, Row, Rows, Value};
 pub use scalar::{Scalar, pieces_within, read_scalar};
+pub use signature::{Mode, Passing, Signature};
 pub use ty::Ty;
 pub use wide_load::wide_load;

@@ -5,6 +5,7 @@ use std::io::Write;
 use smallvec::SmallVec;
 use vct_ir::support::table::Id;
 use vct_ir::target::CAbi;
+use vct_ir::vir::locations::{Bank, Location, Placer};
 use vct_ir::vir::{Mode, Passing, Signature, SymbolId, SymbolKind, Ty};
 
 use super::bytecode::{CodeId, Instruction, Target, words};
@@ -131,27 +132,27 @@ fn start_list(memory: &mut Memory, passings: &[Passing], fixed: usize, mut value
         CAbi::Aapcs64 => (64, 192),
     };
     let mut bytes = vec![0; OVERFLOW_START];
-    let (mut integer, mut vector, mut start) = (0, integers_end, None);
-    for (index, passing) in passings.iter().enumerate() {
-        start = start.or((index == fixed).then_some((integer, vector, bytes.len())));
+    let mut placer = Placer::for_arguments(abi);
+    for &passing in &passings[..fixed] {
+        placer.place(passing);
+        values = &values[words(passing.ty) as usize..];
+    }
+    placer.start_unnamed();
+    let saved = |placer: &Placer, bank| placer.taken(bank) as usize;
+    let (integer, vector) = (8 * saved(&placer, Bank::General), integers_end + 16 * saved(&placer, Bank::Vector));
+    let overflow = OVERFLOW_START + placer.stack_size() as usize;
+    bytes.resize(overflow, 0);
+    for &passing in &passings[fixed..] {
         let (ty, is_copy) = (passing.ty, passing.mode() == Mode::ByValue);
         let size = if is_copy { passing.size } else { ty.store_size() } as usize;
-        let is_vector = ty.is_vector() || ty.is_float();
-        let (next, step, end) = match is_vector {
-            true => (&mut vector, 16, vectors_end),
-            false => (&mut integer, size.next_multiple_of(8), integers_end),
+        let at = match placer.place(passing) {
+            Location::General(_) => 8 * (saved(&placer, Bank::General) - 1),
+            Location::Pair { .. } => 8 * (saved(&placer, Bank::General) - 2),
+            Location::Vector(_) => integers_end + 16 * (saved(&placer, Bank::Vector) - 1),
+            Location::Stack { offset } | Location::Copy { offset } => OVERFLOW_START + offset as usize,
+            Location::X87(_) => unreachable!("only a result is in an x87 register"),
         };
-        let at = if passing.mode() == Mode::IndirectResult {
-            values = &values[1..];
-            continue;
-        } else if !is_copy && ty != Ty::F80 && size <= 16 && *next + step <= end {
-            std::mem::replace(next, *next + step)
-        } else {
-            let align = if is_copy { passing.align() as usize } else { size.next_power_of_two() };
-            let at = bytes.len().next_multiple_of(align.max(8));
-            bytes.resize(at + size.next_multiple_of(8), 0);
-            at
-        };
+        bytes.resize(OVERFLOW_START + placer.stack_size() as usize, 0);
         if !is_copy {
             operations::encode(values, ty, &mut bytes[at..at + size]);
         } else if size > 0 {
@@ -159,7 +160,6 @@ fn start_list(memory: &mut Memory, passings: &[Passing], fixed: usize, mut value
         }
         values = &values[words(ty) as usize..];
     }
-    let (integer, vector, overflow) = start.unwrap_or((integer, vector, bytes.len()));
     let base = memory.push(bytes.len() as u64, OVERFLOW_START as u64)?;
     let offsets = |integer: usize, vector: usize| u64::from(integer as u32) | (vector as u64) << 32;
     let list = match abi {

@@ -8,6 +8,7 @@ use std::ops::Range;
 
 use rustc_hash::FxHashSet;
 use vct_ir::target::{CAbi, Target};
+use vct_ir::vir::locations::{Location, Placer};
 use vct_ir::vir::{Mode, Op, Passing, Program, Signature, SignatureId, SymbolId, SymbolKind, Ty};
 
 use crate::backend::text::{Buffer, Print};
@@ -161,7 +162,7 @@ impl Print for Returned<'_> {
 
 /// The parameters that a prototype names.
 pub(super) fn named_parameters(signature: Signature<'_>) -> &[Passing] {
-    &signature.parameters[..signature.fixed.map_or(signature.parameters.len(), |fixed| fixed as usize)]
+    &signature.parameters[..signature.named_count()]
 }
 
 /// Prints a parameter list in its parentheses, with whatever `name` adds after each type.
@@ -252,10 +253,11 @@ fn memory_struct(parameter: Passing) -> Buffer {
 fn results_struct(signature: Signature<'_>, target: Target) -> Buffer {
     let mut out = Buffer::new();
     put!(out, Returned(signature), " {");
+    let mut placer = Placer::for_results(target.c_abi());
     for (index, &result) in signature.results.iter().enumerate() {
         let is_padded = match target.c_abi() {
             CAbi::SystemV => true,
-            CAbi::Aapcs64 => !result.ty.is_float() && !result.ty.is_vector(),
+            CAbi::Aapcs64 => !matches!(placer.place(result), Location::Vector(_)),
         };
         put!(out, " ", Passed(result), " r", index, is_padded.then_some(" __attribute__((aligned(8)))"), ";");
     }

@@ -31,10 +31,11 @@ pub(super) fn spill_slot_name(call: Value, argument: usize) -> impl Print {
 
 impl<'a> Printer<'a> {
     pub(super) fn call(&mut self, call: Value, row: Row) {
+        let abi = self.module.program.target.c_abi();
         let (values, signature, flags) = (self.values, self.call_signature(row), row.call_flags());
         let (&callee, arguments) = self.body.operands(call).split_first().expect("a call has a callee");
         let mut is_tail = flags.contains(CallFlags::TAIL);
-        for (index, _) in parameters(signature).enumerate().filter(|(_, parameter)| parameter.is_spilled) {
+        for (index, _) in parameters(signature, abi).enumerate().filter(|(_, parameter)| parameter.is_spilled) {
             let slot = spill_slot_name(call, index);
             put!(self.out, " store ", values.typed(arguments[index]), ", ptr ", slot, ", align 16\n");
             is_tail = false;
@@ -45,18 +46,18 @@ impl<'a> Printer<'a> {
         let marker = if is_guarded { Some("notail ") } else { is_tail.then_some("tail ") };
         put!(self.out, marker, "call ", Results(signature.results).extension());
         match signature.fixed {
-            Some(_) => self.out.put(FunctionType(signature)),
+            Some(_) => self.out.put(FunctionType(signature, abi)),
             None => self.out.put(Results(signature.results)),
         }
         put!(self.out, " ", values.name(callee), "(");
-        self.out.list(parameters(signature).zip(arguments).enumerate(), |out, (index, (parameter, &argument))| {
+        self.out.list(parameters(signature, abi).zip(arguments).enumerate(), |out, (index, (parameter, &argument))| {
             put!(out, parameter, " ");
             if parameter.is_spilled { out.put(spill_slot_name(call, index)) } else { out.put(values.name(argument)) }
         });
         self.out.put(")");
         put_words(flags, &CALL_ATTRIBUTES, self.out);
         if flags.intersects(CallFlags::PURE | CallFlags::READ_ONLY) {
-            self.out.put(memory_attribute(signature, !flags.contains(CallFlags::PURE)));
+            self.out.put(memory_attribute(signature, abi, !flags.contains(CallFlags::PURE)));
         }
         self.out.put("\n");
         if self.is_builtin_allocation(call, signature) {

@@ -114,13 +114,14 @@ impl Printer<'_> {
     fn stack_objects(&mut self) {
         let body = self.body;
         self.allocate_fixed_areas();
+        let abi = self.module.program.target.c_abi();
         for call in body.values().filter(|&value| body.op(value) == Op::Call) {
             let signature = self.module.program.pools.signature(body.row(call).signature());
-            for (index, _) in parameters(signature).enumerate().filter(|(_, parameter)| parameter.is_spilled) {
+            for (index, _) in parameters(signature, abi).enumerate().filter(|(_, parameter)| parameter.is_spilled) {
                 put!(self.out, " ", spill_slot_name(call, index), " = alloca [16 x i8], align 16\n");
             }
         }
-        for (index, parameter) in parameters(self.signature).enumerate().filter(|(_, one)| one.is_spilled) {
+        for (index, parameter) in parameters(self.signature, abi).enumerate().filter(|(_, one)| one.is_spilled) {
             put!(self.out, " ", parameter_name(index), " = load ", Type(parameter.passing.ty));
             put!(self.out, ", ptr ", spilled_parameter_name(index), ", align 16\n");
         }

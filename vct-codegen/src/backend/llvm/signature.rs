@@ -2,13 +2,13 @@
 //!
 //! Every function has the C calling convention. On x86-64 `fastcc` assigns the same registers, so it gains nothing.
 
+use vct_ir::target::CAbi;
+use vct_ir::vir::locations::{Location, Placer};
 use vct_ir::vir::{Mode, Passing, Signature, Ty};
 
 use super::syntax::{Bytes, Type};
 use crate::backend::text::{Buffer, Print};
 use crate::put;
-
-const INTEGER_ARGUMENT_REGISTERS: u32 = 6;
 
 #[derive(Clone, Copy)]
 pub(super) struct Parameter {
@@ -44,19 +44,16 @@ impl Print for Parameter {
 }
 
 #[inline]
-pub(super) fn parameters(signature: Signature<'_>) -> impl Iterator<Item = Parameter> {
-    let mut free = INTEGER_ARGUMENT_REGISTERS;
+pub(super) fn parameters(signature: Signature<'_>, abi: CAbi) -> impl Iterator<Item = Parameter> {
+    let is_wide = |passing: &Passing| passing.ty.is_int() && !passing.ty.is_narrow_int();
+    let may_spill = match abi {
+        CAbi::SystemV => signature.parameters.iter().any(is_wide),
+        CAbi::Aapcs64 => false,
+    };
+    let mut placer = Placer::for_arguments(abi);
     signature.parameters.iter().map(move |&passing| {
-        let registers = match passing.ty {
-            Ty::PTR => u32::from(passing.mode() != Mode::ByValue),
-            ty if ty.is_int() => ty.bits().div_ceil(64),
-            _ => 0,
-        };
-        let fits = registers <= free;
-        if fits {
-            free -= registers;
-        }
-        Parameter { passing, is_spilled: !fits && registers == 2 }
+        let is_spilled = may_spill && matches!(placer.place(passing), Location::Stack { .. }) && is_wide(&passing);
+        Parameter { passing, is_spilled }
     })
 }
 
@@ -92,24 +89,27 @@ impl Print for Results<'_> {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct FunctionType<'a>(pub(super) Signature<'a>);
+pub(super) struct FunctionType<'a>(pub(super) Signature<'a>, pub(super) CAbi);
 
 impl Print for FunctionType<'_> {
     fn print(self, out: &mut Buffer) {
         put!(out, Results(self.0.results), " ");
-        parameter_list(self.0, out, |out, _, parameter| out.put(parameter.ty()));
+        parameter_list(self.0, self.1, out, |out, _, parameter| out.put(parameter.ty()));
     }
 }
 
 /// Prints each parameter before the `...` with `print`, in parentheses.
 pub(super) fn parameter_list(
     signature: Signature<'_>,
+    abi: CAbi,
     out: &mut Buffer,
     mut print: impl FnMut(&mut Buffer, usize, Parameter),
 ) {
-    let fixed = signature.fixed.map_or(usize::MAX, |fixed| fixed as usize);
+    let fixed = signature.named_count();
     out.put("(");
-    out.list(parameters(signature).take(fixed).enumerate(), |out, (index, parameter)| print(out, index, parameter));
+    out.list(parameters(signature, abi).take(fixed).enumerate(), |out, (index, parameter)| {
+        print(out, index, parameter)
+    });
     out.put(match signature.fixed {
         None => ")",
         Some(0) => "...)",
@@ -118,8 +118,8 @@ pub(super) fn parameter_list(
 }
 
 /// `readnone` or `readonly` for a call that returns and writes nothing.
-pub(super) fn memory_attribute(signature: Signature<'_>, reads: bool) -> &'static str {
+pub(super) fn memory_attribute(signature: Signature<'_>, abi: CAbi, reads: bool) -> &'static str {
     // Passing an argument in memory reads it.
-    let copies = parameters(signature).any(|one| one.is_spilled || one.passing.mode() == Mode::ByValue);
+    let copies = parameters(signature, abi).any(|one| one.is_spilled || one.passing.mode() == Mode::ByValue);
     if reads || copies { " readonly" } else { " readnone" }
 }

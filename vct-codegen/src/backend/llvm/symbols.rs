@@ -176,7 +176,8 @@ impl Module<'_> {
         }
         let results = Results(signature.results);
         put!(out, results.extension(), results, " ", self.global(id));
-        parameter_list(signature, out, |out, index, parameter| {
+        let abi = self.program.target.c_abi();
+        parameter_list(signature, abi, out, |out, index, parameter| {
             out.put(parameter);
             if let (Ty::PTR, Some(&facts)) = (parameter.passing.ty, parameter_facts.get(index)) {
                 put_words(facts, &PARAMETER_ATTRIBUTES, out);
@@ -195,7 +196,7 @@ impl Module<'_> {
         out.put((is_defined && self.program.forbids_builtins(id)).then_some(" \"no-builtins\""));
         // `NO_WRITE` alone allows effects that LLVM counts as writes.
         if symbol.facts.contains(Facts::NO_WRITE | Facts::RETURNS) {
-            out.put(memory_attribute(signature, !symbol.facts.contains(Facts::NO_READ)));
+            out.put(memory_attribute(signature, abi, !symbol.facts.contains(Facts::NO_READ)));
         }
     }
 
@@ -209,7 +210,7 @@ impl Module<'_> {
         put!(out, thread_local(self.program.symbol(aliasee)), "alias ");
         match self.program.symbol(aliasee).kind {
             SymbolKind::Variable { size, .. } => out.put(Bytes(size)),
-            _ => out.put(FunctionType(self.signature_of(aliasee))),
+            _ => out.put(FunctionType(self.signature_of(aliasee), self.program.target.c_abi())),
         }
         put!(out, ", ptr ", self.global(aliasee), "\n");
     }

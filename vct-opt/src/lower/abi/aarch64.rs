@@ -6,6 +6,7 @@
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use vct_ir::hir::tables::{Layout, TypeId, TypeKind, Types};
+use vct_ir::vir::locations::{Bank, Placer};
 use vct_ir::vir::{BranchHint, Mode, Op, Passing, Predicate, Promises, Ty, Value};
 
 use super::{Cut, Piece, for_each_empty_array, for_each_member, for_each_piece, storage_type, untyped, value_type};
@@ -13,8 +14,6 @@ use crate::lower::function::Lowering;
 use crate::lower::function::places::Memory;
 use crate::ssa::graph::Unset;
 
-/// In each of the two banks.
-const REGISTERS: u32 = 8;
 const MOST_FLOATS: u64 = 4;
 const LARGEST_IN_REGISTERS: u64 = 16;
 
@@ -102,81 +101,61 @@ fn pointer_words(types: &Types, ty: TypeId, offset: u64, settled: &mut FxHashMap
     }
 }
 
-/// How many registers of each bank, and how many eight-byte slots of the stack, are taken.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Registers {
-    general: u32,
-    vector: u32,
-    slots: u32,
+pub(super) fn cut(placer: &Placer, types: &Types, ty: TypeId) -> Cut {
+    let (Layout { size, align }, is_paired) = (types.layout(ty), is_pair_aligned(types, ty));
+    match classify(types, ty) {
+        Class::Indirect => Cut::Memory(Passing::in_memory(Mode::Plain, size, align)),
+        Class::General(count) => {
+            let skipped = u32::from(is_paired && count > 0 && placer.taken(Bank::General) % 2 == 1);
+            let fits = skipped + count <= placer.free(Bank::General);
+            let skipped = if fits { skipped } else { fillers_to_the_stack(placer, Bank::General, is_paired) };
+            let pointers = pointer_words(types, ty, 0, &mut FxHashMap::default());
+            let word = |offset, bytes| if pointers >> (offset / 8) & 1 == 1 { Ty::PTR } else { Ty::int(bytes * 8) };
+            Cut::Pieces { fillers: SmallVec::from_elem(Ty::I64, skipped as usize), pieces: words(size, word) }
+        }
+        Class::Floats(float, count) => {
+            let pieces = (0..count).map(|index| Piece { ty: float, offset: index * float.store_size() });
+            cut_homogeneous(placer, pieces.collect(), size, is_paired)
+        }
+    }
 }
 
-impl Registers {
-    pub(super) fn take(&mut self, ty: Ty) {
-        let taken = if ty.is_float() || ty.is_vector() { &mut self.vector } else { &mut self.general };
-        if *taken < REGISTERS {
-            *taken += 1;
-        } else {
-            let slots = storage_type(ty).store_size().div_ceil(8);
-            self.slots = self.slots.next_multiple_of(slots.min(2)) + slots;
-        }
-    }
+/// Cuts an aggregate that is `in_registers`. clang writes one for a C type, which is still kept together. On the stack
+/// it has the alignment that is stated, or else that of a C vector or float as large as its members.
+pub(super) fn cut_as_it_is(placer: &Placer, types: &Types, ty: TypeId, stack_align: Option<u64>) -> Cut {
+    let Some(pieces) = homogeneous_pieces(types, ty) else { return cut(placer, types, ty) };
+    let align = stack_align.unwrap_or(register_size(pieces[0].ty).into());
+    cut_homogeneous(placer, pieces, types.layout(ty).size, align >= 16)
+}
 
-    pub(super) fn cut(&self, types: &Types, ty: TypeId) -> Cut {
-        let (Layout { size, align }, is_paired) = (types.layout(ty), is_pair_aligned(types, ty));
-        match classify(types, ty) {
-            Class::Indirect => Cut::Memory(Passing::in_memory(Mode::Plain, size, align)),
-            Class::General(count) => {
-                let skipped = u32::from(is_paired && count > 0 && self.general % 2 == 1);
-                let fits = self.general + skipped + count <= REGISTERS;
-                let skipped = if fits { skipped } else { self.fillers_to_the_stack(self.general, is_paired) };
-                let pointers = pointer_words(types, ty, 0, &mut FxHashMap::default());
-                let word = |offset, bytes| if pointers >> (offset / 8) & 1 == 1 { Ty::PTR } else { Ty::int(bytes * 8) };
-                Cut::Pieces { fillers: SmallVec::from_elem(Ty::I64, skipped as usize), pieces: words(size, word) }
-            }
-            Class::Floats(float, count) => {
-                let pieces = (0..count).map(|index| Piece { ty: float, offset: index * float.store_size() });
-                self.cut_homogeneous(pieces.collect(), size, is_paired)
-            }
-        }
+fn cut_homogeneous(placer: &Placer, pieces: SmallVec<[Piece; 2]>, size: u64, is_paired: bool) -> Cut {
+    if pieces.len() as u32 <= placer.free(Bank::Vector) {
+        return Cut::Pieces { fillers: SmallVec::new(), pieces };
     }
+    let word = |_, bytes| match bytes {
+        8 => Ty::F64,
+        4 => Ty::F32,
+        2 | 6 => Ty::I16.with_lanes(bytes / 2),
+        _ => Ty::I8.with_lanes(bytes),
+    };
+    let fillers = SmallVec::from_elem(Ty::F64, fillers_to_the_stack(placer, Bank::Vector, is_paired) as usize);
+    Cut::Pieces { fillers, pieces: words(size, word) }
+}
 
-    /// Cuts an aggregate that is `in_registers`. clang writes one for a C type, which is still kept together. On the stack
-    /// it has the alignment that is stated, or else that of a C vector or float as large as its members.
-    pub(super) fn cut_as_it_is(&self, types: &Types, ty: TypeId, stack_align: Option<u64>) -> Cut {
-        let Some(pieces) = homogeneous_pieces(types, ty) else { return self.cut(types, ty) };
-        let align = stack_align.unwrap_or(register_size(pieces[0].ty).into());
-        self.cut_homogeneous(pieces, types.layout(ty).size, align >= 16)
-    }
-
-    fn cut_homogeneous(&self, pieces: SmallVec<[Piece; 2]>, size: u64, is_paired: bool) -> Cut {
-        if self.vector + pieces.len() as u32 <= REGISTERS {
-            return Cut::Pieces { fillers: SmallVec::new(), pieces };
-        }
-        let word = |_, bytes| match bytes {
-            8 => Ty::F64,
-            4 => Ty::F32,
-            2 | 6 => Ty::I16.with_lanes(bytes / 2),
-            _ => Ty::I8.with_lanes(bytes),
-        };
-        let fillers = SmallVec::from_elem(Ty::F64, self.fillers_to_the_stack(self.vector, is_paired) as usize);
-        Cut::Pieces { fillers, pieces: words(size, word) }
-    }
-
-    /// How many use up a bank of which so many are `taken`, and then align the stack.
-    fn fillers_to_the_stack(&self, taken: u32, is_paired: bool) -> u32 {
-        REGISTERS - taken + u32::from(is_paired && self.slots % 2 == 1)
-    }
+/// How many use up a bank, and then align the stack.
+fn fillers_to_the_stack(placer: &Placer, bank: Bank, is_paired: bool) -> u32 {
+    placer.free(bank) + u32::from(is_paired && !placer.stack_size().is_multiple_of(16))
 }
 
 /// Where a `va_list` keeps the end of a bank's saved registers and the next one's negative offset from there.
-struct Bank {
+struct SaveArea {
     top: u64,
     cursor: u64,
     stride: u32,
 }
 
-const GENERAL: Bank = Bank { top: 8, cursor: 24, stride: 8 };
-const VECTOR: Bank = Bank { top: 16, cursor: 28, stride: 16 };
+const GENERAL: SaveArea = SaveArea { top: 8, cursor: 24, stride: 8 };
+const VECTOR: SaveArea = SaveArea { top: 16, cursor: 28, stride: 16 };
 
 impl Lowering<'_> {
     pub(super) fn take_aarch64_variadic(&mut self, list: Memory, ty: TypeId) -> Memory {
@@ -206,7 +185,7 @@ impl Lowering<'_> {
     fn take_saved(
         &mut self,
         list: Memory,
-        bank: Bank,
+        bank: SaveArea,
         count: u32,
         layout: Layout,
         gather: impl FnOnce(&mut Self, Value) -> Value,

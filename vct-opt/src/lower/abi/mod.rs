@@ -1,7 +1,8 @@
 //! The C ABI: how each HIR parameter and result becomes the scalars of a VIR signature.
 //!
 //! What is common to all targets is here: the traits that bypass classification, the extension of narrow integers,
-//! and the extra result that carries a panic. A target says only how an aggregate is cut up and when registers run out.
+//! and the extra result that carries a panic. An ABI says only how an aggregate is cut up, given the registers that
+//! VIR's [`Placer`] has left.
 
 mod aarch64;
 mod x86_64;
@@ -10,8 +11,9 @@ use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 use vct_ir::hir::tables::{Layout, Member, Tables, TypeId, TypeKind, Types};
 use vct_ir::support::table::descend;
-use vct_ir::target::{CAbi, Target};
+use vct_ir::target::CAbi;
 use vct_ir::traits::TraitKind;
+use vct_ir::vir::locations::Placer;
 use vct_ir::vir::{Mode, Op, Passing, Pools, Promises, Signature, SignatureId, Ty, Value};
 
 use super::function::Lowering;
@@ -105,15 +107,12 @@ pub(super) fn lower_call(
     };
     let (returned, declared) = tables.types.members(members).split_first().expect("a function has a result");
     // A function that returns in memory has no result in registers, and a flagged one needs one.
-    let result_mode = match tables.target.c_abi() {
-        _ if convention == Convention::Flagged => Mode::Plain,
-        CAbi::Aapcs64 => Mode::IndirectResult,
-        CAbi::SystemV => Mode::StructResult,
-    };
-    let mut router = Router { tables, result_mode, registers: Registers::for_results(tables.target) };
+    let abi = tables.target.c_abi();
+    let result_mode = if convention == Convention::Flagged { Mode::Plain } else { Mode::of_result_address(abi) };
+    let mut router = Router { tables, abi, result_mode, placer: Placer::for_results(abi) };
     let (mut parameters, mut results) = (Pieces::default(), Pieces::default());
     let result = router.route(&mut results, *returned, false);
-    router.registers = Registers::for_arguments(tables.target);
+    router.placer = Placer::for_arguments(abi);
     if result.form == Form::Memory {
         results = Pieces::default();
         router.push(&mut parameters, router.result_address(tables.types.layout(returned.ty)), 0);
@@ -123,6 +122,7 @@ pub(super) fn lower_call(
     }
     let mut routes: SmallVec<_> = declared.iter().map(|&member| router.route(&mut parameters, member, false)).collect();
     let fixed = is_variadic.then_some(parameters.passings.len() as u32);
+    router.placer.start_unnamed();
     routes.extend(extra.iter().map(|&member| router.route(&mut parameters, member, true)));
     let signature =
         pools.intern_signature(Signature { parameters: &parameters.passings, results: &results.passings, fixed });
@@ -214,54 +214,6 @@ enum Cut {
     Memory(Passing),
 }
 
-/// The registers that a target has left for one list of arguments or results.
-enum Registers {
-    X86_64(x86_64::Registers),
-    Aarch64(aarch64::Registers),
-}
-
-impl Registers {
-    fn for_arguments(target: Target) -> Registers {
-        match target.c_abi() {
-            CAbi::Aapcs64 => Registers::Aarch64(aarch64::Registers::default()),
-            CAbi::SystemV => Registers::X86_64(x86_64::Registers::ARGUMENTS),
-        }
-    }
-
-    fn for_results(target: Target) -> Registers {
-        match Registers::for_arguments(target) {
-            Registers::X86_64(_) => Registers::X86_64(x86_64::Registers::RESULTS),
-            same => same,
-        }
-    }
-
-    fn take(&mut self, ty: Ty) {
-        match self {
-            Registers::X86_64(registers) => registers.take(ty),
-            Registers::Aarch64(registers) => registers.take(ty),
-        }
-    }
-
-    fn cut(&self, types: &Types, ty: TypeId) -> Cut {
-        match self {
-            Registers::X86_64(registers) => registers.cut(types, ty),
-            Registers::Aarch64(registers) => registers.cut(types, ty),
-        }
-    }
-
-    /// Cuts an aggregate that is `in_registers`.
-    fn cut_as_it_is(&self, types: &Types, ty: TypeId, stack_align: Option<u64>) -> Cut {
-        match self {
-            Registers::X86_64(_) => {
-                let mut pieces = SmallVec::new();
-                for_each_piece(types, ty, 0, &mut |piece| pieces.push(piece));
-                Cut::Pieces { fillers: SmallVec::new(), pieces }
-            }
-            Registers::Aarch64(registers) => registers.cut_as_it_is(types, ty, stack_align),
-        }
-    }
-}
-
 fn untyped(address: Value) -> Memory {
     Memory::new(address, 8, Sharing::Unknown)
 }
@@ -296,8 +248,9 @@ impl Lowering<'_> {
 
 struct Router<'a> {
     tables: &'a Tables,
+    abi: CAbi,
     result_mode: Mode,
-    registers: Registers,
+    placer: Placer,
 }
 
 impl Router<'_> {
@@ -316,7 +269,7 @@ impl Router<'_> {
             _ => None,
         };
         // The AAPCS64 leaves spare bits undefined, and starts a wide integer at an even register even if it is raw.
-        let (extends_integers, cuts_raw_integers) = match self.tables.target.c_abi() {
+        let (extends_integers, cuts_raw_integers) = match self.abi {
             CAbi::SystemV => (true, false),
             CAbi::Aapcs64 => (false, true),
         };
@@ -328,12 +281,12 @@ impl Router<'_> {
             self.result_address(layout)
         } else if is_raw && ty == Ty::VOID {
             let stated = traits.arguments(member.traits, TraitKind::InRegisters).and_then(|stated| stated.first());
-            let cut = self.registers.cut_as_it_is(types, member.ty, stated.map(|align| align.integer() as u64));
+            let cut = self.cut_as_it_is(member.ty, stated.map(|align| align.integer() as u64));
             return self.add_cut(list, cut, first);
         } else if is_raw && !(cuts_raw_integers && ty.is_int()) {
             Passing::new(ty, Mode::Plain)
         } else if ty == Ty::VOID || ty.is_vector() || storage_type(ty) == Ty::I128 {
-            return self.add_cut(list, self.registers.cut(types, member.ty), first);
+            return self.add_cut(list, self.cut(member.ty), first);
         } else if is_promoted {
             Passing::new(promoted_type(ty), Mode::Plain)
         } else {
@@ -346,6 +299,25 @@ impl Router<'_> {
         };
         self.push(list, passing, 0);
         Form::Direct
+    }
+
+    fn cut(&self, ty: TypeId) -> Cut {
+        match self.abi {
+            CAbi::SystemV => x86_64::cut(&self.placer, &self.tables.types, ty),
+            CAbi::Aapcs64 => aarch64::cut(&self.placer, &self.tables.types, ty),
+        }
+    }
+
+    /// Cuts an aggregate that is `in_registers`.
+    fn cut_as_it_is(&self, ty: TypeId, stack_align: Option<u64>) -> Cut {
+        match self.abi {
+            CAbi::SystemV => {
+                let mut pieces = SmallVec::new();
+                for_each_piece(&self.tables.types, ty, 0, &mut |piece| pieces.push(piece));
+                Cut::Pieces { fillers: SmallVec::new(), pieces }
+            }
+            CAbi::Aapcs64 => aarch64::cut_as_it_is(&self.placer, &self.tables.types, ty, stack_align),
+        }
     }
 
     fn add_cut(&mut self, list: &mut Pieces, cut: Cut, first: &mut u32) -> Form {
@@ -371,9 +343,7 @@ impl Router<'_> {
     }
 
     fn push(&mut self, list: &mut Pieces, passing: Passing, offset: u32) {
-        if !matches!(passing.mode(), Mode::ByValue | Mode::IndirectResult) {
-            self.registers.take(passing.ty);
-        }
+        self.placer.place(passing);
         list.passings.push(passing);
         list.offsets.push(offset);
     }

@@ -3,6 +3,8 @@
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use vct_ir::hir::tables::{Layout, TypeId, Types};
+use vct_ir::target::CAbi;
+use vct_ir::vir::locations::{self, Location, Placer};
 use vct_ir::vir::{BranchHint, Mode, Op, Passing, Predicate, Promises, Ty, Value};
 
 use super::{Cut, Piece, for_each_empty_array, for_each_member, storage_type, untyped, value_type};
@@ -54,44 +56,20 @@ impl Eightbyte {
     }
 }
 
-/// How many registers of each class are free.
-#[derive(Clone, Copy)]
-pub(super) struct Registers {
-    integer: usize,
-    sse: usize,
-    x87: usize,
+pub(super) fn cut(placer: &Placer, types: &Types, ty: TypeId) -> Cut {
+    let Layout { size, align } = stack_layout(types.layout(ty));
+    match pieces(placer, types, ty) {
+        Some(pieces) => Cut::Pieces { fillers: SmallVec::new(), pieces },
+        None => Cut::Memory(Passing::in_memory(Mode::ByValue, size, align)),
+    }
 }
 
-impl Registers {
-    pub(super) const ARGUMENTS: Registers = Registers { integer: 6, sse: 8, x87: 0 };
-    pub(super) const RESULTS: Registers = Registers { integer: 2, sse: 2, x87: 1 };
-
-    /// Accounts for a scalar or a vector, which goes on the stack when no register is left.
-    pub(super) fn take(&mut self, ty: Ty) {
-        let (free, count) = match class_of(ty) {
-            Class::Integer => (&mut self.integer, ty.bits().div_ceil(64)),
-            Class::X87 => (&mut self.x87, 1),
-            _ => (&mut self.sse, 1),
-        };
-        *free = free.saturating_sub(count as usize);
-    }
-
-    pub(super) fn cut(&self, types: &Types, ty: TypeId) -> Cut {
-        let Layout { size, align } = stack_layout(types.layout(ty));
-        match self.pieces(types, ty) {
-            Some(pieces) => Cut::Pieces { fillers: SmallVec::new(), pieces },
-            None => Cut::Memory(Passing::in_memory(Mode::ByValue, size, align)),
-        }
-    }
-
-    /// The pieces in which a value travels, or `None` if it goes in memory.
-    fn pieces(&self, types: &Types, ty: TypeId) -> Option<SmallVec<[Piece; 2]>> {
-        classify(types, ty).filter(|pieces| {
-            count(pieces, Class::Integer) <= self.integer
-                && count(pieces, Class::Sse) <= self.sse
-                && count(pieces, Class::X87) <= self.x87
-        })
-    }
+/// The pieces in which a value travels, or `None` if it goes in memory.
+fn pieces(placer: &Placer, types: &Types, ty: TypeId) -> Option<SmallVec<[Piece; 2]>> {
+    let mut trial = *placer;
+    let finds_register =
+        |piece: &Piece| !matches!(trial.place(Passing::new(piece.ty, Mode::Plain)), Location::Stack { .. });
+    classify(types, ty).filter(|pieces| pieces.iter().all(finds_register))
 }
 
 /// How an argument that goes in memory is laid out there.
@@ -100,10 +78,10 @@ fn stack_layout(layout: Layout) -> Layout {
 }
 
 fn class_of(ty: Ty) -> Class {
-    match ty {
-        Ty::F80 => Class::X87,
-        _ if ty.is_int() || ty == Ty::PTR => Class::Integer,
-        _ => Class::Sse,
+    match locations::Bank::of(ty) {
+        locations::Bank::General => Class::Integer,
+        locations::Bank::Vector => Class::Sse,
+        locations::Bank::X87 => Class::X87,
     }
 }
 
@@ -204,7 +182,7 @@ const BANKS: [Bank; 2] = [
 impl Lowering<'_> {
     pub(super) fn take_x86_64_variadic(&mut self, list: Memory, ty: TypeId) -> Memory {
         let (stack, layout) = (self.part(list, STACK_AREA), self.types.layout(ty));
-        let Some(pieces) = Registers::ARGUMENTS.pieces(self.types, ty) else {
+        let Some(pieces) = pieces(&Placer::for_arguments(CAbi::SystemV), self.types, ty) else {
             return untyped(self.take_from_stack(stack, layout));
         };
         let image = self.variables.declare(Ty::PTR, Unset::Undefined);
