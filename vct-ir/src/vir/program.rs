@@ -9,7 +9,7 @@ use super::{Body, Passing, Signature, Ty};
 use crate::support::arena::Arena;
 use crate::support::table::{Id, Interner, Span};
 use crate::target::Target;
-use crate::target::features::ReservedRegister;
+use crate::target::features::{Features, ReservedRegister};
 use crate::target::safeguards::Safeguards;
 
 crate::id! {
@@ -68,6 +68,15 @@ impl Program {
         &self.symbols[symbol.index()]
     }
 
+    /// The processor features that a function states.
+    #[inline]
+    pub fn features(&self, function: SymbolId) -> Option<&Features> {
+        match &self.symbol(function).kind {
+            SymbolKind::Function { target_features, .. } => target_features.as_ref(),
+            _ => None,
+        }
+    }
+
     /// About how many rows' worth of work a symbol's definition is.
     pub fn weight(&self, symbol: SymbolId) -> usize {
         match &self.symbol(symbol).kind {
@@ -109,8 +118,8 @@ pub enum SymbolKind {
         signature: SignatureId,
         /// One for each parameter of the signature, or empty if nothing is known.
         parameters: Vec<ParameterFacts>,
-        /// In LLVM's spelling.
-        target_features: Option<String>,
+        /// `None` if it states none.
+        target_features: Option<Features>,
     },
     /// It is only declared here if it has no data.
     Variable { size: u64, data: Option<Data> },

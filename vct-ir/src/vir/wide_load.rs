@@ -1,5 +1,6 @@
 //! How each target loads 16 bytes atomically without writing to them.
 
+use crate::target::features::{Feature, Features};
 use crate::target::{Architecture, ObjectFormat, Target};
 
 /// Intel and AMD promise that an aligned `movdqa` is atomic on any processor that has AVX. The byte at label 5 is zero
@@ -17,14 +18,14 @@ const X86_64: (&str, &str) = (
 
 /// From Armv8.4 an aligned `ldp` is atomic. What is around it makes it sequentially consistent.
 const AARCH64: (&str, &str) = ("ldar xzr, [$2]\n\tldp $0, $1, [$2]\n\tdmb ish", "=r,=r,r,~{memory}");
-const AARCH64_FEATURES: [&str; 3] = ["+lse2", "+v8.4a", "+v9a"];
+const AARCH64_FEATURES: [Feature; 3] = [Feature::LSE2, Feature::V8_4A, Feature::V9A];
 
 /// The template and the constraints of assembly that takes the address, and gives the low half and then the high.
-pub fn wide_load(target: Target, features: &str) -> Option<(&'static str, &'static str)> {
+pub fn wide_load(target: Target, features: Option<&Features>) -> Option<(&'static str, &'static str)> {
     match (target.architecture(), target.object_format()) {
         (Architecture::X86_64, ObjectFormat::Elf) => Some(X86_64),
         (Architecture::Aarch64, _) => {
-            features.split(',').any(|feature| AARCH64_FEATURES.contains(&feature)).then_some(AARCH64)
+            features?.added().any(|feature| AARCH64_FEATURES.contains(&feature)).then_some(AARCH64)
         }
     }
 }

@@ -11,6 +11,7 @@ use vct_ir::config::{Budget, Config, Pass};
 use vct_ir::hir::tables::{Contents, ItemId, NodeId, Snapshot};
 use vct_ir::support::graph::Edges;
 use vct_ir::support::table::{Id, List, sort_by_key};
+use vct_ir::target::features::Features;
 use vct_ir::traits::TraitKind::{self, Inline, NoInline};
 
 use super::calls::{direct_callee, inline_request, name_of, request, requested_calls, why_opaque, why_tied_to_frame};
@@ -146,11 +147,10 @@ impl Judge<'_> {
 
     fn has_features_for(&self, edge: Edge) -> bool {
         let tables = self.module.tables;
-        let features = |function| {
-            let text = tables.traits.text(self.module.head(function).traits, TraitKind::TargetFeatures);
-            text.map_or("", |text| &tables.names[text]).split_terminator(',')
-        };
-        features(edge.callee).all(|needed| features(edge.caller).any(|present| present == needed))
+        let stated = |function| tables.traits.text(self.module.head(function).traits, TraitKind::TargetFeatures);
+        let read = |text: Option<_>| Features::read(text.map_or("", |text| &tables.names[text]), tables.target);
+        let (needed, present) = (stated(edge.callee), stated(edge.caller));
+        needed.is_none() || needed == present || read(present).covers(&read(needed))
     }
 
     fn decline(&mut self, edge: Edge, kind: TraitKind, reason: &str) {

@@ -4,7 +4,7 @@ use vct_ir::diag::{Code, Diagnostic, Diagnostics};
 use vct_ir::hir::FloatType;
 use vct_ir::hir::tables::{ItemId, Member, Snapshot, TypeId, TypeKind};
 use vct_ir::support::table::IdSet;
-use vct_ir::target::features::Feature;
+use vct_ir::target::features::Entry;
 use vct_ir::target::safeguards::Safeguards;
 use vct_ir::target::{Architecture, CAbi, LongDouble, Target};
 use vct_ir::traits::TraitKind;
@@ -51,9 +51,10 @@ fn fault_in_traits(module: &Snapshot<'_>, item: ItemId) -> Option<Diagnostic> {
         return Some(Diagnostic::error(Code::Unsupported, message).with_remedy("ask for `shadow_stack`"));
     }
     let mut entries = tables.names[tables.traits.text(traits, TraitKind::TargetFeatures)?].split_terminator(',');
-    let is_foreign =
-        |entry| Target::ALL.iter().any(|&target| matches!(Feature::read(entry, target), Some(Feature::Permits(_))));
-    let unknown = entries.find(|&entry| Feature::read(entry, tables.target).is_none() && !is_foreign(entry))?;
+    let is_foreign = |entry| {
+        Target::ALL.iter().any(|&target| matches!(Entry::read(entry, target), Some(Entry::Adds(feature)) if !feature.is_usual() && feature.reserved_register().is_none()))
+    };
+    let unknown = entries.find(|&entry| Entry::read(entry, tables.target).is_none() && !is_foreign(entry))?;
     let message = format!("the processor feature `{unknown}` is unknown, or cannot be honoured");
     Some(Diagnostic::error(Code::Unsupported, message).with_remedy("give features as LLVM names them, such as `+avx2`"))
 }

@@ -88,11 +88,8 @@ impl Module<'_> {
         }
         if is_defined {
             self.storage_attributes(id, out);
-            let features = match &symbol.kind {
-                SymbolKind::Function { target_features: Some(features), .. } => features.as_str(),
-                _ => "",
-            };
-            if !features.is_empty() || !self.program.reserved_registers.is_empty() {
+            let features = self.program.features(id);
+            if features.is_some() || !self.program.reserved_registers.is_empty() {
                 target_attribute(features, &self.program.reserved_registers, self.program.target, out);
             }
         }

@@ -3,7 +3,7 @@
 //! A feature only permits instructions, so one that the oldest compilers lack is left out. Assembly that needs it then
 //! fails to assemble.
 
-use vct_ir::target::features::{Feature, ReservedRegister};
+use vct_ir::target::features::{Feature, Features, ReservedRegister};
 use vct_ir::target::{Architecture, Target};
 
 use crate::backend::text::Buffer;
@@ -33,9 +33,14 @@ const AARCH64_VERSIONS: [(&str, &str); 9] = [
     ("v8a", "armv8-a"),
 ];
 
-pub(super) fn target_attribute(features: &str, reserved: &[ReservedRegister], target: Target, out: &mut Buffer) {
-    let permitted = |feature| if let Feature::Permits(name) = feature { Some(name) } else { None };
-    let permitted: Vec<_> = Feature::all_in(features, target).filter_map(permitted).collect();
+pub(super) fn target_attribute(
+    features: Option<&Features>,
+    reserved: &[ReservedRegister],
+    target: Target,
+    out: &mut Buffer,
+) {
+    let added = features.into_iter().flat_map(Features::added);
+    let permitted: Vec<_> = added.filter(|feature| !feature.is_usual()).map(Feature::name).collect();
     match target.architecture() {
         Architecture::X86_64 => {
             let known: Vec<_> = permitted.into_iter().filter(|&name| X86_64.split(' ').any(|it| it == name)).collect();

@@ -3,6 +3,7 @@
 use vct_ir::config::Level;
 use vct_ir::support::table::Id;
 use vct_ir::target::Architecture;
+use vct_ir::target::features::Features;
 use vct_ir::vir::{Facts, Linkage, ParameterFacts, Referent, Signature, Symbol, SymbolId, SymbolKind, Ty, Visibility};
 
 use super::Module;
@@ -113,10 +114,7 @@ impl Module<'_> {
         if !safeguards.is_empty() {
             super::safeguards::function_attributes(safeguards, self.program.target, out);
         }
-        let features = match &symbol.kind {
-            SymbolKind::Function { target_features, .. } => target_features.as_deref(),
-            _ => None,
-        };
+        let features = self.program.features(id).map(Features::to_string);
         // Without `cmpxchg16b` LLVM would call libatomic, which programs are not linked with.
         let needs_pairs = match self.program.target.architecture() {
             Architecture::X86_64 => has_wide_atomics,
@@ -125,7 +123,7 @@ impl Module<'_> {
         let reserved =
             self.program.reserved_registers.iter().map(|register| format!("+reserve-x{}", register.number()));
         let reserved: Vec<_> = reserved.collect();
-        let features = features.into_iter().chain(needs_pairs.then_some("+cx16"));
+        let features = features.as_deref().into_iter().chain(needs_pairs.then_some("+cx16"));
         let features: Vec<_> = features.chain(reserved.iter().map(String::as_str)).collect();
         if !features.is_empty() {
             put!(out, " \"target-features\"=", Quoted(features.join(",").as_bytes()));

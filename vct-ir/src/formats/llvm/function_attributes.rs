@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use super::cursor::{Cursor, Fault, Parsed, quoted};
 use crate::hir::tables::KindSet;
 use crate::hir::{Module, TraitSet};
-use crate::target::features::Feature;
+use crate::target::features::{Entry, Features};
 use crate::target::safeguards::Safeguards;
 use crate::target::{Architecture, Target};
 use crate::traits::{Trait, TraitKind};
@@ -57,7 +57,7 @@ pub(super) struct FunctionAttributes {
     /// The numbers of the parameters that `allocsize` names.
     pub size_factors: Vec<usize>,
     /// Those beyond the target's own.
-    features: String,
+    features: Option<Features>,
     refusal: Option<Fault>,
     refusal_of_body: Option<Fault>,
     /// The traits of a call that has just these attributes.
@@ -156,7 +156,10 @@ impl FunctionAttributes {
         self.guards_small_buffers |= other.guards_small_buffers;
         self.forbids_tail_calls |= other.forbids_tail_calls;
         self.size_factors.extend(&other.size_factors);
-        self.features += &other.features;
+        if let Some(theirs) = other.features {
+            let own = self.features.get_or_insert(theirs);
+            theirs.added().for_each(|feature| own.add(feature));
+        }
         self.refusal = self.refusal.take().or_else(|| other.refusal.clone());
         self.refusal_of_body = self.refusal_of_body.take().or_else(|| other.refusal_of_body.clone());
     }
@@ -238,9 +241,11 @@ impl FunctionAttributes {
 
     fn note_features(&mut self, list: &str, target: Target, start: Cursor<'_>) {
         for entry in list.split_terminator(',') {
-            match Feature::read(entry, target) {
-                Some(Feature::Usual) => {}
-                Some(Feature::Permits(_) | Feature::Reserves(_)) => self.features.extend([",", entry]),
+            match Entry::read(entry, target) {
+                Some(Entry::Adds(feature)) if !feature.is_usual() => {
+                    self.features.get_or_insert(Features::none(target)).add(feature)
+                }
+                Some(Entry::Adds(_) | Entry::Removes(_) | Entry::Idle) => {}
                 None => {
                     let what = format!("the processor feature {}", quoted(entry.as_bytes()));
                     self.refusal_of_body.get_or_insert_with(|| start.unsupported(&what));
@@ -283,7 +288,7 @@ impl FunctionAttributes {
             self.safeguards |= Safeguards::STACK_PROTECTOR_STRONG;
         }
         traits.extend(Trait::asking_for(self.safeguards));
-        traits.extend(self.features.strip_prefix(',').map(|list| Trait::new(TraitKind::TargetFeatures).text(list)));
+        traits.extend(self.features.map(|features| Trait::new(TraitKind::TargetFeatures).text(&features.to_string())));
         Ok(traits)
     }
 }

@@ -6,6 +6,7 @@ use vct_ir::diag::{Code, Diagnostic, Diagnostics};
 use vct_ir::hir::ItemKind;
 use vct_ir::hir::tables::{Body, ItemHead, ItemId, KindSet, NameId, Snapshot, TypeId, View};
 use vct_ir::support::table::{Id, Map, new_map};
+use vct_ir::target::features::Features;
 use vct_ir::target::safeguards::Safeguards;
 use vct_ir::traits::TraitKind;
 use vct_ir::vir::{Data, Facts, Linkage, Mode, ParameterFacts, Pools, Symbol, SymbolId, SymbolKind, Visibility};
@@ -199,7 +200,7 @@ struct Declarer<'a> {
     /// By type, and whether the convention changes the signature. Far fewer types exist than functions.
     abis: Map<(TypeId, bool), FunctionAbi>,
     /// By the text that states them.
-    features: Map<NameId, String>,
+    features: Map<NameId, Features>,
     /// By item.
     addressed: OnceCell<Vec<bool>>,
 }
@@ -323,9 +324,8 @@ impl<'a> Declarer<'a> {
         }
         let features = tables.traits.text(head.traits, TraitKind::TargetFeatures);
         let target_features = features
-            .map(|features| {
-                let for_target = || super::protection::features_for(&tables.names[features], tables.target);
-                self.features.entry(features).or_insert_with(for_target).clone()
+            .map(|text| {
+                *self.features.entry(text).or_insert_with(|| Features::read(&tables.names[text], tables.target))
             })
             .filter(|features| !features.is_empty());
         SymbolKind::Function { signature: abi.signature, parameters, target_features }

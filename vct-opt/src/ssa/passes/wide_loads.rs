@@ -3,7 +3,7 @@
 //! Any other way is a compare-and-exchange, which writes, and so faults on read-only memory. This is not part of
 //! lowering because the compile-time engine, which shares that, runs no assembly.
 
-use vct_ir::vir::{InlineAsm, MemoryFlags, Mode, Op, Passing, Row, Signature, SymbolKind, Ty, Value, wide_load};
+use vct_ir::vir::{InlineAsm, MemoryFlags, Mode, Op, Passing, Row, Signature, Ty, Value, wide_load};
 
 use crate::ssa::analysis::World;
 use crate::ssa::graph::Graph;
@@ -37,6 +37,5 @@ pub fn expand_wide_loads(graph: &mut Graph, world: &World<'_>) {
 }
 
 fn assembly(world: &World<'_>) -> Option<(&'static str, &'static str)> {
-    let SymbolKind::Function { target_features, .. } = &world.program.symbol(world.function).kind else { return None };
-    wide_load(world.program.target, target_features.as_deref().unwrap_or_default())
+    wide_load(world.program.target, world.program.features(world.function))
 }

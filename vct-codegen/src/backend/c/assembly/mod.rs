@@ -7,7 +7,8 @@ mod spelling;
 
 use vct_ir::target::Architecture;
 use vct_ir::target::assembly::{Choice, Constraints, Operand, Register, Template, Unit};
-use vct_ir::vir::{Facts, Op, Passing, SymbolId, SymbolKind, Ty, Value};
+use vct_ir::target::features::Feature;
+use vct_ir::vir::{Facts, Op, Passing, SymbolId, Ty, Value};
 
 use self::spelling::{
     Family, needs_variable, register_name, settle_on_bound_registers, spell_constraint, spell_template,
@@ -174,16 +175,17 @@ impl Function<'_> {
 
     fn clobbers(&mut self, clobbers: &[Register<'_>], has_memory: bool) {
         let (program, processor) = (self.module.program, self.processor());
-        let has_own_avx512 = matches!(&program.symbol(self.symbol).kind,
-            SymbolKind::Function { target_features: Some(features), .. } if features.contains("+avx512f"));
+        let has_own_avx512 =
+            program.features(self.symbol).is_some_and(|own| own.has(Feature::AVX512F) || own.has(Feature::AVX512FP16));
         put!(self.out, "\"cc\"", has_memory.then_some(",\"memory\""));
         for &Register { unit, .. } in clobbers {
             let Some(name) = register_name(processor, unit) else { continue };
             // gcc refuses to hear of a register that it cannot use.
-            if processor == Architecture::X86_64
-                && !has_own_avx512
-                && matches!(unit, Unit::Vector(16..) | Unit::Mask(_))
-            {
+            let needs_avx512 = match processor {
+                Architecture::X86_64 => matches!(unit, Unit::Vector(16..) | Unit::Mask(_)),
+                Architecture::Aarch64 => false,
+            };
+            if needs_avx512 && !has_own_avx512 {
                 put!(self.out, " AVX512_CLOBBER(\"", name.as_str(), "\")");
             } else {
                 put!(self.out, ",\"", name.as_str(), "\"");

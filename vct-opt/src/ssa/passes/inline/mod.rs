@@ -12,7 +12,7 @@ mod splice;
 pub use cost::{can_be_inlined, cost_of_body};
 use vct_ir::config::Budget;
 use vct_ir::support::table::{IdSet, List};
-use vct_ir::vir::{Block, BranchHint, CallFlags, Facts, Op, SymbolId, SymbolKind, Value};
+use vct_ir::vir::{Block, BranchHint, CallFlags, Facts, Op, SymbolId, Value};
 
 use super::Changed;
 use crate::ssa::analysis::{Analyses, Summary, World};
@@ -235,11 +235,6 @@ fn is_cold_block(graph: &Graph, block: Block) -> bool {
 
 /// Whether the caller may use every processor feature that the callee may.
 fn has_features_for(world: &World<'_>, callee: SymbolId) -> bool {
-    let features = |symbol| match &world.program.symbol(symbol).kind {
-        SymbolKind::Function { target_features: Some(features), .. } => features.as_str(),
-        _ => "",
-    };
-    features(callee)
-        .split_terminator(',')
-        .all(|needed| features(world.function).split(',').any(|present| present == needed))
+    let present = || world.program.features(world.function);
+    world.program.features(callee).is_none_or(|needed| present().is_some_and(|present| present.covers(needed)))
 }
