@@ -14,6 +14,7 @@ mod module;
 mod operators;
 mod reflect;
 mod replay;
+mod spelling;
 pub(crate) mod stored;
 #[doc(hidden)]
 pub mod tables;
@@ -35,6 +36,7 @@ pub(crate) use module::Blame;
 pub use module::Module;
 pub use operators::{BinaryOp, FloatType, ItemKind, Ordering, TypeClass, UnaryOp};
 pub use reflect::TypeShape;
+pub(crate) use spelling::SpellTypes;
 
 /// The version of the text format that is read and written: the number in `vct 1;`.
 pub const FORMAT_VERSION: u32 = 1;

@@ -61,6 +61,10 @@ impl Drop for Block {
 // SAFETY: each range of a block is handed out once between resets.
 unsafe impl ArenaAllocator for BumpAllocator {
     fn allocate(&mut self, size: usize, alignment: usize) -> Option<NonNull<u8>> {
+        // No block would ever serve it.
+        if !alignment.is_power_of_two() {
+            return None;
+        }
         loop {
             if self.current == self.blocks.len() {
                 self.blocks.push(Block::new(size, alignment)?);

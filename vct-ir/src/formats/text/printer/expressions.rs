@@ -8,7 +8,7 @@ use super::names::{write_name, write_quoted};
 use crate::formats::text::number::{carrier_of, spell_float};
 use crate::formats::text::token::Precedence;
 use crate::hir::tables::{NodeId, TraitSetId, TypeId, TypeKind, View};
-use crate::hir::{BinaryOp, Builtin, FloatType, Parameter, UnaryOp};
+use crate::hir::{BinaryOp, Builtin, FloatType, Parameter, SpellTypes, UnaryOp};
 use crate::support::table::{Id, descend};
 use crate::traits::TraitKind;
 use crate::vir::sign_extend;

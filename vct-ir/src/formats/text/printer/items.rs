@@ -2,8 +2,8 @@
 
 use super::names::{Name, Namespace, write_name};
 use super::{BodyPrinter, Printer};
-use crate::hir::ItemKind;
 use crate::hir::tables::{ItemId, LocalId, TraitSetId, TypeKind};
+use crate::hir::{ItemKind, SpellTypes};
 use crate::support::table::{Id, descend};
 use crate::traits::{Trait, TraitKind};
 

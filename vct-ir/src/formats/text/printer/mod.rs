@@ -8,15 +8,13 @@ mod names;
 mod statements;
 mod types;
 
-use std::fmt::{self, Write as _};
 use std::io;
 
 use rustc_hash::FxHashMap;
 
 use self::names::{Name, Namespace, write_name};
-use crate::hir::FORMAT_VERSION;
-use crate::hir::ItemKind;
 use crate::hir::tables::{Body, ItemId, LabelId, Snapshot, Tables, TypeId, TypeKind, View};
+use crate::hir::{FORMAT_VERSION, ItemKind, SpellTypes};
 use crate::support::table::{Id, sort_by_key};
 use crate::traits::TraitKind;
 
@@ -170,22 +168,9 @@ impl<'a> Printer<'a> {
         (is_plain && (parent == ItemId::NONE || parent == function)).then(|| &self.item_names[item.index()])
     }
 
-    fn text(&mut self, text: &str) {
-        self.out.push_str(text);
-    }
-
-    fn format(&mut self, text: fmt::Arguments<'_>) {
-        self.out.write_fmt(text).expect("writing to a string cannot fail");
-    }
-
     fn line(&mut self) {
         self.out.push('\n');
         (0..self.indent.min(MAX_INDENT)).for_each(|_| self.out.push_str("    "));
-    }
-
-    /// Goes before each element of a list.
-    fn comma(&mut self, index: usize) {
-        self.text(if index == 0 { "" } else { ", " });
     }
 }
 

@@ -2,6 +2,7 @@
 
 use super::BodyPrinter;
 use super::names::write_name;
+use crate::hir::SpellTypes;
 use crate::hir::tables::{CasePattern, ItemId, LocalId, LocalKind, NodeId, TypeId, TypeKind, View};
 use crate::support::table::{Id, descend};
 

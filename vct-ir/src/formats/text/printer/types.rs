@@ -2,86 +2,43 @@
 
 use super::Printer;
 use super::names::{Namespace, write_name, write_quoted};
-use crate::hir::tables::{ItemId, Member, TraitSetId, TypeId, TypeKind};
+use crate::hir::SpellTypes;
+use crate::hir::tables::{ItemId, NameId, Tables, TraitSetId, TypeId, TypeKind};
 use crate::support::table::{Id, descend};
 use crate::traits::{Argument, Shape, Trait};
 
-impl Printer<'_> {
-    pub(super) fn ty(&mut self, ty: TypeId) {
-        let types = &self.tables.types;
-        match types.kind(ty) {
-            TypeKind::Integer { signed, bits } => self.format(format_args!("{}{bits}", if signed { 'i' } else { 'u' })),
-            TypeKind::Float(format) => self.text(format.spelling()),
-            TypeKind::Bool => self.text("bool"),
-            TypeKind::Str => self.text("str"),
-            TypeKind::Ptr => self.text("ptr"),
-            TypeKind::Record { item, .. } | TypeKind::Enum { item, .. } => self.path(item),
-            TypeKind::Parameter { name, .. } => {
-                write_name(
-                    &mut self.out,
-                    self.type_parameter_names.get(&ty).map_or(&self.tables.names[name], |chosen| chosen),
-                );
-            }
-            TypeKind::Pointer { to, is_const } => {
-                self.text(if is_const { "*const " } else { "*" });
-                descend(|| self.ty(to));
-            }
-            TypeKind::Array { element, length } => {
-                self.format(format_args!("[{length}]"));
-                descend(|| self.ty(element));
-            }
-            TypeKind::Vector { element, lanes } => {
-                self.format(format_args!("vec<{lanes}, "));
-                self.ty(element);
-                self.text(">");
-            }
-            TypeKind::Tuple(members) => {
-                self.text("(");
-                self.unnamed_members(types.members(members));
-                self.text(if types.members(members).len() == 1 { ",)" } else { ")" });
-            }
-            TypeKind::Function { members, no_panic, .. } => {
-                self.text(if no_panic { "fn #[no_panic] (" } else { "fn(" });
-                self.unnamed_members(&types.members(members)[1..]);
-                self.end_signature(ty, types.members(members));
-            }
-        }
+impl<'a> SpellTypes<'a> for Printer<'a> {
+    const IS_SOURCE: bool = true;
+
+    fn tables(&self) -> &'a Tables {
+        self.tables
     }
 
-    fn unnamed_members(&mut self, members: &[Member]) {
-        for (index, member) in members.iter().enumerate() {
-            self.comma(index);
-            self.traits_before(member.traits);
-            descend(|| self.ty(member.ty));
-        }
+    fn out(&mut self) -> &mut String {
+        &mut self.out
     }
 
-    /// What follows the last parameter.
-    pub(super) fn end_signature(&mut self, ty: TypeId, members: &[Member]) {
-        if matches!(self.tables.types.kind(ty), TypeKind::Function { is_variadic: true, .. }) {
-            self.comma(members.len() - 1);
-            self.text("...");
-        }
-        self.text(")");
-        if members[0].ty != TypeId::UNIT || members[0].traits != TraitSetId::EMPTY {
-            self.text(" -> ");
-            self.unnamed_members(&members[..1]);
-        }
-    }
-
-    pub(super) fn path(&mut self, item: ItemId) {
+    fn path(&mut self, item: ItemId) {
         if let Some(parent) = self.module.head(item).parent.some() {
             descend(|| self.path(parent));
             self.text("::");
         }
         write_name(&mut self.out, &self.item_names[self.module.head(item).generic.some().unwrap_or(item).index()]);
-        if let arguments @ [_, ..] = self.tables.own_type_arguments(item) {
-            self.text("::<");
-            self.unnamed_members(arguments);
-            self.text(">");
-        }
+        self.type_arguments(item);
     }
 
+    fn type_parameter(&mut self, ty: TypeId, name: NameId) {
+        let name = self.type_parameter_names.get(&ty).map_or(&self.tables.names[name], |chosen| chosen);
+        write_name(&mut self.out, name);
+    }
+
+    fn inner(&mut self, ty: TypeId, traits: TraitSetId) {
+        self.traits_before(traits);
+        descend(|| self.ty(ty));
+    }
+}
+
+impl Printer<'_> {
     pub(super) fn type_parameters(&mut self, item: ItemId) {
         let parameters = self.tables.own_type_arguments(item);
         for (index, parameter) in parameters.iter().enumerate() {
