@@ -21,25 +21,28 @@ pub struct vct_allocator {
 /// Fills in `allocator`, which starts zeroed, for a new arena. Leaving `allocate` null means that there is no memory.
 pub type vct_allocator_factory = Option<unsafe extern "C" fn(user: *mut c_void, allocator: *mut vct_allocator)>;
 
+/// One that a factory has filled in. Safe code can fill in a `vct_allocator` too, so that alone promises nothing.
+struct Filled(vct_allocator);
+
 // SAFETY: the header says that its functions are called from any thread.
-unsafe impl Send for vct_allocator {}
+unsafe impl Send for Filled {}
 
 // SAFETY: the header asks of `allocate` what the trait does.
-unsafe impl ArenaAllocator for vct_allocator {
+unsafe impl ArenaAllocator for Filled {
     fn allocate(&mut self, size: usize, alignment: usize) -> Option<NonNull<u8>> {
         // SAFETY: the factory gave this function for this state.
-        let memory = unsafe { (self.allocate?)(self.state, size, alignment) };
+        let memory = unsafe { (self.0.allocate?)(self.0.state, size, alignment) };
         NonNull::new(memory.cast::<u8>()).filter(|memory| memory.addr().get().is_multiple_of(alignment))
     }
 
     fn reset(&mut self) {
         // SAFETY: as in `allocate`.
-        self.reset.inspect(|reset| unsafe { reset(self.state) });
+        self.0.reset.inspect(|reset| unsafe { reset(self.0.state) });
     }
 
     fn destroy(&mut self) {
         // SAFETY: as in `allocate`.
-        self.destroy.inspect(|destroy| unsafe { destroy(self.state) });
+        self.0.destroy.inspect(|destroy| unsafe { destroy(self.0.state) });
     }
 }
 
@@ -61,6 +64,6 @@ impl Factory {
         if allocator.allocate.is_none() {
             (allocator.reset, allocator.destroy) = (None, None);
         }
-        Box::new(allocator)
+        Box::new(Filled(allocator))
     }
 }

@@ -219,7 +219,7 @@ pub unsafe extern "C" fn vct_build_write(
 ///
 /// The build owns the bytes, until it next runs.
 #[unsafe(no_mangle)]
-pub extern "C" fn vct_build_to_buffer<'a>(
+pub unsafe extern "C" fn vct_build_to_buffer<'a>(
     build: Option<&'a vct_build>,
     product: vct_product,
     bytes: Option<&mut MaybeUninit<vct_string<'a>>>,

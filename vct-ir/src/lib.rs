@@ -1,6 +1,7 @@
 //! The tables of libVCT, and everything that fills them. Front ends depend on `vct-codegen`, which re-exports
 //! the public parts.
 
+#![deny(unsafe_code)]
 #![deny(missing_docs)]
 
 pub mod config;

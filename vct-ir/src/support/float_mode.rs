@@ -4,6 +4,8 @@
 //! exceptions trap, or been linked with `-Ofast`, which flushes tiny numbers to zero. A new thread starts in the mode of
 //! the one that made it, so workers need nothing more.
 
+#![allow(unsafe_code, reason = "it sets the processor's float mode")]
+
 use std::ffi::c_int;
 use std::hint::black_box;
 use std::ptr;

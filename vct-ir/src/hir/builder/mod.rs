@@ -509,6 +509,7 @@ impl<'module> Builder<'module> {
 impl Drop for Builder<'_> {
     fn drop(&mut self) {
         self.release();
+        #[allow(unsafe_code, reason = "the scratch has no cheap stand-in to leave behind")]
         // SAFETY: the builder is being dropped, so the field is not used again.
         let mut scratch = unsafe { ManuallyDrop::take(&mut self.scratch) };
         scratch.clear();

@@ -7,6 +7,8 @@
 //! Exhaustion unwinds with an [`OutOfMemory`] payload, which the builder and the driver turn into a diagnostic.
 //! That keeps `Result` out of every `push`, and it bypasses the panic hook, so nothing is printed.
 
+#![allow(unsafe_code, reason = "it hands out raw memory")]
+
 mod bump;
 mod pool;
 

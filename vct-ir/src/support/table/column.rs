@@ -1,5 +1,7 @@
 //! Growable arrays of plain data in an arena.
 
+#![allow(unsafe_code, reason = "its rows are in raw memory")]
+
 use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut, Index, IndexMut};
 use std::ptr::NonNull;

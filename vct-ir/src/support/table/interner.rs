@@ -2,6 +2,8 @@
 //!
 //! Which id a slice gets depends on timing, so ids may be compared for equality but their order means nothing.
 
+#![allow(unsafe_code, reason = "threads read its rows without a lock")]
+
 use std::hash::Hasher;
 use std::ops::Index;
 use std::ptr::NonNull;

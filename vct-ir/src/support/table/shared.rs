@@ -1,5 +1,7 @@
 //! A column that several threads read while one at a time appends.
 
+#![allow(unsafe_code, reason = "threads read its rows without a lock")]
+
 use std::marker::PhantomData;
 use std::ops::Index;
 use std::ptr;
