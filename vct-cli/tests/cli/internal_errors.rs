@@ -12,12 +12,12 @@ pub fn victim(n: i32) -> i32 {
 fn main() -> i32 { return 0; }
 ";
 
-#[cfg(not(debug_assertions))]
 #[test]
-fn a_release_build_cannot_be_given_a_fault() {
+fn only_a_build_with_debug_assertions_can_be_given_a_fault() {
     let sandbox = Sandbox::new();
     sandbox.write("m.vct", MODULE);
-    sandbox.run("-S m.vct -finject-fault=lower:victim").ends(2, &["unknown flag"]);
+    let (status, message) = if cfg!(debug_assertions) { (70, "an injected fault") } else { (2, "unknown flag") };
+    sandbox.run("-S m.vct -finject-fault=lower:victim").ends(status, &[message]);
 }
 
 #[cfg(debug_assertions)]
