@@ -1,9 +1,8 @@
 //! What every entry point shares: statuses, the values that mean failure, and the catching of panics.
 
-use std::sync::{Once, OnceLock};
-use std::thread::{self, Thread};
-use std::{panic, ptr};
+use std::ptr;
 
+use vct_codegen::config::Config;
 use vct_codegen::diag::{Code, Diagnostic, Diagnostics, Severity};
 use vct_codegen::driver::catch_faults;
 
@@ -85,20 +84,10 @@ pub(crate) fn guard<T: Fallback>(call: impl FnOnce() -> Result<T, Diagnostics>, 
     })
 }
 
-/// Fits Rust's runtime to life inside a C program. The shipped libraries hide their copy of it, so this reaches nothing
-/// else in the process.
-pub(crate) fn prepare_runtime() {
-    // A panic becomes a diagnostic, and must not be printed on its way.
-    static SILENCE: Once = Once::new();
-    SILENCE.call_once(|| panic::set_hook(Box::new(|_| {})));
-
-    // The runtime keeps only a pointer into the middle of a thread's handle, and never frees that of the main thread.
-    // Valgrind would report it to every host as possibly lost.
-    static MAIN_THREAD: OnceLock<Thread> = OnceLock::new();
-    // SAFETY: neither call has a precondition.
-    if unsafe { libc::gettid() == libc::getpid() } {
-        std::hint::black_box(MAIN_THREAD.get_or_init(thread::current));
-    }
+/// Panics if `-finject-fault=api:FAMILY` names this family of entry points, which has no stage to put a fault in.
+#[inline]
+pub(crate) fn inject_fault(config: &Config, family: &str) {
+    debug_assert!(config.injected_fault() != Some(("api", family)), "an injected fault");
 }
 
 #[cold]

@@ -22,9 +22,14 @@ pub(crate) fn with_builder<T: Fallback>(
     builder: Option<&mut vct_builder>,
     call: impl FnOnce(&mut Builder) -> Result<T, Diagnostic>,
 ) -> T {
-    let Some(vct_builder { inner, .. }) = builder else { return T::fallback(vct_status::VCT_MISUSE) };
+    let Some(vct_builder { inner, module }) = builder else { return T::fallback(vct_status::VCT_MISUSE) };
     let mut errors = None;
-    let result = guard(|| Ok(call(inner)?), |found| errors = Some(found));
+    let call = || {
+        // SAFETY: a module outlives its builders.
+        unsafe { module.as_ref() }.inject_fault("builder");
+        Ok(call(inner)?)
+    };
+    let result = guard(call, |found| errors = Some(found));
     for error in errors.into_iter().flatten() {
         inner.report(error);
     }

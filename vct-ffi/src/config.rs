@@ -5,7 +5,7 @@ use std::num::NonZeroUsize;
 use vct_codegen::config::{CompilerArgument, Config};
 use vct_codegen::diag::Diagnostic;
 
-use crate::boundary::{Fallback, array, guard, misuse, prepare_runtime};
+use crate::boundary::{Fallback, array, guard, inject_fault, misuse};
 use crate::enumerations::{
     CompilerArgumentKind, vct_backend, vct_code, vct_compiler_argument, vct_control_flow_protection,
     vct_frame_pointers, vct_level, vct_panic_strategy, vct_stack_protector, vct_target, vct_warning_level,
@@ -20,7 +20,6 @@ pub struct vct_config {
 }
 
 fn create(inner: Config) -> *mut vct_config {
-    prepare_runtime();
     Box::into_raw(Box::new(vct_config { inner, error: None }))
 }
 
@@ -31,7 +30,10 @@ fn set(
     let Some(vct_config { inner, error }) = config else { return vct_status::VCT_MISUSE };
     *error = None;
     guard(
-        || Ok(set(inner).map(|_| vct_status::VCT_OK)?),
+        || {
+            inject_fault(inner, "config");
+            Ok(set(inner).map(|_| vct_status::VCT_OK)?)
+        },
         |errors| *error = errors.into_iter().next().map(|inner| vct_diagnostic { inner }),
     )
 }

@@ -9,8 +9,9 @@ use vct_codegen::context::Context;
 use vct_codegen::diag::{Diagnostic, Diagnostics};
 
 use crate::allocator::Factory;
-use crate::boundary::{Fallback, guard, prepare_runtime};
+use crate::boundary::{Fallback, guard};
 use crate::owned::{Owned, locked};
+use crate::runtime::keep_main_thread_reachable;
 use crate::{vct_allocator_factory, vct_build, vct_config, vct_diagnostic, vct_module, vct_status};
 
 /// Owns arenas, modules, builds and a list of diagnostics. Contexts share nothing with each other.
@@ -25,7 +26,7 @@ pub struct vct_context {
 
 impl vct_context {
     fn create(inner: Context) -> *mut vct_context {
-        prepare_runtime();
+        keep_main_thread_reachable();
         let (builds, modules, diagnostics) = Default::default();
         Box::into_raw(Box::new(vct_context { builds, modules, inner, diagnostics }))
     }

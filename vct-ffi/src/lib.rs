@@ -12,6 +12,7 @@ mod boundary;
 pub mod enumerations;
 mod handles;
 mod owned;
+mod runtime;
 mod strings;
 mod version;
 

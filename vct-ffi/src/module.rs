@@ -6,7 +6,7 @@ use std::ptr::NonNull;
 use vct_codegen::diag::{Diagnostic, Diagnostics};
 use vct_codegen::hir::Module;
 
-use crate::boundary::{Fallback, guard};
+use crate::boundary::{Fallback, guard, inject_fault};
 use crate::context::with_context;
 use crate::owned::Owned;
 use crate::strings::Writer;
@@ -27,6 +27,11 @@ impl vct_module {
         unsafe { self.context.as_ref() }
     }
 
+    #[inline]
+    pub(crate) fn inject_fault(&self, family: &str) {
+        inject_fault(self.context().inner.config(), family);
+    }
+
     pub(crate) fn status_of(module: &Module) -> vct_status {
         module.first_error().map_or(vct_status::VCT_OK, vct_status::of_error)
     }
@@ -38,8 +43,12 @@ pub(crate) fn with_module<'a, T: Fallback>(
     module: Option<&'a vct_module>,
     call: impl FnOnce(&'a Module) -> Result<T, Diagnostic>,
 ) -> T {
-    let Some(vct_module { inner, .. }) = module else { return T::fallback(vct_status::VCT_MISUSE) };
-    guard(|| Ok(call(inner)?), |errors| errors.into_iter().for_each(|error| inner.add_error(error)))
+    let Some(module @ vct_module { inner, .. }) = module else { return T::fallback(vct_status::VCT_MISUSE) };
+    let call = || {
+        module.inject_fault("module");
+        Ok(call(inner)?)
+    };
+    guard(call, |errors| errors.into_iter().for_each(|error| inner.add_error(error)))
 }
 
 pub(crate) fn with_module_status<'a>(

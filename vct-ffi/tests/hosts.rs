@@ -3,7 +3,9 @@
 use std::ffi::OsString;
 use std::fmt::Write;
 use std::process::Command;
-use std::{env, fs};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+use std::{env, fs, panic};
 
 use anyhow::{Context, Result, ensure};
 use tempfile::TempDir;
@@ -90,6 +92,35 @@ fn a_host_runs_a_batch() -> Result<()> {
     let folder = TempDir::new()?;
     compile(&folder, "batch.c", C99, packaging::for_tests()?.link(Linkage::Shared))?;
     run_quietly(&folder, "")
+}
+
+#[test]
+#[cfg_attr(not(debug_assertions), ignore = "only a build with debug assertions can be given a fault")]
+fn a_panic_reaches_a_host_only_as_a_diagnostic() -> Result<()> {
+    let dist = packaging::for_tests()?;
+    for linkage in [Linkage::Static, Linkage::Shared] {
+        let folder = TempDir::new()?;
+        compile(&folder, "panics.c", C99, dist.link(linkage))?;
+        check_same(b"", &run(&folder, Command::new(folder.path().join("host")).env("RUST_BACKTRACE", "1"))?)?;
+    }
+    Ok(())
+}
+
+/// A Rust program that links the crate shares its runtime.
+#[test]
+fn a_rust_host_keeps_its_panic_hook() {
+    static WAS_CALLED: AtomicBool = AtomicBool::new(false);
+    struct Probe;
+    let earlier = panic::take_hook();
+    panic::set_hook(Box::new(move |panic| {
+        if panic.payload().is::<Probe>() { WAS_CALLED.store(true, Relaxed) } else { earlier(panic) }
+    }));
+    // SAFETY: each has just been made.
+    unsafe {
+        vct::vct_config_destroy(vct::vct_config_create());
+        vct::vct_context_destroy(vct::vct_context_create(None));
+    }
+    assert!(panic::catch_unwind(|| panic::panic_any(Probe)).is_err() && WAS_CALLED.load(Relaxed));
 }
 
 #[test]

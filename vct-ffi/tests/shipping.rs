@@ -37,7 +37,9 @@ fn both_libraries_define_the_functions_of_the_header_and_nothing_else() -> Resul
     assert_eq!(symbols("--extern-only", &dist.library(Linkage::Static))?, declared);
     assert_eq!(symbols("--dynamic", &dist.library(Linkage::Shared))?, declared);
     // What rustc exports shows that the header leaves nothing out.
-    assert_eq!(symbols("--dynamic", &std::env::current_exe()?.with_file_name("libvct.so"))?, declared);
+    let mut exported = symbols("--extern-only", &packaging::test_staticlib()?)?;
+    exported.retain(|symbol| symbol.starts_with("vct_"));
+    assert_eq!(exported, declared);
     Ok(())
 }
 

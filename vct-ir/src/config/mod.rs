@@ -301,7 +301,8 @@ impl Config {
     }
 
     /// The stage and the function in which a test wants a panic.
-    pub(crate) fn injected_fault(&self) -> Option<(&str, &str)> {
+    #[doc(hidden)]
+    pub fn injected_fault(&self) -> Option<(&str, &str)> {
         self.injected_fault.as_ref()?.split_once(':')
     }
 
