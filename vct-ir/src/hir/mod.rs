@@ -23,8 +23,9 @@ mod verify;
 
 pub use builder::{Builder, Case};
 pub use builtins::Builtin;
+pub(crate) use builtins::with_builtins;
 #[doc(hidden)]
-pub use builtins::{Class, Parameter, Typing, Yields};
+pub use builtins::{Class, Effect, Parameter, Typing, Yields};
 pub use declare::{Declaration, Member, Signature};
 #[doc(hidden)]
 pub use digests::push_linker_safe;

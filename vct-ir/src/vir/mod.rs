@@ -4,6 +4,7 @@
 //! signature says how each piece travels.
 
 mod body;
+pub mod constant;
 pub mod debug;
 mod evaluate;
 mod flags;
@@ -24,7 +25,7 @@ pub use body::{Block, BlockRow, Body, Link};
 pub use evaluate::{evaluate, sign_extend};
 pub use flags::{BranchHint, CallFlags, MemoryFlags, Promises, RowFlags};
 pub use op::{Op, Operands, Predicate, Properties, SizeQuery, Update};
-pub use operators::{predicate_of, row_of};
+pub use operators::{Domain, scalar_type};
 pub use print::{print, print_body};
 pub use probes::{LlvmProbes, StackProbes};
 pub use program::{

@@ -3,6 +3,9 @@
 //! A row has three words. Its value operands come first; each opcode's comment names the rest. Arithmetic,
 //! comparisons, conversions and `Select` also apply to vectors, lane by lane. *Poison* is as in LLVM: harmless until
 //! it decides a branch or an address.
+//!
+//! An opcode is marked `intrinsic` if its operands and its result all have one type, and LLVM has an intrinsic of the
+//! same name and meaning. The verifier and the LLVM back end then need no code for it.
 
 bitflags::bitflags! {
     #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,8 +36,23 @@ pub enum Operands {
 
 const POOLED: u8 = 4;
 
+#[doc(hidden)]
+#[macro_export]
+macro_rules! marked_opcode {
+    (intrinsic $op:ident) => {
+        $crate::vir::Op::$op
+    };
+}
+
 macro_rules! opcodes {
-    ($($(#[$doc:meta])* $op:ident $name:literal $operands:tt [$($property:ident)*];)+) => {
+    ($($(#[$doc:meta])* $op:ident $name:literal $operands:tt [$($property:ident)*] $($mark:ident)?;)+) => {
+        /// A pattern for the opcodes that are marked `intrinsic`, with which a match stays exhaustive.
+        #[doc(hidden)]
+        #[macro_export]
+        macro_rules! intrinsic_opcodes {
+            () => { $($(| $crate::marked_opcode!($mark $op))?)+ };
+        }
+
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, bytemuck::Contiguous)]
         #[repr(u8)]
         pub enum Op { $($(#[$doc])* $op,)+ }
@@ -114,25 +132,25 @@ opcodes! {
     LShr "lshr" 2 [PURE];
     AShr "ashr" 2 [PURE];
     /// High half, low half, and a count that is taken modulo the width.
-    FunnelLeft "fshl" 3 [PURE];
-    FunnelRight "fshr" 3 [PURE];
-    SMin "smin" 2 [PURE COMMUTES];
-    SMax "smax" 2 [PURE COMMUTES];
-    UMin "umin" 2 [PURE COMMUTES];
-    UMax "umax" 2 [PURE COMMUTES];
+    FunnelLeft "fshl" 3 [PURE] intrinsic;
+    FunnelRight "fshr" 3 [PURE] intrinsic;
+    SMin "smin" 2 [PURE COMMUTES] intrinsic;
+    SMax "smax" 2 [PURE COMMUTES] intrinsic;
+    UMin "umin" 2 [PURE COMMUTES] intrinsic;
+    UMax "umax" 2 [PURE COMMUTES] intrinsic;
     /// Wraps for the smallest integer.
-    Abs "abs" 1 [PURE];
+    Abs "abs" 1 [PURE] intrinsic;
     /// The width for zero, or poison under `ZERO_IS_POISON`.
-    Clz "ctlz" 1 [PURE];
-    Ctz "cttz" 1 [PURE];
-    Popcount "ctpop" 1 [PURE];
+    Clz "ctlz" 1 [PURE] intrinsic;
+    Ctz "cttz" 1 [PURE] intrinsic;
+    Popcount "ctpop" 1 [PURE] intrinsic;
     /// The width is any multiple of 8.
-    Bswap "bswap" 1 [PURE];
-    BitReverse "bitreverse" 1 [PURE];
-    SAddSat "sadd.sat" 2 [PURE COMMUTES];
-    UAddSat "uadd.sat" 2 [PURE COMMUTES];
-    SSubSat "ssub.sat" 2 [PURE];
-    USubSat "usub.sat" 2 [PURE];
+    Bswap "bswap" 1 [PURE] intrinsic;
+    BitReverse "bitreverse" 1 [PURE] intrinsic;
+    SAddSat "sadd.sat" 2 [PURE COMMUTES] intrinsic;
+    UAddSat "uadd.sat" 2 [PURE COMMUTES] intrinsic;
+    SSubSat "ssub.sat" 2 [PURE] intrinsic;
+    USubSat "usub.sat" 2 [PURE] intrinsic;
     /// Whether the operation on two scalars would overflow.
     SAddOverflows "sadd.overflows" 2 [PURE COMMUTES];
     UAddOverflows "uadd.overflows" 2 [PURE COMMUTES];
@@ -150,26 +168,26 @@ opcodes! {
     FDiv "fdiv" 2 [PURE];
     FRem "frem" 2 [PURE];
     FNeg "fneg" 1 [PURE];
-    FAbs "fabs" 1 [PURE];
+    FAbs "fabs" 1 [PURE] intrinsic;
     /// Ignores a NaN operand.
-    FMin "minnum" 2 [PURE];
-    FMax "maxnum" 2 [PURE];
-    CopySign "copysign" 2 [PURE];
-    Sqrt "sqrt" 1 [PURE];
-    Floor "floor" 1 [PURE];
-    Ceil "ceil" 1 [PURE];
-    FTrunc "ftrunc" 1 [PURE];
-    Round "round" 1 [PURE];
-    RoundEven "rint" 1 [PURE];
-    Fma "fma" 3 [PURE];
-    Sin "sin" 1 [PURE];
-    Cos "cos" 1 [PURE];
-    Exp "exp" 1 [PURE];
-    Exp2 "exp2" 1 [PURE];
-    Log "log" 1 [PURE];
-    Log2 "log2" 1 [PURE];
-    Log10 "log10" 1 [PURE];
-    Pow "pow" 2 [PURE];
+    FMin "minnum" 2 [PURE] intrinsic;
+    FMax "maxnum" 2 [PURE] intrinsic;
+    CopySign "copysign" 2 [PURE] intrinsic;
+    Sqrt "sqrt" 1 [PURE] intrinsic;
+    Floor "floor" 1 [PURE] intrinsic;
+    Ceil "ceil" 1 [PURE] intrinsic;
+    FTrunc "ftrunc" 1 [PURE] intrinsic;
+    Round "round" 1 [PURE] intrinsic;
+    RoundEven "rint" 1 [PURE] intrinsic;
+    Fma "fma" 3 [PURE] intrinsic;
+    Sin "sin" 1 [PURE] intrinsic;
+    Cos "cos" 1 [PURE] intrinsic;
+    Exp "exp" 1 [PURE] intrinsic;
+    Exp2 "exp2" 1 [PURE] intrinsic;
+    Log "log" 1 [PURE] intrinsic;
+    Log2 "log2" 1 [PURE] intrinsic;
+    Log10 "log10" 1 [PURE] intrinsic;
+    Pow "pow" 2 [PURE] intrinsic;
     /// Two floats and a `Predicate`.
     FCompare "fcmp" 2 [PURE];
 
@@ -284,6 +302,12 @@ impl Op {
     #[inline(always)]
     pub fn has(self, property: Properties) -> bool {
         self.properties().intersects(property)
+    }
+
+    /// Whether it is arithmetic on floats, or their comparison.
+    #[inline(always)]
+    pub fn is_on_floats(self) -> bool {
+        (Op::FAdd..=Op::FCompare).contains(&self)
     }
 
     /// Whether a row with this opcode is in a block. The others come first in the list.

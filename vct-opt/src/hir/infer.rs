@@ -99,7 +99,7 @@ impl Reader<'_> {
             View::Call { .. } if self.kinds_of_call(node).has(Pure) => Effect::Nothing,
             View::Call { .. } if self.kinds_of_call(node).has(ReadOnly) => Effect::Reads,
             View::Call { .. } | View::While { .. } | View::Panic(_) => Effect::Anything,
-            View::Builtin(builtin, _) if has_effect(builtin) => Effect::Anything,
+            View::Builtin(builtin, _) if builtin.effect() == vct_ir::hir::Effect::Acts => Effect::Anything,
             _ => Effect::Nothing,
         }
     }
@@ -145,15 +145,4 @@ impl Reader<'_> {
             _ => false,
         })
     }
-}
-
-/// Whether a built-in does more than compute a value from its operands. A check's panic is counted elsewhere.
-fn has_effect(builtin: Builtin) -> bool {
-    use Builtin::*;
-    use vct_ir::hir::Parameter;
-    let touches_memory = |parameter: &Parameter| {
-        matches!(parameter, Parameter::AnyPointer | Parameter::Ordering | Parameter::PointerToT)
-    };
-    matches!(builtin, Print | Alloca | StackSave | Trap | DebugTrap | FrameAddress | ReturnAddress | Asm)
-        || builtin.typing().parameters.iter().any(touches_memory)
 }

@@ -1,9 +1,9 @@
-//! The integers and `bool`s that a glance shows to be constant: literals, operators on them, and `let`s of those.
+//! The integers and `bool`s that a glance shows to be constant: literals, operations on them, and `let`s of those.
 
 use std::collections::BTreeMap;
 
 use vct_ir::hir::tables::{Body, Contents, LocalId, LocalKind, NodeId, Types, View};
-use vct_ir::hir::{BinaryOp, Builtin, UnaryOp};
+use vct_ir::vir::constant::{self, NoValue};
 
 use super::interval::Interval;
 
@@ -41,7 +41,8 @@ impl<'a> Known<'a> {
 
     /// An expression that has a value here also has no effect, and cannot panic.
     pub fn value(&self, body: &Body, node: NodeId) -> Option<i128> {
-        self.value_at(body, node, 0)
+        let bits = self.bits_at(body, node, 0).ok()?;
+        Interval::of_type(self.types, body.types[node])?.literal(bits).single()
     }
 
     /// Also takes the literals of `i128::MAX` and up, which wrap.
@@ -56,37 +57,14 @@ impl<'a> Known<'a> {
         Interval::of_type(self.types, body.types[node]).is_some_and(|whole| whole.low < 0)
     }
 
-    fn value_at(&self, body: &Body, node: NodeId, depth: u32) -> Option<i128> {
-        let whole = Interval::of_type(self.types, body.types[node]).filter(|_| depth < DEEPEST)?;
-        let of = |child| self.value_at(body, child, depth + 1);
-        let value = match body.view(node) {
-            View::Literal(bits) => whole.literal(bits).single()?,
-            View::Local(local) => *self.locals.get(&local)?,
-            View::Cast(operand) => of(operand)?,
-            View::Unary(UnaryOp::Not, operand) => 1 - of(operand)?,
-            View::Unary(UnaryOp::Negate, operand) => of(operand)?.checked_neg()?,
-            View::Builtin(Builtin::SizeOf, &[ty]) => self.types.layout(body.types[ty]).size.into(),
-            View::Conditional { condition, then, otherwise } => of(if of(condition)? == 1 { then } else { otherwise })?,
-            View::Binary(op, left, right) => match (op, of(left)?) {
-                (BinaryOp::And, 0) => 0,
-                (BinaryOp::Or, 1) => 1,
-                (BinaryOp::And | BinaryOp::Or, _) => of(right)?,
-                (_, left) => apply(op, left, of(right)?, whole)?,
-            },
-            _ => return None,
-        };
-        Interval::only(value).is_within(whole).then_some(value)
+    /// Floats are left to the passes on VIR, which know what the program lets them assume of the maths library.
+    fn bits_at(&self, body: &Body, node: NodeId, depth: u32) -> Result<u128, NoValue> {
+        let whole =
+            Interval::of_type(self.types, body.types[node]).filter(|_| depth < DEEPEST).ok_or(NoValue::Unknown)?;
+        match body.view(node) {
+            View::Literal(bits) => Ok(bits),
+            View::Local(local) => self.locals.get(&local).map(|&value| whole.bits_of(value)).ok_or(NoValue::Unknown),
+            _ => constant::value_of(self.types, body, node, |operand| self.bits_at(body, operand, depth + 1)),
+        }
     }
-}
-
-fn apply(op: BinaryOp, left: i128, right: i128, whole: Interval) -> Option<i128> {
-    Some(match op {
-        BinaryOp::Equal => (left == right).into(),
-        BinaryOp::NotEqual => (left != right).into(),
-        BinaryOp::Less => (left < right).into(),
-        BinaryOp::LessEqual => (left <= right).into(),
-        BinaryOp::Greater => (left > right).into(),
-        BinaryOp::GreaterEqual => (left >= right).into(),
-        _ => Interval::exact(op, Interval::only(left), Interval::only(right), whole)?.single()?,
-    })
 }

@@ -47,10 +47,7 @@ impl Printer<'_> {
                 self.compare(value, row, keyword, row.predicate().float_name());
             }
             Bswap if !row.ty().bits().is_multiple_of(16) => self.swap_odd_bytes(value, row),
-            FunnelLeft | FunnelRight | SMin | SMax | UMin | UMax | Abs | Clz | Ctz | Popcount | Bswap | BitReverse
-            | SAddSat | UAddSat | SSubSat | USubSat | FToSSat | FToUSat => self.pure_intrinsic(value, row, ""),
-            FAbs | FMin | FMax | CopySign | Sqrt | Floor | Ceil | FTrunc | Round | RoundEven | Fma | Sin | Cos
-            | Exp | Exp2 | Log | Log2 | Log10 | Pow => self.pure_intrinsic(value, row, fast_math(row)),
+            vct_ir::intrinsic_opcodes!() | FToSSat | FToUSat => self.pure_intrinsic(value, row, fast_math(row)),
             SAddOverflows | UAddOverflows | SSubOverflows | USubOverflows | SMulOverflows | UMulOverflows => {
                 self.overflow_test(value, row);
             }

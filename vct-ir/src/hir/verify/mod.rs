@@ -14,7 +14,7 @@ use super::tables::{
     Body, Contents, Definition, ItemHead, ItemId, LabelId, LocalId, LocalKind, NodeId, Reference, Tables, TraitSetId,
     TypeId, TypeKind, Uses, View, case_ranges,
 };
-use super::{BinaryOp, Builtin, ItemKind, UnaryOp};
+use super::{BinaryOp, Builtin, Effect, ItemKind, UnaryOp};
 use crate::diag::{Code, Diagnostic};
 use crate::support::arena::Arena;
 use crate::support::limits::MAX_NESTING;
@@ -308,10 +308,8 @@ impl Walk<'_> {
                     return self.use_local(place, local, Uses::WRITTEN);
                 }
             }
-            Builtin::Check | Builtin::AddChecked | Builtin::SubChecked | Builtin::MulChecked | Builtin::WithLane => {
-                self.note_check(node);
-            }
             Builtin::IsConstant | Builtin::ObjectSize => self.contents |= Contents::QUESTION,
+            _ if builtin.effect() == Effect::Checks => self.note_check(node),
             _ => {}
         }
         arguments.iter().for_each(|&argument| self.nested(argument));
@@ -444,7 +442,13 @@ impl Walk<'_> {
     fn may_be_constant(&self, mut node: NodeId) -> bool {
         for _ in 0..8 {
             node = match self.body.view_inlined(node) {
-                View::Literal(_) | View::Text(_) | View::Builtin(Builtin::SizeOf, _) => return true,
+                View::Literal(_)
+                | View::Text(_)
+                | View::Builtin(Builtin::SizeOf | Builtin::AlignOf | Builtin::OffsetOf | Builtin::Zero, _) => {
+                    return true;
+                }
+                View::Builtin(Builtin::Bitcast, &[_, value]) => value,
+                View::Builtin(builtin, &[first, ..]) if builtin.effect() != Effect::Acts => first,
                 View::Item(item) => {
                     return !matches!(self.tables.items[item].kind, ItemKind::Global | ItemKind::Function);
                 }

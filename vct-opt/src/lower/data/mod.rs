@@ -11,7 +11,9 @@ use smallvec::SmallVec;
 use vct_ir::hir::tables::{Body, ItemId, LabelId, NodeId, Snapshot, TypeId, TypeKind, Types, View};
 use vct_ir::hir::{Builtin, ItemKind, UnaryOp};
 use vct_ir::support::table::{Id, descend, sort_by_key};
-use vct_ir::vir::{Data, Facts, Program, Referent, Scalar, SymbolId, SymbolKind, Ty, read_scalar, sign_extend};
+use vct_ir::vir::{
+    Data, Facts, Program, Referent, Scalar, SymbolId, SymbolKind, read_scalar, scalar_type, sign_extend,
+};
 
 /// Folds trees, and leaves the value of each item that it meets in that item's symbol.
 pub struct Folder<'a> {
@@ -30,17 +32,6 @@ pub struct Folder<'a> {
 struct Tree<'a> {
     item: ItemId,
     body: &'a Body,
-}
-
-/// The VIR type of a scalar.
-pub fn scalar_type(types: &Types, ty: TypeId) -> Option<Ty> {
-    match types.kind(ty) {
-        TypeKind::Bool => Some(Ty::BOOL),
-        TypeKind::Integer { bits, .. } => Some(Ty::int(bits)),
-        TypeKind::Float(format) => Some(Ty::float(format)),
-        TypeKind::Enum { base, .. } => scalar_type(types, base),
-        kind => kind.is_pointer().then_some(Ty::PTR),
-    }
 }
 
 /// The bits of a scalar that holds no address.
@@ -183,7 +174,6 @@ impl<'a> Folder<'a> {
                 let (data, start) = self.stored(tree, node, ty.store_size().into())?;
                 read_scalar(data, start, ty.bits())
             }
-            View::Unary(op, operand) => operators::unary(op, ty, self.bits(tree, operand)?).map(Scalar::Bits),
             View::Binary(op, left, right) => self.binary(tree, op, left, right),
             View::Conditional { condition, then, otherwise } => {
                 let chosen = if self.bits(tree, condition)? != 0 { then } else { otherwise };
@@ -194,7 +184,7 @@ impl<'a> Folder<'a> {
                 operators::cast(self.types, value, tree.body.types[operand], tree.body.types[node])
             }
             View::Builtin(builtin, arguments) => self.builtin(tree, node, builtin, arguments),
-            _ => None,
+            _ => self.on_bits(tree, node),
         }
     }
 

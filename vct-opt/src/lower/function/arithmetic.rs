@@ -3,11 +3,12 @@
 use vct_ir::hir::tables::{KindSet, NodeId};
 use vct_ir::hir::{BinaryOp, UnaryOp};
 use vct_ir::traits::TraitKind;
-use vct_ir::vir::{Op, Predicate, Promises, RowFlags, Ty, Value, predicate_of};
+use vct_ir::vir::constant::Panic;
+use vct_ir::vir::{Domain, Op, Predicate, Promises, RowFlags, Ty, Value};
 
 use super::Lowering;
 
-pub(super) const OVERFLOW: &str = "integer overflow";
+pub(super) const OVERFLOW: &str = Panic::Overflow.message();
 
 /// `flag` if `kinds` has `kind`.
 #[inline]
@@ -16,8 +17,13 @@ pub(super) fn promise<F: RowFlags>(kinds: KindSet, kind: TraitKind, flag: F) -> 
 }
 
 #[inline]
-fn wrap_promise(kinds: KindSet, is_signed: bool) -> Promises {
-    promise(kinds, TraitKind::NoWrap, if is_signed { Promises::NO_SIGNED_WRAP } else { Promises::NO_UNSIGNED_WRAP })
+pub(super) fn no_wrap(domain: Domain) -> Promises {
+    if domain == Domain::Signed { Promises::NO_SIGNED_WRAP } else { Promises::NO_UNSIGNED_WRAP }
+}
+
+#[inline]
+fn wrap_promise(kinds: KindSet, domain: Domain) -> Promises {
+    promise(kinds, TraitKind::NoWrap, no_wrap(domain))
 }
 
 impl Lowering<'_> {
@@ -34,7 +40,7 @@ impl Lowering<'_> {
             UnaryOp::Negate if ty.lane().is_float() => self.apply_with(Op::FNeg, [value], self.float_flags(node)),
             UnaryOp::Negate => {
                 let zero = self.constant(ty, 0);
-                self.apply_with(Op::Sub, [zero, value], wrap_promise(self.kinds(node), self.is_signed(node)))
+                self.apply_with(Op::Sub, [zero, value], wrap_promise(self.kinds(node), self.domain(node)))
             }
             _ => self.apply_constant(Op::Xor, value, u128::MAX),
         }
@@ -44,44 +50,31 @@ impl Lowering<'_> {
     #[inline]
     pub(super) fn binary(&mut self, node: NodeId, op: BinaryOp, left: NodeId, right: NodeId) -> Value {
         use BinaryOp::*;
-        let operands = [self.value(left), self.value(right)];
+        let mut operands = [self.value(left), self.value(right)];
         let (ty, is_signed) = (self.graph.ty(operands[0]), self.is_signed(left));
         self.at(node);
         if op.is_comparison() {
             return self.comparison(node, op, operands, is_signed);
         }
-        let kinds = self.kinds(node);
-        let (op, flags) = match op {
-            Add if ty.lane().is_float() => (Op::FAdd, self.float_flags(node)),
-            Subtract if ty.lane().is_float() => (Op::FSub, self.float_flags(node)),
-            Multiply if ty.lane().is_float() => (Op::FMul, self.float_flags(node)),
-            Divide if ty.lane().is_float() => (Op::FDiv, self.float_flags(node)),
-            Add => (Op::Add, wrap_promise(kinds, is_signed)),
-            Subtract => (Op::Sub, wrap_promise(kinds, is_signed)),
-            Multiply => (Op::Mul, wrap_promise(kinds, is_signed)),
-            BitAnd => (Op::And, Promises::empty()),
-            BitOr => (Op::Or, Promises::empty()),
-            BitXor => (Op::Xor, Promises::empty()),
+        let (kinds, domain) = (self.kinds(node), Domain::of(ty, is_signed));
+        let flags = match op {
+            _ if domain == Domain::Float => self.float_flags(node),
             Divide | Remainder => return self.divide(node, op, operands, is_signed),
-            _ => {
-                let count = self.shift_count(operands[1], ty, kinds.has(TraitKind::InRange));
-                let (op, flags) = match op {
-                    ShiftLeft => (Op::Shl, wrap_promise(kinds, is_signed)),
-                    _ => {
-                        (if is_signed { Op::AShr } else { Op::LShr }, promise(kinds, TraitKind::Exact, Promises::EXACT))
-                    }
-                };
-                return self.apply_with(op, [operands[0], count], flags);
-            }
+            Add | Subtract | Multiply | ShiftLeft => wrap_promise(kinds, domain),
+            ShiftRight => promise(kinds, TraitKind::Exact, Promises::EXACT),
+            _ => Promises::empty(),
         };
-        self.apply_with(op, operands, flags)
+        if matches!(op, ShiftLeft | ShiftRight) {
+            operands[1] = self.shift_count(operands[1], ty, kinds.has(TraitKind::InRange));
+        }
+        self.apply_with(domain.operator(op), operands, flags)
     }
 
     #[inline]
     pub(super) fn comparison(&mut self, node: NodeId, op: BinaryOp, operands: [Value; 2], is_signed: bool) -> Value {
         let ty = self.graph.ty(operands[0]);
         let flags = if ty.lane().is_float() { self.float_flags(node) } else { Promises::empty() };
-        self.compare_with(predicate_of(op, ty, is_signed), operands, flags)
+        self.compare_with(Domain::of(ty, is_signed).predicate(op), operands, flags)
     }
 
     /// `count`, read as unsigned, modulo the width of `ty` and with that type.
@@ -109,7 +102,7 @@ impl Lowering<'_> {
         let (known, minus_one) = (self.graph.wide_constant(self.pools, divisor), u128::MAX >> (128 - ty.bits()));
         if is_checked && known.is_none_or(|bits| bits == 0) {
             let is_zero = self.compare_constant(Predicate::EQ, divisor, 0);
-            self.panic_if(is_zero, node, "division by zero");
+            self.panic_if(is_zero, node, Panic::DivisionByZero.message());
         }
         let may_overflow = is_signed && known.is_none_or(|bits| bits == minus_one);
         if op == BinaryOp::Divide {
@@ -120,7 +113,7 @@ impl Lowering<'_> {
                 self.panic_if(overflows, node, OVERFLOW);
             }
             let flags = promise(kinds, TraitKind::Exact, Promises::EXACT);
-            return self.apply_with(if is_signed { Op::SDiv } else { Op::UDiv }, [dividend, divisor], flags);
+            return self.apply_with(Domain::of(ty, is_signed).operator(op), [dividend, divisor], flags);
         }
         if !is_signed || ty.bits() == 1 {
             return self.apply(Op::URem, [dividend, divisor]);

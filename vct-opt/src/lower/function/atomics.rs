@@ -2,10 +2,10 @@
 
 use vct_ir::hir::tables::{NodeId, View};
 use vct_ir::hir::{Builtin, Ordering};
-use vct_ir::vir::{BranchHint, MemoryFlags, Op, Predicate, Row, Ty, Update, Value};
+use vct_ir::vir::{BranchHint, Domain, MemoryFlags, Op, Predicate, Row, Ty, Update, Value};
 
 use super::Lowering;
-use super::numbers::Domain;
+use super::numbers::opcode_of;
 use super::places::Memory;
 use crate::ssa::graph::Unset;
 
@@ -71,7 +71,7 @@ impl Lowering<'_> {
             Builtin::AtomicOr => Update::Or,
             Builtin::AtomicXor => Update::Xor,
             Builtin::AtomicNand => Update::Nand,
-            _ => return self.update_in_a_loop(address, domain.operation(builtin), operand, flags),
+            _ => return self.update_in_a_loop(address, opcode_of(builtin, domain), operand, flags),
         };
         let integer = self.as_integer(operand);
         let row = Row::atomic_update(integer_type(ty), address, integer, update);

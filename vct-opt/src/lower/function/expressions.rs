@@ -181,14 +181,11 @@ impl Lowering<'_> {
                 let integer = self.resize(value, word, from_signed);
                 self.convert(Op::IntToPtr, integer, to)
             }
-            (from, _) if from.is_int() => self.convert(if from_signed { Op::SToF } else { Op::UToF }, value, to),
-            (_, into) if into.is_float() => self.convert(Op::FResize, value, to),
             _ => {
-                let op = match (self.kinds(node).has(TraitKind::InRange), self.is_signed(node)) {
-                    (true, true) => Op::FToS,
-                    (true, false) => Op::FToU,
-                    (false, true) => Op::FToSSat,
-                    (false, false) => Op::FToUSat,
+                let op = match self.domain(operand).conversion(self.domain(node)) {
+                    Op::FToSSat if self.kinds(node).has(TraitKind::InRange) => Op::FToS,
+                    Op::FToUSat if self.kinds(node).has(TraitKind::InRange) => Op::FToU,
+                    op => op,
                 };
                 self.convert(op, value, to)
             }

@@ -3,97 +3,22 @@
 use vct_ir::hir::tables::NodeId;
 use vct_ir::hir::{BinaryOp, Builtin};
 use vct_ir::traits::TraitKind;
-use vct_ir::vir::{Op, Predicate, Promises, Row, Ty, Value};
+use vct_ir::vir::{Domain, Op, Predicate, Promises, Row, Ty, Value};
 
 use super::Lowering;
-use super::arithmetic::{OVERFLOW, promise};
+use super::arithmetic::{OVERFLOW, no_wrap, promise};
 use super::places::Memory;
 
-/// How a number's bits are read.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Domain {
-    Signed,
-    Unsigned,
-    Float,
-}
-
-impl Domain {
-    fn choose(self, [signed, unsigned, float]: [Op; 3]) -> Op {
-        match self {
-            Domain::Signed => signed,
-            Domain::Unsigned => unsigned,
-            Domain::Float => float,
-        }
-    }
-
-    fn by_sign(self, signed: Op, unsigned: Op) -> Op {
-        if self == Domain::Signed { signed } else { unsigned }
-    }
-
-    /// The operation that a built-in is or repeats, where it is just one.
-    pub(super) fn operation(self, builtin: Builtin) -> Op {
-        use Builtin::*;
-        match builtin {
-            Min | ReduceMin | AtomicMin => self.choose([Op::SMin, Op::UMin, Op::FMin]),
-            Max | ReduceMax | AtomicMax => self.choose([Op::SMax, Op::UMax, Op::FMax]),
-            AddChecked | AddOverflow | ReduceAdd | AtomicAdd => self.choose([Op::Add, Op::Add, Op::FAdd]),
-            SubChecked | SubOverflow | AtomicSub => self.choose([Op::Sub, Op::Sub, Op::FSub]),
-            MulChecked | MulOverflow | MulSaturating | ReduceMul => self.choose([Op::Mul, Op::Mul, Op::FMul]),
-            Abs => self.by_sign(Op::Abs, Op::FAbs),
-            AddSaturating => self.by_sign(Op::SAddSat, Op::UAddSat),
-            SubSaturating => self.by_sign(Op::SSubSat, Op::USubSat),
-            ReduceAnd => Op::And,
-            ReduceOr => Op::Or,
-            ReduceXor => Op::Xor,
-            Freeze => Op::Freeze,
-            Clz => Op::Clz,
-            Ctz => Op::Ctz,
-            Popcount => Op::Popcount,
-            Bswap => Op::Bswap,
-            BitReverse => Op::BitReverse,
-            Rotl | FunnelLeft => Op::FunnelLeft,
-            Rotr | FunnelRight => Op::FunnelRight,
-            Sqrt => Op::Sqrt,
-            Floor => Op::Floor,
-            Ceil => Op::Ceil,
-            Trunc => Op::FTrunc,
-            Round => Op::Round,
-            RoundEven => Op::RoundEven,
-            CopySign => Op::CopySign,
-            Fma => Op::Fma,
-            Fmod => Op::FRem,
-            Sin => Op::Sin,
-            Cos => Op::Cos,
-            Exp => Op::Exp,
-            Exp2 => Op::Exp2,
-            Log => Op::Log,
-            Log2 => Op::Log2,
-            Log10 => Op::Log10,
-            Pow => Op::Pow,
-            other => unreachable!("`@{}` is not one operation", other.name()),
-        }
-    }
-
-    fn overflow_test(self, op: Op) -> Op {
-        match op {
-            Op::Add => self.by_sign(Op::SAddOverflows, Op::UAddOverflows),
-            Op::Sub => self.by_sign(Op::SSubOverflows, Op::USubOverflows),
-            _ => self.by_sign(Op::SMulOverflows, Op::UMulOverflows),
-        }
-    }
-
-    fn no_wrap(self) -> Promises {
-        if self == Domain::Signed { Promises::NO_SIGNED_WRAP } else { Promises::NO_UNSIGNED_WRAP }
-    }
+/// The opcode of a built-in whose row names one.
+pub(super) fn opcode_of(builtin: Builtin, domain: Domain) -> Op {
+    domain
+        .builtin(builtin)
+        .unwrap_or_else(|| unreachable!("`@{}` has no opcode and no code of its own", builtin.name()))
 }
 
 impl Lowering<'_> {
     pub(super) fn domain(&self, node: NodeId) -> Domain {
-        match self.ty(node).lane().is_float() {
-            true => Domain::Float,
-            false if self.is_signed(node) => Domain::Signed,
-            false => Domain::Unsigned,
-        }
+        Domain::of(self.ty(node), self.is_signed(node))
     }
 
     fn flags_in(&self, domain: Domain, node: NodeId) -> Promises {
@@ -118,7 +43,7 @@ impl Lowering<'_> {
             return self.select(first, second, third);
         }
         let (domain, ty) = (self.domain(arguments[0]), self.graph.ty(first));
-        let op = domain.operation(builtin);
+        let op = opcode_of(builtin, domain);
         match builtin {
             Abs if domain == Domain::Unsigned => first,
             Bswap if ty.bits() == 8 => first,
@@ -136,7 +61,7 @@ impl Lowering<'_> {
                     let overflows = self.overflows(domain, op, [first, second]);
                     self.panic_if(overflows, node, OVERFLOW);
                 }
-                self.apply_with(op, [first, second], domain.no_wrap())
+                self.apply_with(op, [first, second], no_wrap(domain))
             }
             AddOverflow | SubOverflow | MulOverflow => {
                 let (wrapped, overflows) =
@@ -204,7 +129,7 @@ impl Lowering<'_> {
             }
             _ => {
                 let (vector, domain) = (self.value(arguments[0]), self.domain(arguments[0]));
-                return self.reduce(domain.operation(builtin), vector, self.flags_in(domain, node));
+                return self.reduce(opcode_of(builtin, domain), vector, self.flags_in(domain, node));
             }
         };
         let operands = self.values(arguments);

@@ -233,16 +233,31 @@ fn is_well_typed(row: Row, operands: &[Ty]) -> bool {
     let is = |result: Ty, wanted: &[Ty]| ty == result && operands == wanted;
     let is_atomic = |ty: Ty| ty.is_int() && ty.bits() >= 8 && ty.bits().is_power_of_two();
     match row.op() {
-        Add | Sub | Mul | UDiv | SDiv | URem | SRem | And | Or | Xor | Shl | LShr | AShr | FunnelLeft | FunnelRight
-        | SMin | SMax | UMin | UMax | Abs | Clz | Ctz | Popcount | BitReverse | SAddSat | UAddSat | SSubSat
-        | USubSat => ty.lane().is_int() && all(ty),
-        Bswap => ty.lane().is_int() && ty.bits().is_multiple_of(8) && all(ty),
+        Bswap if !ty.bits().is_multiple_of(8) => false,
+        Add
+        | Sub
+        | Mul
+        | UDiv
+        | SDiv
+        | URem
+        | SRem
+        | And
+        | Or
+        | Xor
+        | Shl
+        | LShr
+        | AShr
+        | FAdd
+        | FSub
+        | FMul
+        | FDiv
+        | FRem
+        | FNeg
+        | vct_ir::intrinsic_opcodes!() => {
+            all(ty) && if row.op().is_on_floats() { ty.lane().is_float() } else { ty.lane().is_int() }
+        }
         SAddOverflows | UAddOverflows | SSubOverflows | USubOverflows | SMulOverflows | UMulOverflows => {
             ty == Ty::BOOL && first.is_int() && all(first)
-        }
-        FAdd | FSub | FMul | FDiv | FRem | FNeg | FAbs | FMin | FMax | CopySign | Sqrt | Floor | Ceil | FTrunc
-        | Round | RoundEven | Fma | Sin | Cos | Exp | Exp2 | Log | Log2 | Log10 | Pow => {
-            ty.lane().is_float() && all(ty)
         }
         Compare | FCompare => ty == Ty::BOOL.with_lanes(first.lanes()) && all(first) && compares(row, first.lane()),
         ZExt | SExt | Trunc | FResize | SToF | UToF | FToS | FToU | FToSSat | FToUSat | PtrToInt | IntToPtr => {

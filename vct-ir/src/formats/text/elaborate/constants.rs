@@ -1,6 +1,6 @@
 //! Evaluates array lengths, which are needed before the module is whole and so before anything can be called.
 //!
-//! A length is typed by the builder like any expression. What each operation gives comes from [`evaluate`].
+//! A length is typed by the builder like any expression. What each operation gives comes from [`constant`].
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
@@ -10,10 +10,10 @@ use crate::diag::{Code, Diagnostic};
 use crate::formats::text::options::{Override, override_of};
 use crate::formats::text::syntax::{ItemIndex, Syntax, SyntaxId};
 use crate::hir::tables::{self, ItemId, NodeId, TypeId, TypeKind, View};
-use crate::hir::{BinaryOp, Builtin, Item, ItemKind, UnaryOp};
+use crate::hir::{Builtin, Item, ItemKind, Yields};
 use crate::support::table::{Id, descend};
-use crate::vir::{Op, Row, Ty, row_of};
-use crate::vir::{evaluate, sign_extend};
+use crate::vir::constant::{self, NoValue, ScalarType};
+use crate::vir::{scalar_type, sign_extend};
 
 #[derive(Clone)]
 pub(super) enum Value {
@@ -38,6 +38,15 @@ fn depends_on_parameter() -> Diagnostic {
 
 fn panics(message: &str) -> Refusal {
     Some(Diagnostic::error(Code::NotConstant, format!("this array length panics with `{message}`")))
+}
+
+impl From<NoValue> for Refusal {
+    fn from(why: NoValue) -> Refusal {
+        match why {
+            NoValue::Unknown => Some(too_rich()),
+            NoValue::Panics(panic) => panics(panic.message()),
+        }
+    }
 }
 
 impl Elaborator<'_> {
@@ -146,14 +155,15 @@ impl Evaluation<'_, '_> {
             View::Index { base, index } => {
                 let TypeKind::Array { length, .. } = types.kind(body.types[base]) else { return Err(Some(too_rich())) };
                 let position = self.bits(index)?;
-                let is_negative =
-                    types.is_signed(body.types[index]) && sign_extend(position, self.ty(index)?.bits()) < 0;
+                let width = scalar_type(types, body.types[index]).ok_or(NoValue::Unknown)?.bits();
+                let is_negative = types.is_signed(body.types[index]) && sign_extend(position, width) < 0;
                 if is_negative || position >= length.into() {
                     return Err(panics("index out of bounds"));
                 }
                 self.part(base, position)
             }
-            _ => self.scalar(node).map(Value::Bits),
+            View::Builtin(builtin, arguments) => self.builtin(node, builtin, arguments),
+            _ => self.scalar(node),
         })
     }
 
@@ -176,75 +186,27 @@ impl Evaluation<'_, '_> {
         }
     }
 
-    fn ty(&self, node: NodeId) -> Result<Ty, Refusal> {
-        let types = &self.outer.module.tables().types;
-        let kind = match types.kind(self.body.types[node]) {
-            TypeKind::Enum { base, .. } => types.kind(base),
-            kind => kind,
-        };
-        match kind {
-            TypeKind::Bool => Ok(Ty::BOOL),
-            TypeKind::Integer { bits, .. } => Ok(Ty::int(bits)),
-            TypeKind::Float(format) => Ok(Ty::float(format)),
-            _ => Err(Some(too_rich())),
-        }
+    fn scalar(&mut self, node: NodeId) -> Result<Value, Refusal> {
+        let (types, body) = (&self.outer.module.tables().types, self.body);
+        constant::value_of(types, body, node, |operand| self.bits(operand)).map(Value::Bits)
     }
 
-    /// The first for a signed integer, the second for an unsigned one, the third for a float.
-    fn choose<T: Copy>(&self, node: NodeId, choices: [T; 3]) -> Result<T, Refusal> {
-        let is_signed = self.outer.module.tables().types.is_signed(self.body.types[node]);
-        Ok(choices[if self.ty(node)?.is_float() { 2 } else { usize::from(!is_signed) }])
-    }
-
-    fn scalar(&mut self, node: NodeId) -> Result<u128, Refusal> {
-        match self.body.view(node) {
-            View::Literal(bits) => Ok(bits),
-            View::Unary(UnaryOp::Not | UnaryOp::Complement, operand) => {
-                Ok(!self.bits(operand)? & u128::MAX >> (128 - self.ty(node)?.bits()))
-            }
-            View::Unary(UnaryOp::Negate, operand) if self.ty(node)?.is_float() => {
-                self.apply(node, [Op::FNeg; 3], &[operand])
-            }
-            View::Unary(UnaryOp::Negate, operand) => {
-                Ok(self.bits(operand)?.wrapping_neg() & u128::MAX >> (128 - self.ty(node)?.bits()))
-            }
-            View::Binary(op, left, right) => self.binary(op, [left, right]),
-            View::Cast(operand) => {
-                let ops = match self.ty(node)?.is_float() {
-                    true => [Op::SToF, Op::UToF, Op::FResize],
-                    false => [Op::SExt, Op::ZExt, self.choose(node, [Op::FToSSat, Op::FToUSat, Op::FResize])?],
-                };
-                self.apply(node, ops, &[operand])
-            }
-            View::Builtin(builtin, arguments) => self.builtin(node, builtin, arguments),
-            _ => Err(Some(too_rich())),
-        }
-    }
-
-    fn builtin(&mut self, node: NodeId, builtin: Builtin, arguments: &[NodeId]) -> Result<u128, Refusal> {
+    fn builtin(&mut self, node: NodeId, builtin: Builtin, arguments: &[NodeId]) -> Result<Value, Refusal> {
         let (types, body) = (&self.outer.module.tables().types, self.body);
         if matches!(builtin, Builtin::SizeOf | Builtin::AlignOf | Builtin::OffsetOf) {
             self.note_records_in(body.types[arguments[0]]);
         }
-        let ops = match builtin {
+        match *arguments {
             _ if arguments.iter().any(|&argument| types.is_dependent(body.types[argument])) => {
-                return Err(Some(depends_on_parameter()));
+                Err(Some(depends_on_parameter()))
             }
-            Builtin::SizeOf => return Ok(types.layout(body.types[arguments[0]]).size.into()),
-            Builtin::AlignOf => return Ok(types.layout(body.types[arguments[0]]).align.into()),
-            Builtin::OffsetOf => {
-                return Ok(types.offsets(body.types[arguments[0]])[self.bits(arguments[1])? as usize].into());
+            [left, right] if builtin.typing().yields == Yields::TAndBool => {
+                let ty = ScalarType::of(types, body.types[left])?;
+                let (wrapped, overflows) = ty.overflowing(builtin, self.bits(left)?, self.bits(right)?)?;
+                Ok(Value::Parts(Rc::new([(0, Value::Bits(wrapped)), (1, Value::Bits(overflows.into()))].into())))
             }
-            Builtin::Zero => return Ok(0),
-            Builtin::Min => [Op::SMin, Op::UMin, Op::FMin],
-            Builtin::Max => [Op::SMax, Op::UMax, Op::FMax],
-            Builtin::Abs => [Op::Abs, Op::Freeze, Op::FAbs],
-            Builtin::Clz => [Op::Clz; 3],
-            Builtin::Ctz => [Op::Ctz; 3],
-            Builtin::Popcount => [Op::Popcount; 3],
-            _ => return Err(Some(too_rich())),
-        };
-        self.apply(node, ops, arguments)
+            _ => self.scalar(node),
+        }
     }
 
     fn note_records_in(&self, ty: TypeId) {
@@ -255,36 +217,6 @@ impl Evaluation<'_, '_> {
                 TypeKind::Record { item, .. } | TypeKind::Enum { item, .. } => module.note_use_in_type(item),
                 kind => module.tables().types.for_each_part(kind, |part| pending.push(part)),
             }
-        }
-    }
-
-    fn binary(&mut self, op: BinaryOp, operands @ [left, right]: [NodeId; 2]) -> Result<u128, Refusal> {
-        match op {
-            BinaryOp::And if self.bits(left)? == 0 => Ok(0),
-            BinaryOp::Or if self.bits(left)? == 1 => Ok(1),
-            BinaryOp::And | BinaryOp::Or => self.bits(right),
-            _ => {
-                let is_signed = self.outer.module.tables().types.is_signed(self.body.types[left]);
-                self.apply_row(row_of(op, self.ty(left)?, is_signed), &operands)
-            }
-        }
-    }
-
-    fn apply(&mut self, node: NodeId, ops: [Op; 3], operands: &[NodeId]) -> Result<u128, Refusal> {
-        self.apply_row(Row::new(self.choose(operands[0], ops)?, self.ty(node)?, []), operands)
-    }
-
-    fn apply_row(&mut self, row: Row, operands: &[NodeId]) -> Result<u128, Refusal> {
-        let mut values = [0; 3];
-        for (value, &operand) in values.iter_mut().zip(operands) {
-            *value = self.bits(operand)?;
-        }
-        // Of the operations used here, only the divisions can have no result.
-        match evaluate(row, self.ty(operands[0])?, values) {
-            Some(bits) => Ok(bits),
-            None if values[1] == 0 => Err(panics("division by zero")),
-            None if row.op() == Op::SRem => Ok(0),
-            None => Err(panics("integer overflow")),
         }
     }
 }
