@@ -74,7 +74,7 @@ fn main() -> Result<()> {
     // The passes that a report does not list are part of `stage/plan` or `stage/analyse`.
     for (stage, _) in llvm.build(&config_for(Backend::C)).write_to(Product::Text, &mut io::sink())?.times().iter() {
         if let Stage::Pass(pass) = stage {
-            measure(criterion, ["pass", pass.name()], &llvm, stage, Backend::C);
+            measure(criterion, ["pass", pass.name], &llvm, stage, Backend::C);
         }
     }
     measure(criterion, ["emit", "c"], &llvm, Stage::Emit, Backend::C);

@@ -26,6 +26,7 @@ pub use tuning::{Budget, Pass};
 pub use warnings::WarningLevel;
 
 use crate::diag::Diagnostic;
+use crate::support::fault::Injector;
 use crate::support::timing::Stage;
 #[doc(inline)]
 pub use crate::target::Target;
@@ -284,7 +285,7 @@ impl Config {
     }
 
     fn print_after(&mut self, name: &OsStr) -> Option<&mut Self> {
-        let mut stages = Pass::ALL.iter().map(|&pass| Stage::Pass(pass)).chain([Stage::Lower]);
+        let mut stages = Pass::ALL.iter().map(|&pass| pass.stage()).chain([Stage::Lower]);
         self.print_after.push(stages.find(|stage| stage.name() == name)?);
         Some(self)
     }
@@ -377,5 +378,11 @@ impl Config {
     pub fn set_budget(&mut self, budget: Budget, value: u64) -> &mut Self {
         self.budgets[budget as usize] = Some(value);
         self
+    }
+}
+
+impl Injector for Config {
+    fn injected_fault(&self) -> Option<(&str, &str)> {
+        Config::injected_fault(self)
     }
 }

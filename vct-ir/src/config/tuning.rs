@@ -4,6 +4,7 @@
 //! come its switches, its line of `-print-passes`, and its name in `-print-after`, `-ftime-report` and `-fpass-limit`.
 
 use super::Level;
+use crate::support::timing::{PassLabel, Stage};
 
 /// Hands the rows of the passes on HIR to the macro `$then`, followed by `$rest`. `vct-opt/src/hir` runs them.
 macro_rules! hir_passes {
@@ -85,6 +86,14 @@ macro_rules! declare_flags {
             /// The name in the pass's flags.
             pub fn name(self) -> &'static str {
                 match self { $(Self::$variant => $name,)* }
+            }
+
+            /// The pass as a part of the compilation that is timed, and blamed for a panic.
+            #[doc(hidden)]
+            #[inline]
+            pub fn stage(self) -> Stage {
+                const LABELS: &[PassLabel] = &[$(PassLabel { rank: Pass::$variant as usize, name: $name }),*];
+                Stage::Pass(&LABELS[self as usize])
             }
 
             /// What the pass does, in one line.

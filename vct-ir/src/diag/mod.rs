@@ -1,6 +1,7 @@
 //! Errors and warnings as data. The library never prints them; each displays as text for whoever does.
 
 mod code;
+mod fault;
 mod location;
 mod render;
 #[doc(hidden)]

@@ -4,10 +4,9 @@
 //! the innermost of each wins.
 
 use std::any::Any;
+use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
-use crate::config::Config;
-use crate::diag::{Code, Diagnostic};
 use crate::support::arena::OutOfMemory;
 use crate::support::timing::Stage;
 
@@ -45,13 +44,18 @@ impl Fault {
     }
 }
 
-impl From<Fault> for Diagnostic {
-    fn from(Fault { stage, function, cause }: Fault) -> Self {
-        let stage = stage.map(|stage| format!(" in `{}`", stage.name())).unwrap_or_default();
-        let function = function.map(|function| format!(" on function `{function}`")).unwrap_or_default();
-        Diagnostic::error(Code::Internal, format!("internal error{stage}{function}: {cause}"))
-            .with_remedy("please send libVCT's maintainers this message, the module and the settings")
+impl fmt::Display for Fault {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let stage = self.stage.map(|stage| format!(" in `{}`", stage.name())).unwrap_or_default();
+        let function = self.function.as_ref().map(|function| format!(" on function `{function}`")).unwrap_or_default();
+        write!(out, "internal error{stage}{function}: {}", self.cause)
     }
+}
+
+/// Settings with which a test can ask for a panic.
+pub trait Injector {
+    /// The names of the stage and of the function in which it is wanted.
+    fn injected_fault(&self) -> Option<(&str, &str)>;
 }
 
 /// Runs `work`, and blames a panic in it on `stage`.
@@ -63,7 +67,7 @@ pub fn during<T>(stage: Stage, work: impl FnOnce() -> T) -> T {
 /// Runs `work`, and blames a panic in it on `stage` and on `function`, if there is one.
 #[inline]
 pub fn on_function<'a, T>(
-    config: &Config,
+    config: &impl Injector,
     stage: Stage,
     function: impl Into<Option<&'a str>>,
     work: impl FnOnce() -> T,
@@ -86,6 +90,6 @@ fn pass_on(payload: Payload, stage: Stage, function: Option<&str>) -> ! {
 
 /// Panics if `-finject-fault=STAGE:FUNCTION` names this place. Only a build with debug assertions has that flag.
 #[inline]
-pub fn inject(config: &Config, stage: Stage, function: &str) {
+pub fn inject(config: &impl Injector, stage: Stage, function: &str) {
     debug_assert!(config.injected_fault() != Some((stage.name(), function)), "an injected fault");
 }

@@ -6,7 +6,6 @@ use std::fmt;
 use std::ops::AddAssign;
 use std::time::{Duration, Instant};
 
-use crate::config::Pass;
 use crate::support::arena::Arena;
 
 /// A part of the compilation that is timed on its own. Reports list the stages in this order.
@@ -27,13 +26,22 @@ pub enum Stage {
     /// Building the call graph, and other analyses that no single pass owns.
     Analyse,
     /// One optional pass.
-    Pass(Pass),
+    Pass(&'static PassLabel),
     /// Verifying VIR, under `-fverify-each`.
     Verify,
     /// Writing the back end's text.
     Emit,
     /// Waiting for the system compiler.
     SystemCompiler,
+}
+
+/// What a report knows of an optional pass.
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct PassLabel {
+    /// Its place among the passes.
+    pub rank: usize,
+    /// The name in its flags.
+    pub name: &'static str,
 }
 
 impl Stage {
@@ -47,7 +55,7 @@ impl Stage {
             Self::Interpret => "interpret",
             Self::Lower => "lower",
             Self::Analyse => "analyse",
-            Self::Pass(pass) => pass.name(),
+            Self::Pass(pass) => pass.name,
             Self::Verify => "verify",
             Self::Emit => "emit",
             Self::SystemCompiler => "system-compiler",

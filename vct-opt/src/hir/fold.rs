@@ -12,7 +12,6 @@ use vct_ir::hir::tables::{Body, Contents, ItemId, KindSet, NodeId, Snapshot, Typ
 use vct_ir::support::fault;
 use vct_ir::support::graph::Edges;
 use vct_ir::support::table::{Id, List, descend};
-use vct_ir::support::timing::Stage;
 use vct_ir::traits::TraitKind;
 
 use super::interval::Interval;
@@ -69,7 +68,7 @@ pub(super) fn evaluate_calls(
             && limit.admits(config, Pass::FoldCalls, Some(name))
         {
             let (root, mut known) = (definition.body.root, Known::new(&tables.types, definition.contents));
-            fault::on_function(config, Stage::Pass(Pass::FoldCalls), name, || {
+            fault::on_function(config, Pass::FoldCalls.stage(), name, || {
                 if known.remembers() || asking.contains(&item) {
                     folder.node(item, root, &mut known)
                 } else {

@@ -29,7 +29,6 @@ use vct_ir::config::{Config, Pass};
 use vct_ir::diag::Diagnostics;
 use vct_ir::hir::tables::{Body, NodeId, Snapshot, Tables};
 use vct_ir::support::fault;
-use vct_ir::support::timing::Stage;
 use vct_ir::traits::TraitKind;
 
 pub use self::findings::{Findings, Outcome};
@@ -51,10 +50,8 @@ pub(crate) fn run<'module>(
     let (mut warnings, mut trace) = (Diagnostics::new(), String::new());
     constants::hoist_comptime(&mut module)?;
     tail_calls::loop_tail_calls(&mut module, &mut requests);
-    fault::during(Stage::Pass(Pass::Inline), || inline::decide_inlining(&mut module, config, limit, &mut requests));
-    fault::during(Stage::Pass(Pass::Specialize), || {
-        specialize::specialize_calls(&mut module, config, limit, &mut requests)
-    });
+    fault::during(Pass::Inline.stage(), || inline::decide_inlining(&mut module, config, limit, &mut requests));
+    fault::during(Pass::Specialize.stage(), || specialize::specialize_calls(&mut module, config, limit, &mut requests));
     print_after(Pass::Specialize, &module, config, &mut trace);
     // A recursion that did not become a loop would otherwise be reported as too deep.
     requests.enforce(&module)?;
@@ -108,7 +105,7 @@ fn simplify<'module>(
 }
 
 fn print_after(pass: Pass, module: &Snapshot<'_>, config: &Config, trace: &mut String) {
-    if config.runs(pass) && config.prints_after(Stage::Pass(pass)) {
+    if config.runs(pass) && config.prints_after(pass.stage()) {
         let mut text = format!("after {}:\n", pass.name()).into_bytes();
         vct_ir::formats::text::print_snapshot(module, &mut text).expect("a vector takes any text");
         *trace += &String::from_utf8_lossy(&text);

@@ -7,7 +7,6 @@ use vct_ir::hir::tables::{Body, CasePattern, Contents, Definition, NodeId, Snaps
 use vct_ir::hir::{BinaryOp, ItemKind};
 use vct_ir::support::fault;
 use vct_ir::support::table::descend;
-use vct_ir::support::timing::Stage;
 use vct_ir::traits::TraitKind;
 
 use super::known::Known;
@@ -26,7 +25,7 @@ pub(super) fn prune_branches(module: &mut Snapshot<'_>, config: &Config, limit: 
         {
             let (root, known) = (definition.body.root, Known::new(&tables.types, definition.contents));
             let mut pruner = Pruner { tables, body: &mut definition.body, known, has_changed: false };
-            fault::on_function(config, Stage::Pass(Pass::PruneBranches), name, || pruner.node(root));
+            fault::on_function(config, Pass::PruneBranches.stage(), name, || pruner.node(root));
             has_changed |= pruner.has_changed;
         }
     }

@@ -116,7 +116,7 @@ impl Run<'_> {
         if self.error.is_some() {
             return Changed::No;
         }
-        self.clock.enter(Stage::Pass(pass.flag()), self.parts.graph);
+        self.clock.enter(pass.flag().stage(), self.parts.graph);
         fault::inject(self.plan.config, self.clock.stage, self.name);
         // These two catch up with `Forward` operands themselves, and more cheaply.
         if !matches!(pass, VirPass::Simplify | VirPass::SplitAggregates) {

@@ -15,7 +15,6 @@ use vct_ir::hir::ItemKind;
 use vct_ir::hir::tables::{Body, Contents, ItemId, NodeId, Snapshot, TraitSetId, View};
 use vct_ir::support::fault;
 use vct_ir::support::table::descend;
-use vct_ir::support::timing::Stage;
 use vct_ir::traits::{Trait, TraitKind};
 
 use super::requests::{Requests, Site};
@@ -76,7 +75,7 @@ pub(super) fn remove_dead_checks(
         if !definition.contents.contains(Contents::PANIC_SOURCE) {
             continue;
         }
-        let (body, name, stage) = (&definition.body, &tables.names[head.name], Stage::Pass(Pass::DeadChecks));
+        let (body, name, stage) = (&definition.body, &tables.names[head.name], Pass::DeadChecks.stage());
         let findings = fault::on_function(config, stage, name, || statements::prove(module, item, definition, config));
         let is_wanted = limit.admits(config, Pass::DeadChecks, Some(name))
             || tables.traits.kinds(head.traits).has(TraitKind::NoChecks);

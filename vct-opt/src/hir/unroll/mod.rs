@@ -11,7 +11,6 @@ use vct_ir::hir::ItemKind;
 use vct_ir::hir::tables::{Body, Contents, ItemId, LabelId, NodeId, Snapshot, Tables, View};
 use vct_ir::support::fault;
 use vct_ir::support::table::descend;
-use vct_ir::support::timing::Stage;
 use vct_ir::traits::TraitKind;
 
 use super::known::Known;
@@ -45,7 +44,7 @@ pub(super) fn unroll_loops(
             room: config.budget(Budget::UnrollGrowth).into(),
             is_must: true,
         };
-        fault::on_function(config, Stage::Pass(Pass::Unroll), name, || {
+        fault::on_function(config, Pass::Unroll.stage(), name, || {
             unroller.node(unroller.body.root, &[], &[]);
             if limit.admits(config, Pass::Unroll, Some(name)) {
                 unroller.is_must = false;
