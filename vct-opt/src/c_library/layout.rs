@@ -8,7 +8,7 @@ use vct_ir::hir::tables::{ItemId, Layout, Snapshot};
 use vct_ir::support::graph::Edges;
 use vct_ir::support::table::{Id, List};
 use vct_ir::traits::TraitKind;
-use vct_ir::vir::{Content, Facts, Program, Referent, SymbolId, SymbolKind};
+use vct_ir::vir::{Content, Facts, Program, Referent, SymbolId, SymbolKind, Ty};
 
 use super::{symbol_of, target_of};
 use crate::lower::Outline;
@@ -50,7 +50,7 @@ impl InstanceLayout {
     pub fn new(module: &Snapshot<'_>, outline: &Outline) -> Result<InstanceLayout, Diagnostics> {
         let (program, is_owned) = (&outline.program, find_owned(module, outline));
         let mut layout = InstanceLayout {
-            whole: Layout { size: FIRST_GLOBAL, align: 8 },
+            whole: Layout { size: FIRST_GLOBAL, align: Ty::POINTER_SIZE },
             offsets: vec![None; is_owned.len()],
             patterns: Vec::new(),
             self_pointers: Vec::new(),

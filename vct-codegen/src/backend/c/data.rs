@@ -7,7 +7,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 use vct_ir::support::table::Id;
 use vct_ir::vir::{
-    BytesId, Content, Data, Facts, Link, Linkage, Piece, Program, Referent, SymbolId, SymbolKind, Visibility,
+    BytesId, Content, Data, Facts, Link, Linkage, Piece, Program, Referent, SymbolId, SymbolKind, Ty, Visibility,
 };
 
 use super::linker_names::in_quotes;
@@ -242,10 +242,11 @@ impl Module<'_> {
                     out.put(".byte ");
                     out.list(&data.bytes[span.range()], |out, &byte| out.put(byte));
                 }
-                Field::Piece(Content::Address { of, offset }) => put!(out, ".quad ", name(of).as_str(), "+", offset),
+                Field::Piece(Content::Address { of, offset }) => {
+                    put!(out, directive(Ty::POINTER_SIZE), name(of).as_str(), "+", offset)
+                }
                 Field::Piece(Content::Distance { to, from, offset, size }) => {
-                    let directive = [".byte ", ".short ", ".long ", ".quad "][size.ilog2() as usize];
-                    put!(out, directive, name(to).as_str(), "-", name(from).as_str(), "+", offset);
+                    put!(out, directive(size.into()), name(to).as_str(), "-", name(from).as_str(), "+", offset);
                 }
             }
             out.byte(b'\n');
@@ -269,4 +270,9 @@ impl Module<'_> {
             put!(out, directive, self.quoted_name(id).as_str(), "\n");
         }
     }
+}
+
+/// The assembler's word for an integer of `size` bytes.
+fn directive(size: u64) -> &'static str {
+    [".byte ", ".short ", ".long ", ".quad "][size.ilog2() as usize]
 }

@@ -252,7 +252,8 @@ impl<'a> Printer<'a> {
             // LLVM loses track of an address that is not fixed, unless that is itself kept at a fixed one.
             let holder = is_moved.then(|| {
                 let holder = self.assign_temporary();
-                put!(self.out, "alloca ptr, align 8\n store ptr ", address, ", ptr ", holder, ", align 8\n");
+                put!(self.out, "alloca ptr, align ", Ty::POINTER_SIZE, "\n store ptr ", address);
+                put!(self.out, ", ptr ", holder, ", align ", Ty::POINTER_SIZE, "\n");
                 holder
             });
             put!(self.out, " call void @llvm.dbg.declare(metadata ptr ", holder, (!is_moved).then_some(address));
