@@ -18,6 +18,7 @@ use vct_ir::support::arena::OutOfMemory;
 use vct_ir::support::table::List;
 
 static LIVE_BYTES: AtomicIsize = AtomicIsize::new(0);
+static MOST_LIVE_BYTES: AtomicIsize = AtomicIsize::new(0);
 
 struct Counting;
 
@@ -27,7 +28,8 @@ static HEAP: Counting = Counting;
 // SAFETY: it only forwards to the system's allocator.
 unsafe impl GlobalAlloc for Counting {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        LIVE_BYTES.fetch_add(layout.size() as isize, SeqCst);
+        let earlier = LIVE_BYTES.fetch_add(layout.size() as isize, SeqCst);
+        MOST_LIVE_BYTES.fetch_max(earlier + layout.size() as isize, SeqCst);
         // SAFETY: the caller's promise.
         unsafe { System.alloc(layout) }
     }
@@ -64,6 +66,32 @@ unsafe impl ArenaAllocator for Unkind {
     }
 }
 
+/// Goes straight to the system, so that its memory is not counted as the heap's.
+#[derive(Default)]
+struct Uncounted(Vec<(usize, Layout)>);
+
+// SAFETY: each block is the system's, and is freed only by `reset`.
+unsafe impl ArenaAllocator for Uncounted {
+    fn allocate(&mut self, size: usize, alignment: usize) -> Option<NonNull<u8>> {
+        let layout = Layout::from_size_align(size, alignment).ok()?;
+        // SAFETY: an arena never asks for nothing.
+        let block = NonNull::new(unsafe { System.alloc(layout) })?;
+        self.0.push((block.as_ptr().expose_provenance(), layout));
+        Some(block)
+    }
+
+    fn reset(&mut self) {
+        for (address, layout) in self.0.drain(..) {
+            // SAFETY: allocated above with this layout.
+            unsafe { System.dealloc(std::ptr::with_exposed_provenance_mut(address), layout) };
+        }
+    }
+
+    fn destroy(&mut self) {
+        self.reset();
+    }
+}
+
 const NEVER: isize = -1;
 
 fn unkind_context(countdown: &Arc<AtomicIsize>) -> Context {
@@ -82,6 +110,7 @@ fn fixture(path: &str) -> PathBuf {
 fn unkind_allocators_do_no_harm() {
     poisoned_memory_changes_nothing();
     every_failure_is_reported();
+    what_grows_with_the_input_is_in_the_arena();
 }
 
 fn poisoned_memory_changes_nothing() {
@@ -158,6 +187,36 @@ fn every_failure_is_reported() {
         let _padding = arm(Some(&module));
         Build::new(context.config()).module(&module).interpret(&["m"], &mut io::sink(), &mut io::sink()).map(drop)
     });
+}
+
+fn what_grows_with_the_input_is_in_the_arena() {
+    let repeat = |count, item: &dyn Fn(u32) -> String| (1..=count).map(item).collect::<String>();
+    let functions = repeat(4000, &|n| format!("pub fn f{n}(a: i32) -> i32 {{ return a * {n} + 1; }}"));
+    let calls = repeat(4000, &|n| format!("s = f{n}(s) & 255;"));
+    let fill =
+        "fn fill(n: u64) -> [4096]u64 { var t: [4096]u64; for (i: u64 in 0..4096) { t[i] = ~i - n; } return t; }";
+    let tables = repeat(100, &|n| format!("pub var t{n}: [4096]u64 = fill({n});"));
+    let deep = "fn deep(n: u64) -> u64 { var t: [4096]u64; if (n > 0) { t[n] = deep(n - 1); } return t[n]; }";
+    for (what, items) in [
+        ("symbols and bodies", functions.clone()),
+        ("data", format!("{fill} {tables}")),
+        (
+            "bytecode",
+            format!("{functions} fn all() -> i32 {{ var s: i32 = 0; {calls} return s; }} pub var c: i32 = all();"),
+        ),
+        ("compile-time memory", format!("{deep} pub var c: u64 = deep(100);")),
+    ] {
+        let context = Context::with_allocator(Config::new(), || Box::new(Uncounted::default()));
+        let module = context.parse("m.vct", format!("vct 1; module m; {items}")).unwrap();
+        let (arena, mut config) = (&module.tables().arena, Config::new());
+        config.set_level(Level::O2).set_jobs(NonZeroUsize::MIN);
+        let (heap_before, arena_before) = (LIVE_BYTES.load(SeqCst), arena.bytes_used());
+        MOST_LIVE_BYTES.store(heap_before, SeqCst);
+        vct_opt::compile(&module, &config, Default::default(), &mut Default::default()).unwrap();
+        let (in_heap, in_arena) = (MOST_LIVE_BYTES.load(SeqCst) - heap_before, arena.bytes_used() - arena_before);
+        println!("{what}: {in_heap} {in_arena}");
+        assert!(in_heap as usize * 10 < in_arena, "{what}: {in_heap} bytes of the heap and {in_arena} of the arena");
+    }
 }
 
 type Padding = Vec<List<u8>>;

@@ -29,9 +29,8 @@ use vct_ir::formats::container::UnitHead;
 use vct_ir::hir::Module;
 use vct_ir::support::arena::OutOfMemory;
 use vct_ir::support::fault;
-use vct_ir::support::table::Id;
 use vct_ir::support::timing::{Stage, TimeReport};
-use vct_ir::vir::{Facts, Program};
+use vct_ir::vir::Program;
 
 use crate::c_library::CLibrary;
 pub use crate::hir::Prepared;
@@ -86,10 +85,7 @@ pub fn compile<'module>(
         let (finished, mut warnings, locator) = prepared.with_plan(config, |mut plan| {
             let built = schedule::build_bodies(&plan, &limit, times)?;
             trace += &built.trace;
-            plan.program.bodies = built.bodies;
-            for function in built.kept_apart {
-                plan.program.symbols[function.index()].facts |= Facts::NO_INLINE;
-            }
+            built.move_into(&mut plan.program);
             times.time(Stage::Analyse, || liveness::find_live(&mut plan.program));
             plan.program.library = times.time(Stage::Analyse, || library::describe(&plan));
             let claims = times.time(Stage::Analyse, || Claims::of(&plan))?;

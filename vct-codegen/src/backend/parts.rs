@@ -132,7 +132,7 @@ pub(crate) fn is_defined(program: &Program, id: SymbolId) -> bool {
 fn unique_suffix(program: &Program) -> Option<u64> {
     let external =
         program.live.iter().filter(|&&id| program.symbol(id).linkage == Linkage::External && is_defined(program, id));
-    external.map(|&id| &program.symbol(id).name).min().map(|name| xxh3_64(name.as_bytes()))
+    external.map(|&id| program.symbol(id).name.as_str()).min().map(|name| xxh3_64(name.as_bytes()))
 }
 
 /// Adds each variable to a part, and returns the position of every defined symbol's part.
@@ -209,7 +209,7 @@ fn rename(program: &mut Program, config: &Config, is_shared: &[bool], suffix: u6
         if let SymbolKind::Variable { data: Some(data), .. } = &symbol.kind
             && symbol.facts.contains(Facts::MERGEABLE)
         {
-            symbol.name = format!("constant{:x}", xxh3_64(&data.bytes));
+            symbol.name.set(&format!("constant{:x}", xxh3_64(&data.bytes)));
         }
         let plain: String = match config.mangled() {
             true => format!("g{:x}", xxh3_64(symbol.name.as_bytes())),
@@ -219,8 +219,8 @@ fn rename(program: &mut Program, config: &Config, is_shared: &[bool], suffix: u6
         };
         let uses = *uses_of_name.entry(plain.clone()).and_modify(|uses| *uses += 1).or_default();
         if is_shared[id.index()] {
-            (symbol.name, symbol.linkage, symbol.visibility) =
-                (format!("_{plain}.{uses}.{suffix:016x}"), Linkage::External, Visibility::Hidden);
+            symbol.name.set(&format!("_{plain}.{uses}.{suffix:016x}"));
+            (symbol.linkage, symbol.visibility) = (Linkage::External, Visibility::Hidden);
         }
     }
 }

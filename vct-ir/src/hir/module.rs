@@ -13,7 +13,7 @@ use super::{Item, ItemKind, Node, TraitSet, Type};
 use crate::diag::source::{Position, SourceMap, SourceText};
 use crate::diag::{Code, Diagnostic, Diagnostics};
 use crate::support::arena::{ArenaLease, OutOfMemory};
-use crate::support::table::{Epoch, Id, Map, new_map, sort_by_key};
+use crate::support::table::{Epoch, Id, Map, OwningList, new_map, sort_by_key};
 use crate::target::Target;
 use crate::traits::{Places, Trait, TraitKind, check};
 
@@ -197,11 +197,12 @@ impl Module {
             let message = "a call was given an invalid handle that no call on this module returned";
             return Err(Diagnostic::error(Code::InvalidHandle, message).into());
         }
+        let reserve = || OwningList::with_capacity_in(state.progress.len(), self.tables.arena.clone());
         let mut snapshot = Snapshot {
             name: &self.name,
             tables: &self.tables,
             sources: state.sources.clone(),
-            items: Vec::new(),
+            items: OutOfMemory::catch(reserve).map_err(Diagnostic::from)?,
             used_in_types: state.used_in_types.clone(),
             dormant,
             hidden: Vec::new(),

@@ -7,7 +7,7 @@ use super::debug::DebugInfo;
 use super::library::LibraryUse;
 use super::{Body, Passing, Signature, Ty};
 use crate::support::arena::Arena;
-use crate::support::table::{Id, Interner, Span};
+use crate::support::table::{Id, Interner, List, OwningList, Span, Text};
 use crate::target::Target;
 use crate::target::features::{Features, ReservedRegister};
 use crate::target::safeguards::Safeguards;
@@ -29,9 +29,9 @@ pub struct Program {
     pub target: Target,
     pub pools: Pools,
     pub alias_classes: AliasClasses,
-    pub symbols: Vec<Symbol>,
+    pub symbols: OwningList<Symbol>,
     /// By symbol: the body of each function that is defined here.
-    pub bodies: Vec<Option<Body>>,
+    pub bodies: OwningList<Option<Body>>,
     /// The symbols to define or declare, in order of declaration. Nothing in them refers to any other.
     pub live: Vec<SymbolId>,
     /// Every text that the live symbols use, in order of first use.
@@ -101,7 +101,7 @@ impl Program {
 pub struct Symbol {
     /// Exact and unique among those that the linker sees. An internal symbol's name is only a hint: it may be
     /// shared, or be that of a C library function, unless the symbol is `USED`.
-    pub name: String,
+    pub name: Text,
     pub kind: SymbolKind,
     pub linkage: Linkage,
     pub visibility: Visibility,
@@ -109,7 +109,7 @@ pub struct Symbol {
     pub safeguards: Safeguards,
     /// One for a function that asks for none.
     pub align: u64,
-    pub section: Option<String>,
+    pub section: Option<Text>,
 }
 
 #[derive(Clone, Debug)]
@@ -117,7 +117,7 @@ pub enum SymbolKind {
     Function {
         signature: SignatureId,
         /// One for each parameter of the signature, or empty if nothing is known.
-        parameters: Vec<ParameterFacts>,
+        parameters: List<ParameterFacts>,
         /// `None` if it states none.
         target_features: Option<Features>,
     },
@@ -206,11 +206,17 @@ bitflags::bitflags! {
 }
 
 /// The initial contents of a variable. What no piece covers is zero.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub struct Data {
     /// In order of offset, and not overlapping.
-    pub pieces: Vec<Piece>,
-    pub bytes: Vec<u8>,
+    pub pieces: List<Piece>,
+    pub bytes: List<u8>,
+}
+
+impl Data {
+    pub fn zeros(arena: &Arena) -> Data {
+        Data { pieces: List::new(arena), bytes: List::new(arena) }
+    }
 }
 
 #[derive(Clone, Copy, Debug)]

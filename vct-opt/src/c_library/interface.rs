@@ -126,7 +126,7 @@ pub(crate) fn plain_exports(module: &Snapshot<'_>, outline: &Outline, config: &C
         is_marked(module, item, TraitKind::ExportC)
             || is_offered(module, item, config) && selector.check_function(item).is_ok()
     };
-    let symbol = |item: ItemId| (item, outline.program.symbol(outline.columns.symbols[item.index()]).name.clone());
+    let symbol = |item: ItemId| (item, outline.program.symbol(outline.columns.symbols[item.index()]).name.to_string());
     module.items().filter(is_exported).map(symbol).collect()
 }
 
@@ -164,7 +164,7 @@ impl<'a> Selector<'a> {
                 SymbolKind::Alias(_) | SymbolKind::Absent => false,
             };
             if is_elsewhere || symbol.facts.intersects(Facts::USED | Facts::INLINE_ONLY) {
-                holders.insert(symbol.name.clone(), Holder::Foreign(item));
+                holders.insert(symbol.name.to_string(), Holder::Foreign(item));
             }
         }
         Selector { module, outline, speller: Speller::new(module.tables), prefix, holders }

@@ -122,7 +122,8 @@ fn export_only(module: &Snapshot<'_>, outline: &mut Outline, entries: &[(ItemId,
     }
     for (item, name) in entries {
         let symbol = &mut outline.program.symbols[item.index()];
-        (symbol.name, symbol.linkage) = (name.clone(), Linkage::External);
+        symbol.name.set(name);
+        symbol.linkage = Linkage::External;
         symbol.facts -= Facts::LOCAL;
     }
 }

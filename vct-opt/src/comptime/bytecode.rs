@@ -4,7 +4,7 @@
 //! takes those of each lane in turn. A frame holds the parameters, then the constants, then every other value.
 
 use vct_ir::hir::tables::{ItemId, NodeId};
-use vct_ir::support::table::Span;
+use vct_ir::support::table::{List, Span};
 use vct_ir::vir::{Case, Row, SignatureId, SymbolId, Ty};
 
 vct_ir::id! {
@@ -195,15 +195,15 @@ pub struct Code {
     /// Whose definition it was lowered from.
     pub item: ItemId,
     pub signature: SignatureId,
-    pub instructions: Vec<Instruction>,
+    pub instructions: List<Instruction>,
     /// By instruction.
-    pub nodes: Vec<NodeId>,
-    pub operations: Vec<Operation>,
-    pub lists: Vec<Register>,
-    pub cases: Vec<Case>,
-    pub labels: Vec<Target>,
+    pub nodes: List<NodeId>,
+    pub operations: List<Operation>,
+    pub lists: List<Register>,
+    pub cases: List<Case>,
+    pub labels: List<Target>,
     /// A variadic function has one more parameter: the address of a `va_list` that is ready to be copied.
     pub parameter_words: usize,
-    pub constants: Vec<u64>,
+    pub constants: List<u64>,
     pub frame_words: usize,
 }

@@ -3,6 +3,7 @@
 //! Memory has no type, so an integer may hold an address or only look like one. The same evaluation is run under two
 //! placements: what is equal in both is plain bytes, and what differs must be one address, moved with its object.
 
+use vct_ir::support::arena::Arena;
 use vct_ir::vir::{Data, Facts, Program, Referent, Scalar, SymbolKind};
 
 use super::fault::Fault;
@@ -21,10 +22,10 @@ pub struct Sample<'a> {
 }
 
 /// The data for bytes that hold no address.
-pub fn plain(bytes: &[u8]) -> Data {
+pub fn plain(arena: &Arena, bytes: &[u8]) -> Data {
     let mut image = Image::default();
     write_bytes(&mut image, 0, bytes);
-    image.data
+    image.finish(arena)
 }
 
 fn write_bytes(image: &mut Image, start: usize, bytes: &[u8]) {
@@ -33,7 +34,7 @@ fn write_bytes(image: &mut Image, start: usize, bytes: &[u8]) {
     }
 }
 
-pub fn relocated(program: &Program, samples: [Sample<'_>; 2]) -> Result<Data, Fault> {
+pub fn relocated(arena: &Arena, program: &Program, samples: [Sample<'_>; 2]) -> Result<Data, Fault> {
     let [one, other] = samples.map(|sample| sample.bytes);
     let (mut image, mut done) = (Image::default(), 0);
     while let Some(differing) = (done..one.len()).find(|&index| one[index] != other[index]) {
@@ -45,7 +46,7 @@ pub fn relocated(program: &Program, samples: [Sample<'_>; 2]) -> Result<Data, Fa
         done = start + ADDRESS_SIZE;
     }
     write_bytes(&mut image, done, &one[done..]);
-    Ok(image.data)
+    Ok(image.finish(arena))
 }
 
 /// The address at `start`, if both samples have the same one there.

@@ -5,8 +5,8 @@
 
 use std::cmp::Ordering;
 
-use hashbrown::HashMap;
-use vct_ir::support::table::{Id, Span};
+use vct_ir::support::arena::Arena;
+use vct_ir::support::table::{Id, List, Map, OwningList, Span, new_map, owning_list};
 use vct_ir::vir::{Predicate, Program, SymbolId};
 
 use super::bytecode::{Binary, Code, CodeId, Instruction, MIN_CONSTANTS, Register, Target, Test};
@@ -38,14 +38,14 @@ pub struct Allowance {
 
 pub struct Machine {
     pub memory: Memory,
-    pub codes: Vec<Code>,
+    pub codes: OwningList<Code>,
     /// By symbol.
-    pub code_of: Vec<CodeId>,
-    pub registers: Vec<u64>,
-    pub frames: Vec<Frame>,
+    pub code_of: List<CodeId>,
+    pub registers: List<u64>,
+    pub frames: List<Frame>,
     pub allowance: Allowance,
     /// Where each panic that is still alive started, by the address of its record.
-    pub panics: HashMap<u64, Trace, rustc_hash::FxBuildHasher>,
+    pub panics: Map<u64, Trace>,
 }
 
 /// Why the instructions of one frame stopped running.
@@ -59,15 +59,15 @@ enum Exit {
 const CONSTANTS_PER_STEP: u64 = 4;
 
 impl Machine {
-    pub fn new(placement: Placement, program: &Program) -> Machine {
+    pub fn new(arena: &Arena, placement: Placement, program: &Program) -> Machine {
         Machine {
-            memory: Memory::new(placement, program),
-            codes: Vec::new(),
-            code_of: vec![CodeId::NONE; program.symbols.len()],
-            registers: Vec::new(),
-            frames: Vec::new(),
+            memory: Memory::new(arena, placement, program),
+            codes: owning_list(arena, []),
+            code_of: List::filled(arena, program.symbols.len(), CodeId::NONE),
+            registers: List::new(arena),
+            frames: List::new(arena),
             allowance: Allowance::default(),
-            panics: HashMap::default(),
+            panics: new_map(arena),
         }
     }
 
@@ -164,7 +164,7 @@ fn fill_frame(new: &mut [u64], own: &[u64], arguments: &[Register], constants: &
 }
 
 #[inline(always)]
-pub fn make_room(registers: &mut Vec<u64>, memory: &Memory, needed: usize) -> Result<(), Stop> {
+pub fn make_room(registers: &mut List<u64>, memory: &Memory, needed: usize) -> Result<(), Stop> {
     if needed > registers.len() {
         if memory.used + needed as u64 * 8 > memory.limit {
             return Err(Fault::Memory.into());

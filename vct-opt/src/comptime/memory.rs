@@ -4,8 +4,8 @@
 //! and a generation that changes when the number is used again, so an access is checked with one subtraction, and a
 //! pointer can still be turned into an integer and back.
 
-use hashbrown::HashMap;
-use vct_ir::support::table::Id;
+use vct_ir::support::arena::Arena;
+use vct_ir::support::table::{Id, List, Map, OwningList, ZeroedBytes, new_map, owning_list};
 use vct_ir::vir::{BytesId, Content, Data, Facts, Linkage, Program, Referent, SymbolId, SymbolKind};
 
 use super::fault::{Direction, Fault, Misuse, Stop};
@@ -45,22 +45,28 @@ pub enum Role {
 struct Object {
     base: u64,
     /// Empty unless it can be read now.
-    bytes: Vec<u8>,
+    bytes: ZeroedBytes,
     is_writable: bool,
     role: Role,
     size: u64,
     uses: u64,
 }
 
+impl Object {
+    fn unused(arena: &Arena) -> Object {
+        Object { base: 0, bytes: ZeroedBytes::new(arena), is_writable: false, role: Role::Dead, size: 0, uses: 0 }
+    }
+}
+
 pub struct Memory {
     pub placement: Placement,
     pub target: vct_ir::target::Target,
-    objects: Vec<Object>,
-    unused: Vec<usize>,
+    objects: OwningList<Object>,
+    unused: List<usize>,
     /// The address of each live stack object, oldest first.
-    pub stack: Vec<u64>,
-    symbols: Vec<Option<u64>>,
-    texts: HashMap<BytesId, u64, rustc_hash::FxBuildHasher>,
+    pub stack: List<u64>,
+    symbols: List<Option<u64>>,
+    texts: Map<BytesId, u64>,
     /// The bytes of all objects but symbols and texts.
     pub used: u64,
     pub limit: u64,
@@ -78,16 +84,15 @@ fn index_of(address: u64) -> usize {
 }
 
 impl Memory {
-    pub fn new(placement: Placement, program: &Program) -> Memory {
-        let null = Object { base: 0, bytes: Vec::new(), is_writable: false, role: Role::Dead, size: 0, uses: 0 };
+    pub fn new(arena: &Arena, placement: Placement, program: &Program) -> Memory {
         Memory {
             placement,
             target: program.target,
-            objects: vec![null],
-            unused: Vec::new(),
-            stack: Vec::new(),
-            symbols: vec![None; program.symbols.len()],
-            texts: HashMap::default(),
+            objects: owning_list(arena, [Object::unused(arena)]),
+            unused: List::new(arena),
+            stack: List::new(arena),
+            symbols: List::filled(arena, program.symbols.len(), None),
+            texts: new_map(arena),
             used: 0,
             limit: u64::MAX,
             has_exposed: false,
@@ -185,7 +190,7 @@ impl Memory {
             if index >> INDEX_BITS != 0 {
                 return Err(Fault::TooManyObjects.into());
             }
-            self.objects.push(Object { base: 0, bytes: Vec::new(), is_writable: false, role, size: 0, uses: 0 });
+            self.objects.push(Object::unused(self.stack.arena()));
         }
         let object = &mut self.objects[index];
         let (generation, skew) = match self.placement {
@@ -207,7 +212,7 @@ impl Memory {
         }
         let object = self.add(Role::Local, align)?;
         object.size = size;
-        zero(object);
+        object.bytes.reset(size as usize);
         let base = object.base;
         self.used = used;
         Ok(base)
@@ -217,10 +222,7 @@ impl Memory {
     pub fn free(&mut self, base: u64) {
         let object = &mut self.objects[index_of(base)];
         object.role = Role::Dead;
-        object.bytes.clear();
-        if object.bytes.capacity() > KEPT_CAPACITY {
-            object.bytes = Vec::new();
-        }
+        object.bytes.clear(KEPT_CAPACITY);
         self.used -= object.size + OVERHEAD;
         self.unused.push(index_of(base));
     }
@@ -246,9 +248,9 @@ impl Memory {
         let object = &mut self.objects[index_of(base)];
         let was_alive = std::mem::replace(&mut object.role, if is_alive { Role::Local } else { Role::Dead });
         if !is_alive {
-            object.bytes.clear();
+            object.bytes.clear(usize::MAX);
         } else if was_alive == Role::Dead {
-            object.bytes.resize(object.size as usize, 0);
+            object.bytes.reset(object.size as usize);
             return object.size;
         }
         0
@@ -265,7 +267,9 @@ impl Memory {
                     return Ok(address);
                 }
                 let object = self.add(Role::Text(text), 1)?;
-                object.bytes = [&plan.program.pools.bytes[text], &[0]].concat();
+                let bytes = &plan.program.pools.bytes[text];
+                object.bytes.reset(bytes.len() + 1);
+                object.bytes[..bytes.len()].copy_from_slice(bytes);
                 object.size = object.bytes.len() as u64;
                 let base = object.base;
                 self.texts.insert(text, base);
@@ -293,7 +297,8 @@ impl Memory {
 
     /// Gives a variable its initial contents.
     pub fn load(&mut self, plan: &Plan<'_>, id: SymbolId, size: u64, data: &Data) -> Result<(), Stop> {
-        let mut bytes = vec![0; size as usize];
+        let mut bytes = ZeroedBytes::new(self.stack.arena());
+        bytes.reset(size as usize);
         for piece in &data.pieces {
             let place = &mut bytes[piece.offset as usize..][..piece.content.size() as usize];
             let value = match piece.content {
@@ -316,21 +321,14 @@ impl Memory {
         Ok(())
     }
 
-    /// Exchanges the contents of a variable that has been loaded with `bytes`, which is zeroed to its size first.
-    pub fn swap_contents(&mut self, id: SymbolId, bytes: &mut Vec<u8>) {
+    /// Exchanges the contents of a variable that has been loaded with `bytes`. If those are empty, it gets zeros.
+    pub fn swap_contents(&mut self, id: SymbolId, bytes: &mut ZeroedBytes) {
         if let Some(address) = self.symbols[id.index()] {
             let object = &mut self.objects[index_of(address)];
-            bytes.resize(object.bytes.len(), 0);
+            if bytes.is_empty() {
+                bytes.reset(object.bytes.len());
+            }
             std::mem::swap(&mut object.bytes, bytes);
         }
-    }
-}
-
-fn zero(object: &mut Object) {
-    if object.size as usize > KEPT_CAPACITY {
-        // The system zeroes fresh pages only when they are touched.
-        object.bytes = vec![0; object.size as usize];
-    } else {
-        object.bytes.resize(object.size as usize, 0);
     }
 }

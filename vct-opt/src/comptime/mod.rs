@@ -176,12 +176,12 @@ impl<'a, 'module> Evaluator<'a, 'module> {
                 let data = descend(|| self.evaluate(item, part, steps))?;
                 image.write_part(offset, &data, 0, size).expect("a whole value cuts no address in two");
             }
-            return Ok(image.data);
+            return Ok(image.finish(&self.module.tables.arena));
         }
         self.settle_cases(item, node)?;
         let first = self.run_expression(Placement::Plain, item, node, steps)?;
         if !first.may_hold_addresses {
-            return Ok(extract::plain(&first.bytes));
+            return Ok(extract::plain(&self.module.tables.arena, &first.bytes));
         }
         let fail = |fault| Failure::Fault(Box::new(fault), Trace::new([(item, node)].into_iter()));
         let second = self.run_expression(Placement::Skewed, item, node, steps).map_err(|failure| match failure {
@@ -192,7 +192,7 @@ impl<'a, 'module> Evaluator<'a, 'module> {
             let [plain, skewed] = engine.machines.each_ref().map(|machine| &machine.memory);
             let samples =
                 [Sample { bytes: &first.bytes, memory: plain }, Sample { bytes: &second.bytes, memory: skewed }];
-            extract::relocated(&plan.program, samples).map_err(fail)
+            extract::relocated(&plan.module.tables.arena, &plan.program, samples).map_err(fail)
         })
     }
 }

@@ -2,7 +2,7 @@
 
 use vct_ir::config::Budget;
 use vct_ir::hir::tables::{ItemId, NodeId};
-use vct_ir::support::table::Id;
+use vct_ir::support::table::{Id, ZeroedBytes};
 use vct_ir::vir::{Facts, Mode, Passing, Signature, SignatureId, SymbolId, SymbolKind, Ty};
 
 use super::bytecode::{CodeId, Target};
@@ -44,14 +44,15 @@ struct Suspended {
     stack_height: usize,
     limit: u64,
     has_exposed: bool,
-    panic_state: Vec<u8>,
+    panic_state: ZeroedBytes,
 }
 
 impl Engine {
     pub fn new(plan: &Plan<'_>) -> Engine {
         let arena = &plan.module.tables.arena;
         Engine {
-            machines: [Placement::Plain, Placement::Skewed].map(|placement| Machine::new(placement, &plan.program)),
+            machines: [Placement::Plain, Placement::Skewed]
+                .map(|placement| Machine::new(arena, placement, &plan.program)),
             lowerer: Lowerer::new(arena),
             graph: Graph::new(arena),
             variables: Variables::new(arena),
@@ -96,7 +97,7 @@ impl Machine {
         let ceiling = (frame_count + 1).saturating_add(depth as usize);
         let in_use = self.memory.used + self.top() as u64 * 8;
         let limit = in_use.saturating_add(plan.config.budget(Budget::ComptimeMemory));
-        let mut panic_state = Vec::new();
+        let mut panic_state = ZeroedBytes::new(&plan.module.tables.arena);
         self.memory.swap_contents(plan.runtime(Runtime::State), &mut panic_state);
         Suspended {
             allowance: std::mem::replace(&mut self.allowance, Allowance { steps, floor: frame_count, ceiling }),

@@ -3,7 +3,7 @@
 //! Phis become moves on the edges that lead to them, and a comparison that only a branch uses becomes part of it.
 
 use vct_ir::hir::tables::{ItemId, NodeId};
-use vct_ir::support::table::{Id, Span};
+use vct_ir::support::table::{Id, List, Span};
 use vct_ir::traits::TraitKind;
 use vct_ir::vir::{Block, Body, Case, Link, Mode, Op, Predicate, Referent, Row, SignatureId, SymbolKind, Ty, Value};
 
@@ -16,11 +16,11 @@ struct Translator<'a> {
     plan: &'a Plan<'a>,
     body: &'a Body,
     code: Code,
-    registers: Vec<Register>,
-    uses: Vec<u32>,
+    registers: List<Register>,
+    uses: List<u32>,
     node: NodeId,
     /// What a `Target` means until all the code is there: first the blocks, then edges that have moves.
-    places: Vec<Target>,
+    places: List<Target>,
     has_stack_objects: bool,
 }
 
@@ -31,29 +31,30 @@ pub fn translate(
     signature: SignatureId,
     body: &Body,
 ) -> Result<Code, Stop> {
+    let arena = &plan.module.tables.arena;
     let code = Code {
         item,
         signature,
-        instructions: Vec::new(),
-        nodes: Vec::new(),
-        operations: Vec::new(),
-        lists: Vec::new(),
-        cases: Vec::new(),
-        labels: Vec::new(),
+        instructions: List::new(arena),
+        nodes: List::new(arena),
+        operations: List::new(arena),
+        lists: List::new(arena),
+        cases: List::new(arena),
+        labels: List::new(arena),
         parameter_words: 0,
-        constants: Vec::new(),
+        constants: List::new(arena),
         frame_words: 0,
     };
-    let mut uses = vec![0; body.row_count()];
+    let mut uses = List::filled(arena, body.row_count(), 0);
     body.values().flat_map(|value| body.operands(value)).for_each(|operand| uses[operand.index()] += 1);
     let mut translator = Translator {
         plan,
         body,
         code,
-        registers: vec![Register::NONE; body.row_count()],
+        registers: List::filled(arena, body.row_count(), Register::NONE),
         uses,
         node: NodeId::NONE,
-        places: vec![Target::NONE; body.blocks.len()],
+        places: List::filled(arena, body.blocks.len(), Target::NONE),
         has_stack_objects: body.values().any(|value| matches!(body.op(value), Op::Slot | Op::StackAllocate)),
     };
     translator.lay_out_frame(memory)?;
@@ -368,7 +369,7 @@ impl Translator<'_> {
     fn choose(&mut self, block: Block, terminator: Value) {
         let (body, position) = (self.body, self.here());
         self.emit(Instruction::Jump(Target::NONE));
-        let mut targets = Vec::new();
+        let mut targets = List::new(self.places.arena());
         for &edge in body.successors(block) {
             if body.phis(edge.block).next().is_none() {
                 targets.push(Target::new(edge.block.index()));
@@ -416,7 +417,7 @@ impl Translator<'_> {
 
     fn resolve_targets(&mut self) {
         let resolve = |target: &mut Target| *target = self.places[target.index()];
-        for instruction in &mut self.code.instructions {
+        for instruction in self.code.instructions.iter_mut() {
             match instruction {
                 Instruction::Jump(target)
                 | Instruction::MoveAndJump { target, .. }

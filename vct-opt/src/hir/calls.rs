@@ -101,14 +101,14 @@ pub(super) fn call_cycles(module: &Snapshot<'_>) -> List<u32> {
 
 /// Makes `parameters` the first locals and the only parameters. Those that were parameters become `let`s.
 pub(super) fn set_parameters(body: &mut Body, parameters: &[LocalId]) {
-    let mut new_ids = vec![LocalId::NONE; body.locals.len()];
-    let old_rows: Vec<LocalRow> = body.locals.ids().map(|local| body.locals[local]).collect();
+    let mut new_ids = List::filled(body.text.arena(), body.locals.len(), LocalId::NONE);
+    let old_rows = List::collected(body.text.arena(), body.locals.rows().iter().copied());
     body.locals.clear();
     for local in parameters {
         let row = old_rows[local.index()];
         new_ids[local.index()] = body.locals.push(LocalRow::new(row.name, row.ty, LocalKind::Parameter));
     }
-    for (id, row) in new_ids.iter_mut().zip(old_rows).filter(|(id, _)| **id == LocalId::NONE) {
+    for (id, &row) in new_ids.iter_mut().zip(old_rows.iter()).filter(|(id, _)| **id == LocalId::NONE) {
         let was_parameter = row.kind() == LocalKind::Parameter;
         *id = body.locals.push(if was_parameter { LocalRow::new(row.name, row.ty, LocalKind::Let) } else { row });
     }

@@ -4,7 +4,7 @@
 
 use vct_ir::hir::tables::{Body, Contents, Definition, ItemId, KindSet, NodeId, Snapshot, TypeKind, View};
 use vct_ir::hir::{Builtin, ItemKind, UnaryOp};
-use vct_ir::support::table::{Guarded, Id, descend, sort_by_key};
+use vct_ir::support::table::{Guarded, Id, List, descend, sort_by_key};
 use vct_ir::traits::TraitKind::{self, NoPanic, NoReturn, Pure, ReadOnly};
 
 use super::calls::{call_cycles, direct_callee, function_definition};
@@ -36,10 +36,10 @@ enum Effect {
 
 fn infer(module: &Snapshot<'_>, inferred: &mut Vec<KindSet>) {
     let (cycles, may_panic) = (call_cycles(module), find_panicking(module));
-    let mut callees_first: Vec<_> = module.items().collect();
+    let mut callees_first = List::collected(&module.tables.arena, module.items());
     sort_by_key(&mut callees_first, |item| cycles[item.index()]);
     *inferred = vec![KindSet::default(); cycles.len()];
-    for function in callees_first {
+    for &function in callees_first.iter() {
         let is_final = module.tables.traits.find(module.head(function).traits, TraitKind::Weak).is_none();
         let Some(definition) = function_definition(module, function).filter(|_| is_final) else { continue };
         let reader = Reader { module, body: &definition.body, inferred };

@@ -20,9 +20,9 @@ use vct_ir::diag::{Diagnostic, Diagnostics};
 use vct_ir::support::arena::OutOfMemory;
 use vct_ir::support::fault::Fault;
 use vct_ir::support::parallel;
-use vct_ir::support::table::Id;
+use vct_ir::support::table::{Id, OwningList, owning_list};
 use vct_ir::support::timing::{Stage, TimeReport};
-use vct_ir::vir::{Body, Facts, Op, Program, SymbolId};
+use vct_ir::vir::{Facts, Op, Program, SymbolId};
 
 use crate::hir::may_recur;
 use crate::lower::Plan;
@@ -33,11 +33,22 @@ use crate::ssa::pass_limit::PassLimit;
 use crate::ssa::passes::inline::frame_allowance;
 
 pub struct Built {
-    /// By symbol.
-    pub bodies: Vec<Option<Body>>,
+    /// By symbol. None has failed.
+    entries: OwningList<Entry>,
     /// The functions whose frames are too large for the system compiler to inline.
-    pub kept_apart: Vec<SymbolId>,
+    kept_apart: Vec<SymbolId>,
     pub trace: String,
+}
+
+impl Built {
+    pub fn move_into(self, program: &mut Program) {
+        for (body, entry) in program.bodies.iter_mut().zip(self.entries) {
+            *body = entry.result.into_inner().and_then(Result::ok).map(Summary::into_output);
+        }
+        for function in self.kept_apart {
+            program.symbols[function.index()].facts |= Facts::NO_INLINE;
+        }
+    }
 }
 
 struct Schedule<'a> {
@@ -94,7 +105,9 @@ pub fn build_bodies(plan: &Plan<'_>, limit: &PassLimit, times: &mut TimeReport) 
         result: OnceLock::new(),
     };
     let schedule = Schedule {
-        functions: Functions { entries: SymbolId::range(program.symbols.len()).map(entry).collect() },
+        functions: Functions {
+            entries: owning_list(&plan.module.tables.arena, SymbolId::range(program.symbols.len()).map(entry)),
+        },
         limit,
     };
     // Runs are numbered in the order that one thread takes them.
@@ -125,8 +138,9 @@ pub fn build_bodies(plan: &Plan<'_>, limit: &PassLimit, times: &mut TimeReport) 
     let summaries = schedule.functions.entries.iter().filter_map(|entry| entry.result.get()?.as_ref().ok());
     let trace = summaries.map(|summary| summary.trace.as_str()).collect();
     let kept_apart = if is_optimised { schedule.too_large_to_inline(program) } else { Vec::new() };
-    let results = schedule.functions.entries.into_iter().map(|entry| entry.result.into_inner().transpose());
-    let bodies =
-        results.map(|result| result.map(|summary| summary.map(Summary::into_output))).collect::<Result<_, _>>();
-    Ok(Built { bodies: bodies.map_err(|error| *error)?, kept_apart, trace })
+    let entries = schedule.functions.entries;
+    match entries.iter().find_map(|entry| entry.result.get()?.as_ref().err()) {
+        Some(error) => Err(Diagnostic::clone(error).into()),
+        None => Ok(Built { entries, kept_apart, trace }),
+    }
 }

@@ -8,7 +8,7 @@ use std::fmt::Write;
 
 use vct_ir::config::Pass;
 use vct_ir::hir::tables::{ItemId, TraitSetId};
-use vct_ir::support::table::Id;
+use vct_ir::support::table::{Id, List};
 use vct_ir::support::timing::Stage;
 use vct_ir::vir::print_body;
 
@@ -23,7 +23,7 @@ use crate::ssa::remarks::{Remarks, remark};
 pub struct Trace {
     pub text: String,
     /// Inlining brings in rows from other items.
-    locations: BTreeMap<ItemId, Vec<TraitSetId>>,
+    locations: BTreeMap<ItemId, List<TraitSetId>>,
 }
 
 impl Trace {

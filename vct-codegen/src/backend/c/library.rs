@@ -73,7 +73,7 @@ pub(super) fn recognise(program: &Program, id: SymbolId) -> Option<&'static Libr
     let results = signature.results.iter().map(letter).chain(signature.results.is_empty().then_some(b'v'));
     let shape = results.chain(signature.parameters.iter().map(letter)).chain(signature.fixed.map(|_| b'.'));
     let group = FUNCTIONS.iter().find(|group| group.shape.bytes().eq(shape.clone()))?;
-    (signature.results.len() < 2 && group.names.split(' ').any(|name| name == symbol.name)).then_some(group)
+    (signature.results.len() < 2 && group.names.split(' ').any(|name| symbol.name == name)).then_some(group)
 }
 
 fn letter(passing: &Passing) -> u8 {

@@ -165,7 +165,7 @@ impl Module<'_> {
     fn prototype(&self, id: SymbolId, is_defined: bool, out: &mut Buffer) {
         let (symbol, signature) = (self.program.symbol(id), self.signature_of(id));
         let parameter_facts = match &symbol.kind {
-            SymbolKind::Function { parameters, .. } => parameters.as_slice(),
+            SymbolKind::Function { parameters, .. } => &parameters[..],
             _ => &[],
         };
         linkage(symbol, is_defined, out);

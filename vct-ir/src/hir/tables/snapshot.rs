@@ -6,7 +6,7 @@ use super::{Definition, ItemHead, ItemId, Tables, TraitSetId, TypeId};
 use crate::diag::Location;
 use crate::diag::source::{Position, SourceMap};
 use crate::hir::ItemKind;
-use crate::support::table::{Epoch, Id};
+use crate::support::table::{Epoch, Id, OwningList};
 
 /// The items of a verified module. A compilation replaces definitions and adds items here, and leaves the module
 /// as it was, so that it can be compiled again with other settings.
@@ -17,7 +17,7 @@ pub struct Snapshot<'module> {
     pub sources: SourceMap,
     /// The constants and types that array lengths were worked out from, which no node names.
     pub used_in_types: Vec<ItemId>,
-    pub(in crate::hir) items: Vec<(ItemHead, Option<Arc<Definition>>)>,
+    pub(in crate::hir) items: OwningList<(ItemHead, Option<Arc<Definition>>)>,
     /// The items that no code is made from: generic ones, and linked ones that nothing uses.
     pub(in crate::hir) dormant: Vec<ItemId>,
     pub(in crate::hir) hidden: Vec<(ItemHead, Option<Arc<Definition>>)>,

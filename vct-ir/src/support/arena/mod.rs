@@ -66,6 +66,8 @@ impl OutOfMemory {
 pub(crate) const GRAIN: usize = 16;
 const FIRST_CHUNK: usize = 64 << 10;
 const LARGEST_CHUNK: usize = 4 << 20;
+const LARGE_TABLE: usize = 4 << 10;
+const MOST_SEARCHED: usize = 8;
 
 /// A shared handle to one arena.
 #[derive(Clone)]
@@ -77,8 +79,14 @@ struct Chunks {
     remaining: usize,
     next_chunk: usize,
     total: usize,
-    /// `spare[n]` heads a list of unused buffers of at least `2^n` bytes, linked through their first word.
+    /// `spare[n]` heads a list of unused buffers of at least `2^n` bytes.
     spare: [Option<NonNull<u8>>; usize::BITS as usize],
+}
+
+/// The start of an unused buffer.
+struct Spare {
+    next: Option<NonNull<u8>>,
+    size: usize,
 }
 
 // SAFETY: the pointers lead into memory that only this value hands out, and the allocator is `Send`.
@@ -146,9 +154,14 @@ impl Chunks {
     fn take(&mut self, size: usize) -> Option<NonNull<u8>> {
         let size = size.max(1).checked_next_multiple_of(GRAIN)?;
         let class = size.checked_next_power_of_two()?.ilog2() as usize;
+        if size >= LARGE_TABLE
+            && let Some(buffer) = self.take_exact(size)
+        {
+            return Some(buffer);
+        }
         if let Some(buffer) = self.spare[class] {
             // SAFETY: `add_spare` wrote the link there.
-            self.spare[class] = unsafe { buffer.cast::<Option<NonNull<u8>>>().read() };
+            self.spare[class] = unsafe { buffer.cast::<Spare>().read().next };
             return Some(buffer);
         }
         if size > self.remaining {
@@ -162,6 +175,24 @@ impl Chunks {
         self.cursor = unsafe { buffer.add(size) };
         self.remaining -= size;
         Some(buffer)
+    }
+
+    /// A large table that was made to measure waits among the buffers that are too small for its size. Finding it there
+    /// lets a module be compiled again and again in the same memory.
+    #[cold]
+    fn take_exact(&mut self, size: usize) -> Option<NonNull<u8>> {
+        let mut link = &mut self.spare[size.ilog2() as usize];
+        for _ in 0..MOST_SEARCHED {
+            let buffer = (*link)?;
+            // SAFETY: `add_spare` wrote it there, and nothing else uses the buffer.
+            let spare = unsafe { buffer.cast::<Spare>().as_mut() };
+            if spare.size == size {
+                *link = spare.next;
+                return Some(buffer);
+            }
+            link = &mut spare.next;
+        }
+        None
     }
 
     fn start_chunk(&mut self) -> Option<()> {
@@ -186,8 +217,8 @@ impl Chunks {
     /// `buffer` is `size >= GRAIN` unused bytes of this arena.
     unsafe fn add_spare(&mut self, buffer: NonNull<u8>, size: usize) {
         let next = self.spare[size.ilog2() as usize].replace(buffer);
-        // SAFETY: a grain holds an aligned pointer.
-        unsafe { buffer.cast::<Option<NonNull<u8>>>().write(next) };
+        // SAFETY: a grain has the room and the alignment.
+        unsafe { buffer.cast::<Spare>().write(Spare { next, size }) };
     }
 }
 
@@ -240,6 +271,15 @@ mod tests {
         unsafe { arena.give_back(first, 256) };
         assert_ne!(arena.take(300), first);
         assert_eq!(arena.take(200), first);
+    }
+
+    #[test]
+    fn large_tables_are_found_again_by_their_sizes() {
+        let (arena, sizes) = (Arena::default(), [5008, 6000, 7008]);
+        let first = sizes.map(|size| arena.take(size));
+        // SAFETY: just taken, with these sizes.
+        first.into_iter().zip(sizes).for_each(|(buffer, size)| unsafe { arena.give_back(buffer, size) });
+        assert_eq!(sizes.map(|size| arena.take(size)), first);
     }
 
     #[test]

@@ -7,6 +7,8 @@ mod set;
 mod shared;
 mod sort;
 mod sparse;
+mod text;
+mod zeroed;
 
 use std::hash::Hash;
 
@@ -19,6 +21,8 @@ pub use set::{IdSet, StampedMap};
 pub use shared::SharedColumn;
 pub use sort::{sort, sort_by_key};
 pub use sparse::SparseColumn;
+pub use text::Text;
+pub use zeroed::ZeroedBytes;
 
 use crate::support::arena::Arena;
 
@@ -27,6 +31,17 @@ pub type Map<K, V> = hashbrown::HashMap<K, V, rustc_hash::FxBuildHasher, Arena>;
 
 pub fn new_map<K, V>(arena: &Arena) -> Map<K, V> {
     Map::with_hasher_in(rustc_hash::FxBuildHasher, arena.clone())
+}
+
+/// What a [`List`] is to plain data, for rows that own columns of their own.
+pub type OwningList<T> = allocator_api2::vec::Vec<T, Arena>;
+
+/// Takes just the room that `rows` say they need.
+pub fn owning_list<T>(arena: &Arena, rows: impl IntoIterator<Item = T>) -> OwningList<T> {
+    let rows = rows.into_iter();
+    let mut list = OwningList::with_capacity_in(rows.size_hint().0, arena.clone());
+    list.extend(rows);
+    list
 }
 
 /// A four-byte row number of one particular table.

@@ -11,7 +11,7 @@ use vct_ir::hir::UnaryOp;
 use vct_ir::hir::tables::{
     Body, CasePattern, Contents, Definition, ItemId, KindSet, LabelId, LocalId, LocalKind, NodeId, Snapshot, View,
 };
-use vct_ir::support::table::{Id, descend, sort};
+use vct_ir::support::table::{Id, List, descend, sort};
 use vct_ir::traits::TraitKind;
 
 use super::Finding;
@@ -42,7 +42,7 @@ pub struct Prover<'a> {
     pub module: &'a Snapshot<'a>,
     pub body: &'a Body,
     pub state: State,
-    pub locals: Vec<Local>,
+    pub locals: List<Local>,
     pub findings: BTreeMap<NodeId, Finding>,
     /// The traits of the function and of the statements around the walk.
     pub inherited: KindSet,
@@ -52,7 +52,7 @@ pub struct Prover<'a> {
     /// How many more nodes may be visited before loops stop looking for invariants.
     pub fuel: u64,
     contents: Contents,
-    is_goto_target: Vec<bool>,
+    is_goto_target: List<bool>,
     targets: Vec<Target>,
     broken: BTreeMap<NodeId, Broken>,
 }
@@ -66,14 +66,17 @@ pub fn prove(module: &Snapshot<'_>, item: ItemId, of: &Definition, config: &Conf
         module,
         body,
         state: Some(Facts::default()),
-        locals: vec![unknown; body.locals.len()],
+        locals: List::filled(&tables.arena, body.locals.len(), unknown),
         findings: BTreeMap::new(),
         inherited: tables.traits.kinds(head.traits),
         clock: 0,
         capacity: config.budget(Budget::ProofFacts) as usize,
         fuel: config.budget(Budget::ProofWalks).saturating_mul(body.node_count() as u64),
         contents: of.contents,
-        is_goto_target: body.labels.ids().map(|label| has_indirect && body.labels[label].address_uses > 0).collect(),
+        is_goto_target: List::collected(
+            &tables.arena,
+            body.labels.ids().map(|label| has_indirect && body.labels[label].address_uses > 0),
+        ),
         targets: Vec::new(),
         broken: BTreeMap::new(),
     };

@@ -6,7 +6,7 @@ pub(crate) use hoist::hoist_comptime;
 use vct_ir::diag::{Code, Diagnostics};
 use vct_ir::hir::tables::{Contents, ItemId, NodeId, Snapshot, Uses, View};
 use vct_ir::hir::{ItemKind, UnaryOp};
-use vct_ir::support::table::Id;
+use vct_ir::support::table::{Id, List};
 
 use crate::comptime::Evaluator;
 use crate::lower::Outline;
@@ -51,18 +51,22 @@ fn replace_scalar_constants(module: &mut Snapshot<'_>, outline: &Outline) {
         let data = data_of(&outline.program, outline.columns.symbols[item.index()]);
         literal_of(&module.tables.types, head.ty, data.filter(|_| head.kind != ItemKind::Global)?)
     };
-    let values: Vec<_> = module.items().map(value_of).collect();
+    let arena = &module.tables.arena;
+    let (values, mut is_addressed) = (List::collected(arena, module.items().map(value_of)), List::new(arena));
     if values.iter().all(Option::is_none) {
         return;
     }
-    for item in module.items().filter(|&item| module.head(item).kind == ItemKind::Function).collect::<Vec<_>>() {
+    for item in module.items() {
+        if module.head(item).kind != ItemKind::Function {
+            continue;
+        }
         let references = module.definition(item).map_or(&[][..], |definition| &definition.references);
         if !references.iter().any(|it| it.uses.contains(Uses::READ) && values[it.item.index()].is_some()) {
             continue;
         }
         let Some(definition) = module.definition_mut(item) else { continue };
         let body = &mut definition.body;
-        let mut is_addressed = vec![false; body.node_count()];
+        is_addressed.reset(body.node_count(), false);
         for node in NodeId::range(body.node_count()) {
             if let View::Unary(UnaryOp::AddressOf, place) = body.view(node) {
                 is_addressed[place.index()] = true;

@@ -3,7 +3,7 @@
 use vct_ir::diag::{Code, Diagnostic};
 use vct_ir::hir::ItemKind;
 use vct_ir::hir::tables::{ItemId, KindSet, Snapshot, TypeId, TypeKind};
-use vct_ir::support::table::{Id, IdSet};
+use vct_ir::support::table::{Id, IdSet, List};
 use vct_ir::traits::TraitKind;
 
 const KEEPS_ALIVE: KindSet = {
@@ -24,8 +24,8 @@ pub(super) fn find_used(module: &Snapshot<'_>) -> IdSet<ItemId> {
             || !tables.traits.kinds(head.traits).intersection(KEEPS_ALIVE).is_empty()
             || head.parent == ItemId::NONE && (&tables.names[head.name] == "main" || aliased.contains(&head.name))
     };
-    let mut items: Vec<_> = module.items().filter(is_root).chain(module.used_in_types.iter().copied()).collect();
-    let mut types = Vec::new();
+    let roots = module.items().filter(is_root).chain(module.used_in_types.iter().copied());
+    let (mut items, mut types) = (List::collected(&tables.arena, roots), List::new(&tables.arena));
     while let Some(item) = items.pop() {
         if !used.insert(item) {
             continue;
@@ -36,7 +36,13 @@ pub(super) fn find_used(module: &Snapshot<'_>) -> IdSet<ItemId> {
         if let Some(definition) = module.definition(item) {
             items.extend(definition.references.iter().map(|reference| reference.item));
             types.extend(
-                definition.body.types.rows().iter().chain(definition.body.locals.rows().iter().map(|local| &local.ty)),
+                definition
+                    .body
+                    .types
+                    .rows()
+                    .iter()
+                    .copied()
+                    .chain(definition.body.locals.rows().iter().map(|local| local.ty)),
             );
         }
         while let Some(ty) = types.pop() {

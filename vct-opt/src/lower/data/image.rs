@@ -1,6 +1,7 @@
 //! Writes the sparse contents of a variable.
 
-use vct_ir::support::table::Span;
+use vct_ir::support::arena::Arena;
+use vct_ir::support::table::{List, Span};
 use vct_ir::vir::{Content, Data, Piece, Scalar, pieces_within};
 
 /// A run of zeros shorter than this is stored, since a piece of its own would cost more.
@@ -9,15 +10,21 @@ const SHORTEST_GAP: u64 = 32;
 /// Contents that are written in order of offset.
 #[derive(Default)]
 pub struct Image {
-    pub data: Data,
+    pieces: Vec<Piece>,
+    bytes: Vec<u8>,
 }
 
 impl Image {
+    /// The contents, with no room to spare.
+    pub fn finish(self, arena: &Arena) -> Data {
+        Data { pieces: List::copied(arena, &self.pieces), bytes: List::copied(arena, &self.bytes) }
+    }
+
     pub fn write_bytes(&mut self, offset: u64, bytes: &[u8]) {
         if bytes.iter().all(|&byte| byte == 0) {
             return;
         }
-        let Data { pieces, bytes: stored } = &mut self.data;
+        let Image { pieces, bytes: stored } = self;
         match pieces.last_mut() {
             Some(Piece { offset: start, content: Content::Bytes(span) })
                 if offset - *start < u64::from(span.len) + SHORTEST_GAP =>
@@ -46,7 +53,7 @@ impl Image {
             }
             _ => return None,
         };
-        self.data.pieces.push(Piece { offset: at, content });
+        self.pieces.push(Piece { offset: at, content });
         Some(())
     }
 
@@ -60,7 +67,7 @@ impl Image {
                     let part = (low - piece.offset) as usize..(high - piece.offset) as usize;
                     self.write_bytes(offset, &source.bytes[span.range()][part]);
                 }
-                content if content.size() == high - low => self.data.pieces.push(Piece { offset, content }),
+                content if content.size() == high - low => self.pieces.push(Piece { offset, content }),
                 _ => return None,
             }
         }

@@ -80,7 +80,7 @@ impl<'a> Folder<'a> {
     fn contents(&mut self, tree: Tree<'a>, node: NodeId) -> Option<Data> {
         let mut image = Image::default();
         self.write(tree, node, 0, &mut image)?;
-        Some(image.data)
+        Some(image.finish(&self.module.tables.arena))
     }
 
     #[inline]

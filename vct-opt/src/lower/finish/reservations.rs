@@ -52,7 +52,7 @@ pub(crate) fn find(module: &Module, plan: &Plan<'_>) -> Vec<ReservationGroup> {
         let name = symbol.name.as_bytes();
         if symbol.linkage == Linkage::Shared && head.is_linked() {
             holds_copies = true;
-            if symbol.name != tables.names[head.key] {
+            if symbol.name != &tables.names[head.key] {
                 let reservations =
                     [Reservation::Export, Reservation::LibraryExport].map(|reservation| reservation.symbol(name));
                 of_libraries.push((outermost_name(plan, item), reservations));

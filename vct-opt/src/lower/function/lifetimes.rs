@@ -164,7 +164,7 @@ impl Lowering<'_> {
         if !self.contents.contains(Contents::GOTO_INDIRECT) {
             return;
         }
-        let mut parents = vec![NodeId::NONE; self.body.node_count()];
+        let mut parents = List::filled(self.lifetimes.live.arena(), self.body.node_count(), NodeId::NONE);
         let mut pending = vec![self.body.root];
         while let Some(node) = pending.pop() {
             let view = self.body.view(node);

@@ -13,6 +13,7 @@ use super::cleanups::{Action, Exit};
 use super::lifetimes::Nesting;
 use super::places::{Home, Memory, Sharing};
 use crate::lower::abi::{Convention, Form};
+use crate::lower::plan::nearest_locations;
 use crate::lower::plan::runtime::{ACTIVE_OFFSET, IN_FLIGHT_OFFSET, MESSAGE_OFFSET, Runtime};
 use crate::ssa::form::{Unset, Variable};
 
@@ -272,7 +273,7 @@ impl Lowering<'_> {
     pub(super) fn position(&mut self, node: NodeId) -> String {
         let module = self.plan.module;
         if self.scratch.locations.is_empty() {
-            self.scratch.locations.extend_from_slice(&crate::lower::plan::nearest_locations(module, self.item));
+            self.scratch.locations = nearest_locations(module, self.item);
         }
         match module.locate(self.scratch.locations[node.index()], self.body.positions[node]) {
             Some(location) => location.to_string(),

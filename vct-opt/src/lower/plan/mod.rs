@@ -10,7 +10,7 @@ mod symbols;
 use vct_ir::config::Config;
 use vct_ir::diag::{Diagnostics, Location};
 use vct_ir::hir::tables::{ArgumentsId, ItemId, KindSet, NodeId, Snapshot, Tables, TraitSetId};
-use vct_ir::support::table::{Id, Map, new_map, sort, sort_by_key};
+use vct_ir::support::table::{Id, List, Map, new_map, owning_list, sort, sort_by_key};
 use vct_ir::traits::TraitKind;
 use vct_ir::vir::{AliasClass, AliasClasses, Origin, Pools, Program, SymbolId, SymbolKind};
 
@@ -38,17 +38,17 @@ pub(crate) struct Outline {
 
 pub(crate) struct Columns {
     /// By item.
-    pub symbols: Vec<SymbolId>,
+    pub symbols: List<SymbolId>,
     /// Only a C library has them.
     pub instances: Option<Instances>,
-    pub conventions: Vec<Convention>,
+    pub conventions: List<Convention>,
     /// By item, whether only the C run time calls it.
-    pub is_outermost: Vec<bool>,
-    first_origins: Vec<u32>,
+    pub is_outermost: List<bool>,
+    first_origins: List<u32>,
     /// In the order of [`Runtime::ALL`].
     runtime: Vec<SymbolId>,
     /// By trait set.
-    summaries: Vec<Summary>,
+    summaries: List<Summary>,
     classes: Map<ArgumentsId, AliasClass>,
 }
 
@@ -103,7 +103,7 @@ impl Outline {
             alias_classes,
             safeguards: protection::of_module(&symbols, config),
             reserved_registers: protection::reserved_registers(&symbols, tables.target, config),
-            bodies: symbols.iter().map(|_| None).collect(),
+            bodies: owning_list(&tables.arena, symbols.iter().map(|_| None)),
             symbols,
             live: Vec::new(),
             texts: Vec::new(),
@@ -123,9 +123,10 @@ impl Outline {
             is_outermost: panics::find_outermost(module),
             first_origins: first_origins(module),
             runtime: of_runtime,
-            summaries: TraitSetId::range(tables.traits.count())
-                .map(|set| Summary::new(tables, &classes, set))
-                .collect(),
+            summaries: List::collected(
+                &tables.arena,
+                TraitSetId::range(tables.traits.count()).map(|set| Summary::new(tables, &classes, set)),
+            ),
             classes,
         };
         Ok(Outline { program, columns })
@@ -140,7 +141,7 @@ impl Outline {
     pub fn refresh(&mut self, module: &Snapshot<'_>, config: &Config) -> Result<(), Diagnostics> {
         let (tables, columns) = (module.tables, &mut self.columns);
         let conventions = panics::conventions(module, config);
-        if conventions != columns.conventions {
+        if *conventions != *columns.conventions {
             let declared = symbols::declare(module, &self.program.pools, &conventions)?.symbols;
             let pairs = self.program.symbols.iter_mut().zip(declared);
             pairs.filter(|(_, new)| matches!(new.kind, SymbolKind::Function { .. })).for_each(|(old, new)| *old = new);
@@ -158,9 +159,12 @@ impl Outline {
     }
 }
 
-fn first_origins(module: &Snapshot<'_>) -> Vec<u32> {
+fn first_origins(module: &Snapshot<'_>) -> List<u32> {
     let node_counts = module.items().map(|item| module.definition(item).map_or(0, |it| it.body.node_count()));
-    node_counts.scan(0, |next, count| Some(std::mem::replace(next, *next + count as u32))).collect()
+    List::collected(
+        &module.tables.arena,
+        node_counts.scan(0, |next, count| Some(std::mem::replace(next, *next + count as u32))),
+    )
 }
 
 fn node_of(first_origins: &[u32], origin: Origin) -> Option<(ItemId, NodeId)> {
@@ -299,10 +303,10 @@ impl Plan<'_> {
 }
 
 /// By node of an item's definition, the traits that hold the nearest `loc` at or above it.
-pub(crate) fn nearest_locations(module: &Snapshot<'_>, item: ItemId) -> Vec<TraitSetId> {
+pub(crate) fn nearest_locations(module: &Snapshot<'_>, item: ItemId) -> List<TraitSetId> {
     let (body, outermost) = (&module.definition(item).expect("an item with nodes").body, module.head(item).traits);
     let has_location = |traits| module.tables.traits.find(traits, TraitKind::Loc).is_some();
-    let mut locations = vec![outermost; body.node_count()];
+    let mut locations = List::filled(&module.tables.arena, body.node_count(), outermost);
     if body.traits.values().iter().any(|&traits| has_location(traits)) {
         module.located_nodes(item).for_each(|(node, nearest)| locations[node.index()] = nearest);
     }

@@ -14,8 +14,8 @@ use vct_ir::traits::TraitKind;
 use crate::lower::abi::Convention;
 
 /// The convention of every item.
-pub fn conventions(module: &Snapshot<'_>, config: &Config) -> Vec<Convention> {
-    let all_abort = || vec![Convention::Abort; module.items().len()];
+pub fn conventions(module: &Snapshot<'_>, config: &Config) -> List<Convention> {
+    let all_abort = || List::filled(&module.tables.arena, module.items().len(), Convention::Abort);
     if config.panic_strategy() == PanicStrategy::Abort {
         return all_abort();
     }
@@ -35,7 +35,7 @@ pub fn conventions(module: &Snapshot<'_>, config: &Config) -> Vec<Convention> {
         (true, false) => Convention::Flagged,
         (true, true) => Convention::Boundary,
     };
-    module.items().map(convention).collect()
+    List::collected(&module.tables.arena, module.items().map(convention))
 }
 
 /// The traits that let another object call a function.
@@ -43,15 +43,17 @@ const VISIBLE: KindSet =
     KindSet::of(&[TraitKind::ExportC, TraitKind::InlineOnly, TraitKind::LinkName, TraitKind::Used, TraitKind::Weak]);
 
 /// By item, whether only the C run time calls the function, so that nothing can catch its panics.
-pub(super) fn find_outermost(module: &Snapshot<'_>) -> Vec<bool> {
+pub(super) fn find_outermost(module: &Snapshot<'_>) -> List<bool> {
     let aliased_names = aliased_names(module);
     let has_no_outside_caller = |item| {
         let kinds = kinds_of(module, item);
         let is_hook = kinds.has(TraitKind::Init) || kinds.has(TraitKind::Finalize);
         !is_hook || !is_visible(module, item, &aliased_names)
     };
-    let mut is_outermost: Vec<_> =
-        module.items().map(|item| is_entry(module, item) && has_no_outside_caller(item)).collect();
+    let mut is_outermost = List::collected(
+        &module.tables.arena,
+        module.items().map(|item| is_entry(module, item) && has_no_outside_caller(item)),
+    );
     for definition in module.items().filter_map(|item| module.definition(item)) {
         definition.references.iter().for_each(|reference| is_outermost[reference.item.index()] = false);
     }
@@ -112,19 +114,19 @@ fn is_visible(module: &Snapshot<'_>, item: ItemId, aliased_names: &[NameId]) -> 
 }
 
 /// The functions that can be called other than directly from this module.
-pub(crate) fn find_exposed(module: &Snapshot<'_>) -> Vec<bool> {
+pub(crate) fn find_exposed(module: &Snapshot<'_>) -> List<bool> {
     let aliased_names = aliased_names(module);
     let is_exposed = |(item, is_addressed)| {
         is_addressed
             || module.head(item).kind == ItemKind::Function
                 && (is_visible(module, item, &aliased_names) || is_entry(module, item))
     };
-    module.items().zip(find_addressed(module)).map(is_exposed).collect()
+    List::collected(&module.tables.arena, module.items().zip(find_addressed(module).iter().copied()).map(is_exposed))
 }
 
 /// By item, whether its address becomes a value.
-pub(super) fn find_addressed(module: &Snapshot<'_>) -> Vec<bool> {
-    let mut is_addressed = vec![false; module.items().len()];
+pub(super) fn find_addressed(module: &Snapshot<'_>) -> List<bool> {
+    let mut is_addressed = List::filled(&module.tables.arena, module.items().len(), false);
     for definition in module.items().filter_map(|item| module.definition(item)) {
         for reference in definition.references.iter().filter(|reference| reference.uses.contains(Uses::ADDRESSED)) {
             is_addressed[reference.item.index()] = true;

@@ -2,6 +2,8 @@
 //!
 //! A panic is one pointer to a heap record, which holds the address of its position's text and then its message.
 
+use vct_ir::support::arena::Arena;
+use vct_ir::support::table::{List, Text};
 use vct_ir::vir::{Data, Facts, Linkage, Mode, Passing, Pools, Signature, SignatureId, Symbol, SymbolKind};
 use vct_ir::vir::{Ty, Visibility};
 
@@ -60,22 +62,22 @@ impl Runtime {
         }
     }
 
-    pub fn symbol(self, pools: &Pools) -> Symbol {
+    pub fn symbol(self, arena: &Arena, pools: &Pools) -> Symbol {
         let function = || SymbolKind::Function {
             signature: self.signature(pools, &[]),
-            parameters: Vec::new(),
+            parameters: List::new(arena),
             target_features: None,
         };
         let (kind, linkage, visibility, align) = match self {
             Runtime::State => {
-                let kind = SymbolKind::Variable { size: STATE_SIZE, data: Some(Data::default()) };
+                let kind = SymbolKind::Variable { size: STATE_SIZE, data: Some(Data::zeros(arena)) };
                 (kind, Linkage::Shared, Visibility::Hidden, 8)
             }
             _ if self.has_body() => (function(), Linkage::Internal, Visibility::Default, 1),
             _ => (function(), Linkage::External, Visibility::Default, 1),
         };
         Symbol {
-            name: self.name().to_owned(),
+            name: Text::new(arena, self.name()),
             kind,
             linkage,
             visibility,

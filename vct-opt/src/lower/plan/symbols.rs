@@ -1,11 +1,14 @@
 //! Gives each item its symbol: name, linkage, signature and facts.
 
+use std::borrow::Cow;
 use std::cell::OnceCell;
 
+use smallvec::SmallVec;
 use vct_ir::diag::{Code, Diagnostic, Diagnostics};
 use vct_ir::hir::ItemKind;
 use vct_ir::hir::tables::{Body, ItemHead, ItemId, KindSet, NameId, Snapshot, TypeId, View};
-use vct_ir::support::table::{Id, Map, new_map};
+use vct_ir::support::arena::Arena;
+use vct_ir::support::table::{Id, List, Map, OwningList, Text, new_map};
 use vct_ir::target::features::Features;
 use vct_ir::target::safeguards::Safeguards;
 use vct_ir::traits::TraitKind;
@@ -17,8 +20,8 @@ use crate::lower::abi::{Convention, Form, FunctionAbi, lower_signature};
 
 /// The symbols of a module. Only a global without an initialiser has its data yet.
 pub(super) struct Symbols {
-    pub symbols: Vec<Symbol>,
-    pub of_items: Vec<SymbolId>,
+    pub symbols: OwningList<Symbol>,
+    pub of_items: List<SymbolId>,
     pub of_runtime: Vec<SymbolId>,
 }
 
@@ -54,9 +57,9 @@ fn stated<F: Copy + FromIterator<F>>(table: &[(TraitKind, F)], kinds: KindSet) -
     table.iter().filter(|&&(kind, _)| kinds.has(kind)).map(|&(_, fact)| fact).collect()
 }
 
-fn absent() -> Symbol {
+fn absent(arena: &Arena) -> Symbol {
     Symbol {
-        name: String::new(),
+        name: Text::new(arena, ""),
         kind: SymbolKind::Absent,
         linkage: Linkage::Internal,
         visibility: Visibility::Default,
@@ -72,11 +75,11 @@ pub(super) fn declare(
     pools: &Pools,
     conventions: &[Convention],
 ) -> Result<Symbols, Diagnostics> {
-    let mut declarer = Declarer::new(module, pools);
-    let mut symbols = Vec::with_capacity(conventions.len() + Runtime::ALL.len());
+    let (arena, mut declarer) = (&module.tables.arena, Declarer::new(module, pools));
+    let mut symbols = OwningList::with_capacity_in(conventions.len() + Runtime::ALL.len(), arena.clone());
     symbols.extend(module.items().zip(conventions).map(|(item, &convention)| declarer.symbol(item, convention)));
     let mut errors = Diagnostics::new();
-    let mut of_items: Vec<_> = SymbolId::range(symbols.len()).collect();
+    let mut of_items = List::collected(arena, SymbolId::range(symbols.len()));
     let holders = holders_of_names(module, &symbols, &mut errors);
     let mut repeats = Vec::new();
     for (own, symbol) in of_items.iter_mut().zip(&symbols).filter(|(_, symbol)| is_exactly_named(symbol)) {
@@ -90,7 +93,7 @@ pub(super) fn declare(
     let reused: Vec<_> = Runtime::ALL.iter().map(reused).collect();
     drop(holders);
     for (repeat, holder) in repeats {
-        let repeat = std::mem::replace(&mut symbols[repeat.index()], absent());
+        let repeat = std::mem::replace(&mut symbols[repeat.index()], absent(arena));
         if repeat.linkage == Linkage::External && !is_definition(module, holder) {
             symbols[holder.index()].linkage = Linkage::External;
         }
@@ -103,7 +106,7 @@ pub(super) fn declare(
         let reused = reused.filter(|own| symbols[own.index()].linkage != Linkage::Internal);
         of_runtime.push(reused.unwrap_or(SymbolId::new(symbols.len())));
         // A symbol that has been replaced is still there for evaluation at compile time, and is never live.
-        symbols.push(runtime.symbol(pools));
+        symbols.push(runtime.symbol(arena, pools));
     }
     if errors.is_empty() { Ok(Symbols { symbols, of_items, of_runtime }) } else { Err(errors) }
 }
@@ -202,7 +205,7 @@ struct Declarer<'a> {
     /// By the text that states them.
     features: Map<NameId, Features>,
     /// By item.
-    addressed: OnceCell<Vec<bool>>,
+    addressed: OnceCell<List<bool>>,
 }
 
 impl<'a> Declarer<'a> {
@@ -226,9 +229,9 @@ impl<'a> Declarer<'a> {
                 align = if is_elsewhere && kinds.has(TraitKind::Align) { align } else { align.max(layout.align) };
                 facts.set(Facts::CONSTANT, head.kind != ItemKind::Global || kinds.has(TraitKind::ReadOnly));
                 let is_zero = !head.is_extern && self.module.definition(item).is_none();
-                SymbolKind::Variable { size: layout.size, data: is_zero.then(Data::default) }
+                SymbolKind::Variable { size: layout.size, data: is_zero.then(|| Data::zeros(&tables.arena)) }
             }
-            _ => return absent(),
+            _ => return absent(&tables.arena),
         };
         let is_keyed = head.key != NameId::EMPTY && !head.is_extern && kinds.intersection(VISIBLE).is_empty();
         let (name, linkage) = if is_keyed { self.key_and_linkage(item) } else { self.name_and_linkage(item, kinds) };
@@ -243,20 +246,20 @@ impl<'a> Declarer<'a> {
         facts.set(Facts::INITIAL_EXEC, text(TraitKind::ThreadLocal).is_some());
         let safeguards = super::protection::stated(tables, head.traits);
         Symbol {
-            name,
+            name: Text::new(&tables.arena, &name),
             kind,
             linkage,
             visibility,
             facts,
             safeguards,
             align,
-            section: text(TraitKind::Section).map(str::to_owned),
+            section: text(TraitKind::Section).map(|section| Text::new(&tables.arena, section)),
         }
     }
 
     /// Objects share an item of a library where they could tell copies apart: by its state, or by its address. Any other
     /// function stays private, and so keeps the cheap convention for panics.
-    fn key_and_linkage(&self, item: ItemId) -> (String, Linkage) {
+    fn key_and_linkage(&self, item: ItemId) -> (Cow<'a, str>, Linkage) {
         let (module, head) = (self.module, self.module.head(item));
         let holds_labels = |body: &Body| body.types.ids().any(|node| matches!(body.view(node), View::LabelAddress(_)));
         // Labels belong to one copy of their function.
@@ -264,10 +267,10 @@ impl<'a> Declarer<'a> {
             head.kind != ItemKind::Function && module.definition(item).is_some_and(|it| holds_labels(&it.body));
         let is_addressed = self.addressed.get_or_init(|| find_addressed(module))[item.index()];
         let is_shared = (head.kind == ItemKind::Global || is_addressed) && !is_table;
-        (module.tables.names[head.key].to_owned(), if is_shared { Linkage::Shared } else { Linkage::Internal })
+        (module.tables.names[head.key].into(), if is_shared { Linkage::Shared } else { Linkage::Internal })
     }
 
-    fn name_and_linkage(&self, item: ItemId, kinds: KindSet) -> (String, Linkage) {
+    fn name_and_linkage(&self, item: ItemId, kinds: KindSet) -> (Cow<'a, str>, Linkage) {
         let (tables, head) = (self.module.tables, self.module.head(item));
         let (name, is_top_level) = (&tables.names[head.name], head.parent == ItemId::NONE);
         let is_public = head.is_pub && matches!(head.kind, ItemKind::Function | ItemKind::Global);
@@ -284,16 +287,16 @@ impl<'a> Declarer<'a> {
                 Some(_) if !is_copy => Linkage::Interposable,
                 _ => Linkage::Weak,
             };
-            return (name.to_owned(), linkage);
+            return (name.into(), linkage);
         }
         if is_top_level || self.module.head(head.parent).kind == ItemKind::Function {
-            return (name.to_owned(), Linkage::Internal);
+            return (name.into(), Linkage::Internal);
         }
         let chain = std::iter::successors(Some(head), |head| head.parent.some().map(|parent| self.module.head(parent)));
         let mut path: Vec<_> = chain.map(|head| &tables.names[head.name]).collect();
         path.extend(is_public.then_some(self.module.name));
         path.reverse();
-        (path.join("."), if is_public { Linkage::Shared } else { Linkage::Internal })
+        (path.join(".").into(), if is_public { Linkage::Shared } else { Linkage::Internal })
     }
 
     fn function(&mut self, head: &ItemHead, kinds: KindSet, convention: Convention, facts: &mut Facts) -> SymbolKind {
@@ -313,7 +316,7 @@ impl<'a> Declarer<'a> {
             inline.is_some_and(|request| request.is_must())
                 || tables.traits.text(head.traits, TraitKind::Inline).is_some(),
         );
-        let mut parameters = Vec::new();
+        let mut parameters = SmallVec::<[ParameterFacts; 16]>::new();
         for (member, route) in members[1..].iter().zip(&abi.routes).filter(|(_, route)| route.form == Form::Direct) {
             let table = if tables.types.kind(member.ty).is_pointer() { POINTER_FACTS } else { NUMBER_FACTS };
             let known = stated(table, tables.traits.kinds(member.traits));
@@ -328,7 +331,11 @@ impl<'a> Declarer<'a> {
                 *self.features.entry(text).or_insert_with(|| Features::read(&tables.names[text], tables.target))
             })
             .filter(|features| !features.is_empty());
-        SymbolKind::Function { signature: abi.signature, parameters, target_features }
+        SymbolKind::Function {
+            signature: abi.signature,
+            parameters: List::copied(&tables.arena, &parameters),
+            target_features,
+        }
     }
 }
 

@@ -6,14 +6,14 @@
 use std::sync::OnceLock;
 
 use vct_ir::diag::Diagnostic;
-use vct_ir::support::table::Id;
+use vct_ir::support::table::{Id, OwningList};
 use vct_ir::vir::{Body, Facts, SymbolId};
 
 use super::LibraryFunction;
 
 pub struct Functions {
     /// By symbol.
-    pub entries: Vec<Entry>,
+    pub entries: OwningList<Entry>,
 }
 
 pub struct Entry {

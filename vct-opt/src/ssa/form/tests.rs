@@ -1,6 +1,7 @@
 //! The verifier takes a sound graph, and names each way of breaking it.
 
 use vct_ir::support::arena::Arena;
+use vct_ir::support::table::{List, Text, owning_list};
 use vct_ir::target::Target;
 use vct_ir::vir::{
     AliasClasses, Block, BranchHint, Facts, Linkage, Op, Pools, Program, Row, Signature, Symbol, SymbolId, SymbolKind,
@@ -39,8 +40,8 @@ fn program_of_one_function(arena: &Arena) -> Program {
     let pools = Pools::new(arena);
     let signature = pools.intern_signature(Signature { parameters: &[], results: &[], fixed: None });
     let function = Symbol {
-        name: "f".to_owned(),
-        kind: SymbolKind::Function { signature, parameters: Vec::new(), target_features: None },
+        name: Text::new(arena, "f"),
+        kind: SymbolKind::Function { signature, parameters: List::new(arena), target_features: None },
         linkage: Linkage::External,
         safeguards: Default::default(),
         visibility: Visibility::Default,
@@ -53,8 +54,8 @@ fn program_of_one_function(arena: &Arena) -> Program {
         target: Target::default(),
         pools,
         alias_classes: AliasClasses::new([]),
-        symbols: vec![function],
-        bodies: vec![None],
+        symbols: owning_list(arena, [function]),
+        bodies: owning_list(arena, [None]),
         live: Vec::new(),
         texts: Vec::new(),
         initializers: Vec::new(),

@@ -33,7 +33,7 @@ impl Module<'_> {
                 && (symbol.linkage == Linkage::Internal || symbol.linkage == Linkage::External && stays_put)
         };
         match self.names.shown(id) {
-            _ if !can_have_alias || Names::is_exact(symbol) && *name == symbol.name => None,
+            _ if !can_have_alias || Names::is_exact(symbol) && symbol.name == name.as_str() => None,
             Some(shown) if is_plain(shown) && !is_local(shown) => Some(shown.to_owned()),
             _ => Some(escaped(name, Some(id.index()))),
         }

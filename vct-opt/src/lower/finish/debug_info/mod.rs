@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use vct_ir::diag::Location;
 use vct_ir::hir::ItemKind;
 use vct_ir::hir::tables::{Body, ItemId, LocalId, NodeId, Snapshot, TraitSetId, TypeId, View};
-use vct_ir::support::table::{Id, sort_by_key};
+use vct_ir::support::table::{Id, List, sort_by_key};
 use vct_ir::traits::TraitKind;
 use vct_ir::vir::debug::{self, DebugInfo, FileId, Form, Item, ScopeId, Spot, Variable};
 use vct_ir::vir::{self, Block, Op, Origin, SymbolId, SymbolKind};
@@ -25,7 +25,7 @@ struct Describer<'a> {
     types: FxHashMap<TypeId, debug::TypeId>,
     /// In the order of their ids. Those past the end of `info.types` are still to be described.
     met_types: Vec<TypeId>,
-    locations: FxHashMap<ItemId, Vec<TraitSetId>>,
+    locations: FxHashMap<ItemId, List<TraitSetId>>,
 }
 
 /// `plan` has the bodies, and knows what is live.

@@ -62,21 +62,21 @@ impl Claims {
         let mut errors = Diagnostics::new();
         for id in linker_symbols(program) {
             let Some(fits) = has_library_signature(program, id) else { continue };
-            let name = &program.symbol(id).name;
+            let name = program.symbol(id).name.as_str();
             let captor = || Captor {
-                name: name.clone(),
+                name: name.to_owned(),
                 location: plan.item(id).and_then(|item| plan.module.locate_item(item)),
             };
             let is_captor = match is_defined(program, id) {
                 true => !fits || !asks_for_name(plan, id) && !is_plainly_the_same(plan, name),
                 false => !fits && is_another_modules(plan, id),
             };
-            if is_captor && !fits && !asks_for_name(plan, id) && ALWAYS_CALLED.contains(&name.as_str()) {
+            if is_captor && !fits && !asks_for_name(plan, id) && ALWAYS_CALLED.contains(&name) {
                 errors.push(captor().error("every program needs"));
             } else if is_captor {
                 errors.extend(captor().conflict(&claims.needs, "this module"));
                 claims.captors.push(captor());
-            } else if is_defined(program, id) && claims.needs.iter().any(|need| need.name == *name) {
+            } else if is_defined(program, id) && claims.needs.iter().any(|need| need.name == name) {
                 let own_needs = maths_needs(plan, reached_from(program, vec![id]).into_iter());
                 let error = captor().conflict(&own_needs, "its own definition");
                 errors.extend(error.map(|error| error.with_remedy("rename it, or give it another `link_name`")));
