@@ -212,7 +212,7 @@ fn what_grows_with_the_input_is_in_the_arena() {
         config.set_level(Level::O2).set_jobs(NonZeroUsize::MIN);
         let (heap_before, arena_before) = (LIVE_BYTES.load(SeqCst), arena.bytes_used());
         MOST_LIVE_BYTES.store(heap_before, SeqCst);
-        vct_opt::compile(&module, &config, Default::default(), &mut Default::default()).unwrap();
+        vct_opt::internal::compile(&module, &config, Default::default(), &mut Default::default()).unwrap();
         let (in_heap, in_arena) = (MOST_LIVE_BYTES.load(SeqCst) - heap_before, arena.bytes_used() - arena_before);
         println!("{what}: {in_heap} {in_arena}");
         assert!(in_heap as usize * 10 < in_arena, "{what}: {in_heap} bytes of the heap and {in_arena} of the arena");

@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 use vct_ir::config::{Budget, Config};
 use vct_ir::support::table::{Id, sort, sort_by_key};
 use vct_ir::vir::{BytesId, Content, Data, Facts, Linkage, Program, Referent, SymbolId, SymbolKind, Visibility};
-use vct_opt::ssa::liveness::{for_each_referent, owner};
+use vct_opt::internal::{for_each_referent, owner};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::output::{Error, PartName};

@@ -35,4 +35,4 @@ pub use system::executable::Executable;
 pub use system::jobs::Jobserver;
 pub use system::stop::StopHandle;
 #[doc(inline)]
-pub use vct_opt::hir::Outcome;
+pub use vct_opt::Outcome;

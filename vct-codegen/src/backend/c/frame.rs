@@ -5,7 +5,7 @@
 use vct_ir::config::Level;
 use vct_ir::target::Target;
 use vct_ir::vir::{Row, StackProbes, Value};
-use vct_opt::ssa::frame::{SMALLEST_SHARED_FRAME, hidden_bytes, may_pass_guard, slot_bytes};
+use vct_opt::internal::{SMALLEST_SHARED_FRAME, hidden_bytes, may_pass_guard, slot_bytes};
 
 use super::function::Function;
 use super::literals::Quoted;

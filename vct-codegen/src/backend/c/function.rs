@@ -11,7 +11,7 @@ use vct_ir::vir::{
     Block, Body, BranchHint, CallFlags, Facts, Link, Op, ParameterFacts, Properties, Row, Signature, SymbolId,
     SymbolKind, Ty, Value,
 };
-use vct_opt::ssa::frame::Frame;
+use vct_opt::internal::Frame;
 
 use super::poison::Decisive;
 use super::types::{Held, Returned, parameter_list};

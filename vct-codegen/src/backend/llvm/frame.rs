@@ -5,7 +5,7 @@
 
 use vct_ir::config::{Level, Target};
 use vct_ir::vir::{Body, LlvmProbes, Op, Row, StackProbes, Value};
-use vct_opt::ssa::frame::{Frame, hidden_bytes, may_pass_guard, slot_bytes};
+use vct_opt::internal::{Frame, hidden_bytes, may_pass_guard, slot_bytes};
 
 use super::Module;
 use super::function::Printer;

@@ -1,7 +1,7 @@
 //! A function's definition: its stack objects, blocks, phis and terminators.
 
 use vct_ir::vir::{Block, Body, BranchHint, Op, Row, Signature, SymbolId, Value};
-use vct_opt::ssa::frame::Frame;
+use vct_opt::internal::Frame;
 
 use super::calls::spill_slot_name;
 use super::needs::{LIKELY, Needs, UNLIKELY};

@@ -2,7 +2,7 @@
 
 use vct_ir::support::table::Id;
 use vct_ir::vir::{Body, Op, Referent, SymbolId, Ty, Value};
-use vct_opt::ssa::frame::Frame;
+use vct_opt::internal::Frame;
 
 use super::Module;
 use super::syntax::{Constant, Type};

@@ -11,7 +11,7 @@ use std::{env, fs, thread};
 use vct_ir::formats::container::{Kind, UnitHead};
 use vct_ir::support::table::sort;
 use vct_ir::support::timing::Stage;
-use vct_opt::lower::finish::library::Captor;
+use vct_opt::internal::Captor;
 
 use super::Input;
 use super::c_library::{self, Interface};

@@ -52,7 +52,7 @@ pub struct Report {
     times: TimeReport,
     trace: String,
     /// By module, in the order of the inputs.
-    findings: Vec<vct_opt::hir::Findings>,
+    findings: Vec<vct_opt::internal::Findings>,
     /// The options of the modules that were read, if any option is overridden.
     options: Vec<String>,
     /// The headers, and the files of assembly, that were read besides the inputs.

@@ -13,10 +13,7 @@ use vct_ir::hir::Module;
 use vct_ir::support::table::Id;
 use vct_ir::support::timing::{Stage, Usage};
 use vct_ir::vir::{Facts, Linkage, Program, Visibility};
-use vct_opt::c_library::CLibrary;
-use vct_opt::comptime::Ending;
-use vct_opt::lower::finish::library::Captor;
-use vct_opt::{Compiled, Extras, Locator, Prepared};
+use vct_opt::internal::{CLibrary, Captor, Compiled, Ending, Extras, Locator, Prepared};
 
 use super::Input;
 use super::choice;
@@ -124,7 +121,7 @@ impl Session<'_> {
         let c_library = product.is_c_library() || product == Product::CLibraryUnit;
         let extras = Extras { findings: self.build.wants_findings, c_library, reflection: product.is_unit() };
         let Compiled { mut program, locator, warnings, findings, c_library, mut reflection, captors, trace } =
-            vct_opt::compile(module, config, extras, &mut report.times)?;
+            vct_opt::internal::compile(module, config, extras, &mut report.times)?;
         if let Some(head) = &mut reflection {
             head.source_hash = container::source_hash(module)?;
         }
@@ -160,10 +157,10 @@ impl Session<'_> {
     /// The result's warnings have been taken.
     fn prepare<'module>(&mut self, module: &'module Module) -> Result<Prepared<'module>, Diagnostics> {
         let (build, report) = (self.build, &mut self.report);
-        let mut prepared = vct_opt::prepare(module, self.context.config(), &mut report.times)?;
+        let mut prepared = vct_opt::internal::prepare(module, self.context.config(), &mut report.times)?;
         report.admit(build.config, mem::take(&mut prepared.warnings))?;
         report.trace += &prepared.trace;
-        report.findings.extend(build.wants_findings.then(|| vct_opt::hir::Findings::new(module, &prepared)));
+        report.findings.extend(build.wants_findings.then(|| vct_opt::internal::Findings::new(module, &prepared)));
         Ok(prepared)
     }
 

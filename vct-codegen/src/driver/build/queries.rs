@@ -3,7 +3,8 @@
 use vct_ir::diag::{Code, Diagnostic};
 use vct_ir::hir::{Item, Node};
 use vct_ir::traits::TraitKind;
-use vct_opt::hir::{Findings, Outcome};
+use vct_opt::Outcome;
+use vct_opt::internal::Findings;
 
 use super::Report;
 

@@ -7,8 +7,7 @@ use std::path::{Path, PathBuf};
 use object::read::elf::ElfFile64;
 use object::{Endianness, Object, ObjectSymbol};
 use vct_ir::diag::{Code, Diagnostic};
-use vct_opt::lower::finish::library::Captor;
-use vct_opt::lower::finish::reservations::Reservation;
+use vct_opt::internal::{Captor, Reservation};
 
 const RENAME: &str = "rename one of them, or give it another `link_name`";
 

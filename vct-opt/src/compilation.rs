@@ -1,0 +1,119 @@
+//! Takes a module through the stages, in order.
+
+use vct_ir::config::Config;
+use vct_ir::diag::{Diagnostic, Diagnostics};
+use vct_ir::formats::container::UnitHead;
+use vct_ir::hir::Module;
+use vct_ir::support::arena::OutOfMemory;
+use vct_ir::support::fault;
+use vct_ir::support::timing::{Stage, TimeReport};
+use vct_ir::vir::Program;
+
+use crate::c_library::CLibrary;
+use crate::hir::{self, Prepared, target_check, warnings};
+use crate::lower::finish::library::{Captor, Claims};
+use crate::lower::finish::{debug_info, library, reservations};
+use crate::lower::plan::locator::Locator;
+use crate::schedule;
+use crate::ssa::pass_limit::PassLimit;
+use crate::ssa::{frame, liveness};
+
+/// A module that is ready for a back end.
+pub struct Compiled<'module> {
+    pub program: Program,
+    pub locator: Locator<'module>,
+    pub warnings: Diagnostics,
+    pub findings: Option<hir::Findings>,
+    pub c_library: Option<CLibrary>,
+    pub reflection: Option<UnitHead>,
+    pub captors: Vec<Captor>,
+    /// The text of `-remarks` and `-print-after`.
+    pub trace: String,
+}
+
+/// What is wanted of a compilation beyond the module's own code.
+#[derive(Clone, Copy, Default)]
+pub struct Extras {
+    pub findings: bool,
+    pub c_library: bool,
+    pub reflection: bool,
+}
+
+/// Lowers and optimises a module.
+pub fn compile<'module>(
+    module: &'module Module,
+    config: &Config,
+    extras: Extras,
+    times: &mut TimeReport,
+) -> Result<Compiled<'module>, Diagnostics> {
+    catch_exhaustion(|| {
+        let limit = PassLimit::new(config);
+        let mut prepared = prepare_within(module, config, &limit, times)?;
+        let mut trace = std::mem::take(&mut prepared.trace);
+        let findings = extras.findings.then(|| times.time(Stage::Analyse, || hir::Findings::new(module, &prepared)));
+        let mut c_library = None;
+        if extras.c_library {
+            let converted =
+                times.time(Stage::Plan, || fault::during(Stage::Plan, || prepared.into_c_library(config)))?;
+            (prepared, c_library) = (converted.0, Some(converted.1));
+        }
+        let reflection = extras.reflection.then(|| prepared.reflect(config, c_library.as_ref()));
+        let prepared = prepared.wrap_hooks(config)?;
+        let (finished, mut warnings, locator) = prepared.with_plan(config, |mut plan| {
+            let built = schedule::build_bodies(&plan, &limit, times)?;
+            trace += &built.trace;
+            built.move_into(&mut plan.program);
+            times.time(Stage::Analyse, || liveness::find_live(&mut plan.program));
+            plan.program.library = times.time(Stage::Analyse, || library::describe(&plan));
+            let claims = times.time(Stage::Analyse, || Claims::of(&plan))?;
+            plan.program.reservations = reservations::find(module, &plan);
+            times.time(Stage::Analyse, || frame::pass_result_addresses_plainly(&mut plan.program));
+            // A C library defines no symbol but its own.
+            if !extras.c_library {
+                plan.program.reservations.extend(reservations::of_claims(&claims));
+            }
+            if config.remarks() {
+                trace.extend(liveness::remarks(&plan.program, plan.module));
+            }
+            plan.program.debug_info =
+                config.debug_info().then(|| times.time(Stage::Analyse, || debug_info::describe(&plan)));
+            Ok::<_, Diagnostics>((plan.program, claims.captors))
+        });
+        warnings.extend(limit.report());
+        let (program, captors) = finished?;
+        Ok(Compiled { program, locator, warnings, findings, c_library, reflection, captors, trace })
+    })
+}
+
+/// Verifies a module and runs the HIR stage on a snapshot of it.
+pub fn prepare<'module>(
+    module: &'module Module,
+    config: &Config,
+    times: &mut TimeReport,
+) -> Result<Prepared<'module>, Diagnostics> {
+    let limit = PassLimit::new(config);
+    let mut prepared = prepare_within(module, config, &limit, times)?;
+    prepared.warnings.extend(limit.report());
+    Ok(prepared)
+}
+
+fn prepare_within<'module>(
+    module: &'module Module,
+    config: &Config,
+    limit: &PassLimit,
+    times: &mut TimeReport,
+) -> Result<Prepared<'module>, Diagnostics> {
+    catch_exhaustion(|| {
+        let mut module = times.time(Stage::Check, || module.snapshot())?;
+        let mut warnings = times.time(Stage::Check, || warnings::find(&module, config));
+        module.hide_dormant();
+        target_check::check(&module)?;
+        let prepared = times.measure(Stage::Plan, &module.tables.arena, || hir::run(module, config, limit))?;
+        warnings.extend(prepared.warnings);
+        Ok(Prepared { warnings, ..prepared })
+    })
+}
+
+fn catch_exhaustion<T>(work: impl FnOnce() -> Result<T, Diagnostics>) -> Result<T, Diagnostics> {
+    OutOfMemory::catch(work).map_err(Diagnostic::from)?
+}
