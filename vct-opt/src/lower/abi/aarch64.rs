@@ -1,4 +1,4 @@
-//! The AAPCS64, the ABI for AArch64: homogeneous aggregates, small composites, and `va_list`.
+//! The AAPCS64, the ABI for AArch64: homogeneous aggregates and small composites.
 //!
 //! A composite travels wholly in registers or wholly on the stack, and may start at an even register. A list of scalars
 //! can say both: fillers use up the registers that it skips, after which its pieces fall on the stack in eight-byte slots.
@@ -7,18 +7,15 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use vct_ir::hir::tables::{Layout, TypeId, TypeKind, Types};
 use vct_ir::vir::locations::{Bank, Placer};
-use vct_ir::vir::{BranchHint, Mode, Op, Passing, Predicate, Promises, Ty, Value};
+use vct_ir::vir::{Mode, Passing, Ty};
 
-use super::{Cut, Piece, for_each_empty_array, for_each_member, for_each_piece, storage_type, untyped, value_type};
-use crate::lower::function::Lowering;
-use crate::lower::function::places::Memory;
-use crate::ssa::graph::Unset;
+use super::{Cut, Piece, for_each_empty_array, for_each_member, for_each_piece, storage_type, value_type};
 
 const MOST_FLOATS: u64 = 4;
 const LARGEST_IN_REGISTERS: u64 = 16;
 
 #[derive(Clone, Copy)]
-enum Class {
+pub(in crate::lower) enum Class {
     /// So many general registers.
     General(u32),
     /// So many floats of one type, each in a register of its own.
@@ -27,7 +24,7 @@ enum Class {
     Indirect,
 }
 
-fn classify(types: &Types, ty: TypeId) -> Class {
+pub(in crate::lower) fn classify(types: &Types, ty: TypeId) -> Class {
     let size = types.layout(ty).size;
     let may_be_floats = (1..=MOST_FLOATS * 16).contains(&size);
     match may_be_floats.then(|| only_float(types, ty, &mut FxHashMap::default())).flatten() {
@@ -83,7 +80,7 @@ fn words(size: u64, type_of: impl Fn(u32, u32) -> Ty) -> SmallVec<[Piece; 2]> {
 }
 
 /// Whether it starts at an even register or stack slot. Its members decide that, and not a record's own `align`.
-fn is_pair_aligned(types: &Types, ty: TypeId) -> bool {
+pub(in crate::lower) fn is_pair_aligned(types: &Types, ty: TypeId) -> bool {
     types.natural_align(ty) >= 16
 }
 
@@ -145,74 +142,4 @@ fn cut_homogeneous(placer: &Placer, pieces: SmallVec<[Piece; 2]>, size: u64, is_
 /// How many use up a bank, and then align the stack.
 fn fillers_to_the_stack(placer: &Placer, bank: Bank, is_paired: bool) -> u32 {
     placer.free(bank) + u32::from(is_paired && !placer.stack_size().is_multiple_of(16))
-}
-
-/// Where a `va_list` keeps the end of a bank's saved registers and the next one's negative offset from there.
-struct SaveArea {
-    top: u64,
-    cursor: u64,
-    stride: u32,
-}
-
-const GENERAL: SaveArea = SaveArea { top: 8, cursor: 24, stride: 8 };
-const VECTOR: SaveArea = SaveArea { top: 16, cursor: 28, stride: 16 };
-
-impl Lowering<'_> {
-    pub(super) fn take_aarch64_variadic(&mut self, list: Memory, ty: TypeId) -> Memory {
-        let layout =
-            Layout { size: self.types.layout(ty).size, align: if is_pair_aligned(self.types, ty) { 16 } else { 8 } };
-        untyped(match classify(self.types, ty) {
-            Class::General(0) => list.address,
-            Class::General(count) => self.take_saved(list, GENERAL, count, layout, |_, saved| saved),
-            Class::Indirect => {
-                let address = self.take_saved(list, GENERAL, 1, Layout { size: 8, align: 8 }, |_, saved| saved);
-                self.load(untyped(address), Ty::PTR)
-            }
-            Class::Floats(_, 1) => self.take_saved(list, VECTOR, 1, layout, |_, saved| saved),
-            Class::Floats(float, count) => self.take_saved(list, VECTOR, count, layout, |this, saved| {
-                let image = this.slot(layout);
-                for index in 0..count {
-                    let from = this.part(untyped(saved), (index * VECTOR.stride).into());
-                    let (value, to) = (this.load(from, float), this.part(image, (index * float.store_size()).into()));
-                    this.store(to, value, false);
-                }
-                image.address
-            }),
-        })
-    }
-
-    /// The address of an argument that takes `count` registers if they are left. `gather` makes an image of those.
-    fn take_saved(
-        &mut self,
-        list: Memory,
-        bank: SaveArea,
-        count: u32,
-        layout: Layout,
-        gather: impl FnOnce(&mut Self, Value) -> Value,
-    ) -> Value {
-        let cursor = self.part(list, bank.cursor);
-        let mut offset = self.load(cursor, Ty::I32);
-        if layout.align > bank.stride.into() {
-            let raised = self.apply_constant(Op::Add, offset, 15);
-            offset = self.apply_constant(Op::And, raised, (!15_u32).into());
-        }
-        let next = self.apply_constant(Op::Add, offset, (count * bank.stride).into());
-        self.store(cursor, next, false);
-        let (image, fits) =
-            (self.variables.declare(Ty::PTR, Unset::Undefined), self.compare_constant(Predicate::SLE, next, 0));
-        let [in_registers, on_stack, join] = [(); 3].map(|()| self.graph.add_block());
-        self.branch(fits, BranchHint::empty(), in_registers, on_stack);
-        self.block = in_registers;
-        let top = self.part(list, bank.top);
-        let (top, offset) = (self.load(top, Ty::PTR), self.resize(offset, Ty::I64, true));
-        let saved = self.step(top, offset, 1, Promises::empty());
-        let address = gather(self, saved);
-        self.write(image, address);
-        self.jump(join);
-        self.block = on_stack;
-        let address = self.take_from_stack(list, layout);
-        self.write(image, address);
-        self.fall_into(join);
-        self.read(image)
-    }
 }

@@ -4,8 +4,8 @@
 //! and the extra result that carries a panic. An ABI says only how an aggregate is cut up, given the registers that
 //! VIR's [`Placer`] has left.
 
-mod aarch64;
-mod x86_64;
+pub(super) mod aarch64;
+pub(super) mod x86_64;
 
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
@@ -14,10 +14,7 @@ use vct_ir::support::table::descend;
 use vct_ir::target::CAbi;
 use vct_ir::traits::TraitKind;
 use vct_ir::vir::locations::Placer;
-use vct_ir::vir::{Mode, Op, Passing, Pools, Promises, Signature, SignatureId, Ty, Value};
-
-use super::function::Lowering;
-use super::function::places::{Memory, Sharing};
+use vct_ir::vir::{Mode, Passing, Pools, Signature, SignatureId, Ty};
 
 /// How a panic leaves a function.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -212,38 +209,6 @@ fn for_each_piece(types: &Types, ty: TypeId, offset: u64, visit: &mut dyn FnMut(
 enum Cut {
     Pieces { fillers: SmallVec<[Ty; 8]>, pieces: SmallVec<[Piece; 2]> },
     Memory(Passing),
-}
-
-fn untyped(address: Value) -> Memory {
-    Memory::new(address, 8, Sharing::Unknown)
-}
-
-impl Lowering<'_> {
-    pub(in crate::lower) fn copy_va_list(&mut self, to: Value, from: Value) {
-        self.copy(untyped(to), untyped(from), self.plan.program.target.c_abi().va_list_size());
-    }
-
-    /// Moves a `va_list` past an argument of type `ty`, and gives its image.
-    pub(in crate::lower) fn take_variadic(&mut self, list: Value, ty: TypeId) -> Memory {
-        match self.plan.program.target.c_abi() {
-            CAbi::Aapcs64 => self.take_aarch64_variadic(untyped(list), ty),
-            CAbi::SystemV => self.take_x86_64_variadic(untyped(list), ty),
-        }
-    }
-
-    /// `cursor` holds the address of the next argument on the stack.
-    fn take_from_stack(&mut self, cursor: Memory, Layout { size, align }: Layout) -> Value {
-        let mut address = self.load(cursor, Ty::PTR);
-        if align > 8 {
-            let operands = [self.constant(Ty::I64, 0), self.convert(Op::PtrToInt, address, Ty::I64)];
-            let negated = self.apply(Op::Sub, operands);
-            let padding = self.apply_constant(Op::And, negated, u128::from(align - 1));
-            address = self.step(address, padding, 1, Promises::empty());
-        }
-        let next = self.offset(address, size.next_multiple_of(8) as i64, Promises::empty());
-        self.store(cursor, next, false);
-        address
-    }
 }
 
 struct Router<'a> {

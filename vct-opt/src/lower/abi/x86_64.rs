@@ -1,19 +1,15 @@
-//! The System V ABI for x86-64: the classification of eightbytes, and `va_list`.
+//! The System V ABI for x86-64: the classification of eightbytes.
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use vct_ir::hir::tables::{Layout, TypeId, Types};
-use vct_ir::target::CAbi;
 use vct_ir::vir::locations::{self, Location, Placer};
-use vct_ir::vir::{BranchHint, Mode, Op, Passing, Predicate, Promises, Ty, Value};
+use vct_ir::vir::{Mode, Passing, Ty};
 
-use super::{Cut, Piece, for_each_empty_array, for_each_member, storage_type, untyped, value_type};
-use crate::lower::function::Lowering;
-use crate::lower::function::places::Memory;
-use crate::ssa::graph::Unset;
+use super::{Cut, Piece, for_each_empty_array, for_each_member, storage_type, value_type};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Class {
+pub(in crate::lower) enum Class {
     Padding,
     Integer,
     Sse,
@@ -65,7 +61,7 @@ pub(super) fn cut(placer: &Placer, types: &Types, ty: TypeId) -> Cut {
 }
 
 /// The pieces in which a value travels, or `None` if it goes in memory.
-fn pieces(placer: &Placer, types: &Types, ty: TypeId) -> Option<SmallVec<[Piece; 2]>> {
+pub(in crate::lower) fn pieces(placer: &Placer, types: &Types, ty: TypeId) -> Option<SmallVec<[Piece; 2]>> {
     let mut trial = *placer;
     let finds_register =
         |piece: &Piece| !matches!(trial.place(Passing::new(piece.ty, Mode::Plain)), Location::Stack { .. });
@@ -73,11 +69,11 @@ fn pieces(placer: &Placer, types: &Types, ty: TypeId) -> Option<SmallVec<[Piece;
 }
 
 /// How an argument that goes in memory is laid out there.
-fn stack_layout(layout: Layout) -> Layout {
+pub(in crate::lower) fn stack_layout(layout: Layout) -> Layout {
     Layout { size: layout.size, align: layout.align.max(8) }
 }
 
-fn class_of(ty: Ty) -> Class {
+pub(in crate::lower) fn class_of(ty: Ty) -> Class {
     match locations::Bank::of(ty) {
         locations::Bank::General => Class::Integer,
         locations::Bank::Vector => Class::Sse,
@@ -85,7 +81,7 @@ fn class_of(ty: Ty) -> Class {
     }
 }
 
-fn count(pieces: &[Piece], class: Class) -> usize {
+pub(in crate::lower) fn count(pieces: &[Piece], class: Class) -> usize {
     pieces.iter().filter(|piece| class_of(piece.ty) == class).count()
 }
 
@@ -157,74 +153,4 @@ fn piece_for((offset, eightbyte): (u32, Eightbyte)) -> Option<Piece> {
         _ => Ty::F64,
     };
     Some(Piece { ty, offset })
-}
-
-/// Where a `va_list` keeps the address of the next argument on the stack.
-const STACK_AREA: u64 = 8;
-/// Where a `va_list` keeps the address of the saved registers.
-const SAVE_AREA: u64 = 16;
-
-/// The saved registers of one class.
-#[derive(Clone, Copy)]
-struct Bank {
-    class: Class,
-    /// Where a `va_list` keeps the offset of the next one.
-    cursor: u64,
-    stride: usize,
-    end: usize,
-}
-
-const BANKS: [Bank; 2] = [
-    Bank { class: Class::Integer, cursor: 0, stride: 8, end: 48 },
-    Bank { class: Class::Sse, cursor: 4, stride: 16, end: 176 },
-];
-
-impl Lowering<'_> {
-    pub(super) fn take_x86_64_variadic(&mut self, list: Memory, ty: TypeId) -> Memory {
-        let (stack, layout) = (self.part(list, STACK_AREA), self.types.layout(ty));
-        let Some(pieces) = pieces(&Placer::for_arguments(CAbi::SystemV), self.types, ty) else {
-            return untyped(self.take_from_stack(stack, layout));
-        };
-        let image = self.variables.declare(Ty::PTR, Unset::Undefined);
-        let (on_stack, join) = (self.graph.add_block(), self.graph.add_block());
-        for bank in BANKS.into_iter().filter(|bank| count(&pieces, bank.class) > 0) {
-            let cursor = self.part(list, bank.cursor);
-            let (offset, last_fit) = (self.load(cursor, Ty::I32), bank.end - count(&pieces, bank.class) * bank.stride);
-            let (fits, next) =
-                (self.compare_constant(Predicate::ULE, offset, last_fit as u128), self.graph.add_block());
-            self.branch(fits, BranchHint::empty(), next, on_stack);
-            self.block = next;
-        }
-        let address = self.take_from_registers(list, layout, &pieces);
-        self.write(image, address);
-        self.jump(join);
-        self.block = on_stack;
-        let address = self.take_from_stack(stack, layout);
-        self.write(image, address);
-        self.fall_into(join);
-        untyped(self.read(image))
-    }
-
-    fn take_from_registers(&mut self, list: Memory, layout: Layout, pieces: &[Piece]) -> Value {
-        if let [piece @ Piece { offset: 0, .. }] = *pieces {
-            return self.take_register(list, piece.ty);
-        }
-        let image = self.slot(stack_layout(layout));
-        for piece in pieces {
-            let saved = self.take_register(list, piece.ty);
-            let (value, part) = (self.load(untyped(saved), piece.ty), self.part(image, piece.offset.into()));
-            self.store(part, value, false);
-        }
-        image.address
-    }
-
-    fn take_register(&mut self, list: Memory, ty: Ty) -> Value {
-        let bank = BANKS[usize::from(class_of(ty) == Class::Sse)];
-        let (cursor, area) = (self.part(list, bank.cursor), self.part(list, SAVE_AREA));
-        let (offset, saved) = (self.load(cursor, Ty::I32), self.load(area, Ty::PTR));
-        let next = self.apply_constant(Op::Add, offset, bank.stride as u128);
-        self.store(cursor, next, false);
-        let offset = self.resize(offset, Ty::I64, false);
-        self.step(saved, offset, 1, Promises::empty())
-    }
 }

@@ -166,7 +166,7 @@ impl Lowering<'_> {
         self.graph.floating(Row::text(bytes))
     }
 
-    pub(in crate::lower) fn copy(&mut self, into: Memory, from: Memory, size: u64) {
+    pub(super) fn copy(&mut self, into: Memory, from: Memory, size: u64) {
         self.transfer(Op::Copy, into, from, size);
     }
 

@@ -7,7 +7,7 @@ use vct_ir::vir::{BranchHint, Domain, MemoryFlags, Op, Predicate, Row, Ty, Updat
 use super::Lowering;
 use super::numbers::opcode_of;
 use super::places::Memory;
-use crate::ssa::graph::Unset;
+use crate::ssa::form::Unset;
 
 /// The integer that stands for a scalar in an atomic operation.
 fn integer_type(ty: Ty) -> Ty {

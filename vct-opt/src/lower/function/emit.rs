@@ -14,7 +14,7 @@ impl Lowering<'_> {
 
     /// An operation whose result has the type of its first operand.
     #[inline]
-    pub(in crate::lower) fn apply<const N: usize>(&mut self, op: Op, operands: [Value; N]) -> Value {
+    pub(super) fn apply<const N: usize>(&mut self, op: Op, operands: [Value; N]) -> Value {
         self.apply_with(op, operands, Promises::empty())
     }
 
@@ -24,20 +24,20 @@ impl Lowering<'_> {
     }
 
     /// `value op bits`.
-    pub(in crate::lower) fn apply_constant(&mut self, op: Op, value: Value, bits: u128) -> Value {
+    pub(super) fn apply_constant(&mut self, op: Op, value: Value, bits: u128) -> Value {
         let constant = self.constant(self.graph.ty(value), bits);
         self.apply(op, [value, constant])
     }
 
     /// A conversion, or `value` itself if it has the type already.
     #[inline]
-    pub(in crate::lower) fn convert(&mut self, op: Op, value: Value, to: Ty) -> Value {
+    pub(super) fn convert(&mut self, op: Op, value: Value, to: Ty) -> Value {
         if self.graph.ty(value) == to { value } else { self.emit(Row::new(op, to, [value])) }
     }
 
     /// Extends or truncates an integer, or each lane of a vector of them.
     #[inline]
-    pub(in crate::lower) fn resize(&mut self, value: Value, to: Ty, is_signed: bool) -> Value {
+    pub(super) fn resize(&mut self, value: Value, to: Ty, is_signed: bool) -> Value {
         let from = self.graph.ty(value);
         if from == to {
             return value;
@@ -53,7 +53,7 @@ impl Lowering<'_> {
 
     /// The low bits of `bits`, in every lane.
     #[inline]
-    pub(in crate::lower) fn constant(&mut self, ty: Ty, bits: u128) -> Value {
+    pub(super) fn constant(&mut self, ty: Ty, bits: u128) -> Value {
         let lane = self.graph.any_constant(self.pools, ty.lane(), bits);
         if ty.is_vector() { self.splat(lane, ty.lanes()) } else { lane }
     }
@@ -106,7 +106,7 @@ impl Lowering<'_> {
         self.compare_with(predicate, [left, right], Promises::empty())
     }
 
-    pub(in crate::lower) fn compare_constant(&mut self, predicate: Predicate, value: Value, bits: u128) -> Value {
+    pub(super) fn compare_constant(&mut self, predicate: Predicate, value: Value, bits: u128) -> Value {
         let constant = self.constant(self.graph.ty(value), bits);
         self.compare(predicate, value, constant)
     }
@@ -116,13 +116,13 @@ impl Lowering<'_> {
     }
 
     #[inline]
-    pub(in crate::lower) fn offset(&mut self, base: Value, bytes: i64, flags: Promises) -> Value {
+    pub(super) fn offset(&mut self, base: Value, bytes: i64, flags: Promises) -> Value {
         if bytes == 0 { base } else { self.emit(Row::offset(base, bytes).with_flags(flags)) }
     }
 
     /// `base + index * stride`, for a 64-bit index.
     #[inline]
-    pub(in crate::lower) fn step(&mut self, base: Value, index: Value, stride: u64, flags: Promises) -> Value {
+    pub(super) fn step(&mut self, base: Value, index: Value, stride: u64, flags: Promises) -> Value {
         match self.graph.rows.constant(index) {
             Some(steps) => self.offset(base, steps.wrapping_mul(stride) as i64, flags),
             None if stride == 0 => base,
@@ -131,12 +131,12 @@ impl Lowering<'_> {
     }
 
     #[inline]
-    pub(in crate::lower) fn read(&mut self, variable: Variable) -> Value {
+    pub(super) fn read(&mut self, variable: Variable) -> Value {
         self.variables.read(self.graph, variable, self.block)
     }
 
     #[inline]
-    pub(in crate::lower) fn write(&mut self, variable: Variable, value: Value) {
+    pub(super) fn write(&mut self, variable: Variable, value: Value) {
         self.variables.write(variable, self.block, value);
     }
 
@@ -196,7 +196,7 @@ impl Lowering<'_> {
 
     /// Jumps, unless control cannot be here.
     #[inline]
-    pub(in crate::lower) fn jump(&mut self, to: Block) {
+    pub(super) fn jump(&mut self, to: Block) {
         if let Some(from) = std::mem::replace(&mut self.block, Block::NONE).some() {
             self.graph.jump(from, to);
         }
@@ -204,13 +204,13 @@ impl Lowering<'_> {
 
     /// Falls into `block`, which later jumps may also lead to.
     #[inline]
-    pub(in crate::lower) fn fall_into(&mut self, block: Block) {
+    pub(super) fn fall_into(&mut self, block: Block) {
         self.jump(block);
         self.block = block;
     }
 
     #[inline]
-    pub(in crate::lower) fn branch(&mut self, condition: Value, hint: BranchHint, then: Block, otherwise: Block) {
+    pub(super) fn branch(&mut self, condition: Value, hint: BranchHint, then: Block, otherwise: Block) {
         match self.graph.rows.constant(condition) {
             Some(bit) => self.jump(if bit == 1 { then } else { otherwise }),
             None => {

@@ -8,7 +8,7 @@ use vct_ir::vir::{Block, BranchHint, Op, Row, Ty, Value};
 use super::Lowering;
 use super::places::{Home, Memory};
 use super::statements::Destination;
-use crate::ssa::graph::Unset;
+use crate::ssa::form::Unset;
 
 impl Lowering<'_> {
     /// Evaluates an expression that is not an aggregate.

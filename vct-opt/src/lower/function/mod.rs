@@ -19,7 +19,7 @@ mod lifetimes;
 mod literals;
 mod loops;
 mod numbers;
-pub(super) mod places;
+mod places;
 mod print;
 mod questions;
 mod returns;
@@ -28,6 +28,7 @@ mod statements;
 mod switch;
 mod traits;
 mod unwind;
+mod variadic;
 
 use std::sync::Arc;
 
@@ -73,19 +74,19 @@ struct Scratch {
 }
 
 /// The walk over one body. Each part, from `homes` on, keeps its state private to the file that defines it.
-pub(super) struct Lowering<'a> {
-    pub(super) plan: &'a Plan<'a>,
-    pub(super) types: &'a Types,
+struct Lowering<'a> {
+    plan: &'a Plan<'a>,
+    types: &'a Types,
     pools: &'a Pools,
     item: ItemId,
     body: &'a Body,
     contents: Contents,
     /// How deep the walk is.
     depth: u32,
-    pub(super) graph: &'a mut Graph,
-    pub(super) variables: &'a mut Variables,
+    graph: &'a mut Graph,
+    variables: &'a mut Variables,
     /// Where rows go. It is `NONE` where control cannot be, which is only ever between statements.
-    pub(super) block: Block,
+    block: Block,
     scratch: &'a mut Scratch,
     homes: &'a mut Homes,
     lifetimes: &'a mut Lifetimes,

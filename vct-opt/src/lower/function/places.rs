@@ -21,7 +21,7 @@ const PADDED_LANE_BYTES: u64 = 16;
 
 /// What else may reach some memory, which decides whether it must be copied.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(in crate::lower) enum Sharing {
+pub(super) enum Sharing {
     /// It never changes, and outlives the current statement.
     Constant,
     /// It never changes, and dies with the current statement.
@@ -32,8 +32,8 @@ pub(in crate::lower) enum Sharing {
 }
 
 #[derive(Clone, Copy)]
-pub(in crate::lower) struct Memory {
-    pub(in crate::lower) address: Value,
+pub(super) struct Memory {
+    pub(super) address: Value,
     pub(super) align: u32,
     pub(super) class: AliasClass,
     pub(super) is_volatile: bool,
@@ -45,7 +45,7 @@ impl Memory {
     pub(super) const NOWHERE: Memory = Memory::new(Value::NONE, 1, Sharing::Temporary);
 
     #[inline]
-    pub(in crate::lower) const fn new(address: Value, align: u64, sharing: Sharing) -> Memory {
+    pub(super) const fn new(address: Value, align: u64, sharing: Sharing) -> Memory {
         Memory { address, align: align as u32, class: AliasClass::ANY, is_volatile: false, sharing }
     }
 
@@ -119,7 +119,7 @@ pub(super) enum Place {
 
 impl Lowering<'_> {
     /// A stack object that lives as long as the function.
-    pub(in crate::lower) fn slot(&mut self, Layout { size, align }: Layout) -> Memory {
+    pub(super) fn slot(&mut self, Layout { size, align }: Layout) -> Memory {
         // An argument that goes in memory needs this much, and can then be passed without another copy.
         let align = if size > 16 { align.max(8) } else { align };
         Memory::new(self.graph.add_unplaced(Row::slot(size.max(1) as u32, align)), align, Sharing::Temporary)
@@ -217,7 +217,7 @@ impl Lowering<'_> {
 
     /// The memory `offset` bytes into an object.
     #[inline]
-    pub(in crate::lower) fn part(&mut self, whole: Memory, offset: u64) -> Memory {
+    pub(super) fn part(&mut self, whole: Memory, offset: u64) -> Memory {
         whole.moved(self.offset(whole.address, offset as i64, Promises::IN_BOUNDS), offset)
     }
 
@@ -313,7 +313,7 @@ impl Lowering<'_> {
     }
 
     #[inline]
-    pub(in crate::lower) fn load(&mut self, memory: Memory, ty: Ty) -> Value {
+    pub(super) fn load(&mut self, memory: Memory, ty: Ty) -> Value {
         if has_padded_lanes(ty) {
             return self.load_lanes(memory, ty);
         }
@@ -323,7 +323,7 @@ impl Lowering<'_> {
     }
 
     #[inline]
-    pub(in crate::lower) fn store(&mut self, memory: Memory, value: Value, is_signed: bool) {
+    pub(super) fn store(&mut self, memory: Memory, value: Value, is_signed: bool) {
         if has_padded_lanes(self.graph.ty(value)) {
             return self.store_lanes(memory, value);
         }

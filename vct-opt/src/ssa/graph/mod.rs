@@ -13,8 +13,6 @@ use vct_ir::support::arena::Arena;
 use vct_ir::support::table::{Column, Epoch, Id, List, Span};
 use vct_ir::vir::{Block, Link, Op, Operands, Origin, Pools, Promises, Properties, Row, Rows, Ty, Value};
 
-pub use crate::ssa::form::{Unset, Variable, Variables};
-
 #[derive(Clone)]
 pub struct Graph {
     pub rows: Rows,
