@@ -191,20 +191,20 @@ fn every_failure_is_reported() {
 
 fn what_grows_with_the_input_is_in_the_arena() {
     let repeat = |count, item: &dyn Fn(u32) -> String| (1..=count).map(item).collect::<String>();
-    let functions = repeat(4000, &|n| format!("pub fn f{n}(a: i32) -> i32 {{ return a * {n} + 1; }}"));
-    let calls = repeat(4000, &|n| format!("s = f{n}(s) & 255;"));
+    let functions = repeat(4000, &|n| format!("pub fn g{n}(a: i32) -> i32 {{ return a * {n} + 1; }}"));
+    let calls = repeat(4000, &|n| format!("s = g{n}(s) & 255;"));
     let fill =
         "fn fill(n: u64) -> [4096]u64 { var t: [4096]u64; for (i: u64 in 0..4096) { t[i] = ~i - n; } return t; }";
-    let tables = repeat(100, &|n| format!("pub var t{n}: [4096]u64 = fill({n});"));
+    let tables = repeat(100, &|n| format!("pub global t{n}: [4096]u64 = fill({n});"));
     let deep = "fn deep(n: u64) -> u64 { var t: [4096]u64; if (n > 0) { t[n] = deep(n - 1); } return t[n]; }";
     for (what, items) in [
         ("symbols and bodies", functions.clone()),
         ("data", format!("{fill} {tables}")),
         (
             "bytecode",
-            format!("{functions} fn all() -> i32 {{ var s: i32 = 0; {calls} return s; }} pub var c: i32 = all();"),
+            format!("{functions} fn all() -> i32 {{ var s: i32 = 0; {calls} return s; }} pub global c: i32 = all();"),
         ),
-        ("compile-time memory", format!("{deep} pub var c: u64 = deep(100);")),
+        ("compile-time memory", format!("{deep} pub global c: u64 = deep(100);")),
     ] {
         let context = Context::with_allocator(Config::new(), || Box::new(Uncounted::default()));
         let module = context.parse("m.vct", format!("vct 1; module m; {items}")).unwrap();
@@ -214,7 +214,6 @@ fn what_grows_with_the_input_is_in_the_arena() {
         MOST_LIVE_BYTES.store(heap_before, SeqCst);
         vct_opt::internal::compile(&module, &config, Default::default(), &mut Default::default()).unwrap();
         let (in_heap, in_arena) = (MOST_LIVE_BYTES.load(SeqCst) - heap_before, arena.bytes_used() - arena_before);
-        println!("{what}: {in_heap} {in_arena}");
         assert!(in_heap as usize * 10 < in_arena, "{what}: {in_heap} bytes of the heap and {in_arena} of the arena");
     }
 }
