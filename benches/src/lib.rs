@@ -1,5 +1,7 @@
 //! The ways of measuring that `cargo xtask bench`, `tune` and `guard` share.
 
+#![deny(unsafe_code)]
+
 pub mod comparison;
 pub mod instructions;
 pub mod sample;

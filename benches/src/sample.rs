@@ -4,6 +4,8 @@
 //! comparison is the median of the ratios within pairs, and a third run, ours again, shows how far two identical
 //! runs differ.
 
+#![allow(unsafe_code, reason = "it asks the kernel what a child used")]
+
 use std::os::unix::process::ExitStatusExt;
 use std::process::{Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};

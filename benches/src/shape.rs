@@ -1,5 +1,7 @@
 //! Prints one of the scaling benchmark's programs, for profiling: `cargo run --bin shape -- NAME SIZE`.
 
+#![forbid(unsafe_code)]
+
 use std::env;
 
 use anyhow::{Context, Result};

@@ -1,5 +1,7 @@
 //! The `vct` command: arguments in, one or more builds, diagnostics and an exit status out.
 
+#![deny(unsafe_code)]
+
 mod arguments;
 mod json;
 mod plan;
@@ -21,6 +23,7 @@ use plan::Plan;
 use runner::{Made, Runner};
 use terminal::Terminal;
 
+#[allow(unsafe_code, reason = "it adopts make's descriptors")]
 fn main() -> ExitCode {
     // SAFETY: nothing has been opened yet.
     let jobserver = unsafe { Jobserver::from_environment() };

@@ -1,5 +1,7 @@
 //! Ends the command cleanly on a signal: children die, temporary files go, and then the signal takes its course.
 
+#![allow(unsafe_code, reason = "it asks how signals are handled")]
+
 use std::ffi::c_int;
 use std::{io, mem, ptr, thread};
 

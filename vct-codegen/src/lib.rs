@@ -25,6 +25,7 @@
 //! # Ok::<(), vct_codegen::diag::Diagnostics>(())
 //! ```
 
+#![deny(unsafe_code)]
 #![deny(missing_docs)]
 
 mod backend;

@@ -1,5 +1,7 @@
 //! The project's development tasks, run as `cargo xtask TASK`.
 
+#![forbid(unsafe_code)]
+
 mod installs;
 mod packages;
 mod tarball;

@@ -3,6 +3,8 @@
 //! Everything that may use all cores comes first: building, checking outputs and counting instructions. The timed
 //! runs follow, one process at a time.
 
+#![deny(unsafe_code)]
+
 mod batches;
 mod builds;
 mod checked_loops;

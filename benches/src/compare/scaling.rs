@@ -1,5 +1,7 @@
 //! Compares each shape that blows compilers up with the same shape at a tenth of the size.
 
+#![allow(unsafe_code, reason = "it sets the limits of child processes")]
+
 use std::fs::{self, File};
 use std::os::unix::process::CommandExt;
 use std::process::Command;

@@ -1,5 +1,7 @@
 //! The generated functions as Cranelift's IR, through its optimiser.
 
+#![allow(unsafe_code, reason = "it calls generated code")]
+
 use std::fmt::Write;
 use std::mem;
 use std::time::Instant;

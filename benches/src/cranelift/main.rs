@@ -3,6 +3,8 @@
 //! `cargo xtask bench -m cranelift` runs this with a number of rounds and any flags for libVCT. It prints a JSON list
 //! of rows, each a name and a text with a line for each round: Cranelift's seconds, ours, and ours again.
 
+#![deny(unsafe_code)]
+
 mod clif;
 mod generate;
 mod hir;

@@ -1,6 +1,8 @@
 //! Fails when a stage of libVCT, or a program that it generates, does more work than the baseline says, or when a
 //! compilation needs more memory. `cargo xtask guard` runs this.
 
+#![forbid(unsafe_code)]
+
 mod baseline;
 mod change;
 mod compilations;

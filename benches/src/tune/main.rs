@@ -3,6 +3,8 @@
 //! Each setting is tried alone against the base flags, which shows what it is worth. Settings interact, so the best of
 //! every knob are then tried together, and the flags that are advised have always been measured as a whole.
 
+#![forbid(unsafe_code)]
+
 mod knob;
 mod options;
 mod program;

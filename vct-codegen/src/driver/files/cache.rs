@@ -3,6 +3,8 @@
 //! An entry is its key and then a `.vctunit`. It is written under another name and renamed, and checked when it is read,
 //! so neither a crash nor another writer can make a build wrong. Any fault is a miss.
 
+#![allow(unsafe_code, reason = "it asks the loader which file holds libVCT")]
+
 use std::ffi::{CStr, OsStr, c_void};
 use std::fs::{self, File};
 use std::io::{self, Write};

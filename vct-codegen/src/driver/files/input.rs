@@ -1,5 +1,7 @@
 //! Tells the kinds of input apart, and reads the ones that libVCT compiles itself.
 
+#![allow(unsafe_code, reason = "it gives the kernel advice about pages")]
+
 use std::fs::File;
 use std::io::{self, Read};
 use std::os::fd::AsFd;

@@ -4,6 +4,8 @@
 //! status first. Its choice is not ours to change. So there the child is a go-between, which starts the program as a child
 //! of its own and reports through a pipe.
 
+#![allow(unsafe_code, reason = "it runs between `fork` and `exec`")]
+
 use std::collections::BTreeMap;
 use std::ffi::{CString, OsStr, c_char, c_int};
 use std::io::{self, PipeReader, Read};

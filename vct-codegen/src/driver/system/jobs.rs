@@ -2,6 +2,8 @@
 //!
 //! A process has one job by right, and needs a token for each other thread or compiler that it keeps busy.
 
+#![allow(unsafe_code, reason = "it adopts make's descriptors")]
+
 use std::thread;
 use std::time::Duration;
 

@@ -3,6 +3,8 @@
 //! Every temporary file, folder and child process of a build is made under one lock and recorded there. So stopping needs
 //! no help from the building thread, which may be blocked on a pipe, and nothing can be made after the clean-up.
 
+#![allow(unsafe_code, reason = "it signals process groups")]
+
 use std::os::unix::fs::DirBuilderExt;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
