@@ -218,16 +218,12 @@ impl Function<'_> {
                 self.assign(value);
                 put!(self.out, Short::numbered(b"p", value.word()), ";\n");
             }
-            Add | Sub | Mul | UDiv | SDiv | URem | SRem | And | Or | Xor | Shl | LShr | AShr | FunnelLeft
-            | FunnelRight | SMin | SMax | UMin | UMax | Abs | Clz | Ctz | Popcount | Bswap | BitReverse | SAddSat
-            | UAddSat | SSubSat | USubSat | SAddOverflows | UAddOverflows | SSubOverflows | USubOverflows
-            | SMulOverflows | UMulOverflows | Compare | FAdd | FSub | FMul | FDiv | FRem | FNeg | FAbs | FMin
-            | FMax | CopySign | Sqrt | Floor | Ceil | FTrunc | Round | RoundEven | Fma | Sin | Cos | Exp | Exp2
-            | Log | Log2 | Log10 | Pow | FCompare | ZExt | SExt | Trunc | FResize | SToF | UToF | FToS | FToU
+            Add | Sub | Mul | UDiv | SDiv | URem | SRem | And | Or | Xor | Shl | LShr | AShr | SAddOverflows
+            | UAddOverflows | SSubOverflows | USubOverflows | SMulOverflows | UMulOverflows | Compare | FAdd | FSub
+            | FMul | FDiv | FRem | FNeg | FCompare | ZExt | SExt | Trunc | FResize | SToF | UToF | FToS | FToU
             | FToSSat | FToUSat | Bitcast | PtrToInt | IntToPtr | Freeze | Select | Offset | Index | BuildVector
-            | Extract | Insert | Shuffle => {
-                return if row.ty().is_vector() { self.vector(value) } else { self.scalar(value) };
-            }
+            | Extract | Insert | Shuffle => return self.pure(value),
+            vct_ir::intrinsic_opcodes!() => return self.pure(value),
             Load | Store | Copy | Move | Fill | AtomicLoad | AtomicStore | AtomicUpdate | CompareExchange | Fence
             | SignalFence | LifetimeStart | LifetimeEnd | StackAllocate | StackSave | StackRestore | VaStart
             | Prefetch | FrameAddress | ReturnAddress | Trap | DebugTrap => self.effect(value)?,
@@ -239,6 +235,11 @@ impl Function<'_> {
             IsConstant | ObjectSize => unreachable!("the optimiser answers every question"),
         }
         Ok(())
+    }
+
+    #[inline]
+    fn pure(&mut self, value: Value) -> Result<(), String> {
+        if self.body.ty(value).is_vector() { self.vector(value) } else { self.scalar(value) }
     }
 
     fn terminator(&mut self, block: Block, value: Value) {
