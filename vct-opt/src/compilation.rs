@@ -11,7 +11,6 @@ use vct_ir::vir::Program;
 
 use crate::c_library::CLibrary;
 use crate::hir::{self, Prepared, target_check, warnings};
-use crate::lower::finish::library::{Captor, Claims};
 use crate::lower::finish::{debug_info, library, reservations};
 use crate::lower::plan::locator::Locator;
 use crate::schedule;
@@ -26,7 +25,6 @@ pub struct Compiled<'module> {
     pub findings: Option<hir::Findings>,
     pub c_library: Option<CLibrary>,
     pub reflection: Option<UnitHead>,
-    pub captors: Vec<Captor>,
     /// The text of `-remarks` and `-print-after`.
     pub trace: String,
 }
@@ -65,23 +63,19 @@ pub fn compile<'module>(
             built.move_into(&mut plan.program);
             times.time(Stage::Analyse, || liveness::find_live(&mut plan.program));
             plan.program.library = times.time(Stage::Analyse, || library::describe(&plan));
-            let claims = times.time(Stage::Analyse, || Claims::of(&plan))?;
+            times.time(Stage::Analyse, || library::refuse_captures(&plan))?;
             plan.program.reservations = reservations::find(module, &plan);
             times.time(Stage::Analyse, || frame::pass_result_addresses_plainly(&mut plan.program));
-            // A C library defines no symbol but its own.
-            if !extras.c_library {
-                plan.program.reservations.extend(reservations::of_claims(&claims));
-            }
             if config.remarks() {
                 trace.extend(liveness::remarks(&plan.program, plan.module));
             }
             plan.program.debug_info =
                 config.debug_info().then(|| times.time(Stage::Analyse, || debug_info::describe(&plan)));
-            Ok::<_, Diagnostics>((plan.program, claims.captors))
+            Ok::<_, Diagnostics>(plan.program)
         });
         warnings.extend(limit.report());
-        let (program, captors) = finished?;
-        Ok(Compiled { program, locator, warnings, findings, c_library, reflection, captors, trace })
+        let program = finished?;
+        Ok(Compiled { program, locator, warnings, findings, c_library, reflection, trace })
     })
 }
 

@@ -35,7 +35,6 @@ pub mod internal {
     pub use crate::compilation::{Compiled, Extras, compile, prepare};
     pub use crate::comptime::Ending;
     pub use crate::hir::{Findings, Prepared};
-    pub use crate::lower::finish::library::Captor;
     pub use crate::lower::finish::reservations::Reservation;
     pub use crate::lower::plan::locator::Locator;
     pub use crate::ssa::frame::{Frame, SMALLEST_SHARED_FRAME, hidden_bytes, may_pass_guard, slot_bytes};

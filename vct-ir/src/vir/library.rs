@@ -61,13 +61,13 @@ impl Family {
             | "strtol" | "strtold" | "strtoll" | "strtoul" | "strtoull" | "strxfrm" | "system" | "times"
             | "tmpfile" | "toascii" | "uname" | "ungetc" | "unlink" | "unsetenv" | "utime" | "utimes" | "vfscanf"
             | "vscanf" | "vsscanf" | "write" => Family::Other,
-            _ => Family::Maths(precision(name).or_else(|| precision(name.strip_suffix(['f', 'l'])?))?),
+            _ => Family::Maths(maths_precision(name).or_else(|| maths_precision(name.strip_suffix(['f', 'l'])?))?),
         })
     }
 }
 
 /// Of a maths function, by its name for `double`.
-fn precision(name: &str) -> Option<Precision> {
+pub(super) fn maths_precision(name: &str) -> Option<Precision> {
     Some(match name {
         "ceil" | "copysign" | "fabs" | "floor" | "fma" | "fmax" | "fmaximum_num" | "fmin" | "fminimum_num"
         | "frexp" | "llrint" | "llround" | "lrint" | "lround" | "modf" | "nan" | "nearbyint" | "rint" | "round"

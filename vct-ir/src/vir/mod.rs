@@ -8,6 +8,7 @@ pub mod constant;
 pub mod debug;
 mod evaluate;
 mod flags;
+pub mod implicit;
 pub mod library;
 pub mod locations;
 mod op;

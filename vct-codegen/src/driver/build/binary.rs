@@ -11,7 +11,6 @@ use std::{env, fs, thread};
 use vct_ir::formats::container::{Kind, UnitHead};
 use vct_ir::support::table::sort;
 use vct_ir::support::timing::Stage;
-use vct_opt::internal::Captor;
 
 use super::Input;
 use super::c_library::{self, Interface};
@@ -39,8 +38,6 @@ pub(super) struct Gathered {
     /// Whether the last module's objects depend on more than its key in the cache covers.
     pub(super) is_beyond_key: bool,
     pub(super) uncached: Vec<Uncached>,
-    /// Of the modules that were compiled just now.
-    pub(super) captors: Vec<Captor>,
 }
 
 /// The input that is being added, and where its sources and objects go.
@@ -100,7 +97,7 @@ impl Session<'_> {
         } else if product == Product::Object || self.build.inputs.is_empty() {
             self.only_input()?;
         }
-        let Gathered { objects, interface, captors, .. } = self.gather(product, scratch)?;
+        let Gathered { objects, interface, .. } = self.gather(product, scratch)?;
         if let (Product::Object, [only]) = (product, &objects[..]) {
             let copied =
                 scratch.create_file(output).and_then(|mut file| io::copy(&mut fs::File::open(only)?, &mut file));
@@ -117,10 +114,9 @@ impl Session<'_> {
             Product::SharedLibrary => toolchain.link_shared(&objects, &script, soname, output),
             _ => toolchain.link(&objects, &[], output),
         });
-        let message = self.record(linked.map_err(|error| clashes::explain(error, &captors)))?;
+        let message = self.record(linked.map_err(clashes::explain))?;
         if product == Product::Executable {
             self.record(clashes::check_exports(&objects, output))?;
-            self.record(clashes::check_shared_libraries(&objects, &captors))?;
         }
         self.report.warnings.extend(self.build.config.screen(message.into_iter().collect()));
         self.ensure_no_errors().map(|()| interface)
@@ -204,7 +200,6 @@ impl Session<'_> {
         // The key covers the tools for the back end's own form, and no file that assembly reads.
         gathered.is_beyond_key = !has_one_form || made.included.is_some();
         self.report.included.extend(made.included.into_iter().flatten());
-        gathered.captors.extend(made.captors);
         gathered.head = made.reflection.unwrap_or_default();
         Ok(())
     }

@@ -13,7 +13,7 @@ use vct_ir::hir::Module;
 use vct_ir::support::table::Id;
 use vct_ir::support::timing::{Stage, Usage};
 use vct_ir::vir::{Facts, Linkage, Program, Visibility};
-use vct_opt::internal::{CLibrary, Captor, Compiled, Ending, Extras, Locator, Prepared};
+use vct_opt::internal::{CLibrary, Compiled, Ending, Extras, Locator, Prepared};
 
 use super::Input;
 use super::choice;
@@ -39,7 +39,6 @@ const PANIC_STATUS: i32 = 101;
 pub(super) struct Byproducts {
     pub(super) c_library: Option<CLibrary>,
     pub(super) reflection: Option<UnitHead>,
-    pub(super) captors: Vec<Captor>,
     /// What its assembly reads, if it reads files.
     pub(super) included: Option<BTreeSet<PathBuf>>,
 }
@@ -120,12 +119,12 @@ impl Session<'_> {
         let config = &*config.set_backend(choice::generator(self.build.config, product).into());
         let c_library = product.is_c_library() || product == Product::CLibraryUnit;
         let extras = Extras { findings: self.build.wants_findings, c_library, reflection: product.is_unit() };
-        let Compiled { mut program, locator, warnings, findings, c_library, mut reflection, captors, trace } =
+        let Compiled { mut program, locator, warnings, findings, c_library, mut reflection, trace } =
             vct_opt::internal::compile(module, config, extras, &mut report.times)?;
         if let Some(head) = &mut reflection {
             head.source_hash = container::source_hash(module)?;
         }
-        let byproducts = Byproducts { c_library, reflection, captors, included: included::files_of(&program, config) };
+        let byproducts = Byproducts { c_library, reflection, included: included::files_of(&program, config) };
         place(&mut program, product);
         report.findings.extend(findings);
         report.trace += &trace;

@@ -1,4 +1,4 @@
-//! Reports objects that must not be linked together: see `vct-opt/src/lower/reservations.rs`.
+//! Reports objects that must not be linked together: see `vct-opt/src/lower/finish/reservations.rs`.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -7,28 +7,15 @@ use std::path::{Path, PathBuf};
 use object::read::elf::ElfFile64;
 use object::{Endianness, Object, ObjectSymbol};
 use vct_ir::diag::{Code, Diagnostic};
-use vct_opt::internal::{Captor, Reservation};
+use vct_opt::internal::Reservation;
 
 const RENAME: &str = "rename one of them, or give it another `link_name`";
 
 /// Says what to do about a failed link, if reservations clashed.
-pub(crate) fn explain(error: Diagnostic, captors: &[Captor]) -> Diagnostic {
+pub(crate) fn explain(error: Diagnostic) -> Diagnostic {
     let mentions =
         |reservation: Reservation| error.notes().iter().any(|note| note.message().contains(reservation.prefix()));
-    let has_clashed = |captor: &&Captor| {
-        let symbol = Reservation::LibraryFunction.symbol(captor.name.as_bytes());
-        let is_in_symbol = |letter: char| letter.is_ascii_alphanumeric() || "._".contains(letter);
-        error
-            .notes()
-            .iter()
-            .flat_map(|note| note.message().split(|letter| !is_in_symbol(letter)))
-            .any(|word| word == symbol)
-    };
-    if let Some(captor) = captors.iter().find(has_clashed) {
-        captor.error("another input needs")
-    } else if mentions(Reservation::LibraryFunction) {
-        error.with_remedy("one input needs that function of the C library, so rename the other's symbol, or give it another `link_name`")
-    } else if mentions(Reservation::Version) {
+    if mentions(Reservation::Version) {
         error.with_remedy("the inputs were built against different versions of that library, so rebuild them with one")
     } else if mentions(Reservation::Export) {
         error.with_remedy(RENAME)
@@ -59,22 +46,6 @@ pub(crate) fn check_exports(objects: &[PathBuf], linked: &Path) -> Result<(), Di
     let Some(name) = replaced else { return Ok(()) };
     let message = format!("the linker symbol `{name}` is defined twice: by a library, and by another input");
     Err(Diagnostic::error(Code::DuplicateName, message).with_remedy(RENAME))
-}
-
-/// Refuses a symbol that would take a shared library's calls of the C library, which the loader looks for in the executable first.
-pub(crate) fn check_shared_libraries(objects: &[PathBuf], captors: &[Captor]) -> Result<(), Diagnostic> {
-    for path in objects.iter().filter(|_| !captors.is_empty()) {
-        let Ok(bytes) = fs::read(path) else { continue };
-        let imports = ElfFile64::<Endianness>::parse(&*bytes).and_then(|file| file.imports()).unwrap_or_default();
-        let of_c_library =
-            imports.iter().filter(|it| it.library().starts_with(b"libc.") || it.library().starts_with(b"libm."));
-        for import in of_c_library {
-            if let Some(captor) = captors.iter().find(|captor| captor.name.as_bytes() == import.name()) {
-                return Err(captor.error(&format!("`{}` needs", path.display())));
-            }
-        }
-    }
-    Ok(())
 }
 
 /// Visits the symbols that are global, defined and not weak. A file that is not ELF has none.

@@ -10,7 +10,6 @@ use vct_ir::hir::{Module, push_linker_safe};
 use vct_ir::traits::TraitKind;
 use vct_ir::vir::{Linkage, ReservationGroup};
 
-use crate::lower::finish::library::Claims;
 use crate::lower::plan::Plan;
 
 /// What a reservation is about. The linker's message shows its symbol, which therefore reads as the rule that was broken.
@@ -22,8 +21,6 @@ pub enum Reservation {
     Export,
     /// That owner is a library, so any definition that is no spare copy is somebody else's.
     LibraryExport,
-    /// The C library's function of this name is either needed or hidden, but not both.
-    LibraryFunction,
 }
 
 impl Reservation {
@@ -32,7 +29,6 @@ impl Reservation {
             Reservation::Version => "vct..only_one_version_of.",
             Reservation::Export => "vct..only_one_definition_of.",
             Reservation::LibraryExport => "vct..a_library_exports.",
-            Reservation::LibraryFunction => "vct..no_symbol_may_hide_the_c_librarys.",
         }
     }
 
@@ -78,15 +74,6 @@ pub(crate) fn find(module: &Module, plan: &Plan<'_>) -> Vec<ReservationGroup> {
         }
     });
     shared.chain((!own.is_empty()).then_some(ReservationGroup { signature: None, symbols: own })).collect()
-}
-
-/// The objects that need a function of the C library share one group, and those that hide it another.
-pub(crate) fn of_claims(claims: &Claims) -> impl Iterator<Item = ReservationGroup> {
-    let needed = claims.needs.iter().map(|need| ("needs", &need.name));
-    needed.chain(claims.captors.iter().map(|captor| ("hides", &captor.name))).map(|(role, name)| ReservationGroup {
-        signature: Some(format!("vct..{role}.{name}")),
-        symbols: vec![Reservation::LibraryFunction.symbol(name.as_bytes())],
-    })
 }
 
 fn outermost_name<'a>(plan: &Plan<'a>, item: ItemId) -> &'a str {

@@ -2,6 +2,7 @@
 
 pub(crate) mod instances;
 pub(crate) mod locator;
+pub(crate) mod namesakes;
 pub(crate) mod panics;
 pub(crate) mod protection;
 pub(crate) mod runtime;

@@ -14,6 +14,7 @@ use vct_ir::target::safeguards::Safeguards;
 use vct_ir::traits::TraitKind;
 use vct_ir::vir::{Data, Facts, Linkage, Mode, ParameterFacts, Pools, Symbol, SymbolId, SymbolKind, Visibility};
 
+use super::namesakes::{asks_for_name, symbol_apart};
 use super::panics::find_addressed;
 use super::runtime::Runtime;
 use crate::lower::abi::{Convention, Form, FunctionAbi, lower_signature};
@@ -235,6 +236,10 @@ impl<'a> Declarer<'a> {
         };
         let is_keyed = head.key != NameId::EMPTY && !head.is_extern && kinds.intersection(VISIBLE).is_empty();
         let (name, linkage) = if is_keyed { self.key_and_linkage(item) } else { self.name_and_linkage(item, kinds) };
+        let is_by_chance =
+            linkage == Linkage::External && !asks_for_name(head, kinds, self.module.definition(item).is_some());
+        let apart = is_by_chance.then(|| symbol_apart(&name, &kind, self.pools, tables.target)).flatten();
+        let name = apart.map_or(name, Cow::Owned);
         let visibility =
             match text(TraitKind::Visibility).or(is_keyed.then_some("hidden")).filter(|_| linkage != Linkage::Internal)
             {

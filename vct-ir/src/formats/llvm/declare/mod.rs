@@ -20,6 +20,8 @@ use crate::hir::{Declaration, Item, Module, Signature};
 use crate::support::table::sort_by_key;
 use crate::target::safeguards::Safeguards;
 use crate::traits::{Trait, TraitKind};
+use crate::vir::implicit::{Implicit, is_real_function, must_be_asked_for};
+use crate::vir::library::Family;
 
 /// The priority of a constructor or destructor that states none.
 const DEFAULT_PRIORITY: u64 = 65_535;
@@ -180,7 +182,7 @@ impl<'a> Unit<'a> {
             name = "main-internal".into();
         } else if name == "main" && length.is_some() && header.prototype != Prototype::plain(Ty::I32, []) {
             header.linkage.traits.push(Trait::new(TraitKind::LinkName).text("main"));
-        } else if length.is_some() && replaces_library_function(&name, &header.linkage) {
+        } else if needs_link_name(&name, &header.linkage, length.is_some(), Implicit::Function) {
             header.linkage.traits.push(Trait::new(TraitKind::LinkName).text(&name));
         }
         if length.is_some()
@@ -239,6 +241,9 @@ impl<'a> Unit<'a> {
             None => Err(undeclared(name, linkage.start)),
         });
         let (owner, mut name) = (owner.transpose()?, symbol_name(linkage.name, linkage.start)?);
+        if needs_link_name(&name, &linkage, initialiser.is_some(), Implicit::Variable) {
+            linkage.traits.push(Trait::new(TraitKind::LinkName).text(&name));
+        }
         let outer = self.split_off_name(&mut linkage, &mut name);
         let declaration = self.declaration(&name, &mut linkage);
         let declaration = owner.map_or(declaration, |owner| declaration.inside(self.function(owner).item));
@@ -366,8 +371,13 @@ fn undeclared(name: &[u8], user: Cursor<'_>) -> Fault {
     user.invalid(format!("the symbol {} is not declared", quoted(name)))
 }
 
-/// In C, to define a function of the library is to replace it. HIR says that with `link_name`.
-fn replaces_library_function(name: &str, linkage: &Linkage<'_>) -> bool {
+/// In C, to define a name of the library is to replace it, and a declaration means its name whatever its type. HIR says both
+/// with `link_name`.
+fn needs_link_name(name: &str, linkage: &Linkage<'_>, is_definition: bool, kind: Implicit) -> bool {
     let is_inline_only = || linkage.traits.iter().any(|it| it.kind() == TraitKind::InlineOnly);
-    !linkage.is_internal && crate::vir::library::Family::of(name).is_some() && !is_inline_only()
+    let could_change = match is_definition {
+        true => Family::of(name).is_some() || must_be_asked_for(name),
+        false => is_real_function(name) || Implicit::of(name).is_some_and(|of_library| of_library != kind),
+    };
+    !linkage.is_internal && could_change && !is_inline_only()
 }

@@ -1,95 +1,62 @@
-//! Refuses a symbol that would take a call that is meant for the C library.
+//! Refuses a symbol that would take what is meant for the C library.
 //!
-//! A linker knows one symbol by each name, so beside a `pub fn log` there is no way to reach the library's. A module
-//! states which such names it has taken and which it needs, and reserves both kinds so that a link refuses the mixture too.
+//! A plain `pub` item may not have a symbol that any program can use without naming it, so no link needs checking. An item
+//! that asks for such a name gets it, as in C, unless its own module would then be wrong.
 
 use vct_ir::config::Generator;
-use vct_ir::diag::{Code, Diagnostic, Diagnostics, Location};
+use vct_ir::diag::{Code, Diagnostic, Diagnostics};
 use vct_ir::hir::Builtin;
 use vct_ir::hir::tables::{Body, View};
 use vct_ir::support::table::sort;
-use vct_ir::vir::{Op, SymbolId, SymbolKind, Ty};
+use vct_ir::vir::implicit::Implicit;
+use vct_ir::vir::{Linkage, Op, SymbolId, SymbolKind, Ty};
 
 use super::{asks_for_name, has_library_signature, is_defined, linker_symbols, reached_from};
 use crate::lower::plan::Plan;
 use crate::lower::plan::runtime::Runtime;
 
-/// The system compiler or the C library itself calls these, whatever the program does.
-const ALWAYS_CALLED: [&str; 7] = ["memcpy", "memmove", "memset", "malloc", "calloc", "realloc", "free"];
-
-/// A symbol that has the name of a function of the C library, and is no replacement for it.
-pub struct Captor {
-    pub name: String,
-    location: Option<Location>,
-}
+const RENAME: &str = "rename it, or give it another `link_name`";
 
 /// A function of the C library that generated code calls.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Need {
-    pub name: String,
+struct Need {
+    name: String,
     /// What calls it, in the words of a diagnostic.
     caller: String,
 }
 
-pub(crate) struct Claims {
-    pub captors: Vec<Captor>,
-    pub needs: Vec<Need>,
+pub(crate) fn refuse_captures(plan: &Plan<'_>) -> Result<(), Diagnostics> {
+    let mut errors = Diagnostics::new();
+    errors.extend(linker_symbols(&plan.program).filter_map(|id| capture(plan, id)));
+    if errors.is_empty() { Ok(()) } else { Err(errors) }
 }
 
-impl Captor {
-    /// The error, if it takes one of `needs`, which are those of `module`.
-    fn conflict(&self, needs: &[Need], module: &str) -> Option<Diagnostic> {
-        let need = needs.iter().find(|need| need.name == self.name)?;
-        Some(self.error(&format!("{} needs in {module}", need.caller)))
+fn capture(plan: &Plan<'_>, id: SymbolId) -> Option<Diagnostic> {
+    let (program, symbol) = (&plan.program, plan.program.symbol(id));
+    let name = symbol.name.as_str();
+    Implicit::of(name)?;
+    let error = |reason: &str, remedy: String| {
+        let message = format!("the linker symbol `{name}` hides the C library's, which {reason}");
+        let location = plan.item(id).and_then(|item| plan.module.locate_item(item));
+        Diagnostic::error(Code::DuplicateName, message).at(location).with_remedy(remedy)
+    };
+    let is_defined = is_defined(program, id);
+    if is_defined && symbol.linkage != Linkage::Internal && !asks_for_name(plan, id) {
+        let remedy = format!("{RENAME}; to replace the library's, give it `link_name(\"{name}\")`");
+        return Some(error("a program may use without naming it", remedy));
     }
-
-    /// `who_needs` ends the sentence about the library's function.
-    pub fn error(&self, who_needs: &str) -> Diagnostic {
-        let message = format!("the linker symbol `{}` hides the C library's function, which {who_needs}", self.name);
-        Diagnostic::error(Code::DuplicateName, message).at(self.location.clone()).with_remedy(
-            "rename it, or give it another `link_name`; a function that is to replace the library's needs the same \
-            signature, and its own name as its `link_name`",
-        )
-    }
-}
-
-impl Claims {
-    /// Fails if the module takes a name that it needs itself.
-    pub(crate) fn of(plan: &Plan<'_>) -> Result<Claims, Diagnostics> {
-        let program = &plan.program;
-        let mut claims = Claims { captors: Vec::new(), needs: maths_needs(plan, program.live.iter().copied()) };
-        claims.needs.extend(runtime_needs(plan));
-        let mut errors = Diagnostics::new();
-        for id in linker_symbols(program) {
-            let Some(fits) = has_library_signature(program, id) else { continue };
-            let name = program.symbol(id).name.as_str();
-            let captor = || Captor {
-                name: name.to_owned(),
-                location: plan.item(id).and_then(|item| plan.module.locate_item(item)),
-            };
-            let is_captor = match is_defined(program, id) {
-                true => !fits || !asks_for_name(plan, id) && !is_plainly_the_same(plan, name),
-                false => !fits && is_another_modules(plan, id),
-            };
-            if is_captor && !fits && !asks_for_name(plan, id) && ALWAYS_CALLED.contains(&name) {
-                errors.push(captor().error("every program needs"));
-            } else if is_captor {
-                errors.extend(captor().conflict(&claims.needs, "this module"));
-                claims.captors.push(captor());
-            } else if is_defined(program, id) && claims.needs.iter().any(|need| need.name == name) {
-                let own_needs = maths_needs(plan, reached_from(program, vec![id]).into_iter());
-                let error = captor().conflict(&own_needs, "its own definition");
-                errors.extend(error.map(|error| error.with_remedy("rename it, or give it another `link_name`")));
-            }
-        }
-        if errors.is_empty() { Ok(claims) } else { Err(errors) }
-    }
-}
-
-/// Whether a plain `pub` function with the library's name and signature can only mean what the library's does.
-fn is_plainly_the_same(plan: &Plan<'_>, name: &str) -> bool {
-    let defines = |runtime| is_defined(&plan.program, plan.runtime(runtime));
-    name == "strlen" || matches!(name, "malloc" | "free") && defines(Runtime::Malloc) && defines(Runtime::Free)
+    let fits = has_library_signature(program, id)?;
+    let (needs, place) = if is_defined && fits && asks_for_name(plan, id) {
+        (maths_needs(plan, reached_from(program, vec![id]).into_iter()), "its own definition")
+    } else if is_defined || !fits && is_another_modules(plan, id) {
+        let mut needs = maths_needs(plan, program.live.iter().copied());
+        needs.extend(runtime_needs(plan));
+        (needs, "this module")
+    } else {
+        return None;
+    };
+    let need = needs.iter().find(|need| need.name == name)?;
+    Some(error(&format!("{} needs in {place}", need.caller), RENAME.to_owned()))
 }
 
 /// Whether a declaration that lacks the library's signature must be of something else. People declare `printf` and

@@ -10,13 +10,11 @@ use std::mem::discriminant;
 
 use rustc_hash::FxHashSet;
 use vct_ir::config::Level;
-use vct_ir::traits::TraitKind;
 use vct_ir::vir::library::{Bulk, Family, LibraryUse, Precision};
 use vct_ir::vir::{Facts, Linkage, Op, Passing, Program, SymbolId, SymbolKind, Ty};
 
-pub use self::captures::Captor;
-pub(crate) use self::captures::Claims;
-use crate::lower::plan::Plan;
+pub(crate) use self::captures::refuse_captures;
+use crate::lower::plan::{Plan, namesakes};
 use crate::ssa::liveness::{for_each_referent, owner};
 
 /// The functions that gcc or LLVM turns loops or runs of accesses into.
@@ -39,7 +37,7 @@ pub(crate) fn describe(plan: &Plan<'_>) -> LibraryUse {
                 Family::Maths(Precision::SquareRoot) => is_replaced || is_fast_maths && names_errno,
                 // A compiler that drops an allocation drops its failure too.
                 Family::Heap => is_replaced || names_errno,
-                // `@print` must not turn into a call of `puts`, which another module may have taken.
+                // `@print` must not turn into a call of `puts`, which C code may have taken.
                 Family::Output => is_replaced || plan.runtime_of(id).is_some(),
                 Family::Maths(Precision::AsTheLibraryHasIt) => is_replaced || !is_fast_maths || names_errno,
                 Family::Other => false,
@@ -79,11 +77,9 @@ fn is_defined(program: &Program, id: SymbolId) -> bool {
 
 /// Whether the source asks for this linker name, where a plain `pub` item may have it by chance.
 fn asks_for_name(plan: &Plan<'_>, id: SymbolId) -> bool {
-    plan.item(id).map(|item| plan.module.head(item)).is_some_and(|head| {
-        let (kinds, asking) = (plan.kinds(head.traits), [TraitKind::LinkName, TraitKind::ExportC, TraitKind::Weak]);
-        head.is_extern
-            || matches!(plan.program.symbol(id).kind, SymbolKind::Alias(_))
-            || asking.iter().any(|&kind| kinds.has(kind))
+    plan.item(id).is_some_and(|item| {
+        let head = plan.module.head(item);
+        namesakes::asks_for_name(head, plan.kinds(head.traits), plan.module.definition(item).is_some())
     })
 }
 

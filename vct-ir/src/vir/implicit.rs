@@ -1,0 +1,99 @@
+//! The symbols of the C library that a program may use although its source never names them.
+//!
+//! Generated code calls some, gcc and LLVM turn loops and other calls into more, and the library reaches a few of its own
+//! through the loader. A definition of one takes all those uses, wherever it is in the program.
+
+use super::library::maths_precision;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Implicit {
+    Function,
+    Variable,
+}
+
+impl Implicit {
+    pub fn of(name: &str) -> Option<Implicit> {
+        match name {
+            "_exit" | "asprintf" | "bcmp" | "bzero" | "calloc" | "dprintf" | "fflush" | "fprintf" | "fputc"
+            | "fputs" | "free" | "fwrite" | "malloc" | "memchr" | "memcmp" | "memcpy" | "memmove" | "mempcpy"
+            | "memset" | "printf" | "putchar" | "puts" | "realloc" | "snprintf" | "stpcpy" | "strcat" | "strchr"
+            | "strcmp" | "strcpy" | "strlen" | "strncmp" | "strncpy" | "wcslen" => Some(Implicit::Function),
+            "argp_err_exit_status"
+            | "error_message_count"
+            | "error_one_per_line"
+            | "error_print_progname"
+            | "getdate_err"
+            | "h_errlist"
+            | "obstack_alloc_failed_handler"
+            | "obstack_exit_failure"
+            | "optarg"
+            | "opterr"
+            | "optind"
+            | "optopt"
+            | "program_invocation_name"
+            | "program_invocation_short_name"
+            | "re_syntax_options"
+            | "signgam"
+            | "stderr"
+            | "stdin"
+            | "stdout" => Some(Implicit::Variable),
+            _ => maths_stems(name).any(is_implicit_maths).then_some(Implicit::Function),
+        }
+    }
+}
+
+/// What `name` could be called for `double`.
+fn maths_stems(name: &str) -> impl Iterator<Item = &str> {
+    ["", "f", "l", "f128"].into_iter().filter_map(|suffix| name.strip_suffix(suffix))
+}
+
+fn is_implicit_maths(stem: &str) -> bool {
+    let is_built_in = matches!(
+        stem,
+        "ceil"
+            | "copysign"
+            | "cos"
+            | "exp"
+            | "exp2"
+            | "floor"
+            | "fma"
+            | "fmax"
+            | "fmin"
+            | "fmod"
+            | "log"
+            | "log10"
+            | "log2"
+            | "pow"
+            | "rint"
+            | "round"
+            | "sin"
+            | "sqrt"
+            | "trunc"
+    );
+    is_built_in
+        || matches!(
+            stem,
+            "cbrt"
+                | "cexp"
+                | "exp10"
+                | "ldexp"
+                | "llrint"
+                | "llround"
+                | "lrint"
+                | "lround"
+                | "nearbyint"
+                | "roundeven"
+                | "sincos"
+                | "tan"
+        )
+}
+
+/// Whether the maths library has a function of this name whose first parameter is a real number.
+pub fn is_real_function(name: &str) -> bool {
+    maths_stems(name).any(|stem| maths_precision(stem).is_some() && !matches!(stem, "cabs" | "nan"))
+}
+
+/// Whether an item has the linker symbol `name` for certain only if it asks for it.
+pub fn must_be_asked_for(name: &str) -> bool {
+    is_real_function(name) || Implicit::of(name).is_some()
+}
