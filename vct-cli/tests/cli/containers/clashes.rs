@@ -48,3 +48,14 @@ fn an_export_of_a_library_has_one_definition() {
     sandbox.run("variable.vct app.o").ends(1, &["`level` is defined twice"]);
     assert!(!sandbox.path("a.out").exists());
 }
+
+#[test]
+fn modules_that_print_and_share_a_library_survive_link_time_optimisation() {
+    let sandbox = Sandbox::new();
+    sandbox.library("store", "pub global count: i32;", "");
+    sandbox.module("x", "import store; pub fn x() { store::count = 4; @print(1); }");
+    sandbox.module("y", "import store; extern fn x(); fn main() -> i32 { x(); @print(store::count); return 0; }");
+    for flags in ["-cc=clang-22 -Xcc -flto", "-cc=clang-22 -Xcc -flto=thin", "-cc=gcc -Xcc -flto"] {
+        assert_eq!(sandbox.run(&format!("-O2 {flags} -run x.vct y.vct store.vctlib")).succeeds(), "1\n4\n", "{flags}");
+    }
+}

@@ -6,20 +6,22 @@ use vct_ir::vir::{Program, ReservationGroup};
 
 /// C has no way to name a group, so this is assembly, of a kind that is the same on every ELF target.
 pub(super) fn write(program: &Program, out: &mut dyn Write) -> io::Result<()> {
-    for ReservationGroup { signature, symbols } in &program.reservations {
-        // Link-time optimisation puts the assembly of many objects in one file, where a group may come only once.
+    for (index, ReservationGroup { signature, symbols }) in program.reservations.iter().enumerate() {
+        // Link-time optimisation puts the assembly of many objects in one file, where a group may come only once. Before that,
+        // clang's lists the symbols of file-level assembly without their groups, but does not look inside a function.
         let (opening, closing) = match signature {
-            Some(group) => (
-                format!(r#".ifndef .L{group}\n.pushsection .rodata.vct,\"aG\",%progbits,{group},comdat\n.L{group}:\n"#),
-                r"\n.endif",
-            ),
-            None => (r".pushsection .rodata\n".to_owned(), ""),
+            Some(group) => {
+                writeln!(out, "__attribute__((used)) static void _reserve{index}(void) {{")?;
+                let section = format!(r#".pushsection .rodata.vct,\"aG\",%progbits,{group},comdat"#);
+                (format!(r".ifndef .L{group}\n{section}\n.L{group}:\n"), r#"\n.endif"); }"#)
+            }
+            None => (r".pushsection .rodata\n".to_owned(), r#"");"#),
         };
         writeln!(out, r#"__asm__("{opening}""#)?;
         for symbol in symbols {
             writeln!(out, r#"  ".globl {symbol}\n.hidden {symbol}\n{symbol}:\n""#)?;
         }
-        writeln!(out, r#"  ".popsection{closing}");"#)?;
+        writeln!(out, r#"  ".popsection{closing}"#)?;
     }
     Ok(())
 }
