@@ -126,6 +126,13 @@ impl Module {
         Some((links.imports[stored.import.index()].library.clone(), stored.declaration))
     }
 
+    /// Each library with each that it imports directly.
+    pub(super) fn library_imports(&self) -> Vec<(ItemId, ItemId)> {
+        let imports = &self.links().imports;
+        let pairs = imports.iter().flat_map(|user| user.dependencies.iter().map(move |used| (user, used)));
+        pairs.map(|(user, used)| (user.item, imports[used.index()].item)).collect()
+    }
+
     /// The name and a hash of each library that the module has, directly or not.
     #[doc(hidden)]
     pub fn library_versions(&self) -> Vec<(String, u128)> {

@@ -190,6 +190,7 @@ impl Module {
     /// The module as it is now, if it verifies.
     #[doc(hidden)]
     pub fn snapshot(&self) -> Result<Snapshot<'_>, Diagnostics> {
+        let library_imports = self.library_imports();
         let dormant = self.link();
         let state = self.state();
         let mut errors = state.errors.clone();
@@ -204,6 +205,7 @@ impl Module {
             sources: state.sources.clone(),
             items: OutOfMemory::catch(reserve).map_err(Diagnostic::from)?,
             used_in_types: state.used_in_types.clone(),
+            library_imports,
             dormant,
             hidden: Vec::new(),
             epoch: Epoch::default(),

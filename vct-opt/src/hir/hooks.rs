@@ -71,7 +71,9 @@ fn run_once(module: &mut Snapshot<'_>, hook: ItemId, kind: TraitKind) {
         |w: &Writer<'_>, users, op| w.assign(w.global(users), w.binary(op, w.global(users), w.literal(TypeId::I32, 1)));
     if let Some(users) = users {
         let traits = tables.traits.encode(&tables.names, &[Trait::new(TraitKind::Init).integer(0)]);
-        let join = ItemHead { key: key("join"), traits, is_extern: false, ..original };
+        // It is outside the library, or its priority would pass to the libraries that this one imports.
+        let name = tables.names.intern(&format!("join {}", &tables.names[original.name]));
+        let join = ItemHead { name, key: key("join"), parent: ItemId::NONE, traits, is_extern: false, ..original };
         add_function(module, join, |w| vec![count(w, users, BinaryOp::Add)]);
     }
     wrap(module, hook, kind, key("once"), |w| {

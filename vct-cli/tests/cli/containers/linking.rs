@@ -106,3 +106,25 @@ fn a_library_ends_after_every_module_that_uses_it() {
     assert_eq!(sandbox.run("-run p.o q.o").succeeds(), "q\nmiddle\np\nbase\n");
     assert_eq!(sandbox.run("-run q.o p.o").succeeds(), "p\nq\nmiddle\nbase\n");
 }
+
+#[test]
+fn a_library_outlasts_its_users_whatever_their_priorities() {
+    let sandbox = Sandbox::new();
+    let hooks = |name: &str, priority: &str| {
+        format!(
+            "#[init{priority}] fn up() {{ @print(\"+{name}\"); }} #[finalize{priority}] fn down() {{ @print(\"-{name}\"); }}"
+        )
+    };
+    sandbox.library("apart", &hooks("apart", "(400)"), "");
+    sandbox.library("base", &hooks("base", ""), "");
+    sandbox.library("middle", &format!("import base; {}", hooks("middle", "(300)")), "base.vctlib");
+    sandbox.module("p", &format!("import base; {}", hooks("p", "(200)")));
+    sandbox.module("q", &format!("import apart; import middle; {} fn main() -> i32 {{ return 0; }}", hooks("q", "")));
+    let alone = "+base +middle +apart +q -q -apart -middle -base ";
+    let together = "+base +p +middle +apart +q -q -apart -middle -p -base ";
+    for (inputs, expected) in [("-interpret q.vct", alone), ("-run q.vct", alone), ("-llvm -run q.vct p.vct", together)]
+    {
+        let printed = sandbox.run(&format!("{inputs} apart.vctlib base.vctlib middle.vctlib")).succeeds();
+        assert_eq!(printed.replace('\n', " "), expected, "{inputs}");
+    }
+}

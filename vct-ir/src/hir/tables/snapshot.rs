@@ -17,6 +17,8 @@ pub struct Snapshot<'module> {
     pub sources: SourceMap,
     /// The constants and types that array lengths were worked out from, which no node names.
     pub used_in_types: Vec<ItemId>,
+    /// Each library with one that it imports. A library has a higher number than those, and its pairs come after theirs.
+    pub library_imports: Vec<(ItemId, ItemId)>,
     pub(in crate::hir) items: OwningList<(ItemHead, Option<Arc<Definition>>)>,
     /// The items that no code is made from: generic ones, and linked ones that nothing uses.
     pub(in crate::hir) dormant: Vec<ItemId>,

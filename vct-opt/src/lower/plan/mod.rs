@@ -1,5 +1,6 @@
 //! What is decided for the whole module before any function is lowered. Every worker reads it, and none changes it.
 
+mod hooks;
 pub(crate) mod instances;
 pub(crate) mod locator;
 pub(crate) mod namesakes;
@@ -11,7 +12,7 @@ mod symbols;
 use vct_ir::config::Config;
 use vct_ir::diag::{Diagnostics, Location};
 use vct_ir::hir::tables::{ArgumentsId, ItemId, KindSet, NodeId, Snapshot, Tables, TraitSetId};
-use vct_ir::support::table::{Id, List, Map, new_map, owning_list, sort, sort_by_key};
+use vct_ir::support::table::{Id, List, Map, new_map, owning_list, sort};
 use vct_ir::traits::TraitKind;
 use vct_ir::vir::{AliasClass, AliasClasses, Origin, Pools, Program, SymbolId, SymbolKind};
 
@@ -19,9 +20,6 @@ use self::instances::Instances;
 use self::runtime::Runtime;
 use self::symbols::Symbols;
 use crate::lower::abi::Convention;
-
-/// The priority of an `init` or `finalize` function that states none.
-const DEFAULT_PRIORITY: u16 = u16::MAX;
 
 pub struct Plan<'a> {
     pub module: &'a Snapshot<'a>,
@@ -108,8 +106,8 @@ impl Outline {
             symbols,
             live: Vec::new(),
             texts: Vec::new(),
-            initializers: hooks(module, TraitKind::Init),
-            finalizers: hooks(module, TraitKind::Finalize),
+            initializers: hooks::in_order(module, TraitKind::Init),
+            finalizers: hooks::in_order(module, TraitKind::Finalize),
             file_assembly: module.items().filter_map(assembly).map(isolate).collect(),
             shared_texts: Default::default(),
             library: Default::default(),
@@ -172,20 +170,6 @@ fn node_of(first_origins: &[u32], origin: Origin) -> Option<(ItemId, NodeId)> {
     let word = origin.some()?.word();
     let item = first_origins.partition_point(|&first| first <= word).checked_sub(1)?;
     Some((ItemId::new(item), NodeId::from_word(word - first_origins[item])))
-}
-
-fn hooks(module: &Snapshot<'_>, kind: TraitKind) -> Vec<(u16, SymbolId)> {
-    let hook = |item: ItemId| {
-        let priority = module.tables.traits.arguments(module.head(item).traits, kind)?.first();
-        let priority = priority.and_then(|priority| u16::try_from(priority.integer()).ok());
-        Some((priority.unwrap_or(DEFAULT_PRIORITY), SymbolId::from_word(item.word())))
-    };
-    let mut hooks: Vec<_> = module.items().filter_map(hook).collect();
-    // A library starts before the module that uses it.
-    sort_by_key(&mut hooks, |&(priority, hook)| {
-        (priority, !module.head(ItemId::from_word(hook.word())).is_linked(), hook)
-    });
-    hooks
 }
 
 /// Sorting the paths by name lists the tree in preorder, in a way that does not depend on who interned what first.
