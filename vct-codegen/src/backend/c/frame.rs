@@ -23,6 +23,11 @@ pub(super) fn define_probes(target: Target, out: &mut Buffer) {
     out.put(include_str!("stack.h"));
 }
 
+/// Whether a slot cannot be a plain C variable, even for a debugger, because aligning the frame could skip a guard page.
+pub(super) fn aligns_past_guard(slot: Row) -> bool {
+    may_pass_guard(slot.slot_align())
+}
+
 impl Function<'_> {
     /// Returns whether the part of the frame that the prologue makes may pass a guard page.
     pub(super) fn lay_out_frame(&mut self) -> bool {
@@ -35,7 +40,7 @@ impl Function<'_> {
         }
         let result = indirect_result(self.signature).map_or(0, |result| result.size.into());
         let hidden = hidden_bytes(body, &program.pools, self.module.level);
-        may_pass_guard(frame.plan_probes(body, is_anonymous) + result + hidden)
+        may_pass_guard(frame.plan_probes(body, |row| is_anonymous(row) || aligns_past_guard(row)) + result + hidden)
     }
 
     pub(super) fn declare_area(&mut self, slot: Value) {

@@ -18,7 +18,10 @@
   __asm__ volatile(TOUCH_OWN_PAGES : "=r"(_page) : "0"(__builtin_dwarf_cfa()) : "cc", "memory"); }
 #else
 #define PROBED(size) size
-#define LARGE_AREA(name, size, align) _Alignas(align) char name[size];
+/* gcc would align the stack pointer before it probes, which could take it past the guard. */
+#define LARGE_AREA(name, size, align) \
+  _Alignas(align > 16 ? 16 : align) char _area_##name[size + (align > 16 ? align - 1 : 0)]; \
+  register ptr name = _area_##name + (align > 16 ? -(u64)_area_##name & (align - 1) : 0);
 #define TOUCH_FRAME
 #endif
 

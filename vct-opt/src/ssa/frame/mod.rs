@@ -18,6 +18,8 @@ use self::sharing::Sharer;
 const LARGEST_UNPROBED: u64 = 3072;
 /// How much of a probed frame is still made by the prologue, which keeps small slots cheap to address.
 const FIXED_PART: u64 = 1024;
+/// A prologue gets more alignment than this by lowering the stack pointer, with no probe.
+const STACK_ALIGN: u64 = 16;
 /// Sharing blurs an optimising compiler's view of what escapes, so it has to save something.
 pub const SMALLEST_SHARED_FRAME: u64 = 256;
 
@@ -107,7 +109,8 @@ impl Frame {
         for slot in slots(body) {
             let area = &mut self.areas[slot.index()];
             if area.owner == slot {
-                area.needs_probes = fixed + bytes(*area) > FIXED_PART && may_move(body.row(slot));
+                let is_awkward = fixed + bytes(*area) > FIXED_PART || area.align > STACK_ALIGN;
+                area.needs_probes = is_awkward && may_move(body.row(slot));
                 fixed += if area.needs_probes { 0 } else { bytes(*area) };
             }
         }

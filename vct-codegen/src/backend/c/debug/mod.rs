@@ -17,6 +17,7 @@ use vct_ir::vir::debug::{Item, ScopeId, Spot, TypeId};
 pub(crate) use self::spelling::unescaped;
 use self::spelling::{claim, is_local};
 pub(super) use self::types::Types;
+use super::frame::aligns_past_guard;
 use super::function::Function;
 use super::literals::Quoted;
 use crate::put;
@@ -63,6 +64,9 @@ impl<'a> Function<'a> {
         let (mut variables, mut taken, mut latest) = (Variables::default(), FxHashSet::default(), FxHashMap::default());
         // They are in the order of their scopes, so one that is outside the latest user of a C variable is outside them all.
         for variable in item.variables.iter().filter(|variable| types.info.ty(variable.ty).size > 0) {
+            if variable.arrival.is_none() && aligns_past_guard(self.body.row(variable.slot)) {
+                continue;
+            }
             let key = (variable.name.as_str(), variable.ty, self.body.row(variable.slot).slot_align());
             let shared = latest.get(&key).copied().filter(|&(_, scope)| !encloses(item, scope, variable.scope));
             let index = shared.map_or(variables.declared.len(), |(index, _)| index);
