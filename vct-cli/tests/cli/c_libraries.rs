@@ -185,3 +185,16 @@ fn no_name_is_taken_from_the_c_library() {
     sandbox.module("clock", "#[export_c] fn gettime() {}");
     sandbox.run("-lib clock.vct").ends(1, &["clock.vct:2:", "`clock_gettime`", "the C library has"]);
 }
+
+#[test]
+fn a_large_result_is_built_in_the_hosts_memory() {
+    let sandbox = with_module(
+        "pub struct Big { n: i32; a: [20000000]u8; } #[export_c] fn make(n: i32) -> Big { return Big { n: n }; }",
+    );
+    sandbox
+        .write("host.c", "#include \"m.h\"\nm_Big big; int main(void) { m_make(m_create(), 3, &big); return big.n; }");
+    for level in ["-O0", "-O2"] {
+        sandbox.run(&format!("{level} -lib-static m.vct")).succeeds();
+        sandbox.run("-run host.c libm.a").ends(3, &[]);
+    }
+}

@@ -39,11 +39,15 @@ impl Crossing<'_> {
         (1..).zip(&self.parameters).map(argument).collect()
     }
 
+    fn out(&self, w: &Writer<'_>) -> NodeId {
+        w.place(w.parameter(self.parameters.len() + 1), 0, self.result)
+    }
+
     fn deliver(&self, w: &Writer<'_>, value: NodeId) -> NodeId {
         if !self.has_out() {
             return w.give(value);
         }
-        w.block(&[w.assign(w.place(w.parameter(self.parameters.len() + 1), 0, self.result), value), w.give(None)])
+        w.block(&[w.assign(self.out(w), value), w.give(None)])
     }
 }
 
@@ -53,21 +57,22 @@ impl Support {
         let result = types.next().expect("a function has a result");
         let crossing = Crossing { tables: module.tables, result, parameters: types.collect() };
         crossing.add(module, |w| {
-            let (outer, value) = (w.new_local(TypeId::PTR), w.new_local(result));
+            let outer = w.new_local(TypeId::PTR);
             let make_current = |instance| needs.uses_instance.then(|| w.assign(w.global(self.current), instance));
             let mut statements = Vec::from_iter(needs.uses_instance.then(|| w.bind(outer, w.global(self.current))));
             statements.extend(make_current(w.parameter(0)));
 
-            // The result has a slot of its own until the call has succeeded, so `out` may be one of the inputs.
+            // An assignment writes only once the call has succeeded, so `out` may be one of the inputs.
             let (arguments, has_result) = (crossing.arguments(w), result != TypeId::UNIT);
-            let mut call = vec![if has_result {
-                w.bind(value, w.call(function, &arguments))
-            } else {
-                w.run(function, &arguments)
+            let value = (!crossing.has_out() && has_result).then(|| w.new_local(result));
+            let mut call = vec![match value {
+                Some(value) => w.bind(value, w.call(function, &arguments)),
+                None if has_result => w.assign(crossing.out(w), w.call(function, &arguments)),
+                None => w.run(function, &arguments),
             }];
             call.extend(make_current(w.local(outer)));
             call.push(w.assign(w.place(w.parameter(0), ERROR, TypeId::PTR), w.null()));
-            call.extend(has_result.then(|| crossing.deliver(w, w.local(value))));
+            call.extend(value.map(|value| w.give(w.local(value))));
 
             let recover = |message| {
                 let zero = (has_result && !crossing.has_out()).then(|| w.literal(result, 0));

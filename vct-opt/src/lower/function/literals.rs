@@ -11,6 +11,7 @@ use vct_ir::vir::{BranchHint, Op, Ty, Value};
 
 use super::Lowering;
 use super::places::{Memory, Sharing};
+use super::statements::Destination;
 
 /// Up to this size, a value is built in a temporary, which scalar replacement knows best.
 const LARGEST_BUILT_APART: u64 = 256;
@@ -72,10 +73,21 @@ impl<'a> Lowering<'a> {
                 }
                 self.block = join;
             }
+            // A `defer` runs after the `break` has its value, and must find the destination as it was.
+            View::BlockValue { label, body } if !self.holds_defer(body) => {
+                self.block_value(Destination::Assigned(into), label, body);
+            }
             View::Call { callee, .. } if self.is_sealed(callee) => self.initialize(into, value),
             _ => return false,
         }
         true
+    }
+
+    fn holds_defer(&self, node: NodeId) -> bool {
+        let view = self.body.view(node);
+        let mut holds = matches!(view, View::Defer(_));
+        view.for_each_child(|child| holds = holds || descend(|| self.holds_defer(child)));
+        holds
     }
 
     /// Whether a function makes its result from its arguments alone and cannot panic, so that nothing could see the

@@ -91,6 +91,7 @@ impl Lowering<'_> {
         match destination {
             Destination::Memory(_) if abi.result.form == Form::Memory => {}
             Destination::Memory(memory) => self.send_pieces(memory, abi.result, &abi.results),
+            Destination::Assigned(_) => unreachable!("a result has fresh memory"),
             Destination::Variable(variable) => {
                 let value = self.read(variable);
                 self.send_value(value, self.result_type(), abi.result, &abi.results);

@@ -16,6 +16,8 @@ use crate::ssa::form::Variable;
 pub(super) enum Destination {
     Variable(Variable),
     Memory(Memory),
+    /// An aggregate that the value may be computed from.
+    Assigned(Memory),
 }
 
 impl Lowering<'_> {
@@ -207,6 +209,11 @@ impl Lowering<'_> {
     pub(super) fn deliver(&mut self, destination: Destination, value: NodeId) {
         match destination {
             Destination::Memory(memory) => self.initialize(memory, value),
+            Destination::Assigned(memory) => {
+                let live_slots = self.lifetimes.count();
+                self.nested(|this| this.assign_aggregate(memory, value));
+                self.end_lifetimes(live_slots);
+            }
             Destination::Variable(variable) => {
                 let value = self.value(value);
                 self.write(variable, value);
