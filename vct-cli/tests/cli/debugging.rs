@@ -74,7 +74,7 @@ fn a_breakpoint_on_a_function_shows_its_arguments_under_their_debug_names() {
         ("print 'List.limit'", "= 12"),
         ("continue", "-20 4 1.5\n"),
     ];
-    BUILDS.iter().for_each(|flags| check("arguments.vct", flags, &session));
+    BUILDS.iter().chain(&["-cc=gcc -mangled"]).for_each(|flags| check("arguments.vct", flags, &session));
 }
 
 #[test]

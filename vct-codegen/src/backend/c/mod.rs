@@ -111,7 +111,7 @@ impl<'a> Module<'a> {
             debugger_names: Vec::new(),
             library,
         };
-        if module.debug.is_some() && !config.mangled() {
+        if module.debug.is_some() {
             module.debugger_names = module.names_for_debugger();
         }
         Ok(module)
