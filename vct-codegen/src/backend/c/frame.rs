@@ -40,7 +40,7 @@ impl Function<'_> {
         }
         let result = indirect_result(self.signature).map_or(0, |result| result.size.into());
         let hidden = hidden_bytes(body, &program.pools, self.module.level);
-        may_pass_guard(frame.plan_probes(body, |row| is_anonymous(row) || aligns_past_guard(row)) + result + hidden)
+        may_pass_guard(frame.plan_probes(body, is_anonymous) + result + hidden)
     }
 
     pub(super) fn declare_area(&mut self, slot: Value) {

@@ -68,7 +68,8 @@ impl Printer<'_> {
 
     pub(super) fn stack_allocate(&mut self, value: Value, row: Row) {
         let size = self.values.name(row.operand(0));
-        if probes_by_hand(self.module.program.target) {
+        // LLVM aligns after it has probed.
+        if probes_by_hand(self.module.program.target) || may_pass_guard(row.slot_align()) {
             return self.allocate_by_hand(value, size, row.slot_align());
         }
         self.assign(value);
@@ -83,11 +84,25 @@ impl Printer<'_> {
         put!(self.out, "add i64 ", size, ", ", align.max(16) - 1, "\n");
         let results = self.assign_temporary();
         put!(self.out, "call ", RESULTS, " asm sideeffect ", Quoted(code.as_bytes()), ", \"=&r,=&r,=&r,0,2,~{cc}\"");
-        put!(self.out, "(i64 ", reach, ", i64 ", size, ") nounwind\n");
+        put!(self.out, "(i64 ", reach, ", i64 ", (align > 16).then_some(reach), (align <= 16).then_some(size));
+        self.out.put(") nounwind\n");
         let hidden = self.assign_temporary();
         put!(self.out, "extractvalue ", RESULTS, " ", results, ", 2\n");
+        if align <= 16 {
+            self.assign(value);
+            return put!(self.out, "alloca i8, i64 ", hidden, ", align ", align, "\n");
+        }
+        // Given more alignment, LLVM would align the whole frame in the prologue, before any probe.
+        let start = self.assign_temporary();
+        put!(self.out, "alloca i8, i64 ", hidden, ", align 16\n");
+        let address = self.assign_temporary();
+        put!(self.out, "ptrtoint ptr ", start, " to i64\n");
+        let negated = self.assign_temporary();
+        put!(self.out, "sub i64 0, ", address, "\n");
+        let slack = self.assign_temporary();
+        put!(self.out, "and i64 ", negated, ", ", align - 1, "\n");
         self.assign(value);
-        put!(self.out, "alloca i8, i64 ", hidden, ", align ", align, "\n");
+        put!(self.out, "getelementptr i8, ptr ", start, ", i64 ", slack, "\n");
     }
 
     pub(super) fn lifetime_marker(&mut self, value: Value, row: Row) {

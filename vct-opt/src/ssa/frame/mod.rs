@@ -98,7 +98,8 @@ impl Frame {
         });
     }
 
-    /// Marks the areas that need probes, among those whose owners `may_move` picks. Returns the size of the others.
+    /// Marks the areas that need probes, among those whose owners `may_move` picks and those whose alignment alone could
+    /// skip the guard. Returns the size of the others.
     pub fn plan_probes(&mut self, body: &Body, may_move: impl Fn(Row) -> bool) -> u64 {
         let bytes = |area: Area| u64::from(area.size) + area.align - 1;
         let total = self.areas(body).map(bytes).sum();
@@ -110,7 +111,7 @@ impl Frame {
             let area = &mut self.areas[slot.index()];
             if area.owner == slot {
                 let is_awkward = fixed + bytes(*area) > FIXED_PART || area.align > STACK_ALIGN;
-                area.needs_probes = is_awkward && may_move(body.row(slot));
+                area.needs_probes = is_awkward && may_move(body.row(slot)) || may_pass_guard(area.align);
                 fixed += if area.needs_probes { 0 } else { bytes(*area) };
             }
         }
