@@ -61,6 +61,7 @@ pub fn compile<'module>(
             let built = schedule::build_bodies(&plan, &limit, times)?;
             trace += &built.trace;
             built.move_into(&mut plan.program);
+            schedule::safeguards::settle(&mut plan);
             times.time(Stage::Analyse, || liveness::find_live(&mut plan.program));
             plan.program.library = times.time(Stage::Analyse, || library::describe(&plan));
             times.time(Stage::Analyse, || library::refuse_captures(&plan))?;

@@ -4,7 +4,7 @@
 //! driver what is left to do: text goes to the system compiler, and an object straight to the linker.
 
 pub(crate) mod c;
-mod llvm;
+pub(crate) mod llvm;
 mod output;
 mod parts;
 pub(crate) mod text;

@@ -22,6 +22,8 @@ bitflags::bitflags! {
         const SHADOW_STACK = 1 << 7;
         /// Arm's pointer authentication.
         const SIGNED_RETURNS = 1 << 8;
+        /// No canary, whatever else asks for one. It is for code that runs while the canary's own value changes.
+        const NO_STACK_PROTECTOR = 1 << 9;
     }
 }
 
@@ -37,6 +39,7 @@ impl Safeguards {
         "landing_pads",
         "shadow_stack",
         "signed_returns",
+        "no_stack_protector",
     ];
 
     const MEANINGS: [Safeguards; Self::NAMES.len()] = [
@@ -49,6 +52,7 @@ impl Safeguards {
         Self::LANDING_PADS,
         Self::SHADOW_STACK,
         Self::SIGNED_RETURNS,
+        Self::NO_STACK_PROTECTOR,
     ];
 
     /// The linker turns these on only if every object is marked, so an object has them everywhere or nowhere.
@@ -60,6 +64,13 @@ impl Safeguards {
             Architecture::X86_64 => Self::SHADOW_STACK,
             Architecture::Aarch64 => Self::SIGNED_RETURNS,
         }
+    }
+
+    /// What a function has when both hold of it.
+    #[must_use]
+    pub fn join(self, other: Safeguards) -> Safeguards {
+        let both = self | other;
+        if both.contains(Self::NO_STACK_PROTECTOR) { both - Self::STACK_PROTECTOR_ALL } else { both }
     }
 
     pub fn from_argument(name: &str) -> Option<Safeguards> {

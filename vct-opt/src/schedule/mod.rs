@@ -8,6 +8,7 @@ mod clock;
 mod order;
 mod pipeline;
 mod reflection;
+pub(crate) mod safeguards;
 mod trace;
 mod worker;
 

@@ -73,13 +73,15 @@ impl Module<'_> {
         let is_removable = facts.contains(Facts::NO_WRITE | Facts::RETURNS)
             && !facts.intersects(Facts::NO_RETURN | Facts::RETURNS_TWICE)
             && !signature.results.is_empty();
-        let others_only = self.safeguards - self.program.safeguards - symbol.safeguards;
         for (applies, name) in [
             (facts.contains(Facts::NO_RETURN), "noreturn"),
             (facts.contains(Facts::COLD), "cold"),
             (facts.contains(Facts::RETURNS_TWICE), "returns_twice"),
             (facts.contains(Facts::NO_INLINE) && is_defined, "noinline"),
-            (is_defined && others_only.contains(Safeguards::STACK_PROTECTOR), "no_stack_protector"),
+            (
+                is_defined && symbol.safeguards.join(self.program.safeguards).contains(Safeguards::NO_STACK_PROTECTOR),
+                "no_stack_protector",
+            ),
             (is_removable, if facts.contains(Facts::NO_READ) { "const" } else { "pure" }),
         ] {
             if applies {
@@ -142,7 +144,16 @@ impl Module<'_> {
             }
         }
         self.linker_attributes(id, true, out);
+        self.state_alignment(target, out);
         put!(out, " __attribute__((alias(", AssemblerName(self.names.assembler_name(target)), ")));\n");
+    }
+
+    /// For another name of a variable. gcc would assume the alignment that it would have given an object of that size.
+    pub(super) fn state_alignment(&self, id: SymbolId, out: &mut Buffer) {
+        let symbol = self.program.symbol(id);
+        if matches!(symbol.kind, SymbolKind::Variable { .. }) {
+            put!(out, " __attribute__((aligned(", symbol.align, ")))");
+        }
     }
 
     fn linker_attributes(&self, id: SymbolId, is_defined_in_c: bool, out: &mut Buffer) {

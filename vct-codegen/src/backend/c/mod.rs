@@ -28,7 +28,6 @@ use std::io::Write;
 
 use vct_ir::config::{Config, Level};
 use vct_ir::support::table::Id;
-use vct_ir::target::safeguards::Safeguards;
 use vct_ir::target::{Architecture, ObjectFormat};
 use vct_ir::vir::{Origin, Program, SymbolId, SymbolKind};
 
@@ -51,7 +50,7 @@ pub(super) fn write(program: &Program, config: &Config, out: &mut dyn Write) -> 
 
     let mut text = Buffer::new();
     text.put(Language::C.banner());
-    switches::demand(program, module.safeguards, &mut text);
+    switches::demand(program, &mut text);
     let for_target = match program.target.architecture() {
         Architecture::X86_64 => include_str!("x86_64.h"),
         Architecture::Aarch64 => include_str!("aarch64.h"),
@@ -87,7 +86,6 @@ struct Module<'a> {
     level: Level,
     names: Names<'a>,
     placements: Placements,
-    safeguards: Safeguards,
     debug: Option<debug::Types<'a>>,
     /// By symbol, or empty.
     debugger_names: Vec<Option<String>>,
@@ -106,7 +104,6 @@ impl<'a> Module<'a> {
             level: config.level(),
             names: Names::new(program, config, Language::C),
             placements: Placements::new(program)?,
-            safeguards: switches::of_file(program),
             debug: program.debug_info.as_ref().map(debug::Types::new),
             debugger_names: Vec::new(),
             library,

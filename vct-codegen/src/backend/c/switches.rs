@@ -112,13 +112,9 @@ pub(crate) fn named_in(text: impl BufRead, target: Target) -> Vec<String> {
     flags.split(' ').filter(is_known).map(str::to_owned).collect()
 }
 
-/// A switch acts on a whole file, so every function gets what any asks for.
-pub(super) fn of_file(program: &Program) -> Safeguards {
-    program.safeguards | program.live.iter().map(|&id| program.symbol(id).safeguards).collect()
-}
-
-/// Prints the start of a file that has `safeguards`.
-pub(super) fn demand(program: &Program, safeguards: Safeguards, out: &mut Buffer) {
+/// Prints the start of a file. A switch acts on the whole of it, so every function gets what any asks for.
+pub(super) fn demand(program: &Program, out: &mut Buffer) {
+    let safeguards = program.safeguards | program.live.iter().map(|&id| program.symbol(id).safeguards).collect();
     let is_preemptible = |&id: &SymbolId| {
         let Symbol { linkage, visibility, facts, kind, .. } = program.symbol(id);
         let is_code = program.body(id).is_some() || matches!(kind, SymbolKind::Alias(_));

@@ -18,7 +18,7 @@ mod memory;
 mod needs;
 mod operands;
 mod reservations;
-mod safeguards;
+pub(crate) mod safeguards;
 mod signature;
 mod symbols;
 mod syntax;
@@ -81,6 +81,7 @@ impl Module<'_> {
     }
 
     fn preamble(&self, out: &mut Buffer) {
+        safeguards::announce(self.program.safeguards, out);
         put!(out, "source_filename = ", Quoted(self.program.name.as_bytes()), "\n");
         put!(
             out,

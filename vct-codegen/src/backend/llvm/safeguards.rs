@@ -1,5 +1,8 @@
 //! Spells safeguards as attributes of functions, and as the module flags from which LLVM marks the object.
 
+use std::io::BufRead;
+
+use crate::put;
 use vct_ir::target::safeguards::Safeguards;
 use vct_ir::target::{Architecture, Target};
 use vct_ir::vir::{Linkage, Program};
@@ -50,4 +53,20 @@ pub(super) fn module_flags(program: &Program) -> impl Iterator<Item = &'static s
     let is_interposable = program.live.iter().any(|&id| program.symbol(id).linkage == Linkage::Interposable);
     let asked = marks.iter().filter(|&&(safeguard, _)| program.safeguards.contains(safeguard));
     asked.map(|&(_, flag)| flag).chain(is_interposable.then_some(r#"i32 1, !"SemanticInterposition""#))
+}
+
+const OPENING: &str = "; Safeguards: ";
+
+/// Says what the whole module has, since no flag can add to it when the text is compiled out of a unit.
+pub(super) fn announce(safeguards: Safeguards, out: &mut Buffer) {
+    if !safeguards.is_empty() {
+        put!(out, OPENING, safeguards.arguments().collect::<Vec<_>>().join(" ").as_str(), "\n");
+    }
+}
+
+/// What [`announce`] has said in `text`.
+pub(crate) fn announced_in(text: impl BufRead) -> Safeguards {
+    let mut opening = text.take(1024).lines().map_while(Result::ok).take_while(|line| line.starts_with(';'));
+    let line = opening.find(|line| line.starts_with(OPENING)).unwrap_or_default();
+    line.split(' ').filter_map(Safeguards::from_argument).collect()
 }

@@ -110,7 +110,7 @@ impl Module<'_> {
         out.put("\ndefine ");
         self.prototype(id, true, out);
         out.put(" #0");
-        let safeguards = symbol.safeguards | self.program.safeguards | self.config.usual_frame_pointers();
+        let safeguards = symbol.safeguards.join(self.program.safeguards) | self.config.usual_frame_pointers();
         if !safeguards.is_empty() {
             super::safeguards::function_attributes(safeguards, self.program.target, out);
         }

@@ -3,6 +3,7 @@
 pub(super) mod clashes;
 mod debug_names;
 pub(super) mod headers;
+mod protections;
 pub(super) mod search;
 
 use std::ffi::{OsStr, OsString};
@@ -93,12 +94,8 @@ impl Toolchain<'_> {
     }
 
     pub(crate) fn compile(&self, source: &Source, placement: Placement) -> StepResult {
-        if let Some(flag) = self.config.front_end_flag().filter(|_| source.generated == Some(Language::Llvm)) {
-            let message =
-                format!("`-Xcc {flag}` cannot be honoured with the LLVM back end, since clang applies it to C alone");
-            return Err(
-                Diagnostic::error(Code::Unsupported, message).with_remedy("use the C back end, or leave the flag out")
-            );
+        if source.generated == Some(Language::Llvm) {
+            protections::check_for_llvm(self.config, self.compiler, source)?;
         }
         let (mut command, mut operand) = (self.command(), as_operand(&source.path));
         let mut folder = None;

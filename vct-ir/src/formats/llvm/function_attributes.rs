@@ -67,12 +67,15 @@ pub(super) struct FunctionAttributes {
 pub(super) struct AttributeGroups {
     groups: FxHashMap<u64, FunctionAttributes>,
     target: Target,
+    /// Whether any function has a stack protector, so that one without has declined it.
+    has_canaries: bool,
 }
 
 impl AttributeGroups {
     /// Reads each `#0 = { .. }`.
     pub fn read(lines: Vec<Cursor<'_>>, module: &Module) -> Parsed<Self> {
-        let none = AttributeGroups { groups: FxHashMap::default(), target: module.tables().target };
+        let none =
+            AttributeGroups { groups: FxHashMap::default(), target: module.tables().target, has_canaries: false };
         let read_group = |mut text: Cursor<'_>| {
             text.expect(b'#')?;
             let number = text.natural()?;
@@ -86,7 +89,9 @@ impl AttributeGroups {
             attributes.call_traits = (!traits.is_empty()).then(|| module.traits(&traits));
             Ok((number, attributes))
         };
-        Ok(AttributeGroups { groups: lines.into_iter().map(read_group).collect::<Parsed<_>>()?, ..none })
+        let groups: FxHashMap<_, _> = lines.into_iter().map(read_group).collect::<Parsed<_>>()?;
+        let has_canaries = groups.values().any(|group| group.safeguards.contains(Safeguards::STACK_PROTECTOR));
+        Ok(AttributeGroups { groups, has_canaries, ..none })
     }
 
     /// Reads `#0`.
@@ -271,7 +276,7 @@ impl FunctionAttributes {
         kinds.into_iter().filter(|&kind| self.kinds.has(kind)).filter(holds).map(make).collect()
     }
 
-    pub fn function_traits(mut self, is_defined: bool) -> Parsed<Vec<Trait>> {
+    pub fn function_traits(mut self, is_defined: bool, groups: &AttributeGroups) -> Parsed<Vec<Trait>> {
         if let Some(refusal) = self.refusal.take().or(self.refusal_of_body.take().filter(|_| is_defined)) {
             return Err(refusal);
         }
@@ -286,6 +291,8 @@ impl FunctionAttributes {
         }
         if self.guards_small_buffers && self.safeguards.contains(Safeguards::STACK_PROTECTOR) {
             self.safeguards |= Safeguards::STACK_PROTECTOR_STRONG;
+        } else if groups.has_canaries && !self.safeguards.contains(Safeguards::STACK_PROTECTOR) {
+            self.safeguards |= Safeguards::NO_STACK_PROTECTOR;
         }
         traits.extend(Trait::asking_for(self.safeguards));
         traits.extend(self.features.map(|features| Trait::new(TraitKind::TargetFeatures).text(&features.to_string())));

@@ -177,7 +177,7 @@ impl<'a> FunctionHeader<'a> {
             let promises = promises.ok_or_else(|| linkage.start.invalid("`allocsize` names no parameter"))?;
             *promises = promises.union(KindSet::of(&[TraitKind::AllocSize]));
         }
-        linkage.traits.extend(attributes.function_traits(is_defined)?);
+        linkage.traits.extend(attributes.function_traits(is_defined, groups)?);
         skip_attachments(text)?;
         if is_defined { text.expect(b'{') } else { Ok(()) }
     }

@@ -62,6 +62,7 @@ impl Module<'_> {
             self.attributes_under(self.names.identifier(id), id, true, out);
         }
         let is_kept = symbol.facts.contains(Facts::USED) || self.placements.assembly_needs(id);
+        self.state_alignment(id, out);
         put!(out, " __attribute__((", is_kept.then_some("used, "), "alias(\"", defined, "\")));\n");
     }
 }
