@@ -59,7 +59,7 @@ impl<'a> World<'a> {
     }
 
     pub fn safeguards_of(&self, function: SymbolId) -> Safeguards {
-        self.program.safeguards | self.program.symbol(function).safeguards
+        self.program.safeguards.join(self.program.symbol(function).safeguards)
     }
 
     pub fn signature_of(&self, function: SymbolId) -> Option<SignatureId> {
