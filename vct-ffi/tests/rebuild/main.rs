@@ -71,12 +71,12 @@ fn packages() -> Result<Vec<(PathBuf, Vec<u8>)>> {
     Ok(packages)
 }
 
-/// The valid ones: a folder called `errors` holds the others.
+/// Those that are valid on the default target: folders called `errors` and `aarch64` hold the others.
 fn modules_in(folder: &Path) -> Result<Vec<PathBuf>> {
     let mut files = Vec::new();
     for entry in fs::read_dir(folder)? {
         let path = entry?.path();
-        if path.is_dir() && !path.ends_with("errors") {
+        if path.is_dir() && !path.ends_with("errors") && !path.ends_with("aarch64") {
             files.extend(modules_in(&path)?);
         } else if path.extension().is_some_and(|extension| extension == "vct" || extension == "ll") {
             files.push(path);

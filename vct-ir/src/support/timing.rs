@@ -61,6 +61,43 @@ impl Stage {
             Self::SystemCompiler => "system-compiler",
         }
     }
+
+    /// Runs `work` beneath a function that has the stage's name, which is how a profile tells the stages apart.
+    pub fn count<T>(self, work: impl FnOnce() -> T) -> T {
+        let frame = match self {
+            Self::Parse => counted::parse,
+            Self::Check => counted::check,
+            Self::Plan => counted::plan,
+            Self::Lower => counted::lower,
+            Self::Analyse => counted::analyse,
+            Self::Emit => counted::emit,
+            // A pass has a function of its own, and the rest are no part of compiling to text.
+            Self::Pass(_) | Self::Read | Self::Interpret | Self::Verify | Self::SystemCompiler => counted_as_the_rest,
+        };
+        let (mut work, mut result) = (Some(work), None);
+        frame(&mut || result = work.take().map(|work| work()));
+        result.expect("the frame has run the work")
+    }
+}
+
+fn counted_as_the_rest(work: &mut dyn FnMut()) {
+    work();
+}
+
+/// The guard looks for this module's name.
+mod counted {
+    macro_rules! frames {
+        ($($stage:ident)*) => {$(
+            #[inline(never)]
+            pub(super) fn $stage(work: &mut dyn FnMut()) {
+                work();
+                // Equal functions would be merged into one.
+                std::hint::black_box(stringify!($stage));
+            }
+        )*};
+    }
+
+    frames!(parse check plan lower analyse emit);
 }
 
 /// What one stage used, over all its runs.
@@ -105,7 +142,7 @@ impl TimeReport {
     /// Runs `work` and charges its time, and any panic, to `stage`.
     pub fn time<T>(&mut self, stage: Stage, work: impl FnOnce() -> T) -> T {
         let start = Instant::now();
-        let result = crate::support::fault::during(stage, work);
+        let result = crate::support::fault::during(stage, || stage.count(work));
         self.add(stage, Usage { time: start.elapsed(), ..Usage::default() });
         result
     }

@@ -65,7 +65,7 @@ impl Worker {
             clock.start(definition.map_or(0, |definition| definition.body.node_count()), graph);
         }
         fault::inject(plan.config, Stage::Lower, name);
-        lowerer.lower_function(plan, symbol, graph, variables, analyses);
+        Stage::Lower.count(|| lowerer.lower_function(plan, symbol, graph, variables, analyses));
         scratch.start_function();
         frozen.unsettled = None;
         let (mut remarks, mut effects, scope) = (Remarks::new(plan.config), Effects::UNKNOWN, Scope::Required);
@@ -151,7 +151,7 @@ impl Run<'_> {
     fn summarise(mut self) -> Result<Summary, Diagnostic> {
         if self.error.is_none() {
             self.clock.enter(Stage::Analyse, self.parts.graph);
-            self.parts.frozen.freezer.freeze(self.parts.graph, self.parts.analyses);
+            Stage::Analyse.count(|| _ = self.parts.frozen.freezer.freeze(self.parts.graph, self.parts.analyses));
             self.phase(Phase::Summary);
         }
         if let Some(fault) = self.error {

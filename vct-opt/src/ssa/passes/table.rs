@@ -87,9 +87,21 @@ macro_rules! expand {
             #[inline]
             pub fn run(self, parts: &mut Parts<'_>, scratch: &mut Scratch) -> Changed {
                 match self {
-                    $(Self::$variant => $($function)::+($(parts.$part,)* $(&mut scratch.$variant as &mut $scratch)?),)*
+                    $(Self::$variant => counted::$variant(parts, scratch),)*
                 }
             }
+        }
+
+        /// A function for each pass, which is how a profile tells them apart. The guard looks for this module's name.
+        mod counted {
+            use super::*;
+
+            $(
+                #[inline(never)]
+                pub(super) fn $variant(parts: &mut Parts<'_>, _scratch: &mut Scratch) -> Changed {
+                    $($function)::+($(parts.$part,)* $(&mut _scratch.$variant as &mut $scratch)?)
+                }
+            )*
         }
     };
 }
