@@ -9,6 +9,7 @@ use vct_benches::comparison::Comparison;
 use vct_benches::sample::{Pairs, Side, Usage, median};
 use vct_fixtures::corpus::{self, Built, Group};
 use vct_fixtures::paths;
+use vct_fixtures::process::Run;
 use vct_fixtures::tool::Tool;
 
 use crate::options::Options;
@@ -64,6 +65,33 @@ pub fn against_clang(options: &Options) -> Result<OwnRows> {
             if side == Side::Ours { vct(options, &built.llvm_ir()) } else { Ok(clang) }
         };
         Ok(Pairs::run(options.gcc_pairs, command)?.compare(|usage| usage.seconds(options.clock)))
+    })
+}
+
+pub fn object_through_c(options: &Options) -> Result<OwnRows> {
+    object(options, ["-backend=c", "-cc=gcc"])
+}
+
+pub fn object_through_llvm(options: &Options) -> Result<OwnRows> {
+    object(options, ["-backend=llvm", &format!("-cc={}", Tool::Clang.name())])
+}
+
+fn object(options: &Options, route: [&str; 2]) -> Result<OwnRows> {
+    on_corpus(|built| {
+        let command = |side| {
+            let (mut command, name) = match side {
+                Side::Ours => (Command::new(&options.vct), "ours.o"),
+                Side::Peer => (Tool::Clang.command()?, "peer.o"),
+            };
+            if side == Side::Ours {
+                command.arg("-j1").args(route).args(&options.vct_flags);
+            }
+            command.args(["-O2", "-w", "-c"]).arg(built.llvm_ir()).arg("-o").arg(folder()?.join(name));
+            Ok(command)
+        };
+        let comparison = Pairs::run(options.gcc_pairs, command)?.compare(|usage| usage.seconds(options.clock));
+        Tool::Gcc.command()?.current_dir(folder()?).args(["ours.o", "-lm", "-o", "program"]).read()?;
+        Ok(comparison)
     })
 }
 

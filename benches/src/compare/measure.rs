@@ -118,6 +118,10 @@ measures! {
         "vct -O2 -S calling one function of a library of 10,000, against having them all as source";
     WholeBuild "whole-build" against "clang", Own(Unit::Seconds, builds::against_clang), [Only(MEAN) => TimesFaster(3.0)],
         "the corpus from IR to an executable: vct -O2 -j2 -llvm against clang-22 -O2";
+    ObjectThroughC "c-object" against "clang", Own(Unit::Seconds, builds::object_through_c), [],
+        "the corpus from IR to an object on one thread: vct -O2 through C and gcc against clang-22 -O2";
+    ObjectThroughLlvm "llvm-object" against "clang", Own(Unit::Seconds, builds::object_through_llvm), [],
+        "the same through LLVM IR and clang's code generator";
     WarmCache "warm-cache" against "cold", Own(Unit::Seconds, builds::warm), [Only(MEAN) => AtMost(0.1)],
         "the same build with a warm cache, against one with an empty cache";
     OneChange "one-change" against "cold", Own(Unit::Seconds, builds::after_a_change), [Only("sqlite") => AtMost(0.25)],
