@@ -136,6 +136,10 @@ fn poisoned_memory_changes_nothing() {
 }
 
 fn every_failure_is_reported() {
+    // A thread allocates when it first waits on a channel, which a compilation on several threads does only by chance.
+    let (_sender, receiver) = std::sync::mpsc::channel::<()>();
+    receiver.recv_timeout(std::time::Duration::from_millis(1)).unwrap_err();
+
     let function = |n| {
         format!(
             "pub fn g{n}(a: i32) -> i32 {{ var s: i32 = a; for (i: i32 in 0..a) {{ s = s * {n} + i; }} return s; }}\n"
