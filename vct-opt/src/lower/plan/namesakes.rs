@@ -2,7 +2,7 @@
 //!
 //! A `pub fn log(level: i32)` cannot be the library's, and neither can an `extern fn log(level: i32)`. Each module can tell
 //! that alone, so both go by another symbol and still meet. Where a declaration could mean either, `captures` refuses the
-//! definition instead.
+//! definition instead, unless the module is a program: other modules are linked to that, and do not call into it.
 
 use vct_ir::hir::tables::{ItemHead, KindSet};
 use vct_ir::target::Target;
@@ -31,6 +31,12 @@ pub(super) fn symbol_apart(name: &str, kind: &SymbolKind, pools: &Pools, target:
         _ => is_real_function(name) || Implicit::of(name) == Some(Implicit::Function),
     };
     is_namesake.then(|| [PREFIX, name].concat())
+}
+
+/// The same for a definition in a module that has `main`. An allocator may be meant to serve the library, and so is refused.
+pub(super) fn symbol_in_program(name: &str) -> Option<String> {
+    let is_allocator = matches!(name, "malloc" | "calloc" | "realloc" | "free");
+    (Implicit::of(name) == Some(Implicit::Function) && !is_allocator).then(|| [PREFIX, name].concat())
 }
 
 fn may_be_maths(name: &str, signature: Signature<'_>, target: Target) -> bool {

@@ -14,7 +14,7 @@ use vct_ir::target::safeguards::Safeguards;
 use vct_ir::traits::TraitKind;
 use vct_ir::vir::{Data, Facts, Linkage, Mode, ParameterFacts, Pools, Symbol, SymbolId, SymbolKind, Visibility};
 
-use super::namesakes::{asks_for_name, symbol_apart};
+use super::namesakes::{asks_for_name, symbol_apart, symbol_in_program};
 use super::panics::find_addressed;
 use super::runtime::Runtime;
 use crate::lower::abi::{Convention, Form, FunctionAbi, lower_signature};
@@ -239,6 +239,10 @@ impl<'a> Declarer<'a> {
         let is_by_chance =
             linkage == Linkage::External && !asks_for_name(head, kinds, self.module.definition(item).is_some());
         let apart = is_by_chance.then(|| symbol_apart(&name, &kind, self.pools, tables.target)).flatten();
+        let apart = apart.or_else(|| {
+            let is_own = is_by_chance && !head.is_extern;
+            is_own.then(|| symbol_in_program(&name)).flatten().filter(|_| self.is_program())
+        });
         let name = apart.map_or(name, Cow::Owned);
         let visibility =
             match text(TraitKind::Visibility).or(is_keyed.then_some("hidden")).filter(|_| linkage != Linkage::Internal)
@@ -260,6 +264,13 @@ impl<'a> Declarer<'a> {
             align,
             section: text(TraitKind::Section).map(|section| Text::new(&tables.arena, section)),
         }
+    }
+
+    fn is_program(&self) -> bool {
+        let (module, tables) = (self.module, self.module.tables);
+        let is_main =
+            |head: &ItemHead| head.parent == ItemId::NONE && !head.is_linked() && &tables.names[head.name] == "main";
+        module.items().any(|item| is_main(module.head(item)) && module.definition(item).is_some())
     }
 
     /// Objects share an item of a library where they could tell copies apart: by its state, or by its address. Any other
