@@ -18,6 +18,7 @@ mod half;
 mod headers;
 mod inline_copies;
 mod instructions;
+mod intrinsic_calls;
 mod intrinsics;
 mod lanes;
 mod limbs;
