@@ -4,19 +4,9 @@
 
 #![forbid(unsafe_code)]
 
-/// Declares a struct of scratch tables, each of which starts empty in an arena.
-macro_rules! scratch {
-    ($(#[$attribute:meta])* $visibility:vis struct $name:ident { $($(#[$doc:meta])* $field:ident: $ty:ty,)+ }) => {
-        $(#[$attribute])*
-        $visibility struct $name { $($(#[$doc])* $field: $ty,)+ }
-
-        impl $name {
-            $visibility fn new(arena: &vct_ir::support::arena::Arena) -> $name {
-                $name { $($field: <$ty>::new(arena),)+ }
-            }
-        }
-    };
-}
+// First, so that the others see its `scratch!`.
+#[macro_use]
+mod ssa;
 
 mod c_library;
 mod compilation;
@@ -24,7 +14,6 @@ mod comptime;
 mod hir;
 mod lower;
 mod schedule;
-mod ssa;
 
 pub use crate::hir::Outcome;
 

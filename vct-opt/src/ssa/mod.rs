@@ -3,6 +3,9 @@
 //! Imports point one way: `graph`, then `analysis`, then `form`, then `passes`. The rest needs no graph: `liveness` and
 //! `frame` read finished bodies, and `remarks` and `pass_limit` serve the passes on either IR.
 
+#[macro_use]
+mod scratch;
+
 pub mod analysis;
 pub mod form;
 pub mod frame;
