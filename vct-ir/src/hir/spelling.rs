@@ -6,7 +6,7 @@ use super::tables::{ItemId, Member, NameId, Tables, TraitSetId, TypeId, TypeKind
 
 /// An implementation supplies the names, and decides how much of a type's inside to show.
 pub(crate) trait SpellTypes<'a> {
-    /// Whether the text will be read again, and so needs its traits and the comma in `(T,)`.
+    /// Whether the text will be read again, and so needs its traits.
     const IS_SOURCE: bool;
 
     fn tables(&self) -> &'a Tables;
@@ -59,7 +59,7 @@ pub(crate) trait SpellTypes<'a> {
             TypeKind::Tuple(members) => {
                 self.text("(");
                 self.unnamed_members(types.members(members));
-                self.text(if Self::IS_SOURCE && types.members(members).len() == 1 { ",)" } else { ")" });
+                self.text(if types.members(members).len() == 1 { ",)" } else { ")" });
             }
             TypeKind::Function { members, no_panic, .. } => {
                 self.text(if no_panic { "fn #[no_panic] (" } else { "fn(" });
