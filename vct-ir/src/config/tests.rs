@@ -50,6 +50,14 @@ fn the_last_flag_chooses_the_back_end() {
 }
 
 #[test]
+fn a_wrong_back_end_or_target_is_told_every_choice() {
+    let [backends, targets] =
+        ["a.vct -backend=x", "a.vct -target x"].map(|flags| parse(flags).unwrap_err().to_string());
+    assert!(Backend::ALL.iter().all(|backend| backends.contains(&format!("`{}`", backend.name()))), "{backends}");
+    assert!(crate::target::Target::ALL.iter().all(|target| targets.contains(target.triple())), "{targets}");
+}
+
+#[test]
 fn pass_and_budget_flags_outlast_a_later_level() {
     let config = parse("a.vct -fno-inline -finline-threshold=7 -O2").unwrap().config;
     assert!(!config.runs(Pass::Inline) && config.runs(Pass::DeadCode));
