@@ -82,24 +82,34 @@ fn test(suite: Suite) -> Result<()> {
     packages::install_missing(&[Tool::FOR_CORPUS, Tool::FOR_DIST, Tool::FOR_TESTS].concat())?;
     env::set_current_dir(paths::workspace())?;
     cargo(&["fmt", "--all", "--check"]).run()?;
-    let mut clippy = cargo(&["clippy", "--locked", "--workspace", "--all-targets"]);
-    clippy.args(["--features=vct-benches/cranelift,vct-fuzz-parsers/targets", "--", "-D", "warnings"]).run()?;
-    lint_python()?;
-    // The tests would build the corpus themselves, but with all their threads waiting for one program at a time.
-    in_parallel(&Group::Corpus.programs().collect::<Vec<_>>(), |program| program.build())?;
-    let mut tests = cargo(&["test", "--locked", "--workspace", "--no-fail-fast"]);
-    if suite == Suite::Full {
-        tests.env(FULL_TESTS_VARIABLE, "1");
-    }
-    // The library's build keeps to one core for minutes, so it starts now. The guard reports its failure.
+    // The release libraries keep to one core for minutes, so they fill the gaps of the rest. The guard reports their failure.
     let mut release = packaging::release_build().arg("--quiet").spawn()?;
-    let outcome = tests.run();
+    let outcome = lint().and_then(|()| run_tests(suite));
+    if outcome.is_err() {
+        release.kill()?;
+    }
     release.wait()?;
     outcome?;
     if suite == Suite::Full {
         installs::check()?;
     }
     guard(&[])
+}
+
+fn lint() -> Result<()> {
+    let mut clippy = cargo(&["clippy", "--locked", "--workspace", "--all-targets"]);
+    clippy.args(["--features=vct-benches/cranelift,vct-fuzz-parsers/targets", "--", "-D", "warnings"]).run()?;
+    lint_python()
+}
+
+fn run_tests(suite: Suite) -> Result<()> {
+    // The tests would build the corpus themselves, but with all their threads waiting for one program at a time.
+    in_parallel(&Group::Corpus.programs().collect::<Vec<_>>(), |program| program.build())?;
+    let mut tests = cargo(&["test", "--locked", "--workspace", "--no-fail-fast"]);
+    if suite == Suite::Full {
+        tests.env(FULL_TESTS_VARIABLE, "1");
+    }
+    tests.run()
 }
 
 fn lint_python() -> Result<()> {
