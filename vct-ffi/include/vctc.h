@@ -529,6 +529,8 @@ enum vct_trait_kind
     VCT_TRAIT_SAFEGUARDS = 55,
     // The function gives a new object or null, and the object's size is the product of the parameters that have this.
     VCT_TRAIT_ALLOC_SIZE = 56,
+    // The function can stop at a `@suspend` and go on later. It is started, and never called.
+    VCT_TRAIT_COROUTINE = 57,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
@@ -950,6 +952,18 @@ enum vct_builtin
     VCT_BUILTIN_IS_CONSTANT = 102,
     // `@object_size`: at most (0) or at least (1) how many bytes there are from the address to the end of its object, as the optimiser sees after inlining: a constant (0), or computed if need be (1). Not knowing gives the largest `u64` for at most, and zero for at least.
     VCT_BUILTIN_OBJECT_SIZE = 103,
+    // `@coroutine_size`: the bytes of a coroutine's frame. It is not a compile-time value.
+    VCT_BUILTIN_COROUTINE_SIZE = 104,
+    // `@coroutine_start`: fills in a frame, which is aligned to 16, with a coroutine and its arguments. Nothing runs yet.
+    VCT_BUILTIN_COROUTINE_START = 105,
+    // `@coroutine_resume`: runs a frame's coroutine to its next `@suspend` and gives true, or to its end and gives false, as it does from then on.
+    VCT_BUILTIN_COROUTINE_RESUME = 106,
+    // `@suspend`: stops this coroutine until it is resumed.
+    VCT_BUILTIN_SUSPEND = 107,
+    // `@coroutine_destroy`: ends a frame's coroutine, running its pending `defer`s. It does nothing to one that has ended.
+    VCT_BUILTIN_COROUTINE_DESTROY = 108,
+    // `@keep_alive`: keeps the pointer in a register or on the stack up to here, where a conservative collector finds it.
+    VCT_BUILTIN_KEEP_ALIVE = 109,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L

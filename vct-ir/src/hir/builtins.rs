@@ -51,6 +51,8 @@ pub enum Parameter {
     AnyInteger,
     AnyPointer,
     AnyValue,
+    /// The name of a function that has the trait `coroutine`.
+    Coroutine,
 }
 
 impl Parameter {
@@ -266,6 +268,12 @@ macro_rules! with_builtins { ($reader:ident) => { $reader! {
     IsConstant "is_constant" Simple (T) Bool Pure [] "whether the optimiser, after inlining, knows the value. The program must be right with either answer.";
     ObjectSize "object_size" Any (AnyPointer, IntegerLiteral, IntegerLiteral) U64 Acts []
         "at most (0) or at least (1) how many bytes there are from the address to the end of its object, as the optimiser sees after inlining: a constant (0), or computed if need be (1). Not knowing gives the largest `u64` for at most, and zero for at least.";
+    CoroutineSize "coroutine_size" Any (Coroutine) U64 Acts [] "the bytes of a coroutine's frame. It is not a compile-time value.";
+    CoroutineStart "coroutine_start" Any (AnyPointer, Coroutine; AnyValue) Nothing Acts [] "fills in a frame, which is aligned to 16, with a coroutine and its arguments. Nothing runs yet.";
+    CoroutineResume "coroutine_resume" Any (AnyPointer) Bool Acts [] "runs a frame's coroutine to its next `@suspend` and gives true, or to its end and gives false, as it does from then on.";
+    Suspend "suspend" Any () Nothing Acts [] "stops this coroutine until it is resumed.";
+    CoroutineDestroy "coroutine_destroy" Any (AnyPointer) Nothing Acts [] "ends a frame's coroutine, running its pending `defer`s. It does nothing to one that has ended.";
+    KeepAlive "keep_alive" Any (AnyPointer) Nothing Acts [] "keeps the pointer in a register or on the stack up to here, where a conservative collector finds it.";
 }}}
 
 pub(crate) use with_builtins;

@@ -26,3 +26,6 @@ pub const MAX_INSTANTIATION_DEPTH: u32 = 1024;
 
 /// The most generic instances in one module.
 pub const MAX_INSTANCES: usize = 250_000;
+
+/// What the memory that a front end gives to a coroutine is aligned to.
+pub const COROUTINE_FRAME_ALIGN: u64 = 16;

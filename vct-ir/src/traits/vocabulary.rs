@@ -167,6 +167,7 @@ vocabulary! {
         "The function has at least these protections. On a constant, the whole module has them.";
     AllocSize "alloc_size" Bare, Places::PARAMETER,
         "The function gives a new object or null, and the object's size is the product of the parameters that have this.";
+    Coroutine "coroutine" Bare, FUNCTION, "The function can stop at a `@suspend` and go on later. It is started, and never called.";
 }
 
 impl TraitKind {

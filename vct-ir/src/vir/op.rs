@@ -261,6 +261,8 @@ opcodes! {
     VaStart "va_start" 1 [READS WRITES EFFECT];
     /// An address, 1 for writing or 0 for reading, and a locality.
     Prefetch "prefetch" 1 [EFFECT];
+    /// A pointer, which must be in a register or on the stack until here. No access to memory moves past it.
+    KeepAlive "keep_alive" 1 [READS WRITES EFFECT];
     /// How many frames up.
     FrameAddress "frame_address" 0 [];
     ReturnAddress "return_address" 0 [];

@@ -27,6 +27,7 @@ fn parameter(parameter: Parameter) -> &'static str {
         Parameter::AnyInteger => "integer",
         Parameter::AnyPointer => "ptr",
         Parameter::AnyValue => "value",
+        Parameter::Coroutine => "coroutine",
     }
 }
 

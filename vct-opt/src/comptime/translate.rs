@@ -146,7 +146,7 @@ impl Translator<'_> {
             self.node = NodeId::from_word(origin.word().wrapping_sub(first.word()));
         }
         match row.op() {
-            Op::Phi | Op::Fence | Op::SignalFence | Op::Prefetch => {}
+            Op::Phi | Op::Fence | Op::SignalFence | Op::Prefetch | Op::KeepAlive => {}
             Op::Compare if self.is_fused(value) => {}
             Op::Call => self.call(value),
             Op::Result => self.result(value),

@@ -226,7 +226,7 @@ impl Function<'_> {
             vct_ir::intrinsic_opcodes!() => return self.pure(value),
             Load | Store | Copy | Move | Fill | AtomicLoad | AtomicStore | AtomicUpdate | CompareExchange | Fence
             | SignalFence | LifetimeStart | LifetimeEnd | StackAllocate | StackSave | StackRestore | VaStart
-            | Prefetch | FrameAddress | ReturnAddress | Trap | DebugTrap => self.effect(value)?,
+            | Prefetch | KeepAlive | FrameAddress | ReturnAddress | Trap | DebugTrap => self.effect(value)?,
             Call => self.call(value),
             Asm => self.assembly(value)?,
             // Its call has assigned it.

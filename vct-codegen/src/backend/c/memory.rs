@@ -55,6 +55,7 @@ impl Function<'_> {
                 let kind = row.prefetch_kind();
                 put!(self.out, u32::from(kind.is_for_writing), ",", kind.locality, ")");
             }
+            Op::KeepAlive => self.expand("__asm__ volatile(\"\"::\"r\"($a):\"memory\")", row),
             Op::FrameAddress => put!(self.out, "__builtin_frame_address(", row.number(), ")"),
             Op::ReturnAddress => put!(self.out, "__builtin_return_address(", row.number(), ")"),
             Op::Trap => self.out.put("__builtin_trap()"),

@@ -85,6 +85,10 @@ impl Printer<'_> {
             }
 
             Call => self.call(value, row),
+            KeepAlive => {
+                let pointer = self.values.typed(row.operand(0));
+                put!(self.out, "call void asm sideeffect \"\", \"r,~{memory}\"(", pointer, ")\n");
+            }
             Asm => self.inline_assembly(value, row),
             Result => self.result(value, row),
 

@@ -4,7 +4,7 @@ use super::expressions::wrong_count;
 use super::{Builder, Operand};
 use crate::diag::Code;
 use crate::hir::module::{Outcome, fail};
-use crate::hir::tables::{NodeId, TypeId, TypeKind, Types, View};
+use crate::hir::tables::{Member, NodeId, TypeId, TypeKind, Types, View};
 use crate::hir::{Builtin, Class, Node, Ordering, Parameter, Type, Yields};
 
 impl Builder<'_> {
@@ -29,7 +29,12 @@ impl Builder<'_> {
             let mut generic = None;
             this.scratch.children.clear();
             for (&parameter, &argument) in typing.parameters.iter().chain(typing.rest.iter().cycle()).zip(arguments) {
-                let argument = this.builtin_argument(builtin, parameter, argument, &mut generic)?;
+                let argument = match this.scratch.children[..] {
+                    [_, coroutine, ..] if builtin == Builtin::CoroutineStart => {
+                        this.coroutine_argument(coroutine, argument)?
+                    }
+                    _ => this.builtin_argument(builtin, parameter, argument, &mut generic)?,
+                };
                 this.scratch.children.push(argument);
             }
             let generic = generic.unwrap_or(TypeId::UNIT);
@@ -88,11 +93,30 @@ impl Builder<'_> {
                 "an integer literal from 0 to 2147483647"
             }
             Parameter::Condition if types.lane_kind(ty) != TypeKind::Bool => "a `bool` or a vector of them",
+            Parameter::Coroutine if !matches!(view, View::Item(item) if self.module.tables.is_coroutine(item)) => {
+                "the name of a `#[coroutine]` function"
+            }
             Parameter::AnyInteger if !kind.is_integer() => "an integer",
             _ => return Ok(node),
         };
         let number = self.scratch.children.len() + 1;
         fail(Code::TypeMismatch, format!("argument {number} of `@{}` must be {needed}", builtin.name()))
+    }
+
+    /// The parameters of the function that a node names.
+    fn parameters_of(&self, function: NodeId) -> &[Member] {
+        match self.types().kind(self.body().types[function]) {
+            TypeKind::Function { members, .. } => &self.types().members(members)[1..],
+            _ => unreachable!("a coroutine is a function"),
+        }
+    }
+
+    /// Adopts the next argument that `@coroutine_start` passes on.
+    fn coroutine_argument(&mut self, coroutine: NodeId, argument: Node) -> Outcome<NodeId> {
+        match self.parameters_of(coroutine).get(self.scratch.children.len() - 2).map(|parameter| parameter.ty) {
+            Some(ty) => self.take_as(argument, ty, "the argument"),
+            None => Ok(self.take(argument)?.node),
+        }
     }
 
     /// The value of a small integer literal that is not negative.
@@ -145,6 +169,10 @@ impl Builder<'_> {
             AtomicLoad if has_ordering(1, Ordering::Release) => "cannot release",
             AtomicStore if has_ordering(2, Ordering::Acquire) => "cannot acquire",
             AtomicCompareExchange if has_ordering(4, Ordering::Release) => "cannot release on failure",
+            CoroutineStart if self.parameters_of(arguments[1]).len() != arguments.len() - 2 => {
+                let wanted = self.parameters_of(arguments[1]).len();
+                return wrong_count("this coroutine", wanted, false, arguments.len() - 2);
+            }
             VaStart if !self.is_variadic() => "can only be used in a variadic function",
             Asm => {
                 return self

@@ -105,6 +105,8 @@ bitflags::bitflags! {
         const CONSTANT_CONDITION = 1 << 14;
         /// A direct call with a result, whose arguments may all be constants.
         const CONSTANT_CALL = 1 << 15;
+        /// A built-in that measures, starts, resumes or destroys a coroutine.
+        const COROUTINE_USE = 1 << 20;
     }
 }
 

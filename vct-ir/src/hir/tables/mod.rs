@@ -21,6 +21,7 @@ pub use types::{Layout, Member, MembersId, Placement, TypeId, TypeKind, Types};
 use crate::support::arena::Arena;
 use crate::support::table::{Interner, SharedColumn, SparseColumn};
 use crate::target::Target;
+use crate::traits::TraitKind;
 
 crate::id! { pub struct NameId; }
 
@@ -69,5 +70,10 @@ impl Tables {
             items: SharedColumn::new(arena),
             arena: arena.clone(),
         }
+    }
+
+    #[inline]
+    pub fn is_coroutine(&self, item: ItemId) -> bool {
+        self.items.get(item).is_some_and(|head| self.traits.find(head.traits, TraitKind::Coroutine).is_some())
     }
 }

@@ -41,6 +41,7 @@ pub(in crate::hir) fn finish_module(
             errors.push((Blame::item(item, head), error));
         }
     }
+    super::coroutines::check_items(module, &mut errors);
     errors
 }
 

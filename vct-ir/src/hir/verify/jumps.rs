@@ -25,6 +25,16 @@ pub(super) enum Region {
     Comptime,
 }
 
+impl Region {
+    fn description(self) -> &'static str {
+        match self {
+            Region::Body => "a function",
+            Region::Defer => "a `defer`",
+            Region::Comptime => "an expression that is evaluated at compile time",
+        }
+    }
+}
+
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 struct Segment {
@@ -175,7 +185,7 @@ impl Walk<'_> {
     pub(super) fn in_region(&mut self, region: Region, visit: impl FnOnce(&mut Self)) {
         let start = self.scratch.jumps.tick();
         let outer = std::mem::replace(&mut self.scratch.jumps.region, (start, region));
-        self.possibly(visit);
+        self.without_suspension(region.description(), |this| _ = this.possibly(visit));
         self.scratch.jumps.region = outer;
     }
 
@@ -201,7 +211,7 @@ impl Walk<'_> {
                 let after_body = self.possibly(|this| this.nested(body));
                 self.scoped(|this| {
                     this.bring_into_scope(node, message);
-                    this.nested(handler);
+                    this.without_suspension("a `catch`", |this| this.nested(handler));
                 });
                 return self.is_reachable |= after_body;
             }
@@ -330,9 +340,7 @@ impl Walk<'_> {
 
     fn stay_in_region(&mut self, node: NodeId, keyword: &str, (start, region): (u32, Region), destination: u32) {
         if destination < start {
-            let what =
-                if region == Region::Defer { "a `defer`" } else { "an expression that is evaluated at compile time" };
-            self.bad_jump(node, format!("`{keyword}` cannot jump out of {what}"));
+            self.bad_jump(node, format!("`{keyword}` cannot jump out of {}", region.description()));
         }
     }
 

@@ -3,6 +3,7 @@
 //! The same walk notes which items a body mentions and which variables have their address taken, so that nothing
 //! later has to search the tree for them.
 
+mod coroutines;
 mod items;
 mod jumps;
 
@@ -54,6 +55,9 @@ struct Walk<'a> {
     reads_traits: bool,
     /// The labels of the loop that the walk is about to enter.
     loop_labels: smallvec::SmallVec<[LabelId; 2]>,
+    is_coroutine: bool,
+    /// What the walk is in that a coroutine cannot stop in.
+    bars_suspension: Option<&'static str>,
     errors: Vec<(Blame, Diagnostic)>,
 }
 
@@ -107,6 +111,8 @@ impl Verifier {
             location: head.traits,
             reads_traits,
             loop_labels: smallvec::SmallVec::new(),
+            is_coroutine: tables.is_coroutine(item),
+            bars_suspension: None,
             errors: Vec::new(),
         };
         walk.whole_body(head);
@@ -213,7 +219,10 @@ impl Walk<'_> {
         let (body, types) = (self.body, &self.tables.types);
         match body.view_inlined(node) {
             View::Local(local) => self.use_local(node, local, uses),
-            View::Item(item) => self.use_item(item, uses),
+            View::Item(item) => {
+                self.refuse_coroutine(node, item, "has no address");
+                self.use_item(item, uses);
+            }
             View::LabelAddress(label) if self.is_function => {
                 self.scratch.addressed_labels.push(label);
                 self.note_label_address(node, label);
@@ -285,6 +294,7 @@ impl Walk<'_> {
         match self.body.view_inlined(callee) {
             View::Item(item) if self.tables.items[item].kind == ItemKind::Function => {
                 ends |= never_returns(self.tables.items[item].traits);
+                self.refuse_coroutine(callee, item, "cannot be called");
                 self.use_item(item, Uses::CALLED);
                 if self.body.types[node] != TypeId::UNIT && arguments.iter().all(|&it| self.may_be_constant(it)) {
                     self.contents |= Contents::CONSTANT_CALL;
@@ -308,6 +318,11 @@ impl Walk<'_> {
                     return self.use_local(place, local, Uses::WRITTEN);
                 }
             }
+            Builtin::CoroutineSize | Builtin::CoroutineStart | Builtin::CoroutineResume | Builtin::CoroutineDestroy => {
+                return self.use_coroutine(node, builtin, arguments);
+            }
+            Builtin::Suspend => self.check_suspension(node),
+            Builtin::Alloca | Builtin::StackSave | Builtin::StackRestore => self.check_stack_use(node, builtin),
             Builtin::IsConstant | Builtin::ObjectSize => self.contents |= Contents::QUESTION,
             _ if builtin.effect() == Effect::Checks => self.note_check(node),
             _ => {}
@@ -377,6 +392,9 @@ impl Walk<'_> {
         if !self.scratch.declared.insert(local) {
             let message = format!("{} is declared twice", self.local_name(local));
             self.error(node, Diagnostic::error(Code::DuplicateName, message));
+        }
+        if self.is_coroutine {
+            self.check_frame_alignment(node, local);
         }
         self.scratch.stage_of[local] = self.stage;
         self.scratch.in_scope.push(local);

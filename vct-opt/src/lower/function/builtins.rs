@@ -63,7 +63,7 @@ impl Lowering<'_> {
             Fence => self.fence(Op::Fence, arguments[0]),
             SignalFence => self.fence(Op::SignalFence, arguments[0]),
             VaStart | Alloca | StackSave | StackRestore | Prefetch | Trap | DebugTrap | FrameAddress
-            | ReturnAddress => {
+            | ReturnAddress | KeepAlive => {
                 return self.machine_builtin(node, builtin, arguments);
             }
             _ if builtin.typing().class == Class::Atomic => return self.atomic(node, builtin, arguments, into),
@@ -101,6 +101,7 @@ impl Lowering<'_> {
                 let align = self.accessed_by(Memory::new(Value::NONE, 16, Sharing::Unknown), node).align;
                 Row::stack_allocate(self.value(arguments[0]), align)
             }
+            Builtin::KeepAlive => Row::new(Op::KeepAlive, ty, self.values::<1>(arguments)),
             Builtin::StackSave => Row::new(Op::StackSave, ty, []),
             Builtin::StackRestore => Row::new(Op::StackRestore, ty, self.values::<1>(arguments)),
             Builtin::Prefetch => {

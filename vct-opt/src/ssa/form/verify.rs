@@ -286,7 +286,7 @@ fn is_well_typed(row: Row, operands: &[Ty]) -> bool {
         StackSave | FrameAddress | ReturnAddress => ty == Ty::PTR,
         IsConstant => ty == Ty::BOOL && first != Ty::VOID,
         ObjectSize => is(Ty::I64, &[Ty::PTR]),
-        StackRestore | VaStart | Prefetch | IndirectJump => is(Ty::VOID, &[Ty::PTR]),
+        StackRestore | VaStart | Prefetch | KeepAlive | IndirectJump => is(Ty::VOID, &[Ty::PTR]),
         Fence | SignalFence | Trap | DebugTrap | Jump | Unreachable => ty == Ty::VOID,
         Branch => is(Ty::VOID, &[Ty::BOOL]),
         // These belong in no block.

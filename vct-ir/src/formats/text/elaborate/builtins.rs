@@ -35,9 +35,20 @@ impl Body<'_, '_> {
             });
         }
         for index in (0..rows.len()).filter(|&index| Some(index) != firmest) {
-            nodes[index] = self.argument(rows[index], parameter(index), generic);
+            nodes[index] = match builtin {
+                Builtin::CoroutineStart if index >= 2 => {
+                    let hint = self.parameter_type(nodes[1], index - 2);
+                    self.argument(rows[index], Parameter::T, hint)
+                }
+                _ => self.argument(rows[index], parameter(index), generic),
+            };
         }
         self.at(row).builtin(builtin, &nodes)
+    }
+
+    fn parameter_type(&mut self, function: Node, index: usize) -> Option<Type> {
+        let TypeKind::Function { members, .. } = self.outer.kind(self.builder.type_of(function))? else { return None };
+        Some(self.module.type_handle(self.module.tables().types.members(members).get(index + 1)?.ty))
     }
 
     /// What the destination suggests for `T`.
