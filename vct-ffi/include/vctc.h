@@ -531,6 +531,8 @@ enum vct_trait_kind
     VCT_TRAIT_ALLOC_SIZE = 56,
     // The function can stop at a `@suspend` and go on later. It is started, and never called.
     VCT_TRAIT_COROUTINE = 57,
+    // Every item of the program that has this key is the same item.
+    VCT_TRAIT_INSTANCE = 58,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L

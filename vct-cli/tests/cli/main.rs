@@ -10,6 +10,7 @@ mod containers;
 mod debugging;
 mod faults;
 mod host;
+mod instances;
 mod internal_errors;
 mod limits;
 mod manual;

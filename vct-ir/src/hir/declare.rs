@@ -248,9 +248,13 @@ impl Module {
             min_align: min_align(field.traits),
         };
         if types.define_record(head.ty, fields, min_align(head.traits), placement).is_none() {
+            if self.twins(head).len() > 1 {
+                return self.match_fields(record, fields);
+            }
             return fail(Code::DuplicateName, format!("`{}` is defined twice", &self.tables.names[head.name]));
         }
-        self.links().wake(record);
+        let first = self.first_twin(head).unwrap_or(record);
+        self.links().wake(first);
         self.within_limits(head.ty).map(drop)
     }
 
@@ -284,6 +288,7 @@ impl Module {
         let traits = declaration.traits.and_then(|set| self.trait_set_id(set).ok()).unwrap_or(TraitSetId::EMPTY);
         let declared = self.attempt(Blame { position: declaration.position, traits, item: ItemId::NONE }, || {
             let mut head = self.untyped_head(&declaration, kind)?;
+            let twin = self.first_twin(&head);
             let mut state = self.state();
             // A function's statics follow the scopes of its blocks, so their names may repeat.
             let is_static =
@@ -292,12 +297,18 @@ impl Module {
                 return fail(Code::DuplicateName, format!("`{}` is declared twice", declaration.name));
             }
             let id = ItemId::new(state.progress.len());
-            give_type(&mut head, id)?;
+            match twin.filter(|_| matches!(kind, ItemKind::Struct | ItemKind::Union)) {
+                Some(twin) => head.ty = self.tables.items[twin].ty,
+                None => give_type(&mut head, id)?,
+            }
+            self.match_twin(&head, twin)?;
             self.within_scope(&head, head.ty)?;
             state.scopes.reserve(1);
             self.tables.items.push(head);
             state.scopes.entry((head.parent, head.name)).or_insert(id);
             state.progress.push(Progress::Declared);
+            drop(state);
+            self.add_twin(id);
             Ok(id)
         });
         declared.map_or(Item::INVALID, |id| self.item_handle(id))

@@ -61,6 +61,9 @@ impl Digests {
     }
 
     fn item(&mut self, tables: &Tables, item: ItemId) -> Digest {
+        if let Some(key) = tables.traits.text(tables.items[item].traits, TraitKind::Instance) {
+            return self.combine(tables, &format!("instance {}", &tables.names[key]), &[]);
+        }
         let path = tables.lineage(item).map(|item| &tables.items[item]);
         let (mut label, mut is_local) = ("item".to_owned(), true);
         for head in path {

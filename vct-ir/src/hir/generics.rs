@@ -68,8 +68,19 @@ impl Module {
     /// The type parameters of a new item, after those of the items around it.
     pub(super) fn parameters_in_scope(&self, head: &ItemHead, own: &[Type]) -> Outcome<MembersId> {
         use TraitKind::*;
-        const SINGULAR: KindSet =
-            KindSet::of(&[AliasOf, Binding, ExportC, FileAssembly, Finalize, Init, InlineOnly, LinkName, Used, Weak]);
+        const SINGULAR: KindSet = KindSet::of(&[
+            AliasOf,
+            Binding,
+            ExportC,
+            FileAssembly,
+            Finalize,
+            Init,
+            InlineOnly,
+            Instance,
+            LinkName,
+            Used,
+            Weak,
+        ]);
         let mut all: Arguments = self.arguments_of(head.parent).collect();
         for &parameter in own {
             let parameter = self.type_id(parameter)?;

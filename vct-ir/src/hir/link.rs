@@ -12,7 +12,7 @@ use super::generics::Substitution;
 use super::imports::{Import, Stored};
 use super::module::{Blame, Outcome, Progress};
 use super::stored::Library;
-use super::tables::{ItemId, Member, MembersId, TypeId, TypeKind};
+use super::tables::{ItemId, Member, MembersId, NameId, TypeId, TypeKind};
 use super::{ItemKind, Module, replay};
 use crate::diag::{Code, Diagnostic};
 use crate::support::table::{Id, descend};
@@ -27,6 +27,8 @@ pub(super) struct Links {
     /// What libraries hold for the linker or the loader, and so is used whatever the module says.
     pub roots: Vec<ItemId>,
     pub instances: FxHashMap<(ItemId, MembersId), ItemId>,
+    /// By `instance` key, in order of declaration.
+    pub twins: FxHashMap<NameId, Vec<ItemId>>,
     /// How many instances lead to each.
     pub depths: FxHashMap<ItemId, u32>,
     /// Whether a limit on instances has been reported.
@@ -144,7 +146,9 @@ impl Module {
         let explain: Box<dyn Fn(Diagnostic) -> Diagnostic> = if head.generic == ItemId::NONE {
             let library = self.loader_of(item).library;
             Box::new(move |error| match error.code() {
-                Code::OutOfMemory | Code::InstantiationLimit | Code::MalformedContainer => error,
+                Code::OutOfMemory | Code::InstantiationLimit | Code::MalformedContainer | Code::IncompatibleLibrary => {
+                    error
+                }
                 _ => library.malformed(&format!("in `{name}`, {}", error.message())),
             })
         } else {

@@ -18,6 +18,7 @@ mod spelling;
 pub(crate) mod stored;
 #[doc(hidden)]
 pub mod tables;
+mod twins;
 mod types;
 mod verify;
 

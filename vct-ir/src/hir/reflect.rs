@@ -55,7 +55,16 @@ impl Module {
     /// The same, whether or not the item may be named.
     pub(crate) fn find_any(&self, parent: Option<Item>, name: &str) -> Option<Item> {
         let parent = self.scope_of(parent)?;
-        let found = self.attempt(Blame::NOWHERE, || self.member_named(parent, name));
+        let found = self.attempt(Blame::NOWHERE, || {
+            let mut found = self.member_named(parent, name)?;
+            // A type leads to one of the records that share it, and the member may have been declared in another.
+            for twin in parent.some().map(|parent| self.twins(&self.tables.items[parent])).unwrap_or_default() {
+                if found.is_none_or(|member| !self.is_visible(member)) {
+                    found = self.member_named(twin, name)?.or(found);
+                }
+            }
+            Ok(found)
+        });
         self.settle_records();
         Some(self.item_handle(found??))
     }

@@ -13,7 +13,7 @@ pub(crate) fn check_arguments(one: &Trait) -> Result<(), Diagnostic> {
     }
     let is_alignment = |value: &i128| u64::try_from(*value).is_ok_and(|n| n.is_power_of_two() && n <= MAX_ALIGNMENT);
     let fits_u32 = |value: &i128| u32::try_from(*value).is_ok();
-    let is_for_the_linker = matches!(one.kind(), TraitKind::LinkName | TraitKind::Section);
+    let is_for_the_linker = matches!(one.kind(), TraitKind::Instance | TraitKind::LinkName | TraitKind::Section);
     let is_valid = match (one.kind().shape(), one.arguments()) {
         (Shape::Bare | Shape::OptionalInteger | Shape::OptionalChoice(_), []) => true,
         (Shape::OptionalInteger, [Integer(value)]) => (0..=65_535).contains(value),

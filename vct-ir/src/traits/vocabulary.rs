@@ -168,6 +168,7 @@ vocabulary! {
     AllocSize "alloc_size" Bare, Places::PARAMETER,
         "The function gives a new object or null, and the object's size is the product of the parameters that have this.";
     Coroutine "coroutine" Bare, FUNCTION, "The function can stop at a `@suspend` and go on later. It is started, and never called.";
+    Instance "instance" Text, SYMBOL.union(Places::RECORD), "Every item of the program that has this key is the same item.";
 }
 
 impl TraitKind {

@@ -192,6 +192,9 @@ bitflags::bitflags! {
         /// The result points to an object that nothing else does.
         const RESULT_NO_ALIAS = 1 << 19;
         const RESULT_NON_NULL = 1 << 20;
+
+        /// Every object that needs it has a copy of its own, whichever library that came from.
+        const INSTANCE = 1 << 24;
     }
 
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

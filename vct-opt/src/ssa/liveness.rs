@@ -21,7 +21,8 @@ pub fn roots(program: &Program, is_defined: impl Fn(SymbolId) -> bool) -> Vec<Sy
             SymbolKind::Absent => false,
         };
         // Any other object that needs such a symbol has its own copy.
-        let is_spare_copy = symbol.linkage == Linkage::Shared && symbol.visibility == Visibility::Hidden;
+        let is_spare_copy = symbol.facts.contains(Facts::INSTANCE)
+            || symbol.linkage == Linkage::Shared && symbol.visibility == Visibility::Hidden;
         is_definition
             && !symbol.facts.contains(Facts::INLINE_ONLY)
             && (symbol.linkage != Linkage::Internal && !is_spare_copy || symbol.facts.contains(Facts::USED))

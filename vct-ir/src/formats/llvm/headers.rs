@@ -11,18 +11,27 @@ use crate::hir::tables::KindSet;
 use crate::target::safeguards::Safeguards;
 use crate::traits::{Trait, TraitKind};
 
+/// That all definitions of a name mean the same, and whether this one may go if its module does not use it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Copies {
+    Spare,
+    Kept,
+}
+
 /// What functions, globals and aliases have in common.
 pub(super) struct Linkage<'a> {
     pub start: Cursor<'a>,
     pub name: &'a [u8],
     pub is_internal: bool,
     pub is_external: bool,
+    pub copies: Option<Copies>,
     pub traits: Vec<Trait>,
 }
 
 impl<'a> Linkage<'a> {
     pub fn read(text: &mut Cursor<'a>, start: Cursor<'a>, name: &'a [u8]) -> Parsed<Self> {
-        let mut linkage = Linkage { start, name, is_internal: false, is_external: false, traits: Vec::new() };
+        let mut linkage =
+            Linkage { start, name, is_internal: false, is_external: false, copies: None, traits: Vec::new() };
         loop {
             let before = *text;
             let mut add = |one: Trait| linkage.traits.push(one);
@@ -33,7 +42,11 @@ impl<'a> Linkage<'a> {
                     add(TraitKind::Weak.into());
                     linkage.is_external = true;
                 }
-                b"weak" | b"weak_odr" | b"linkonce" | b"linkonce_odr" => add(TraitKind::Weak.into()),
+                b"weak" | b"linkonce" => add(TraitKind::Weak.into()),
+                word @ (b"weak_odr" | b"linkonce_odr") => {
+                    add(TraitKind::Weak.into());
+                    linkage.copies = Some(if word == b"weak_odr" { Copies::Kept } else { Copies::Spare });
+                }
                 b"common" => add(Trait::new(TraitKind::Weak).name("common")),
                 b"available_externally" => add(TraitKind::InlineOnly.into()),
                 b"dso_local" => add(TraitKind::Local.into()),
@@ -62,6 +75,16 @@ impl<'a> Linkage<'a> {
 
     pub fn has(&self, kind: TraitKind) -> bool {
         self.traits.iter().any(|one| one.kind() == kind)
+    }
+
+    /// Makes an `instance` of a weak definition whose copies all mean the same. An alias cannot be one, and stays weak.
+    pub fn share(&mut self, name: &str) {
+        let Some(copies) = self.copies.filter(|_| !self.is_internal && !self.is_external && name != "main") else {
+            return;
+        };
+        self.traits.retain(|one| !matches!(one.kind(), TraitKind::Weak | TraitKind::LinkName));
+        self.traits.extend([TraitKind::Instance, TraitKind::LinkName].map(|kind| Trait::new(kind).text(name)));
+        self.traits.extend((copies == Copies::Kept).then(|| TraitKind::Used.into()));
     }
 
     /// Whether the loader may bind the name of this definition to another.

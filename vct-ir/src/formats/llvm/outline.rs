@@ -141,7 +141,7 @@ impl<'a> Outline<'a> {
     }
 }
 
-/// Reads what follows the name in `$name = comdat any`. The members of such a group become weak.
+/// Reads what follows the name in `$name = comdat any`. The linker keeps one copy of each member of such a group.
 fn read_comdat(text: &mut Cursor<'_>) -> Parsed<()> {
     if text.peek() == b'"' {
         text.string()?;

@@ -121,7 +121,7 @@ impl Builder<'_> {
                     format!("`{}` is a library, not a value", &this.module.tables.names[head.name]),
                 );
             }
-            this.push(View::Item(item.id), this.module.complete(head.ty)?)
+            this.push(View::Item(this.module.first_twin(head).unwrap_or(item.id)), this.module.complete(head.ty)?)
         })
     }
 

@@ -8,7 +8,7 @@ use vct_ir::traits::TraitKind;
 
 const KEEPS_ALIVE: KindSet = {
     use TraitKind::*;
-    KindSet::of(&[ExportC, LinkName, Init, Finalize, Used, Binding, FileAssembly, InlineOnly])
+    KindSet::of(&[ExportC, LinkName, Init, Finalize, Used, Binding, FileAssembly, InlineOnly, Instance])
 };
 
 pub(super) fn find_used(module: &Snapshot<'_>) -> IdSet<ItemId> {

@@ -8,7 +8,7 @@
 use vct_ir::hir::tables::ItemId;
 use vct_ir::hir::{Module, push_linker_safe};
 use vct_ir::traits::TraitKind;
-use vct_ir::vir::{Linkage, ReservationGroup};
+use vct_ir::vir::{Facts, Linkage, ReservationGroup};
 
 use crate::lower::plan::Plan;
 
@@ -48,7 +48,7 @@ pub(crate) fn find(module: &Module, plan: &Plan<'_>) -> Vec<ReservationGroup> {
         let name = symbol.name.as_bytes();
         if symbol.linkage == Linkage::Shared && head.is_linked() {
             holds_copies = true;
-            if symbol.name != &tables.names[head.key] {
+            if symbol.name != &tables.names[head.key] && !symbol.facts.contains(Facts::INSTANCE) {
                 let reservations =
                     [Reservation::Export, Reservation::LibraryExport].map(|reservation| reservation.symbol(name));
                 of_libraries.push((outermost_name(plan, item), reservations));

@@ -39,8 +39,14 @@ pub fn conventions(module: &Snapshot<'_>, config: &Config) -> List<Convention> {
 }
 
 /// The traits that let another object call a function.
-const VISIBLE: KindSet =
-    KindSet::of(&[TraitKind::ExportC, TraitKind::InlineOnly, TraitKind::LinkName, TraitKind::Used, TraitKind::Weak]);
+const VISIBLE: KindSet = KindSet::of(&[
+    TraitKind::ExportC,
+    TraitKind::InlineOnly,
+    TraitKind::Instance,
+    TraitKind::LinkName,
+    TraitKind::Used,
+    TraitKind::Weak,
+]);
 
 /// By item, whether only the C run time calls the function, so that nothing can catch its panics.
 pub(super) fn find_outermost(module: &Snapshot<'_>) -> List<bool> {

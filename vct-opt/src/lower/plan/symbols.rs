@@ -5,8 +5,8 @@ use std::cell::OnceCell;
 
 use smallvec::SmallVec;
 use vct_ir::diag::{Code, Diagnostic, Diagnostics};
-use vct_ir::hir::ItemKind;
 use vct_ir::hir::tables::{Body, ItemHead, ItemId, KindSet, NameId, Snapshot, TypeId, View};
+use vct_ir::hir::{ItemKind, push_linker_safe};
 use vct_ir::support::arena::Arena;
 use vct_ir::support::table::{Id, List, Map, OwningList, Text, new_map};
 use vct_ir::target::features::Features;
@@ -79,6 +79,9 @@ pub(super) fn declare(
     let (arena, mut declarer) = (&module.tables.arena, Declarer::new(module, pools));
     let mut symbols = OwningList::with_capacity_in(conventions.len() + Runtime::ALL.len(), arena.clone());
     symbols.extend(module.items().zip(conventions).map(|(item, &convention)| declarer.symbol(item, convention)));
+    for &first in &declarer.used_twins {
+        symbols[first.index()].facts |= Facts::USED;
+    }
     let mut errors = Diagnostics::new();
     let mut of_items = List::collected(arena, SymbolId::range(symbols.len()));
     let holders = holders_of_names(module, &symbols, &mut errors);
@@ -207,12 +210,24 @@ struct Declarer<'a> {
     features: Map<NameId, Features>,
     /// By item.
     addressed: OnceCell<List<bool>>,
+    /// The first item with each `instance` key. Nothing mentions the others.
+    first_twins: Map<NameId, ItemId>,
+    /// Those of them for which another is `used`.
+    used_twins: Vec<ItemId>,
 }
 
 impl<'a> Declarer<'a> {
     fn new(module: &'a Snapshot<'a>, pools: &'a Pools) -> Self {
         let arena = &module.tables.arena;
-        Declarer { module, pools, abis: new_map(arena), features: new_map(arena), addressed: OnceCell::new() }
+        Declarer {
+            module,
+            pools,
+            abis: new_map(arena),
+            features: new_map(arena),
+            addressed: OnceCell::new(),
+            first_twins: new_map(arena),
+            used_twins: Vec::new(),
+        }
     }
 
     fn symbol(&mut self, item: ItemId, convention: Convention) -> Symbol {
@@ -235,7 +250,13 @@ impl<'a> Declarer<'a> {
             _ => return absent(&tables.arena),
         };
         let is_keyed = head.key != NameId::EMPTY && !head.is_extern && kinds.intersection(VISIBLE).is_empty();
-        let (name, linkage) = if is_keyed { self.key_and_linkage(item) } else { self.name_and_linkage(item, kinds) };
+        let instance = self.instance(item, kinds, &mut facts);
+        let is_keyed = if instance.is_some() { !kinds.has(TraitKind::LinkName) } else { is_keyed };
+        let (name, linkage) = match instance {
+            Some(instance) => instance,
+            None if is_keyed => self.key_and_linkage(item),
+            None => self.name_and_linkage(item, kinds),
+        };
         let is_by_chance =
             linkage == Linkage::External && !asks_for_name(head, kinds, self.module.definition(item).is_some());
         let apart = is_by_chance.then(|| symbol_apart(&name, &kind, self.pools, tables.target)).flatten();
@@ -273,16 +294,49 @@ impl<'a> Declarer<'a> {
         module.items().any(|item| is_main(module.head(item)) && module.definition(item).is_some())
     }
 
+    /// The name and linkage of an `instance`, or of a variable that is a static of one.
+    fn instance(&mut self, item: ItemId, kinds: KindSet, facts: &mut Facts) -> Option<(Cow<'a, str>, Linkage)> {
+        let (module, tables, head) = (self.module, self.module.tables, self.module.head(item));
+        let is_static = |&parent: &ItemId| {
+            head.kind == ItemKind::Global
+                && module.head(parent).kind == ItemKind::Function
+                && !head.is_extern
+                && kinds.intersection(VISIBLE).is_empty()
+        };
+        let owner = if kinds.has(TraitKind::Instance) { item } else { head.parent.some().filter(is_static)? };
+        let key = tables.traits.text(module.head(owner).traits, TraitKind::Instance)?;
+        let first = *self.first_twins.entry(key).or_insert(owner);
+        // Only this object knows how it has laid out the frame of a coroutine.
+        if first != owner || self.is_table_of_labels(item) || tables.is_coroutine(item) {
+            self.used_twins.extend((owner == item && facts.contains(Facts::USED)).then_some(first));
+            *facts -= Facts::USED;
+            return Some((tables.names[head.name].into(), Linkage::Internal));
+        }
+        *facts |= Facts::INSTANCE;
+        if let Some(name) = tables.traits.text(head.traits, TraitKind::LinkName) {
+            return Some((tables.names[name].into(), Linkage::Shared));
+        }
+        let mut name = "vct..instance".to_owned();
+        for part in [key].into_iter().chain((owner != item).then_some(head.name)) {
+            name.push('.');
+            push_linker_safe(&mut name, tables.names[part].as_bytes());
+        }
+        Some((name.into(), Linkage::Shared))
+    }
+
+    /// Labels belong to one copy of their function.
+    fn is_table_of_labels(&self, item: ItemId) -> bool {
+        let holds_labels = |body: &Body| body.types.ids().any(|node| matches!(body.view(node), View::LabelAddress(_)));
+        self.module.head(item).kind != ItemKind::Function
+            && self.module.definition(item).is_some_and(|it| holds_labels(&it.body))
+    }
+
     /// Objects share an item of a library where they could tell copies apart: by its state, or by its address. Any other
     /// function stays private, and so keeps the cheap convention for panics.
     fn key_and_linkage(&self, item: ItemId) -> (Cow<'a, str>, Linkage) {
         let (module, head) = (self.module, self.module.head(item));
-        let holds_labels = |body: &Body| body.types.ids().any(|node| matches!(body.view(node), View::LabelAddress(_)));
-        // Labels belong to one copy of their function.
-        let is_table =
-            head.kind != ItemKind::Function && module.definition(item).is_some_and(|it| holds_labels(&it.body));
         let is_addressed = self.addressed.get_or_init(|| find_addressed(module))[item.index()];
-        let is_shared = (head.kind == ItemKind::Global || is_addressed) && !is_table;
+        let is_shared = (head.kind == ItemKind::Global || is_addressed) && !self.is_table_of_labels(item);
         (module.tables.names[head.key].into(), if is_shared { Linkage::Shared } else { Linkage::Internal })
     }
 

@@ -163,7 +163,7 @@ impl<'a> Unit<'a> {
     }
 
     fn declaration<'n>(&self, name: &'n str, linkage: &mut Linkage<'a>) -> Declaration<'n> {
-        if self.used.contains(linkage.name) {
+        if self.used.contains(linkage.name) && !linkage.has(TraitKind::Used) {
             linkage.traits.push(TraitKind::Used.into());
         }
         let position = linkage.start.position();
@@ -195,6 +195,7 @@ impl<'a> Unit<'a> {
                 .unsupported("a function that leaves its return address unsigned, among others that sign,"));
         }
         let outer = self.split_off_name(&mut header.linkage, &mut name);
+        header.linkage.share(&name);
         let function = self.add_function(&name, &mut header);
         self.jobs.extend(length.map(|length| Job::Body { function, text, length }));
         self.bind_definition(&header.linkage, Symbol::Function(function), outer, &name)
@@ -245,6 +246,7 @@ impl<'a> Unit<'a> {
             linkage.traits.push(Trait::new(TraitKind::LinkName).text(&name));
         }
         let outer = self.split_off_name(&mut linkage, &mut name);
+        linkage.share(&name);
         let declaration = self.declaration(&name, &mut linkage);
         let declaration = owner.map_or(declaration, |owner| declaration.inside(self.function(owner).item));
         let item = self.module.declare_global(declaration, storage);
