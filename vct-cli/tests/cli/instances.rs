@@ -78,6 +78,7 @@ fn copies_that_differ_are_refused() {
 #[test]
 fn what_llvm_defines_once_is_inlined_shared_and_dropped_when_unused() {
     const SHARED: &str = "$bump = comdat any\n$count = comdat any\n@count = linkonce_odr global i32 0, comdat
+@kept = weak_odr global i32 1
 define linkonce_odr i32 @bump() comdat {
   %1 = load i32, ptr @count\n  %2 = add i32 %1, 21\n  store i32 %2, ptr @count\n  ret i32 %2\n}
 define linkonce_odr void @idle() {\n  ret void\n}
@@ -88,7 +89,7 @@ define weak_odr void @offered() {\n  ret void\n}\n";
         "declare i32 @one()\ndefine i32 @main() {\n  call i32 @one()\n  %2 = call i32 @bump()\n  ret i32 %2\n}\n";
     sandbox.write("main.ll", &format!("{SHARED}{main}"));
     for flags in ["-O0", "-O2 -llvm"] {
-        sandbox.run(&format!("{flags} -run main.ll one.ll")).ends(42, &[]);
+        sandbox.run(&format!("{flags} -Werror -run main.ll one.ll")).ends(42, &[]);
     }
     let text = sandbox.run("-O2 -llvm -S one.ll -o -").succeeds();
     assert!(text.contains("@offered") && !text.contains("@bump") && !text.contains("@idle"), "{text}");

@@ -171,6 +171,7 @@ impl Module<'_> {
             Placement::File | Placement::Elsewhere => {
                 out.put(self.is_defined_static(id).then_some("static "));
                 self.variable_declarator(id, out);
+                self.keeping_attributes(id, out);
                 if self.program.symbol(id).linkage == Linkage::Common {
                     return out.put(" __attribute__((common));\n");
                 } else if let Some((_, initialiser)) = self.typed(id) {
@@ -191,6 +192,7 @@ impl Module<'_> {
             self.variable_declarator(symbol, out);
             put!(out, " __asm__(\"", self.names.identifier(symbol), ".labels\")");
             self.storage_attributes(symbol, out);
+            self.keeping_attributes(symbol, out);
             self.initialiser(size, data, labels, out);
         }
     }

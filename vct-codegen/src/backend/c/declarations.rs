@@ -90,6 +90,7 @@ impl Module<'_> {
         }
         if is_defined {
             self.storage_attributes(id, out);
+            self.keeping_attributes(id, out);
             let features = self.program.features(id);
             if features.is_some() || !self.program.reserved_registers.is_empty() {
                 target_attribute(features, &self.program.reserved_registers, self.program.target, out);
@@ -189,7 +190,11 @@ impl Module<'_> {
         if let Some(section) = &symbol.section {
             put!(out, " __attribute__((section(", SectionName(section), ")))");
         }
-        if symbol.facts.contains(Facts::USED) {
+    }
+
+    /// What keeps a definition that C has no use for. gcc ignores these on a variable's `extern` declaration.
+    pub(super) fn keeping_attributes(&self, id: SymbolId, out: &mut Buffer) {
+        if self.program.symbol(id).facts.contains(Facts::USED) {
             out.put(" __attribute__((used, retain))");
         } else if self.placements.assembly_needs(id) {
             out.put(" __attribute__((used))");
