@@ -71,7 +71,7 @@ pub fn compile<'module>(
                 trace.extend(liveness::remarks(&plan.program, plan.module));
             }
             plan.program.debug_info =
-                config.debug_info().then(|| times.time(Stage::Analyse, || debug_info::describe(&plan)));
+                config.debug_info().then(|| times.time(Stage::Analyse, || debug_info::describe(&mut plan)));
             Ok::<_, Diagnostics>(plan.program)
         });
         warnings.extend(limit.report());

@@ -28,4 +28,5 @@ pub mod internal {
     pub use crate::lower::plan::locator::Locator;
     pub use crate::ssa::frame::{Frame, SMALLEST_SHARED_FRAME, hidden_bytes, may_pass_guard, slot_bytes};
     pub use crate::ssa::liveness::{for_each_referent, owner};
+    pub use crate::ssa::passes::inline::{can_be_inlined, leaves_inlining_to_c};
 }

@@ -41,7 +41,7 @@ fn outputs_are_the_same_bytes_at_every_j_with_or_without_the_cache() {
         ("-g -c", "m.o"),
     ] {
         let parts = compiled(&sandbox, &format!("{flags} -j1")).len();
-        assert!(if flags.contains("-g") { parts == 1 } else { parts > 2 }, "{flags}: {parts}");
+        assert!(parts > 2, "{flags}: {parts}");
         let first = sandbox.bytes(output);
         for (more, expected) in [("-j5 -cache-dir=cache", parts), ("-j2 -cache-dir cache", 0)] {
             assert_eq!(compiled(&sandbox, &format!("{flags} {more}")).len(), expected, "{flags} {more}");
@@ -60,6 +60,24 @@ fn a_change_to_one_function_recompiles_its_part_alone() {
         sandbox.module("m", &many_functions(FUNCTIONS).replace("step41(n + 1)", "step41(n + 100)"));
         let again = compiled(&sandbox, flags);
         assert!(again.len() == 1 && all.contains(&again[0]), "{again:?} after {all:?}");
+        assert_eq!(sandbox.run_program("a.out"), format!("{}\n", FUNCTIONS + 99));
+    }
+}
+
+#[test]
+fn under_g_an_edit_recompiles_only_the_parts_whose_code_or_lines_it_changes() {
+    let (sandbox, text) = (Sandbox::new(), many_functions(FUNCTIONS));
+    for flags in ["-g -cache-dir=cache", "-g -O2 -llvm -cache-dir=cache"] {
+        sandbox.module("m", &text);
+        let all = compiled(&sandbox, flags);
+        // A new item, a new type and a new file each renumber what the module has of those.
+        let local = "#[loc(\"other.src\", 1, 1)] var pair: Pair; pair.x = 100; return step41(n + pair.x as i32); }";
+        let edited = text.replace("return step41(n + 1); }", &format!("{local} struct Pair {{ x: i16; y: f32; }}"));
+        sandbox.module("m", &edited);
+        let again = compiled(&sandbox, flags);
+        assert!((1..=2).contains(&again.len()) && all.len() > 4, "{again:?} after {all:?}");
+        sandbox.module("m", &edited.replace("fn main()", "\nfn main()"));
+        assert_eq!(compiled(&sandbox, flags).len(), 1);
         assert_eq!(sandbox.run_program("a.out"), format!("{}\n", FUNCTIONS + 99));
     }
 }

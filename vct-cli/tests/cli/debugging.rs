@@ -8,6 +8,7 @@ use vct_fixtures::tool::Tool;
 use crate::sandbox::{Ran, Sandbox};
 
 const BUILDS: [&str; 4] = ["-cc=gcc", "-cc=clang", "-llvm", "-llvm -cc=clang-15"];
+const IN_PARTS: [&str; 2] = ["-cc=gcc -fpart-size=1", "-llvm -fpart-size=1"];
 
 /// Gives gdb each command, and checks that it then printed the text beside it.
 fn check(file: &str, flags: &str, session: &[(&str, &str)]) {
@@ -51,7 +52,7 @@ fn breakpoints_stop_and_variables_have_their_own_names() {
         ("continue", "front.src:42"),
         ("continue", "1014\n"),
     ];
-    BUILDS.iter().for_each(|flags| check("shapes.vct", flags, &session));
+    BUILDS.iter().chain(&IN_PARTS).for_each(|flags| check("shapes.vct", flags, &session));
 }
 
 #[test]
@@ -74,7 +75,11 @@ fn a_breakpoint_on_a_function_shows_its_arguments_under_their_debug_names() {
         ("print 'List.limit'", "= 12"),
         ("continue", "-20 4 1.5\n"),
     ];
-    BUILDS.iter().chain(&["-cc=gcc -mangled"]).for_each(|flags| check("arguments.vct", flags, &session));
+    BUILDS
+        .iter()
+        .chain(&IN_PARTS)
+        .chain(&["-cc=gcc -mangled"])
+        .for_each(|flags| check("arguments.vct", flags, &session));
 }
 
 #[test]
@@ -85,6 +90,28 @@ fn optimised_code_keeps_its_lines() {
             &format!("-O2 {flags}"),
             &[("break front.src:42", "front.src"), ("run", "front.src:42"), ("print origin.x", "= -1")],
         );
+    }
+}
+
+#[test]
+fn a_backtrace_shows_inlined_calls() {
+    let session = [
+        ("break abort", "Breakpoint 1"),
+        ("run", "Breakpoint 1"),
+        ("up", "frames.vct:ABORT"),
+        ("frame", " leaf ("),
+        ("up", "front.src:7"),
+        ("frame", " List.walk ("),
+        ("info frame", "inlined into frame"),
+        ("up", "frames.vct:MIDDLE"),
+        ("frame", " middle ("),
+        ("up", "frames.vct:ENTRY"),
+        ("frame", " main ("),
+    ];
+    for flags in BUILDS.iter().chain(&IN_PARTS) {
+        for level in ["-O0", "-O2"] {
+            check("frames.vct", &format!("{level} -Werror -Xcc -Wall {flags}"), &session);
+        }
     }
 }
 

@@ -8,6 +8,9 @@ crate::id! {
     pub struct TypeId;
     /// A block of one function. The function itself is the first, and each comes after the one around it.
     pub struct ScopeId;
+    /// A call that was inlined into one function. Each comes after the one around it.
+    pub struct FrameId;
+    pub struct CalleeId;
 }
 
 #[derive(Default)]
@@ -35,6 +38,7 @@ pub struct Spot {
     pub column: u32,
 }
 
+#[derive(Clone)]
 pub struct Item {
     pub name: String,
     pub spot: Spot,
@@ -43,10 +47,36 @@ pub struct Item {
     /// By scope: the one around it.
     pub scopes: Vec<ScopeId>,
     pub variables: Vec<Variable>,
-    /// By value. The rows that only receive parameters have no spot.
-    pub rows: Vec<Option<(Spot, ScopeId)>>,
+    /// By value. The rows that only receive parameters have no place.
+    pub rows: Vec<Option<Place>>,
+    pub frames: Vec<Frame>,
+    pub callees: Vec<Callee>,
+    /// Whether it is a copy of a function, which the C compiler must inline at every call.
+    pub is_always_inlined: bool,
 }
 
+#[derive(Clone, Copy)]
+pub struct Place {
+    pub spot: Spot,
+    /// An inlined function's blocks are not described, so it counts only outside a frame.
+    pub scope: ScopeId,
+    pub frame: Option<FrameId>,
+}
+
+#[derive(Clone)]
+pub struct Frame {
+    pub callee: CalleeId,
+    pub call: Place,
+}
+
+/// A function that was inlined.
+#[derive(Clone)]
+pub struct Callee {
+    pub name: String,
+    pub spot: Spot,
+}
+
+#[derive(Clone)]
 pub struct Variable {
     pub name: String,
     pub ty: TypeId,
@@ -60,11 +90,13 @@ pub struct Variable {
 }
 
 /// The parameters of a signature that stand for one of the source's.
+#[derive(Clone)]
 pub struct Arrival {
     pub first: usize,
     pub form: Form,
 }
 
+#[derive(Clone)]
 pub enum Form {
     Scalar,
     /// The address of the value.
@@ -79,6 +111,7 @@ impl Arrival {
     }
 }
 
+#[derive(Clone)]
 pub struct Type {
     pub name: String,
     pub size: u64,
@@ -86,6 +119,7 @@ pub struct Type {
     pub shape: Shape,
 }
 
+#[derive(Clone)]
 pub enum Shape {
     /// An integer shows as the one that it is stored in.
     Scalar {
@@ -106,6 +140,7 @@ pub enum Shape {
     },
 }
 
+#[derive(Clone)]
 pub struct Field {
     pub name: String,
     pub ty: TypeId,

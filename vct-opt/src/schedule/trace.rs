@@ -36,7 +36,7 @@ impl Trace {
 
     #[cold]
     fn print_remarks(&mut self, plan: &Plan<'_>, function: &str, pass: Pass, remarks: &mut Remarks) {
-        for (origin, message) in remarks.drain() {
+        for (origin, message) in remarks.drain(&plan.inlinings) {
             let location = plan.node_of(origin).and_then(|(item, node)| {
                 let traits = self.locations.entry(item).or_insert_with(|| nearest_locations(plan.module, item));
                 plan.module.locate(traits[node.index()], plan.module.definition(item)?.body.positions[node])

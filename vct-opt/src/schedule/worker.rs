@@ -57,7 +57,8 @@ impl Worker {
         symbol: SymbolId,
     ) -> Result<Summary, Diagnostic> {
         let Workbench { graph, analyses, variables, escapes, duplicator, lowerer, frozen, scratch } = &mut *self.bench;
-        let world = &World { program: &plan.program, config: plan.config, functions, function: symbol };
+        let (program, config, inlinings) = (&plan.program, plan.config, &plan.inlinings);
+        let world = &World { program, config, functions, inlinings, function: symbol };
         let (name, clock) = (&plan.program.symbol(symbol).name, &mut self.clock);
         clock.stage = Stage::Lower;
         if plan.config.time_report() {

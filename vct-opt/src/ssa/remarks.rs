@@ -4,6 +4,8 @@ use vct_ir::config::{Config, Pass};
 use vct_ir::support::table::sort;
 use vct_ir::vir::Origin;
 
+use crate::ssa::analysis::Inlinings;
+
 /// The remarks of the pass that is running.
 pub struct Remarks {
     are_wanted: bool,
@@ -28,7 +30,8 @@ impl Remarks {
     }
 
     /// Takes the remarks, each once and in order: a pass may work from the last row to the first, or meet a row twice.
-    pub fn drain(&mut self) -> impl Iterator<Item = (Origin, String)> {
+    pub fn drain(&mut self, inlinings: &Inlinings) -> impl Iterator<Item = (Origin, String)> {
+        self.made.iter_mut().for_each(|(origin, _)| *origin = inlinings.innermost(*origin));
         sort(&mut self.made);
         self.made.dedup();
         self.made.drain(..)

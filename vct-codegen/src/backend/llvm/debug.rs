@@ -1,7 +1,7 @@
 //! Debug metadata. Every node has its number before any function is printed, and positions are written in place.
 
 use vct_ir::support::table::Id;
-use vct_ir::vir::debug::{DebugInfo, FileId, Item, ScopeId, Shape, Spot, Type, TypeId};
+use vct_ir::vir::debug::{DebugInfo, FileId, Item, Place, Shape, Spot, Type, TypeId};
 use vct_ir::vir::{Linkage, Op, Program, SymbolId, Ty, Value};
 
 use super::Module;
@@ -11,7 +11,7 @@ use crate::backend::text::Buffer;
 use crate::put;
 
 /// The unit's node is followed by those of the files, the types and the items. An item has one for each scope, the first
-/// being its own, and then one for each variable.
+/// being its own, and then one for each variable, each function that was inlined into it and each inlined call.
 pub(super) struct Nodes<'a> {
     info: &'a DebugInfo,
     unit: usize,
@@ -19,13 +19,20 @@ pub(super) struct Nodes<'a> {
     first_nodes: Vec<usize>,
 }
 
+/// Counted from the item's own node, like the next.
+fn first_callee(item: &Item) -> usize {
+    item.scopes.len().max(1) + item.variables.len()
+}
+
+fn first_frame(item: &Item) -> usize {
+    first_callee(item) + item.callees.len()
+}
+
 impl<'a> Nodes<'a> {
     pub(super) fn new(program: &'a Program, unit: usize) -> Option<Self> {
         let info = program.debug_info.as_ref().filter(|info| !info.files.is_empty())?;
-        let counts = info
-            .items
-            .iter()
-            .map(|item| item.as_ref().map_or(0, |item| item.scopes.len().max(1) + item.variables.len()));
+        let counts =
+            info.items.iter().map(|item| item.as_ref().map_or(0, |item| first_frame(item) + item.frames.len()));
         let start = unit + 1 + info.files.len() + info.types.len();
         Some(Nodes {
             info,
@@ -50,21 +57,25 @@ impl<'a> Nodes<'a> {
         put!(out, ", file: !", self.file(spot.file), ", line: ", spot.line);
     }
 
-    fn location(&self, symbol: SymbolId, item: &Item, (spot, scope): (Spot, ScopeId), out: &mut Buffer) {
-        let scope = self.first_nodes[symbol.index()] + scope.index();
-        put!(
-            out,
-            ", !dbg !DILocation(line: ",
-            spot.line,
-            ", column: ",
-            u16::try_from(spot.column).unwrap_or(0),
-            ", scope: !"
-        );
-        if spot.file == item.spot.file {
-            put!(out, scope, ")");
+    fn location(&self, symbol: SymbolId, item: &Item, place: Place, out: &mut Buffer) {
+        out.put(", !dbg ");
+        self.place(self.first_nodes[symbol.index()], item, place, out);
+    }
+
+    /// `node` is the item's own.
+    fn place(&self, node: usize, item: &Item, Place { spot, scope, frame }: Place, out: &mut Buffer) {
+        let (scope, own_file) = match frame.map(|frame| item.frames[frame.index()].callee.index()) {
+            Some(callee) => (node + first_callee(item) + callee, item.callees[callee].spot.file),
+            None => (node + scope.index(), item.spot.file),
+        };
+        put!(out, "!DILocation(line: ", spot.line, ", column: ", u16::try_from(spot.column).unwrap_or(0), ", scope: !");
+        if spot.file == own_file {
+            put!(out, scope);
         } else {
-            put!(out, "DILexicalBlockFile(scope: !", scope, ", file: !", self.file(spot.file), ", discriminator: 0))");
+            put!(out, "DILexicalBlockFile(scope: !", scope, ", file: !", self.file(spot.file), ", discriminator: 0)");
         }
+        frame.into_iter().for_each(|frame| put!(out, ", inlinedAt: !", node + first_frame(item) + frame.index()));
+        out.put(")");
     }
 
     pub(super) fn print(&self, module: &Module, out: &mut Buffer) {
@@ -91,6 +102,7 @@ impl<'a> Nodes<'a> {
             self.spot(item.spot, out);
             if is_function {
                 self.print_function(node, item, is_local, out);
+                self.print_frames(node, item, out);
             } else {
                 put!(
                     out,
@@ -160,6 +172,21 @@ impl<'a> Nodes<'a> {
                 self.ty(variable.ty),
                 ")\n"
             );
+        }
+    }
+
+    fn print_frames(&self, node: usize, item: &Item, out: &mut Buffer) {
+        for (own, callee) in (node + first_callee(item)..).zip(&item.callees) {
+            put!(out, "!", own, " = distinct !DISubprogram(name: ", Quoted(callee.name.as_bytes()));
+            put!(out, ", scope: !", self.unit);
+            self.spot(callee.spot, out);
+            out.put(", type: !DISubroutineType(types: !{null}), spFlags: DISPFlagDefinition | DISPFlagLocalToUnit");
+            put!(out, ", unit: !", self.unit, ")\n");
+        }
+        for (own, frame) in (node + first_frame(item)..).zip(&item.frames) {
+            put!(out, "!", own, " = distinct ");
+            self.place(node, item, frame.call, out);
+            out.byte(b'\n');
         }
     }
 
@@ -258,7 +285,8 @@ impl<'a> Printer<'a> {
             });
             put!(self.out, " call void @llvm.dbg.declare(metadata ptr ", holder, (!is_moved).then_some(address));
             put!(self.out, ", metadata !", node, ", metadata !DIExpression(", is_moved.then_some("DW_OP_deref"), "))");
-            nodes.location(self.symbol, item, (variable.spot, variable.scope), self.out);
+            let place = Place { spot: variable.spot, scope: variable.scope, frame: None };
+            nodes.location(self.symbol, item, place, self.out);
             self.out.byte(b'\n');
         }
     }

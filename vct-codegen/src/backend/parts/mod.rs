@@ -4,13 +4,16 @@
 //! decides only whether a run is cut, never where, so a change to a function moves no boundary outside its own part. A
 //! variable goes with its first user. An internal symbol that several parts need becomes a hidden one.
 
-use std::mem::take;
+mod copies;
+mod description;
+
+use std::mem::{replace, take};
 
 use rustc_hash::FxHashMap;
-use vct_ir::config::{Budget, Config};
+use vct_ir::config::{Budget, Config, Level};
 use vct_ir::support::table::{Id, sort, sort_by_key};
 use vct_ir::vir::{BytesId, Content, Data, Facts, Linkage, Program, Referent, SymbolId, SymbolKind, Visibility};
-use vct_opt::internal::{for_each_referent, owner};
+use vct_opt::internal::{for_each_referent, leaves_inlining_to_c, owner};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::output::{Error, PartName};
@@ -22,7 +25,9 @@ struct Part {
     name: PartName,
     weight: usize,
     defined: Vec<SymbolId>,
-    /// With the defined ones.
+    /// The functions of other parts, or of none, of which it has an internal copy.
+    copied: Vec<SymbolId>,
+    /// With the defined and the copied ones.
     live: Vec<SymbolId>,
     texts: Vec<BytesId>,
 }
@@ -34,6 +39,11 @@ pub(crate) fn for_each(
     mut write: impl FnMut(&Program, Option<PartName>) -> Result<(), Error>,
 ) -> Result<(), Error> {
     let Some(mut parts) = split(program, config) else { return write(program, None) };
+    let mut originals = FxHashMap::default();
+    for &id in parts.iter().flat_map(|part| &part.copied) {
+        originals.entry(id).or_insert_with(|| program.body(id).cloned());
+    }
+    let debug_info = program.debug_info.take();
     let mut bodies: Vec<_> = program.bodies.iter_mut().map(take).collect();
     let mut data: Vec<Option<Data>> = vec![None; bodies.len()];
     let mut exchange = |program: &mut Program, symbols: &[SymbolId]| {
@@ -56,8 +66,21 @@ pub(crate) fn for_each(
         (program.live, program.texts) = (part.live, part.texts);
         (program.initializers, program.finalizers, program.reservations) =
             if part.name.position == 0 { take(&mut in_first) } else { Default::default() };
+        let described = || part.defined.iter().chain(&part.copied).copied();
+        program.debug_info = debug_info.as_ref().map(|whole| description::of_symbols(whole, described()));
         exchange(program, &part.defined);
+        let mut declarations = Vec::new();
+        for id in &part.copied {
+            let mut copy = program.symbol(*id).clone();
+            (copy.linkage, copy.visibility) = (Linkage::Internal, Visibility::Default);
+            copy.facts -= Facts::IN_OTHER_PART;
+            declarations.push(replace(&mut program.symbols[id.index()], copy));
+            program.bodies[id.index()] = originals[id].clone();
+        }
         write(program, Some(part.name))?;
+        for (id, declaration) in part.copied.iter().zip(declarations) {
+            (program.symbols[id.index()], program.bodies[id.index()]) = (declaration, None);
+        }
         exchange(program, &part.defined);
     }
     Ok(())
@@ -66,7 +89,10 @@ pub(crate) fn for_each(
 fn split(program: &mut Program, config: &Config) -> Option<Vec<Part>> {
     let is_function = |&id: &SymbolId| matches!(program.symbol(id).kind, SymbolKind::Function { .. });
     // Dead functions count too, so that inlining one away does not shift the middle of a run.
-    let functions: Vec<_> = SymbolId::range(program.symbols.len()).filter(is_function).collect();
+    let functions: Vec<_> = SymbolId::range(program.symbols.len())
+        .filter(is_function)
+        .filter(|&id| !copies::is_forced(program, id))
+        .collect();
     let weight = |id: &SymbolId| if program.live.binary_search(id).is_ok() { program.weight(*id) } else { 0 };
     let (total, size) = (functions.iter().map(weight).sum::<usize>(), config.budget(Budget::PartSize) as usize);
     if size == 0 || total <= size || must_stay_whole(program) {
@@ -87,10 +113,14 @@ fn split(program: &mut Program, config: &Config) -> Option<Vec<Part>> {
                 PartName { position: parts.len(), hash: hash(run[0]) },
                 run.iter().filter(|id| weight(id) > 0).copied().collect(),
             );
-            parts.push(Part { name, weight: run_weight, defined, live: Vec::new(), texts: Vec::new() });
+            let (copied, live, texts) = Default::default();
+            parts.push(Part { name, weight: run_weight, defined, copied, live, texts });
         }
     }
     let homes = place_variables(program, &mut parts);
+    if leaves_inlining_to_c(config) {
+        copies::choose(program, &mut parts, &homes, config.level() != Level::O0);
+    }
     let is_shared = list_needs(program, &mut parts, &homes);
     rename(program, config, &is_shared, suffix);
     Some(parts)
@@ -117,7 +147,7 @@ fn must_stay_whole(program: &Program) -> bool {
             || symbol.section.is_some()
             || symbol.linkage == Linkage::Internal && symbol.facts.contains(Facts::USED)
     };
-    program.debug_info.is_some() || !program.file_assembly.is_empty() || program.live.iter().any(is_tied)
+    !program.file_assembly.is_empty() || program.live.iter().any(is_tied)
 }
 
 fn labelled_function(referent: Referent) -> Option<SymbolId> {
@@ -139,7 +169,8 @@ fn unique_suffix(program: &Program) -> Option<u64> {
 fn place_variables(program: &Program, parts: &mut [Part]) -> Vec<Option<usize>> {
     let mut homes = vec![None; program.symbols.len()];
     parts.iter().for_each(|part| part.defined.iter().for_each(|id| homes[id.index()] = Some(part.name.position)));
-    let variables = || program.live.iter().copied().filter(|&id| program.body(id).is_none() && is_defined(program, id));
+    let is_variable = |id| program.body(id).is_none() && is_defined(program, id);
+    let variables = || program.live.iter().copied().filter(|&id| is_variable(id));
     for variable in variables() {
         for_each_referent(program.symbol(variable), None, |referent| {
             if let Some(position) = labelled_function(referent).and_then(|function| homes[function.index()])
@@ -153,7 +184,7 @@ fn place_variables(program: &Program, parts: &mut [Part]) -> Vec<Option<usize>> 
         let mut pending = part.defined.clone();
         while let Some(user) = pending.pop() {
             for_each_referent(program.symbol(user), program.body(user), |referent| {
-                if let Some(id) = owner(referent).filter(|&id| homes[id.index()].is_none() && is_defined(program, id)) {
+                if let Some(id) = owner(referent).filter(|&id| homes[id.index()].is_none() && is_variable(id)) {
                     homes[id.index()] = Some(part.name.position);
                     part.defined.push(id);
                     pending.push(id);
@@ -174,9 +205,9 @@ fn place_variables(program: &Program, parts: &mut [Part]) -> Vec<Option<usize>> 
 fn list_needs(program: &mut Program, parts: &mut [Part], homes: &[Option<usize>]) -> Vec<bool> {
     let (mut is_shared, mut last_users) = (vec![false; homes.len()], FxHashMap::default());
     parts[0].live.extend(program.initializers.iter().chain(&program.finalizers).map(|&(_, hook)| hook));
-    for Part { name, defined, live, texts, .. } in parts {
+    for Part { name, defined, copied, live, texts, .. } in parts {
         sort(defined);
-        for &id in &*defined {
+        for &id in defined.iter().chain(&*copied) {
             live.push(id);
             for_each_referent(&program.symbols[id.index()], program.bodies[id.index()].as_ref(), |referent| {
                 let Referent::Text(text) = referent else { return live.extend(owner(referent)) };

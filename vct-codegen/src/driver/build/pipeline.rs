@@ -101,7 +101,8 @@ impl Session<'_> {
         let splitting = if is_one_file { Splitting::Never } else { Splitting::IfLarge };
         self.with_module(input, |this, module| {
             let (mut program, locator, byproducts) = this.optimise(module, product)?;
-            let emit = || backend::emit(generator, &mut program, this.context.config(), splitting, sink);
+            let mut config = this.context.config().clone();
+            let emit = || backend::emit(generator, &mut program, config.set_backend(generator.into()), splitting, sink);
             let written = this.report.times.measure(Stage::Emit, &module.tables().arena, emit);
             let written = written.map_err(|error| describe(error, what, Some(&locator)));
             this.release((program, locator));

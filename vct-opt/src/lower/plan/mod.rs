@@ -20,6 +20,7 @@ use self::instances::Instances;
 use self::runtime::Runtime;
 use self::symbols::Symbols;
 use crate::lower::abi::Convention;
+use crate::ssa::analysis::Inlinings;
 
 pub struct Plan<'a> {
     pub module: &'a Snapshot<'a>,
@@ -27,6 +28,7 @@ pub struct Plan<'a> {
     /// Symbols with their data, pools, alias classes and initializers. It has no bodies yet.
     pub program: Program,
     pub(crate) columns: Columns,
+    pub(crate) inlinings: Inlinings,
 }
 
 /// The part of a plan that borrows nothing, so that the module can change between two uses of it.
@@ -154,7 +156,8 @@ impl Outline {
     }
 
     pub fn into_plan<'a>(self, module: &'a Snapshot<'a>, config: &'a Config) -> Plan<'a> {
-        Plan { module, config, program: self.program, columns: self.columns }
+        let inlinings = Inlinings::new(&module.tables.arena);
+        Plan { module, config, program: self.program, columns: self.columns, inlinings }
     }
 }
 
@@ -277,7 +280,7 @@ impl Plan<'_> {
 
     /// The inverse of [`Plan::origin`].
     pub fn node_of(&self, origin: Origin) -> Option<(ItemId, NodeId)> {
-        node_of(&self.columns.first_origins, origin)
+        node_of(&self.columns.first_origins, self.inlinings.innermost(origin))
     }
 
     /// Where a row came from in the source.

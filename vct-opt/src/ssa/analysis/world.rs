@@ -7,13 +7,14 @@ use vct_ir::vir::{
     Ty, Value,
 };
 
-use super::{CheckedFunction, Functions, Summary};
+use super::{CheckedFunction, Functions, Inlinings, Summary};
 
 /// The module as one function sees it: frozen declarations, and the summaries of the functions scheduled before it.
 pub struct World<'a> {
     pub program: &'a Program,
     pub config: &'a Config,
     pub functions: &'a Functions,
+    pub inlinings: &'a Inlinings,
     pub function: SymbolId,
 }
 

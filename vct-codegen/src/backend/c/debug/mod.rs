@@ -12,7 +12,7 @@ mod types;
 use rustc_hash::{FxHashMap, FxHashSet};
 use vct_ir::support::table::Id;
 use vct_ir::vir::Value;
-use vct_ir::vir::debug::{Item, ScopeId, Spot, TypeId};
+use vct_ir::vir::debug::{Item, Place, ScopeId, Spot, TypeId};
 
 pub(crate) use self::spelling::unescaped;
 use self::spelling::{claim, is_local};
@@ -94,7 +94,7 @@ impl<'a> Function<'a> {
     fn prologue_spot(&self, item: &Item) -> Spot {
         let is_ready = item.variables.iter().all(|variable| variable.parameter.is_none() || variable.arrival.is_some());
         let first = item.rows[self.body.floating().len()..].iter().flatten().next().filter(|_| is_ready);
-        first.map_or(item.spot, |&(spot, _)| spot)
+        first.map_or(item.spot, |place| place.spot)
     }
 
     pub(super) fn declare_source_variables(&mut self) {
@@ -136,7 +136,7 @@ impl<'a> Function<'a> {
 
     /// Starts a new line of C if `value` is from another line of the source.
     pub(super) fn locate(&mut self, value: Value) {
-        if let Some((spot, _)) = self.described().and_then(|(_, item)| item.rows[value.index()])
+        if let Some(Place { spot, .. }) = self.described().and_then(|(_, item)| item.rows[value.index()])
             && self.last_line != Some((spot.file, spot.line))
         {
             self.line(spot);

@@ -5,6 +5,7 @@
 //! of it, and which no variable hides.
 
 use vct_ir::support::table::Id;
+use vct_ir::vir::debug::Item;
 use vct_ir::vir::{Facts, Linkage, SymbolId, Visibility};
 
 use super::spelling::{escaped, is_local, is_plain};
@@ -17,13 +18,27 @@ impl Module<'_> {
     /// By symbol: the name to define it under, if that is not the generated one.
     pub(in crate::backend::c) fn names_for_debugger(&self) -> Vec<Option<String>> {
         let program = self.program;
-        let is_executable =
-            program.live.iter().any(|&id| program.symbol(id).name == "main" && program.body(id).is_some());
-        SymbolId::range(program.symbols.len()).map(|id| self.name_for_debugger(id, is_executable)).collect()
+        let symbols = || SymbolId::range(program.symbols.len());
+        let is_defined = |id| program.body(id).is_some() || program.symbol(id).facts.contains(Facts::IN_OTHER_PART);
+        let is_executable = symbols().any(|id| program.symbol(id).name == "main" && is_defined(id));
+        // A symbol's own number would change with what the other parts hold.
+        let mut numbers = 0..;
+        let name = |id| self.name_for_debugger(id, self.description(id)?, numbers.next(), is_executable);
+        symbols().map(name).collect()
     }
 
-    fn name_for_debugger(&self, id: SymbolId, is_executable: bool) -> Option<String> {
-        let (symbol, name) = (self.program.symbol(id), &self.debug.as_ref()?.info.item(id)?.name);
+    fn description(&self, id: SymbolId) -> Option<&Item> {
+        self.debug.as_ref()?.info.item(id)
+    }
+
+    fn name_for_debugger(
+        &self,
+        id: SymbolId,
+        item: &Item,
+        number: Option<usize>,
+        is_executable: bool,
+    ) -> Option<String> {
+        let (symbol, name) = (self.program.symbol(id), &item.name);
         let can_have_alias = if self.program.body(id).is_some() {
             !symbol.facts.contains(Facts::RETURNS_TWICE) && !self.program.forbids_builtins(id)
         } else {
@@ -33,9 +48,10 @@ impl Module<'_> {
                 && (symbol.linkage == Linkage::Internal || symbol.linkage == Linkage::External && stays_put)
         };
         match self.names.shown(id) {
+            _ if item.is_always_inlined => Some(escaped(name, number)),
             _ if !can_have_alias || Names::is_exact(symbol) && symbol.name == name.as_str() => None,
             Some(shown) if is_plain(shown) && !is_local(shown) => Some(shown.to_owned()),
-            _ => Some(escaped(name, Some(id.index()))),
+            _ => Some(escaped(name, number)),
         }
     }
 
@@ -54,6 +70,11 @@ impl Module<'_> {
 
     pub(in crate::backend::c) fn declare_generated_name(&self, id: SymbolId, out: &mut Buffer) {
         let Some(defined) = self.debugger_name(id) else { return };
+        if self.description(id).is_some_and(|item| item.is_always_inlined) {
+            // A call of an alias is not forced. Nothing but calls names such a function, and no variable hides it.
+            put!(out, "static inline __typeof__(", defined, ") ", defined, " __attribute__((always_inline));\n");
+            return put!(out, "#define ", self.names.identifier(id), " ", defined, "\n");
+        }
         let symbol = self.program.symbol(id);
         out.put(if symbol.linkage == Linkage::Internal { "static " } else { "extern " });
         out.put(symbol.facts.contains(Facts::THREAD_LOCAL).then_some("__thread "));

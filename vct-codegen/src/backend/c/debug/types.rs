@@ -60,7 +60,7 @@ impl<'a> Types<'a> {
             format!("{keyword} {}", if is_free { name.to_owned() } else { escaped(name, Some(index)) })
         });
         // The numbers before these are the symbols', which are at file scope too.
-        let mut numbers = info.items.len()..;
+        let mut numbers = info.items.iter().flatten().count()..;
         let enumerators = info.types.iter().map(|ty| match &ty.shape {
             Shape::Enum { members, .. } => members.iter().map(|(name, _)| escaped(name, numbers.next())).collect(),
             _ => Vec::new(),

@@ -1,6 +1,8 @@
 //! Describes a finished program's source, for `-g`.
 
 mod arrivals;
+mod forced;
+mod frames;
 mod types;
 
 use std::cell::LazyCell;
@@ -11,11 +13,13 @@ use vct_ir::hir::ItemKind;
 use vct_ir::hir::tables::{Body, ItemId, LocalId, NodeId, Snapshot, TraitSetId, TypeId, View};
 use vct_ir::support::table::{Id, List, sort_by_key};
 use vct_ir::traits::TraitKind;
-use vct_ir::vir::debug::{self, DebugInfo, FileId, Form, Item, ScopeId, Spot, Variable};
+use vct_ir::vir::debug::{self, DebugInfo, FileId, Form, Item, Place, ScopeId, Spot, Variable};
 use vct_ir::vir::{self, Block, Op, Origin, SymbolId, SymbolKind};
 
+use self::frames::Frames;
 use crate::lower::abi::lower_signature;
 use crate::lower::plan::{Plan, nearest_locations};
+use crate::ssa::passes::inline::leaves_inlining_to_c;
 
 struct Describer<'a> {
     plan: &'a Plan<'a>,
@@ -28,16 +32,24 @@ struct Describer<'a> {
     locations: FxHashMap<ItemId, List<TraitSetId>>,
 }
 
-/// `plan` has the bodies, and knows what is live.
-pub(crate) fn describe(plan: &Plan<'_>) -> DebugInfo {
+/// `plan` has the bodies, and knows what is live. Afterwards each origin in them is that of a node again.
+pub(crate) fn describe(plan: &mut Plan<'_>) -> DebugInfo {
+    let originals =
+        if leaves_inlining_to_c(plan.config) { forced::make_copies(&mut plan.program) } else { FxHashMap::default() };
     let (info, files, types, met_types, locations) = Default::default();
     let mut describer = Describer { plan, module: plan.module, info, files, types, met_types, locations };
     describer.info.items.resize_with(plan.program.symbols.len(), || None);
     for &symbol in &plan.program.live {
-        describer.info.items[symbol.index()] = describer.item(symbol);
+        describer.info.items[symbol.index()] = describer.item(symbol, originals.get(&symbol).copied());
     }
     describer.describe_types();
-    describer.info
+    let info = describer.info;
+    for body in plan.program.bodies.iter_mut().flatten() {
+        for value in body.values() {
+            body.rows.origins[value] = plan.inlinings.innermost(body.origins[value]);
+        }
+    }
+    info
 }
 
 /// The blocks of a body.
@@ -77,22 +89,31 @@ impl Scopes {
 }
 
 impl Describer<'_> {
-    fn item(&mut self, symbol: SymbolId) -> Option<Item> {
-        let (program, item) = (&self.plan.program, self.plan.item(symbol)?);
+    /// `original` is the function that `symbol` is a forced copy of, if it is one.
+    fn item(&mut self, symbol: SymbolId, original: Option<SymbolId>) -> Option<Item> {
+        let (program, item) = (&self.plan.program, self.plan.item(original.unwrap_or(symbol))?);
         let (head, tables) = (self.module.head(item), self.module.tables);
-        let name = self.shown_name(head.traits).map_or_else(|| self.qualified_name(item), str::to_owned);
         let (ty, body) = match head.kind {
             ItemKind::Function => (tables.types.members(head.signature)[0].ty, Some(program.body(symbol)?)),
             _ => crate::lower::data::data_of(program, symbol).map(|_| (head.ty, None))?,
         };
-        let unknown = || Location::new(self.module.name, 0, 0);
-        let spot = self.spot(&self.module.locate_item(item).unwrap_or_else(unknown));
-        let (scopes, variables, rows) = Default::default();
-        let mut described = Item { name, spot, ty: self.type_id(ty), scopes, variables, rows };
+        let (name, spot, ty) = (self.name_of(item), self.spot_of_item(item), self.type_id(ty));
+        let (scopes, variables, rows, frames, callees) = Default::default();
+        let is_always_inlined = original.is_some();
+        let mut described = Item { name, spot, ty, scopes, variables, rows, frames, callees, is_always_inlined };
         if let Some(body) = body {
             self.function(item, body, &mut described);
         }
         Some(described)
+    }
+
+    fn name_of(&self, item: ItemId) -> String {
+        self.shown_name(self.module.head(item).traits).map_or_else(|| self.qualified_name(item), str::to_owned)
+    }
+
+    fn spot_of_item(&mut self, item: ItemId) -> Spot {
+        let module = self.module;
+        self.spot(&module.locate_item(item).unwrap_or_else(|| Location::new(module.name, 0, 0)))
     }
 
     fn qualified_name(&self, item: ItemId) -> String {
@@ -127,18 +148,20 @@ impl Describer<'_> {
     fn function(&mut self, item: ItemId, body: &vir::Body, described: &mut Item) {
         let source = &self.module.definition(item).expect("a function with a body has a source").body;
         let (scopes, entry) = (Scopes::new(source), self.plan.origin(item, source.root));
-        let mut last = (Origin::NONE, (described.spot, Scopes::FUNCTION));
+        let mut last = (Origin::NONE, Place { spot: described.spot, scope: Scopes::FUNCTION, frame: None });
+        let (mut frames, mut places) = (Frames::default(), FxHashMap::default());
         for value in body.values() {
             let (row, origin) = (body.row(value), body.origins[value]);
             if origin != last.0
-                && let Some((owner, node)) = self.plan.node_of(origin)
-                && let Some(spot) = self.spot_of(owner, node)
+                && let Some(place) =
+                    *places.entry(origin).or_insert_with(|| self.place((item, &scopes), origin, &mut frames, described))
             {
-                last = (origin, (spot, if owner == item { scopes.of_nodes[node.index()] } else { Scopes::FUNCTION }));
+                last = (origin, place);
             }
             let is_prologue = origin == entry && row.op() != Op::Call && value < body.terminator(Block::ENTRY);
             described.rows.push((!is_prologue).then_some(last.1));
             if row.op() == Op::Slot
+                && !described.is_always_inlined
                 && let Some(local) = row.slot_local()
                 && self.plan.node_of(origin).is_some_and(|(owner, _)| owner == item)
             {

@@ -26,9 +26,7 @@ impl Describer<'_> {
         while let Some(&ty) = self.met_types.get(self.info.types.len()) {
             let Layout { size, align } = tables.types.try_layout(ty).unwrap_or(Layout { size: 0, align: 1 });
             let name = match tables.types.kind(ty) {
-                TypeKind::Record { item, .. } | TypeKind::Enum { item, .. } => self
-                    .shown_name(self.module.head(item).traits)
-                    .map_or_else(|| self.qualified_name(item), str::to_owned),
+                TypeKind::Record { item, .. } | TypeKind::Enum { item, .. } => self.name_of(item),
                 TypeKind::Bool | TypeKind::Integer { .. } | TypeKind::Float(_) => tables.describe_type(ty),
                 _ => String::new(),
             };

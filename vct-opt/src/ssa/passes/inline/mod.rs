@@ -6,15 +6,17 @@
 //! counted and copied.
 
 mod cost;
+mod deferral;
 mod foresee;
 mod splice;
 
 pub use cost::{can_be_inlined, cost_of_body};
+pub use deferral::{can_be_forced, leaves_inlining_to_c};
 use vct_ir::config::Budget;
-use vct_ir::support::table::{IdSet, List};
+use vct_ir::support::table::{Id, IdSet, List};
 use vct_ir::vir::{Block, BranchHint, CallFlags, Facts, Op, SymbolId, Value};
 
-use super::Changed;
+use super::{Changed, questions};
 use crate::ssa::analysis::{Analyses, Summary, World};
 use crate::ssa::graph::Graph;
 use crate::ssa::remarks::Remarks;
@@ -104,6 +106,8 @@ pub fn inline_calls(
     let may_recur = world.functions.may_recur(world.function);
     // Small slots are not always shared, so in a recursion their sum is bounded too, in step with the caller's size.
     let mut frame_left = if may_recur { 2 * LARGEST_RECURRING_FRAME + graph.row_count() as u64 / 4 } else { u64::MAX };
+    // The answers to the caller's own questions may depend on what it inlines.
+    let defers = leaves_inlining_to_c(world.config) && !questions::has_questions(graph);
     // Last first, so that splitting a block moves each of its rows once.
     while let Some(site @ Site { call, .. }) = calls.pop() {
         judged.insert(call);
@@ -128,10 +132,22 @@ pub fn inline_calls(
             fits.then_some(summary).ok_or(Refusal::Size { cost: summary.cost, allowance })
         });
         match verdict {
+            Ok(summary) if defers && deferral::can_wait(graph, world, call, callee, summary) => {
+                remarks.note(origin, || format!("left `{name}` for the C compiler to inline, because of `-g`"));
+            }
             Ok(summary) => {
                 remarks.note(origin, || format!("inlined `{name}`, of size {}", summary.cost));
                 frame_left = frame_left.saturating_sub(summary.frame_bytes);
+                let first_copy = graph.row_count();
                 splicer.splice(graph, world, call, &summary.body, foresight);
+                if world.config.debug_info() {
+                    // The rows that only join the copy to the caller have the call's own origin.
+                    for copy in Value::range(graph.row_count()).skip(first_copy) {
+                        if graph.origins[copy] != origin {
+                            graph.rows.origins[copy] = world.inlinings.origin_of_copy(graph.origins[copy], origin);
+                        }
+                    }
+                }
                 // A call that has only now become direct has not been judged.
                 splicer.direct_calls().iter().for_each(|&call| _ = judged.insert(call));
                 if site.is_in_loop && site.depth < WRAPPERS_OPENED && summary.cost <= LARGEST_WRAPPER {
