@@ -94,7 +94,7 @@ impl<'a> Runner<'a> {
         let progress = terminal::progress_bar(count, count > 1 && !self.command.verbose);
         let ended = build.write_each(product, folder, |_, result| {
             match &result {
-                Ok(report) if report.warnings().is_empty() && report.trace().is_empty() => self.show(result),
+                Ok(report) if report.warnings().is_empty() && report.remarks().is_empty() => self.show(result),
                 _ => progress.suspend(|| self.show(result)),
             }
             progress.inc(1);
@@ -107,7 +107,7 @@ impl<'a> Runner<'a> {
         signals::yield_to_signal(self.stop);
         match result {
             Ok(report) => {
-                terminal::show_trace(report.trace());
+                terminal::show_trace(report.remarks());
                 self.terminal.show(report.warnings());
                 self.times.merge(report.times());
             }

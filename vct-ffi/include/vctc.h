@@ -1636,14 +1636,22 @@ void vct_module_destroy(vct_module *module);
 // The module's name. The string lasts as long as the module.
 vct_string vct_module_name(vct_module *module);
 
-// `VCT_OK` until a call on the module or one of its builders fails, and from then on the status of that call. The
-// diagnostics reach the context when the module is verified or built. Nothing changes hands.
+// `VCT_OK` until a call on the module or one of its builders fails, and then the status of that call, for as long as
+// the module keeps its error. The diagnostics reach the context when the module is verified or built, or its errors are
+// taken. Nothing changes hands.
 vct_status vct_module_status(vct_module *module);
 
 // Checks that the module is whole. A build does this too.
 //
 // The context gains, and owns, a diagnostic for each error made in building it and each item that lacks a definition.
 vct_status vct_module_verify(vct_module *module);
+
+// Takes the errors that calls have made so far, so that the module can be used again, as a REPL needs. Returns their
+// status. A declaration that failed has declared nothing. An item whose builder failed still lacks its definition, and
+// can be started again. Exhausted memory and internal errors are given too, but also stay.
+//
+// The context gains, and owns, a diagnostic for each error.
+vct_status vct_module_take_errors(vct_module *module);
 
 // Verifies the module and writes it as HIR text.
 //
@@ -1857,7 +1865,8 @@ vct_builder *vct_builder_create(vct_module *module, vct_item item);
 // The builder is destroyed, even on failure. Its nodes stay valid, for queries, as long as the module.
 vct_status vct_builder_finish(vct_builder *builder, vct_node root);
 
-// Abandons a builder, so that its item can be started again. Null is ignored.
+// Abandons a builder, so that its item can be started again. The module forgets this builder's errors when that happens.
+// Null is ignored.
 //
 // Its nodes, locals and labels go stale.
 void vct_builder_destroy(vct_builder *builder);
@@ -1867,6 +1876,16 @@ void vct_builder_destroy(vct_builder *builder);
 //
 // The string is copied.
 vct_status vct_builder_locate(vct_builder *builder, vct_string file, uint32_t line, uint32_t column);
+
+// Like `vct_builder_locate`, until the matching `vct_builder_pop_location`. A front end that puts the pair around each
+// node of its tree gives a parent its own position, and not that of its last child. Returns `vct_module_status`.
+//
+// The string is copied.
+vct_status vct_builder_push_location(vct_builder *builder, vct_string file, uint32_t line, uint32_t column);
+
+// Goes back to the position, or the lack of one, from before the matching `vct_builder_push_location`. Returns
+// `vct_module_status`. Nothing changes hands.
+vct_status vct_builder_pop_location(vct_builder *builder);
 
 // Adds traits to a node, and returns the node. On a statement that only makes a call, or returns its result, a trait
 // such as `inline` goes to the call. Nothing changes hands.
@@ -2125,6 +2144,12 @@ vct_status vct_build_interpret(vct_build *build,
 // The strings are copied. The context keeps the library, even across `vct_context_reset`.
 vct_status vct_context_add_library(vct_context *context, vct_string name, vct_string bytes);
 
+// Like `vct_context_add_library`, but the library takes the place of any that has its own name. The modules that exist
+// keep the one that they were made with. On failure the older library stays.
+//
+// The strings are copied. The context keeps the library, even across `vct_context_reset`.
+vct_status vct_context_replace_library(vct_context *context, vct_string name, vct_string bytes);
+
 // Writes the library or the unit in `bytes` as indented JSON. Diagnostics call it `name`.
 //
 // The strings and `user` are borrowed for the call.
@@ -2159,6 +2184,18 @@ vct_status vct_unit_entry(const vct_unit *unit, vct_section section, size_t inde
 
 // Gives a field or a parameter of an entry. One past the last is misuse. The strings last as long as the unit.
 vct_status vct_unit_field(const vct_unit *unit, vct_section section, size_t entry, size_t index, vct_field *field);
+
+// What `-remarks` and `-print-after` said in the last run, as `vct` prints it. It is for people, and its wording may
+// change.
+//
+// The build owns the string, until it next runs.
+vct_string vct_build_remarks(vct_build *build);
+
+// The table that `-ftime-report` asks for, of the last run, or an empty string without that flag. It is for people, and
+// its layout may change.
+//
+// The build owns the string, until it next runs.
+vct_string vct_build_time_report(vct_build *build);
 
 // The outcome with this index among all those of the last run, or null past the last. They come by input, then by
 // item, an item's own before those in its body.

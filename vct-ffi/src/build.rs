@@ -36,6 +36,8 @@ pub(crate) struct State {
     buffer: Vec<u8>,
     /// Of the last compilation, if that succeeded.
     pub(crate) report: Option<Report>,
+    /// The text of its time report.
+    pub(crate) times: String,
 }
 
 enum Input {
@@ -94,7 +96,7 @@ fn compile(
 ) -> vct_status {
     let Some(owner) = build else { return vct_status::VCT_MISUSE };
     with_build(build, |mut state| {
-        let State { config, inputs, observer, buffer, report } = &mut *state;
+        let State { config, inputs, observer, buffer, report, times } = &mut *state;
         *report = None;
         buffer.clear();
         let observer = observer.as_ref();
@@ -109,7 +111,9 @@ fn compile(
                 Input::File(path) => build.file(&*path),
             };
         }
-        owner.context().record(report.insert(make(&build, buffer)?).warnings().iter().cloned());
+        let report = report.insert(make(&build, buffer)?);
+        *times = report.time_report().unwrap_or_default();
+        owner.context().record(report.warnings().iter().cloned());
         Ok(vct_status::VCT_OK)
     })
 }
@@ -129,7 +133,8 @@ unsafe fn words<'a>(first: *const vct_string<'a>, count: usize) -> Result<Vec<&'
 pub extern "C" fn vct_build_create(context: Option<&vct_context>, config: Option<&vct_config>) -> *mut vct_build {
     with_context(context, |context| {
         let config = config.map_or(context.inner.config(), |config| &config.inner).clone();
-        let state = State { config, inputs: Vec::new(), observer: None, buffer: Vec::new(), report: None };
+        let (inputs, buffer, times) = Default::default();
+        let state = State { config, inputs, observer: None, buffer, report: None, times };
         Ok(context.builds.adopt(vct_build { context: context.into(), stop: StopHandle::new(), state: state.into() }))
     })
 }
@@ -263,9 +268,12 @@ pub unsafe extern "C" fn vct_build_each_to_folder(
     let Some(owner) = build else { return vct_status::VCT_MISUSE };
     let mut status = vct_status::VCT_OK;
     let whole = compile(build, |build, _| {
+        let mut all = Report::default();
         build.write_each(product.get()?, folder.os("the folder")?, |output, result| {
             let own = owner.context().call(|| {
-                owner.context().record(result?.warnings().iter().cloned());
+                let report = result?;
+                all.add_remarks_and_times(&report);
+                owner.context().record(report.warnings().iter().cloned());
                 Ok(vct_status::VCT_OK)
             });
             status = if status == vct_status::VCT_OK { own } else { status };
@@ -276,7 +284,7 @@ pub unsafe extern "C" fn vct_build_each_to_folder(
                 };
             }
         })?;
-        Ok(Report::default())
+        Ok(all)
     });
     if whole == vct_status::VCT_OK { status } else { whole }
 }

@@ -84,7 +84,8 @@ pub unsafe extern "C" fn vct_builder_finish(builder: *mut vct_builder, root: vct
     })
 }
 
-/// Abandons a builder, so that its item can be started again. Null is ignored.
+/// Abandons a builder, so that its item can be started again. The module forgets this builder's errors when that happens.
+/// Null is ignored.
 ///
 /// Its nodes, locals and labels go stale.
 #[unsafe(no_mangle)]
@@ -105,6 +106,32 @@ pub extern "C" fn vct_builder_locate(
     column: u32,
 ) -> vct_status {
     with_builder_status(builder, |builder| file.text("the file's name").map(|file| builder.locate(file, line, column)))
+}
+
+/// Like `vct_builder_locate`, until the matching `vct_builder_pop_location`. A front end that puts the pair around each
+/// node of its tree gives a parent its own position, and not that of its last child. Returns `vct_module_status`.
+///
+/// The string is copied.
+#[unsafe(no_mangle)]
+pub extern "C" fn vct_builder_push_location(
+    builder: Option<&mut vct_builder>,
+    file: vct_string,
+    line: u32,
+    column: u32,
+) -> vct_status {
+    with_builder_status(builder, |builder| {
+        file.text("the file's name").map(|file| builder.push_location(file, line, column))
+    })
+}
+
+/// Goes back to the position, or the lack of one, from before the matching `vct_builder_push_location`. Returns
+/// `vct_module_status`. Nothing changes hands.
+#[unsafe(no_mangle)]
+pub extern "C" fn vct_builder_pop_location(builder: Option<&mut vct_builder>) -> vct_status {
+    with_builder_status(builder, |builder| {
+        builder.pop_location();
+        Ok(())
+    })
 }
 
 /// Adds traits to a node, and returns the node. On a statement that only makes a call, or returns its result, a trait

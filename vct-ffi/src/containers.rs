@@ -76,6 +76,22 @@ pub extern "C" fn vct_context_add_library(
     })
 }
 
+/// Like `vct_context_add_library`, but the library takes the place of any that has its own name. The modules that exist
+/// keep the one that they were made with. On failure the older library stays.
+///
+/// The strings are copied. The context keeps the library, even across `vct_context_reset`.
+#[unsafe(no_mangle)]
+pub extern "C" fn vct_context_replace_library(
+    context: Option<&vct_context>,
+    name: vct_string,
+    bytes: vct_string,
+) -> vct_status {
+    with_context(context, |context| {
+        context.inner.replace_library(name.text("the name")?, bytes.bytes("the library")?.to_vec())?;
+        Ok(vct_status::VCT_OK)
+    })
+}
+
 /// Writes the library or the unit in `bytes` as indented JSON. Diagnostics call it `name`.
 ///
 /// The strings and `user` are borrowed for the call.

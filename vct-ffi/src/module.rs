@@ -129,8 +129,9 @@ pub extern "C" fn vct_module_name(module: Option<&vct_module>) -> vct_string<'_>
     with_module(module, |module| Ok(vct_string::new(module.name())))
 }
 
-/// `VCT_OK` until a call on the module or one of its builders fails, and from then on the status of that call. The
-/// diagnostics reach the context when the module is verified or built. Nothing changes hands.
+/// `VCT_OK` until a call on the module or one of its builders fails, and then the status of that call, for as long as
+/// the module keeps its error. The diagnostics reach the context when the module is verified or built, or its errors are
+/// taken. Nothing changes hands.
 #[unsafe(no_mangle)]
 pub extern "C" fn vct_module_status(module: Option<&vct_module>) -> vct_status {
     with_module_status(module, |_| Ok(()))
@@ -142,6 +143,19 @@ pub extern "C" fn vct_module_status(module: Option<&vct_module>) -> vct_status {
 #[unsafe(no_mangle)]
 pub extern "C" fn vct_module_verify(module: Option<&vct_module>) -> vct_status {
     reporting(module, Module::verify)
+}
+
+/// Takes the errors that calls have made so far, so that the module can be used again, as a REPL needs. Returns their
+/// status. A declaration that failed has declared nothing. An item whose builder failed still lacks its definition, and
+/// can be started again. Exhausted memory and internal errors are given too, but also stay.
+///
+/// The context gains, and owns, a diagnostic for each error.
+#[unsafe(no_mangle)]
+pub extern "C" fn vct_module_take_errors(module: Option<&vct_module>) -> vct_status {
+    reporting(module, |module| {
+        let errors = module.take_errors();
+        if errors.is_empty() { Ok(()) } else { Err(errors) }
+    })
 }
 
 /// Verifies the module and writes it as HIR text.

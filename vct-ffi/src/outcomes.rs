@@ -1,4 +1,4 @@
-//! What a build that has succeeded can say about requests and attributes.
+//! What a build that has succeeded can say about requests, attributes and its own work.
 
 use std::mem::MaybeUninit;
 use std::ptr;
@@ -16,8 +16,11 @@ pub struct vct_outcome {
     _opaque: [u8; 0],
 }
 
+fn no_report() -> Diagnostic {
+    misuse("this build has not run, or its last run failed".into())
+}
+
 fn ask<T: Fallback>(build: Option<&vct_build>, query: impl FnOnce(&Report) -> Result<T, Diagnostic>) -> T {
-    let no_report = || misuse("this build has not run, or its last run failed".into());
     with_build(build, |state| Ok(query(state.report.as_ref().ok_or_else(no_report)?)?))
 }
 
@@ -35,6 +38,37 @@ fn find(
 unsafe fn read<'a>(outcome: *const vct_outcome) -> Option<&'a Outcome> {
     // SAFETY: the caller's promise.
     unsafe { outcome.cast::<Outcome>().as_ref() }
+}
+
+/// # Safety
+///
+/// The text is the build's, which does not touch it until it next runs.
+unsafe fn lend<'a>(text: &str) -> vct_string<'a> {
+    // SAFETY: the caller's promise, and the header makes none beyond the next run.
+    vct_string::new(unsafe { &*ptr::from_ref(text) })
+}
+
+/// What `-remarks` and `-print-after` said in the last run, as `vct` prints it. It is for people, and its wording may
+/// change.
+///
+/// The build owns the string, until it next runs.
+#[unsafe(no_mangle)]
+pub extern "C" fn vct_build_remarks(build: Option<&vct_build>) -> vct_string<'_> {
+    // SAFETY: the report is the build's.
+    ask(build, |report| Ok(unsafe { lend(report.remarks()) }))
+}
+
+/// The table that `-ftime-report` asks for, of the last run, or an empty string without that flag. It is for people, and
+/// its layout may change.
+///
+/// The build owns the string, until it next runs.
+#[unsafe(no_mangle)]
+pub extern "C" fn vct_build_time_report(build: Option<&vct_build>) -> vct_string<'_> {
+    with_build(build, |state| {
+        state.report.as_ref().ok_or_else(no_report)?;
+        // SAFETY: the state is the build's.
+        Ok(unsafe { lend(&state.times) })
+    })
 }
 
 /// The outcome with this index among all those of the last run, or null past the last. They come by input, then by

@@ -88,6 +88,13 @@ fn a_host_walks_libraries_and_reads_units() -> Result<()> {
 }
 
 #[test]
+fn a_host_recovers_from_errors_and_replaces_a_library() -> Result<()> {
+    let folder = TempDir::new()?;
+    compile(&folder, "repl.c", C99, packaging::for_tests()?.link(Linkage::Shared))?;
+    run_quietly(&folder, "")
+}
+
+#[test]
 fn a_host_runs_a_batch() -> Result<()> {
     let folder = TempDir::new()?;
     compile(&folder, "batch.c", C99, packaging::for_tests()?.link(Linkage::Shared))?;

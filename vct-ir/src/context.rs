@@ -57,8 +57,7 @@ impl Context {
 
     #[doc(hidden)]
     pub fn add_shared_library(&self, name: &str, bytes: SourceText) -> Result<String, Diagnostic> {
-        let (library, mut libraries) = (Library::read(name, bytes)?, self.libraries());
-        container::check_target(name, &library.header().target, self.config.target())?;
+        let (library, mut libraries) = (self.read_library(name, bytes)?, self.libraries());
         let own_name = library.name().to_owned();
         if let Some(other) = libraries.iter().find(|other| other.name() == own_name) {
             let message =
@@ -67,6 +66,30 @@ impl Context {
         }
         libraries.push(library);
         Ok(own_name)
+    }
+
+    /// Like [`add_library`](Self::add_library), but the library takes the place of any that has its own name. The
+    /// modules that exist keep the one that they were made with.
+    ///
+    /// # Errors
+    ///
+    /// When the bytes are not a whole library for the context's target. The older library then stays.
+    pub fn replace_library(
+        &self,
+        name: &str,
+        bytes: impl AsRef<[u8]> + Send + Sync + 'static,
+    ) -> Result<String, Diagnostic> {
+        let (library, mut libraries) = (self.read_library(name, Arc::new(bytes))?, self.libraries());
+        let own_name = library.name().to_owned();
+        libraries.retain(|other| other.name() != own_name);
+        libraries.push(library);
+        Ok(own_name)
+    }
+
+    fn read_library(&self, name: &str, bytes: SourceText) -> Result<Library, Diagnostic> {
+        let library = Library::read(name, bytes)?;
+        container::check_target(name, &library.header().target, self.config.target())?;
+        Ok(library)
     }
 
     /// It changes with any of the libraries, and not with their order.

@@ -156,7 +156,7 @@ impl Module {
             let note = format!("in the generic instance `{name}`, at instantiation depth {depth}");
             Box::new(move |error| if error.notes().is_empty() { error.with_note(&note, None) } else { error })
         };
-        self.state().errors[earlier..].iter_mut().for_each(|(_, error)| *error = explain(error.clone()));
+        self.state().errors.iter_mut().skip(earlier).for_each(|(_, error)| *error = explain(error.clone()));
     }
 
     /// Defines the linked items that the module's own code reaches, and returns the dormant items in order.

@@ -45,8 +45,42 @@ pub(super) struct State {
     used_in_types: Vec<ItemId>,
     pub sources: SourceMap,
     pub errors: Vec<(Blame, Diagnostic)>,
-    /// If no error explains it, the invalid handle came from somewhere else.
-    pub was_given_invalid: bool,
+    /// The items, or none, for which a call was given an invalid handle that no error explained.
+    given_invalid: Vec<ItemId>,
+}
+
+impl State {
+    pub fn note_invalid_handle(&mut self, item: ItemId) {
+        if self.errors.is_empty() && self.given_invalid.last() != Some(&item) {
+            self.given_invalid.push(item);
+        }
+    }
+
+    pub fn forget_errors_of(&mut self, item: ItemId) {
+        self.errors.retain(|(blame, error)| blame.item != item || is_lasting(error));
+        self.given_invalid.retain(|&other| other != item);
+    }
+
+    fn unexplained_handle(&self) -> Option<Diagnostic> {
+        let message = "a call was given an invalid handle that no call on this module returned";
+        (self.errors.is_empty() && !self.given_invalid.is_empty())
+            .then(|| Diagnostic::error(Code::InvalidHandle, message))
+    }
+}
+
+/// Whether the call that made this error may have left the module's tables half changed.
+fn is_lasting(error: &Diagnostic) -> bool {
+    matches!(error.code(), Code::OutOfMemory | Code::Internal)
+}
+
+fn in_order(mut errors: Vec<(Blame, Diagnostic)>, snapshot: &Snapshot<'_>) -> Diagnostics {
+    sort_by_key(&mut errors, |(blame, _)| (blame.position, blame.item));
+    let mut diagnostics = Diagnostics::new();
+    diagnostics.extend(errors.into_iter().map(|(blame, error)| match error.location() {
+        Some(_) => error,
+        None => error.at(snapshot.locate(blame.traits, blame.position)),
+    }));
+    diagnostics
 }
 
 #[derive(Clone)]
@@ -55,6 +89,8 @@ pub(super) enum Progress {
     Building,
     /// An error has been reported for it.
     Failed,
+    /// The same, but its builder was given up, so the errors last only until the next one starts.
+    Abandoned,
     Defined(Arc<Definition>),
 }
 
@@ -128,7 +164,7 @@ impl Module {
             used_in_types: Vec::new(),
             sources: SourceMap::default(),
             errors: Vec::new(),
-            was_given_invalid: false,
+            given_invalid: Vec::new(),
         };
         Ok(Module {
             owner: Owner::fresh(),
@@ -187,6 +223,33 @@ impl Module {
         self.snapshot().map(drop)
     }
 
+    /// Takes the errors that calls have made so far, so that the module can be used again, as a REPL needs.
+    ///
+    /// A declaration that failed has declared nothing. An item whose builder failed still lacks its definition, and
+    /// can be started again. Exhausted memory and internal errors are given too, but also stay.
+    pub fn take_errors(&self) -> Diagnostics {
+        let mut state = self.state();
+        let mut errors = state.errors.clone();
+        errors.extend(state.unexplained_handle().map(|error| (Blame::NOWHERE, error)));
+        state.errors.retain(|(_, error)| is_lasting(error));
+        state.given_invalid.clear();
+        in_order(errors, &self.without_items(&state))
+    }
+
+    fn without_items(&self, state: &State) -> Snapshot<'_> {
+        Snapshot {
+            name: &self.name,
+            tables: &self.tables,
+            sources: state.sources.clone(),
+            items: OwningList::new_in(self.tables.arena.clone()),
+            used_in_types: state.used_in_types.clone(),
+            library_imports: Default::default(),
+            dormant: Vec::new(),
+            hidden: Vec::new(),
+            epoch: Epoch::default(),
+        }
+    }
+
     /// The module as it is now, if it verifies.
     #[doc(hidden)]
     pub fn snapshot(&self) -> Result<Snapshot<'_>, Diagnostics> {
@@ -194,21 +257,15 @@ impl Module {
         let dormant = self.link();
         let state = self.state();
         let mut errors = state.errors.clone();
-        if errors.is_empty() && state.was_given_invalid {
-            let message = "a call was given an invalid handle that no call on this module returned";
-            return Err(Diagnostic::error(Code::InvalidHandle, message).into());
+        if let Some(error) = state.unexplained_handle() {
+            return Err(error.into());
         }
         let reserve = || OwningList::with_capacity_in(state.progress.len(), self.tables.arena.clone());
         let mut snapshot = Snapshot {
-            name: &self.name,
-            tables: &self.tables,
-            sources: state.sources.clone(),
             items: OutOfMemory::catch(reserve).map_err(Diagnostic::from)?,
-            used_in_types: state.used_in_types.clone(),
             library_imports,
             dormant,
-            hidden: Vec::new(),
-            epoch: Epoch::default(),
+            ..self.without_items(&state)
         };
         for (item, progress) in ItemId::range(state.progress.len()).zip(&state.progress) {
             let head = self.tables.items[item];
@@ -225,16 +282,7 @@ impl Module {
             let finished = OutOfMemory::catch(|| super::verify::finish_module(&mut snapshot, &state.static_labels));
             errors = finished.map_err(Diagnostic::from)?;
         }
-        if errors.is_empty() {
-            return Ok(snapshot);
-        }
-        sort_by_key(&mut errors, |(blame, _)| (blame.position, blame.item));
-        let mut diagnostics = Diagnostics::new();
-        diagnostics.extend(errors.into_iter().map(|(blame, error)| match error.location() {
-            Some(_) => error,
-            None => error.at(snapshot.locate(blame.traits, blame.position)),
-        }));
-        Err(diagnostics)
+        if errors.is_empty() { Ok(snapshot) } else { Err(in_order(errors, &snapshot)) }
     }
 
     fn lacks_definition(&self, head: &ItemHead, progress: &Progress) -> bool {
@@ -244,6 +292,7 @@ impl Module {
             }
             // A record without fields is opaque: it can only be pointed to.
             (ItemKind::Struct | ItemKind::Union, _) => false,
+            (_, Progress::Failed | Progress::Abandoned) => true,
             _ => !head.is_extern,
         }
     }
@@ -287,7 +336,7 @@ impl Module {
     /// The code of the first call that failed, if one has. [`Module::verify`] gives all the errors in full.
     pub fn first_error(&self) -> Option<Code> {
         let state = self.state();
-        state.errors.first().map(|(_, error)| error.code()).or(state.was_given_invalid.then_some(Code::InvalidHandle))
+        state.errors.first().map(|(_, error)| error.code()).or_else(|| Some(state.unexplained_handle()?.code()))
     }
 
     #[doc(hidden)]
@@ -309,7 +358,7 @@ impl Module {
     pub(super) fn attempt<T>(&self, blame: Blame, call: impl FnOnce() -> Outcome<T>) -> Option<T> {
         match OutOfMemory::catch(call) {
             Ok(Ok(value)) => return Some(value),
-            Ok(Err(Failure::Inherited)) => self.state().was_given_invalid = true,
+            Ok(Err(Failure::Inherited)) => self.state().note_invalid_handle(blame.item),
             Ok(Err(Failure::New(error))) => self.report(blame, *error),
             Err(exhausted) => self.report(blame, exhausted.into()),
         }

@@ -50,6 +50,8 @@ use crate::driver::toolchain::search::Compilers;
 pub struct Report {
     warnings: Diagnostics,
     times: TimeReport,
+    /// Whether `-ftime-report` was given. Without it, most stages are not timed.
+    is_timed: bool,
     trace: String,
     /// By module, in the order of the inputs.
     findings: Vec<vct_opt::internal::Findings>,
@@ -75,10 +77,22 @@ impl Report {
         Ok(())
     }
 
-    /// The text of `-remarks` and `-print-after`.
-    #[doc(hidden)]
-    pub fn trace(&self) -> &str {
+    /// What `-remarks` and `-print-after` say, as `vct` prints it. It is for people, and its wording may change.
+    pub fn remarks(&self) -> &str {
         &self.trace
+    }
+
+    /// The table that `-ftime-report` asks for, if it was given. It too is for people.
+    pub fn time_report(&self) -> Option<String> {
+        self.is_timed.then(|| self.times.to_string())
+    }
+
+    /// Adds the remarks and the times of one input of a batch.
+    #[doc(hidden)]
+    pub fn add_remarks_and_times(&mut self, other: &Report) {
+        self.trace += &other.trace;
+        self.times.merge(&other.times);
+        self.is_timed |= other.is_timed;
     }
 
     /// Where the time went.

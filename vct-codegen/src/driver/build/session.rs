@@ -45,7 +45,8 @@ impl<'a> Session<'a> {
             Some(arenas) => arenas.reconfigured(config),
             None => Context::new(config),
         };
-        let mut session = Self { build, context, report: Report::default(), already_read: None };
+        let report = Report { is_timed: build.config.time_report(), ..Report::default() };
+        let mut session = Self { build, context, report, already_read: None };
         match catch_faults(|| {
             Ok(float_mode::with_default(|| session.add_libraries().and_then(|()| work(&mut session))))
         })? {

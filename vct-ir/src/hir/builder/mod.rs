@@ -30,7 +30,8 @@ use crate::traits::{Places, Trait, TraitKind};
 /// Makes the nodes of one function body or one initialiser. See [`Module::builder`].
 ///
 /// Expressions and statements are both [`Node`]s, built from the leaves up. Each can be used once. Nothing takes
-/// effect until the root is given to [`Builder::finish`].
+/// effect until the root is given to [`Builder::finish`]. If the builder is dropped instead, its item can be started
+/// again, and the module then forgets the errors of this attempt.
 pub struct Builder<'module> {
     module: &'module Module,
     /// `NOBODY` if the builder could not start, so that every call passes through.
@@ -42,7 +43,10 @@ pub struct Builder<'module> {
     blame: Blame,
     /// The `loc` that [`Builder::locate`] puts on new nodes.
     location: TraitSetId,
+    /// What [`Builder::pop_location`] goes back to.
+    outer_locations: Vec<(TraitSetId, TraitSetId)>,
     has_failed: bool,
+    was_given_root: bool,
     scratch: ManuallyDrop<Scratch>,
 }
 
@@ -133,7 +137,9 @@ impl Module {
             result: TypeId::UNIT,
             blame: Blame::NOWHERE,
             location: TraitSetId::EMPTY,
+            outer_locations: Vec::new(),
             has_failed: false,
+            was_given_root: false,
             scratch: ManuallyDrop::new(scratch.unwrap_or_else(|| Scratch::new(&self.tables.arena))),
         }
     }
@@ -150,7 +156,9 @@ impl<'module> Builder<'module> {
         if matches!(state.progress[self.item.index()], Progress::Building | Progress::Defined(_)) {
             return fail(Code::DuplicateName, format!("`{name}` is defined twice"));
         }
-        state.progress[self.item.index()] = Progress::Building;
+        if let Progress::Abandoned = std::mem::replace(&mut state.progress[self.item.index()], Progress::Building) {
+            state.forget_errors_of(self.item);
+        }
         (self.owner, self.key) = (module.owner, BodyBits::of(state.bodies.insert(self.item)));
         drop(state);
         self.result = module.complete(match (head.kind, types.kind(head.ty)) {
@@ -177,6 +185,21 @@ impl<'module> Builder<'module> {
         let traits = self.module.traits(&[Trait::loc(file, line, column)]);
         if traits.is_valid() {
             (self.location, self.blame.traits) = (traits.id, traits.id);
+        }
+    }
+
+    /// Like [`locate`](Self::locate), until the matching [`pop_location`](Self::pop_location). A front end that puts
+    /// the pair around each node of its tree gives a parent its own position, and not that of its last child.
+    pub fn push_location(&mut self, file: &str, line: u32, column: u32) {
+        self.outer_locations.push((self.location, self.blame.traits));
+        self.locate(file, line, column);
+    }
+
+    /// Goes back to the position, or the lack of one, from before the matching [`push_location`](Self::push_location).
+    pub fn pop_location(&mut self) {
+        match self.outer_locations.pop() {
+            Some(outer) => (self.location, self.blame.traits) = outer,
+            None => _ = self.report(Diagnostic::error(Code::InvalidArgument, "no location has been pushed")),
         }
     }
 
@@ -295,6 +318,7 @@ impl<'module> Builder<'module> {
     /// Makes `root` the function's body (a block) or the item's value (an expression).
     pub fn finish(mut self, root: Node) {
         let (module, item) = (self.module, self.item);
+        self.was_given_root = true;
         self.attempt(|this| {
             let head = &module.tables.items[item];
             this.scratch.body.root = match head.kind {
@@ -369,7 +393,7 @@ impl<'module> Builder<'module> {
         self.has_failed = true;
         match failure {
             Failure::New(error) => self.module.report(self.blame, *error),
-            Failure::Inherited => self.module.state().was_given_invalid = true,
+            Failure::Inherited => self.module.state().note_invalid_handle(self.item),
         }
     }
 
@@ -380,7 +404,11 @@ impl<'module> Builder<'module> {
         }
         let mut state = self.module.state();
         if matches!(state.progress[self.item.index()], Progress::Building) {
-            state.progress[self.item.index()] = if self.has_failed { Progress::Failed } else { Progress::Declared };
+            state.progress[self.item.index()] = match (self.has_failed, self.was_given_root) {
+                (false, _) => Progress::Declared,
+                (true, false) => Progress::Abandoned,
+                (true, true) => Progress::Failed,
+            };
             state.bodies.remove(self.key.key());
             state.static_labels.retain(|&(function, _)| function != self.item);
         }
