@@ -533,6 +533,14 @@ enum vct_trait_kind
     VCT_TRAIT_COROUTINE = 57,
     // Every item of the program that has this key is the same item.
     VCT_TRAIT_INSTANCE = 58,
+    // A callback that panics during the call returns zero, later ones are skipped, and the panic resumes when the call returns.
+    VCT_TRAIT_RESUMES_PANIC = 59,
+    // Only HIR calls the function, so its panic comes back with its result.
+    VCT_TRAIT_HIR_ABI = 60,
+    // The function runs where any panic is raised, before anything unwinds.
+    VCT_TRAIT_ON_PANIC = 61,
+    // The function replaces the report of an uncaught panic.
+    VCT_TRAIT_ON_UNCAUGHT = 62,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
@@ -966,6 +974,14 @@ enum vct_builtin
     VCT_BUILTIN_COROUTINE_DESTROY = 108,
     // `@keep_alive`: keeps the pointer in a register or on the stack up to here, where a conservative collector finds it.
     VCT_BUILTIN_KEEP_ALIVE = 109,
+    // `@throw`: panics with a payload, which is carried and never read or freed. It does not return.
+    VCT_BUILTIN_THROW = 110,
+    // `@panic_payload`: in a `catch`: the panic's payload, or null.
+    VCT_BUILTIN_PANIC_PAYLOAD = 111,
+    // `@panic_position`: in a `catch`: the file, line and column where the panic was raised.
+    VCT_BUILTIN_PANIC_POSITION = 112,
+    // `@rethrow`: in a `catch`: the same panic goes on, with its position and payload. It does not return.
+    VCT_BUILTIN_RETHROW = 113,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
@@ -1433,7 +1449,7 @@ vct_status vct_config_set_library_exports_all(vct_config *config, bool is_on);
 // Returns whether a C library also exports the `pub` functions that C can spell. Nothing changes hands.
 bool vct_config_library_exports_all(const vct_config *config);
 
-// Sets how deep recursion may go in a C library, or zero for no check. Nothing changes hands.
+// Sets how deep recursion may go in a C library, in place of measuring its stack, or zero for no check. Nothing changes hands.
 vct_status vct_config_set_max_call_depth(vct_config *config, uint32_t depth);
 
 // Returns how deep recursion may go in a C library. Nothing changes hands.

@@ -239,7 +239,7 @@ pub extern "C" fn vct_config_library_exports_all(config: Option<&vct_config>) ->
     get(config, Config::library_exports_all)
 }
 
-/// Sets how deep recursion may go in a C library, or zero for no check. Nothing changes hands.
+/// Sets how deep recursion may go in a C library, in place of measuring its stack, or zero for no check. Nothing changes hands.
 #[unsafe(no_mangle)]
 pub extern "C" fn vct_config_set_max_call_depth(config: Option<&mut vct_config>, depth: u32) -> vct_status {
     set(config, |config| Ok(config.set_max_call_depth(depth)))

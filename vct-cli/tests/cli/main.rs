@@ -18,6 +18,7 @@ mod modules;
 mod names;
 mod objects;
 mod outputs;
+mod panics;
 mod pass_limit;
 mod requests;
 mod sandbox;

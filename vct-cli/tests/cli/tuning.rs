@@ -88,7 +88,8 @@ fn the_time_report_counts_rows_and_arena_bytes() {
     let count =
         |name: &str, field: &str| stages.iter().find(|stage| stage["name"] == name).unwrap()[field].as_u64().unwrap();
     assert_eq!(count("parse", "rows_out"), count("lower", "rows_in"));
-    assert_eq!(count("dse", "rows_in") - count("dse", "rows_out"), 1);
+    // One store to `*q`, and one to the thread's panic state.
+    assert_eq!(count("dse", "rows_in") - count("dse", "rows_out"), 2);
     assert!(count("parse", "arena_bytes") > 0 && count("lower", "arena_bytes") > 0);
     assert!(
         report["peak_arena_bytes"].as_u64().unwrap() >= count("parse", "arena_bytes") + count("lower", "arena_bytes")

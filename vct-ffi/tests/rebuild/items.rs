@@ -112,14 +112,21 @@ impl<'a> Rebuilder<'a> {
     /// `members` are the result and then the parameters.
     fn with_signature<T>(&mut self, ty: TypeId, members: MembersId, call: impl FnOnce(&vct_signature) -> T) -> T {
         let types = &self.source.tables.types;
-        let TypeKind::Function { is_variadic, no_panic, .. } = types.kind(ty) else { unreachable!("a function") };
+        let TypeKind::Function { is_variadic, no_panic, hir_abi, .. } = types.kind(ty) else {
+            unreachable!("a function")
+        };
         let members = self.members(types.members(members));
         call(&vct_signature {
             parameters: members[1..].as_ptr(),
             parameter_count: members.len() - 1,
             result: members[0].r#type,
             result_traits: members[0].traits,
-            traits: if no_panic { vct_traits_single(self.module, TraitKind::NoPanic.into()) } else { none() },
+            traits: [(no_panic, TraitKind::NoPanic), (hir_abi, TraitKind::HirAbi)]
+                .into_iter()
+                .filter(|&(is_stated, _)| is_stated)
+                .map(|(_, kind)| vct_traits_single(self.module, kind.into()))
+                .reduce(|first, second| vct_traits_join(self.module, first, second))
+                .unwrap_or_else(none),
             is_variadic,
         })
     }

@@ -117,7 +117,7 @@ pub struct Config {
     verify_each: bool,
     library_prefix: Option<String>,
     library_exports_all: bool,
-    max_call_depth: u32,
+    max_call_depth: Option<u32>,
     time_report: bool,
     remarks: bool,
     print_after: Vec<Stage>,
@@ -153,7 +153,7 @@ impl Default for Config {
             verify_each: false,
             library_prefix: None,
             library_exports_all: false,
-            max_call_depth: 1000,
+            max_call_depth: None,
             time_report: false,
             remarks: false,
             print_after: Vec::new(),
@@ -228,7 +228,23 @@ impl Config {
         mangled, set_mangled: bool, "whether internal symbols and locals get short generated names";
         verify_each, set_verify_each: bool, "whether the optimiser checks its own work after every pass";
         library_exports_all, set_library_exports_all: bool, "whether a C library also exports the `pub` functions that C can spell";
-        max_call_depth, set_max_call_depth: u32, "how deep recursion may go in a C library, or zero for no check";
+    }
+
+    /// How deep recursion may go in a C library, or zero for no check. Until it is set, the library measures its stack,
+    /// and this limit of 1,000 holds only where the stack's bounds are unknown.
+    pub fn max_call_depth(&self) -> u32 {
+        self.max_call_depth.unwrap_or(1000)
+    }
+
+    /// Sets how deep recursion may go in a C library, or zero for no check. The library then does not measure its stack.
+    pub fn set_max_call_depth(&mut self, value: u32) -> &mut Self {
+        self.max_call_depth = Some(value);
+        self
+    }
+
+    #[doc(hidden)]
+    pub fn measures_stack(&self) -> bool {
+        self.max_call_depth.is_none()
     }
 
     optional_settings! {

@@ -90,6 +90,8 @@ pub enum Yields {
     U64,
     Ptr,
     Bool,
+    /// `(str, u32, u32)`.
+    Position,
 }
 
 /// What a built-in does beside giving its result.
@@ -274,6 +276,10 @@ macro_rules! with_builtins { ($reader:ident) => { $reader! {
     Suspend "suspend" Any () Nothing Acts [] "stops this coroutine until it is resumed.";
     CoroutineDestroy "coroutine_destroy" Any (AnyPointer) Nothing Acts [] "ends a frame's coroutine, running its pending `defer`s. It does nothing to one that has ended.";
     KeepAlive "keep_alive" Any (AnyPointer) Nothing Acts [] "keeps the pointer in a register or on the stack up to here, where a conservative collector finds it.";
+    Throw "throw" Any (Str, AnyPointer) Nothing Acts [] "panics with a payload, which is carried and never read or freed. It does not return.";
+    PanicPayload "panic_payload" Any () Ptr Acts [] "in a `catch`: the panic's payload, or null.";
+    PanicPosition "panic_position" Any () Position Acts [] "in a `catch`: the file, line and column where the panic was raised.";
+    Rethrow "rethrow" Any () Nothing Acts [] "in a `catch`: the same panic goes on, with its position and payload. It does not return.";
 }}}
 
 pub(crate) use with_builtins;
@@ -284,5 +290,11 @@ impl Builtin {
     /// The built-in with this name, which has no `@`.
     pub fn from_name(name: &str) -> Option<Builtin> {
         Builtin::ALL.iter().copied().find(|builtin| builtin.name() == name)
+    }
+
+    /// Whether it always panics.
+    #[doc(hidden)]
+    pub fn raises(self) -> bool {
+        matches!(self, Builtin::Throw | Builtin::Rethrow)
     }
 }

@@ -168,10 +168,11 @@ impl Module {
     /// Declares a function. Unless it is external, define it with [`Module::builder`].
     pub fn declare_function<'a>(&self, declaration: impl Into<Declaration<'a>>, signature: &Signature<'_>) -> Item {
         self.declare(declaration.into(), ItemKind::Function, |head, _| {
-            let no_panic = self.tables.traits.kinds(head.traits).has(TraitKind::NoPanic);
+            let kinds = self.tables.traits.kinds(head.traits);
+            let (no_panic, hir_abi) = (kinds.has(TraitKind::NoPanic), kinds.has(TraitKind::HirAbi));
             (head.ty, head.signature) = self.signature_members(signature)?;
             if let TypeKind::Function { members, is_variadic, .. } = self.tables.types.kind(head.ty) {
-                head.ty = self.tables.types.intern(TypeKind::Function { members, is_variadic, no_panic });
+                head.ty = self.tables.types.intern(TypeKind::Function { members, is_variadic, no_panic, hir_abi });
             }
             Ok(())
         })
@@ -388,9 +389,13 @@ impl Module {
             let shaping = traits.filter(member.traits, TraitKind::shapes_calls);
             *member = tables::Member { traits: shaping, ..tables::Member::unnamed(member.ty) };
         }
-        let no_panic = self.placed_traits(signature.traits, Places::FUNCTION_TYPE)? != TraitSetId::EMPTY;
+        let kinds = traits.kinds(self.placed_traits(signature.traits, Places::FUNCTION_TYPE)?);
+        let (no_panic, hir_abi) = (kinds.has(TraitKind::NoPanic), kinds.has(TraitKind::HirAbi));
         let members = types.intern_members(&members);
-        Ok((self.compound(TypeKind::Function { members, is_variadic: signature.is_variadic, no_panic })?, declared))
+        Ok((
+            self.compound(TypeKind::Function { members, is_variadic: signature.is_variadic, no_panic, hir_abi })?,
+            declared,
+        ))
     }
 
     pub(super) fn member(&self, member: &Member<'_>, place: Places) -> Outcome<tables::Member> {

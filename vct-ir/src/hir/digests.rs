@@ -47,8 +47,9 @@ impl Digests {
             TypeKind::Array { element, length } => around(format!("array {length}"), element),
             TypeKind::Vector { element, lanes } => around(format!("vector {lanes}"), element),
             TypeKind::Tuple(members) => self.combine(tables, "tuple", tables.types.members(members)),
-            TypeKind::Function { members, is_variadic, no_panic } => {
-                self.combine(tables, &format!("fn {is_variadic} {no_panic}"), tables.types.members(members))
+            TypeKind::Function { members, is_variadic, no_panic, hir_abi } => {
+                let abi = if hir_abi { " hir_abi" } else { "" };
+                self.combine(tables, &format!("fn {is_variadic} {no_panic}{abi}"), tables.types.members(members))
             }
             TypeKind::Record { item, .. } | TypeKind::Enum { item, .. } => self.item(tables, item),
             TypeKind::Parameter { name, class, .. } => {

@@ -78,6 +78,8 @@ impl Module {
             InlineOnly,
             Instance,
             LinkName,
+            OnPanic,
+            OnUncaught,
             Used,
             Weak,
         ]);
@@ -238,8 +240,8 @@ impl<'a> Substitution<'a> {
             }
             TypeKind::Vector { element, lanes } => module.vector_of(self.ty(element)?, lanes),
             TypeKind::Tuple(members) => module.compound(TypeKind::Tuple(self.members(members)?)),
-            TypeKind::Function { members, is_variadic, no_panic } => {
-                module.compound(TypeKind::Function { members: self.members(members)?, is_variadic, no_panic })
+            TypeKind::Function { members, is_variadic, no_panic, hir_abi } => {
+                module.compound(TypeKind::Function { members: self.members(members)?, is_variadic, no_panic, hir_abi })
             }
             TypeKind::Record { item, .. } | TypeKind::Enum { item, .. } => Ok(module.tables.items[self.item(item)?].ty),
             _ => Ok(ty),

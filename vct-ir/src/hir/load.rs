@@ -187,6 +187,10 @@ impl Loader<'_> {
                 let promise = no_panic.then(|| module.traits(&[TraitKind::NoPanic.into()]));
                 module.function_type(&promise.map_or(signature, |traits| signature.traits(traits)))
             })?,
+            stored::Type::HirFunction { signature, no_panic } => self.with_signature(&signature, |signature| {
+                let promises = [TraitKind::HirAbi.into(), TraitKind::NoPanic.into()];
+                module.function_type(&signature.traits(module.traits(&promises[..=usize::from(no_panic)])))
+            })?,
             stored::Type::Declared(item) => {
                 let head = &module.tables.items[self.item(item)?];
                 let is_type = matches!(head.kind, ItemKind::Struct | ItemKind::Union | ItemKind::Enum);
@@ -235,6 +239,12 @@ impl Resolver for BodyLoader<'_> {
 
     fn traits(&mut self, number: TraitsNumber) -> Outcome<TraitSet> {
         Ok(self.loader.traits(Some(number))?.unwrap_or(TraitSet::INVALID))
+    }
+
+    /// Vocabulary 1.0 had no such trait, and every call behaved so.
+    fn traits_of_unknown_calls(&mut self) -> Option<TraitSet> {
+        let Loader { module, library, .. } = self.loader;
+        (library.header().vocabulary == (1, 0)).then(|| module.traits(&[TraitKind::ResumesPanic.into()]))
     }
 
     fn position(&mut self, place: PlaceNumber) -> Position {

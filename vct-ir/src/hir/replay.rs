@@ -22,6 +22,11 @@ pub(super) trait Resolver {
     fn item(&mut self, number: ItemNumber) -> Outcome<ItemId>;
     fn traits(&mut self, number: TraitsNumber) -> Outcome<TraitSet>;
     fn position(&mut self, place: PlaceNumber) -> Position;
+
+    /// What each `extern` or indirect call has beside its stored traits.
+    fn traits_of_unknown_calls(&mut self) -> Option<TraitSet> {
+        None
+    }
 }
 
 /// Within one module, each thing's number is its id.
@@ -96,6 +101,12 @@ pub(super) fn build(
         let mut node = replay.node(&row.form)?;
         if let Some(traits) = row.traits {
             node = replay.builder.annotate(node, replay.resolver.traits(traits)?);
+        }
+        if matches!(row.form, Form::Call(_))
+            && let Some(traits) = replay.resolver.traits_of_unknown_calls()
+            && replay.builder.is_unknown_call(node)
+        {
+            node = replay.builder.annotate(node, traits);
         }
         if !node.is_valid() {
             return Err(super::module::Failure::Inherited);

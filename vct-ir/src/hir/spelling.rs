@@ -61,8 +61,13 @@ pub(crate) trait SpellTypes<'a> {
                 self.unnamed_members(types.members(members));
                 self.text(if types.members(members).len() == 1 { ",)" } else { ")" });
             }
-            TypeKind::Function { members, no_panic, .. } => {
-                self.text(if no_panic { "fn #[no_panic] (" } else { "fn(" });
+            TypeKind::Function { members, no_panic, hir_abi, .. } => {
+                self.text(match (no_panic, hir_abi) {
+                    (false, false) => "fn(",
+                    (true, false) => "fn #[no_panic] (",
+                    (false, true) => "fn #[hir_abi] (",
+                    (true, true) => "fn #[no_panic, hir_abi] (",
+                });
                 self.unnamed_members(&types.members(members)[1..]);
                 self.end_signature(ty, types.members(members));
             }

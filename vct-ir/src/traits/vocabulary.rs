@@ -169,6 +169,11 @@ vocabulary! {
         "The function gives a new object or null, and the object's size is the product of the parameters that have this.";
     Coroutine "coroutine" Bare, FUNCTION, "The function can stop at a `@suspend` and go on later. It is started, and never called.";
     Instance "instance" Text, SYMBOL.union(Places::RECORD), "Every item of the program that has this key is the same item.";
+    ResumesPanic "resumes_panic" Bare, CALLEE,
+        "A callback that panics during the call returns zero, later ones are skipped, and the panic resumes when the call returns.";
+    HirAbi "hir_abi" Bare, FUNCTION.union(Places::FUNCTION_TYPE), "Only HIR calls the function, so its panic comes back with its result.";
+    OnPanic "on_panic" Bare, FUNCTION, "The function runs where any panic is raised, before anything unwinds.";
+    OnUncaught "on_uncaught" Bare, FUNCTION, "The function replaces the report of an uncaught panic.";
 }
 
 impl TraitKind {

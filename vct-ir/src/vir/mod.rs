@@ -13,6 +13,7 @@ pub mod library;
 pub mod locations;
 mod op;
 mod operators;
+pub mod panics;
 mod print;
 mod probes;
 mod program;

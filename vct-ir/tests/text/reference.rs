@@ -59,6 +59,7 @@ fn row(builtin: Builtin) -> String {
         Yields::U64 => "`u64`",
         Yields::Ptr => "`ptr`",
         Yields::Bool => "`bool`",
+        Yields::Position => "`(str, u32, u32)`",
     };
     format!("| `@{}({})` | {class} | {result} | {} |\n", builtin.name(), parameters.join(", "), builtin.meaning())
 }

@@ -14,12 +14,13 @@ use super::interface::{Interface, is_marked};
 use super::layout::InstanceLayout;
 use super::target_of;
 use crate::hir::calls::function_definition;
-use crate::lower::plan::panics::{find_exposed, find_panicking};
+use crate::lower::plan::panics::{find_exposed, find_panicking, is_panic_hook};
 use crate::lower::{Duties, Outline};
 
 /// Its columns are by item.
 pub(super) struct Calls {
     pub duties: Vec<Duties>,
+    pub stack_needs: Vec<u64>,
     uses_instance: List<bool>,
     leaves_library: List<bool>,
     may_panic: List<bool>,
@@ -65,7 +66,14 @@ impl Calls {
             duties[reader.index()] = Duties::LOADS_INSTANCE;
             duties[reader.index()].set(Duties::CHECKS_INSTANCE, may_run_unasked[reader.index()]);
         }
-        let callers = Edges::new(arena, edges.iter().map(|&(caller, callee)| (callee, caller)));
+        // Any panic may run a hook, which needs the instance like any other function.
+        let hooks = functions.iter().filter(|&&function| is_panic_hook(module, function));
+        let raisers = || {
+            let may_panic = find_panicking(module);
+            functions.iter().copied().filter(move |function| may_panic[function.index()])
+        };
+        let to_hooks: Vec<_> = hooks.flat_map(|&hook| raisers().map(move |function| (function, hook))).collect();
+        let callers = Edges::new(arena, edges.iter().chain(&to_hooks).map(|&(caller, callee)| (callee, caller)));
         let uses_instance = callers.reachable(count, readers);
         let leaves_library = callers.reachable(count, exposed.into_iter().chain([outside]));
         functions
@@ -80,7 +88,8 @@ impl Calls {
                 module.definition_mut(caller).expect("it calls").contents |= Contents::PANIC_SOURCE;
             }
         }
-        Calls { duties, uses_instance, leaves_library, may_panic: find_panicking(module) }
+        let stack_needs = super::stack::needs(module, &edges, &duties);
+        Calls { duties, stack_needs, uses_instance, leaves_library, may_panic: find_panicking(module) }
     }
 
     pub fn needs(&self, outline: &Outline, function: ItemId) -> Needs {

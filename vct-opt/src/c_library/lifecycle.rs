@@ -9,6 +9,7 @@ use vct_ir::vir::{Program, SymbolId};
 use super::interface::Interface;
 use super::layout::{ALLOCATION, ERROR, InstanceLayout, KEPT_ERROR};
 use crate::hir::writer::{Writer, add_function, function_head, head};
+use crate::lower::plan::instances::RECURSION_WORDS;
 use crate::lower::plan::runtime::MESSAGE_OFFSET;
 
 /// The room for the text of `last_error(NULL)`. Text on the heap would leak when its thread ends.
@@ -22,7 +23,7 @@ const PTR: TypeId = TypeId::PTR;
 pub(super) struct Support {
     /// The thread's current instance.
     pub current: ItemId,
-    /// How many calls that count are under way on the thread.
+    /// What the thread knows of its recursion.
     pub depth: ItemId,
     /// `(instance, message)` makes a caught panic the instance's last error.
     pub note_panic: ItemId,
@@ -36,10 +37,9 @@ impl Support {
     pub fn add(module: &mut Snapshot<'_>) -> Support {
         let tables = module.tables;
         let room = tables.types.intern(TypeKind::Array { element: TypeId::U8, length: THREAD_ERROR_BYTES });
-        let [current, depth, thread_error] =
-            [("current_instance", PTR), ("call_depth", TypeId::U64), ("thread_error", room)].map(|(name, ty)| {
-                module.add(head(tables, ItemKind::Global, name, ty, &[TraitKind::ThreadLocal]), None)
-            });
+        let words = tables.types.intern(TypeKind::Array { element: TypeId::U64, length: RECURSION_WORDS });
+        let [current, depth, thread_error] = [("current_instance", PTR), ("recursion", words), ("thread_error", room)]
+            .map(|(name, ty)| module.add(head(tables, ItemKind::Global, name, ty, &[TraitKind::ThreadLocal]), None));
         let mut from_c = |name, types: &[TypeId], is_variadic| {
             module.add(ItemHead { is_extern: true, ..function_head(tables, name, types, is_variadic) }, None)
         };

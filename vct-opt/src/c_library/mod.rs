@@ -10,6 +10,7 @@ mod interface;
 mod layout;
 mod lifecycle;
 mod spelling;
+mod stack;
 mod thunks;
 
 use vct_ir::config::Config;
@@ -49,11 +50,13 @@ impl Prepared<'_> {
         let support = Support::add(&mut module);
         let mut entries = support.add_lifecycle(&mut module, &outline.program, &interface, &layout);
         let mut duties = calls.duties.clone();
+        let counts_depth = duties.iter().any(|duties| duties.contains(Duties::COUNTS_DEPTH));
         for export in &interface.exports {
             let needs = calls.needs(&outline, export.item);
             let thunk = support.add_thunk(&mut module, export.item, needs);
             duties.resize(module.items().len(), Duties::empty());
             duties[thunk.index()].set(Duties::IS_SEALED, !needs.leaves_library);
+            duties[thunk.index()].set(Duties::RESTARTS_DEPTH, counts_depth && needs.may_panic);
             entries.push((thunk, export.name.clone()));
         }
         for binding in &interface.bindings {
@@ -65,7 +68,8 @@ impl Prepared<'_> {
 
         let mut outline = outline.declare_again(&module, config)?;
         let (current, depth) = (symbol_of(support.current), symbol_of(support.depth));
-        outline.columns.instances = Some(Instances { current, depth, offsets: layout.offsets, duties });
+        outline.columns.instances =
+            Some(Instances { current, depth, stack_needs: calls.stack_needs, offsets: layout.offsets, duties });
         export_only(&module, &mut outline, &entries);
         let symbols = entries.into_iter().map(|(_, name)| name).collect();
         let exports = interface.exports.into_iter().map(|export| (export.item, export.name)).collect();
@@ -118,6 +122,10 @@ fn export_only(module: &Snapshot<'_>, outline: &mut Outline, entries: &[(ItemId,
         if is_defined && !symbol.facts.contains(Facts::INLINE_ONLY) {
             (symbol.linkage, symbol.visibility) = (Linkage::Internal, Visibility::Default);
             symbol.facts |= Facts::LOCAL;
+        }
+        // A fixed offset could make a host's `dlopen` refuse the library.
+        if item.is_none() {
+            symbol.facts -= Facts::INITIAL_EXEC;
         }
     }
     for (item, name) in entries {

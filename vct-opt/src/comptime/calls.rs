@@ -14,7 +14,7 @@ use super::machine::{Frame, Machine};
 use super::memory::{Memory, Role};
 use super::{operations, printf};
 use crate::lower::Plan;
-use crate::lower::plan::runtime::{MESSAGE_OFFSET, Runtime};
+use crate::lower::plan::runtime::{MESSAGE_OFFSET, PLACE_FIELDS, POSITION_OFFSET, Runtime};
 
 /// Leaving the instruction loop takes about as long as this many steps.
 const CALL_COST: u64 = 32;
@@ -75,14 +75,24 @@ impl Machine {
         match (runtime, arguments) {
             (Runtime::NewPanic, &[position, message]) => {
                 let message = if message == 0 { &[] } else { self.memory.string(message)? };
-                let bytes = [&position.to_le_bytes(), message, &[0]].concat();
+                let (file, line, column) = split_position(self.memory.string(position)?);
+                let file_offset = MESSAGE_OFFSET as u64 + message.len() as u64 + 1;
+                let mut bytes = [&[0; MESSAGE_OFFSET as usize], message, &[0], file, &[0]].concat();
                 let record = self.memory.allocate(bytes.len() as u64, 8)?;
+                let fields = [(POSITION_OFFSET, Ty::PTR)].into_iter().chain(PLACE_FIELDS);
+                for ((offset, ty), value) in fields.zip([position, record + file_offset, line, column]) {
+                    let size = ty.store_size() as usize;
+                    bytes[offset as usize..][..size].copy_from_slice(&value.to_le_bytes()[..size]);
+                }
                 self.memory.write(record, bytes.len() as u64)?.copy_from_slice(&bytes);
                 self.allowance.steps = self.allowance.steps.saturating_sub(CALL_COST + bytes.len() as u64);
                 self.panics.insert(record, self.trace());
                 Ok(record)
             }
-            (Runtime::Abort, &[position, message]) => Err(self.uncaught(position, message)?.into()),
+            (Runtime::Report, &[position, message]) => Err(self.uncaught(position, message)?.into()),
+            (Runtime::IsInterpreting, []) => Ok(self.is_interpreting.into()),
+            (Runtime::Fflush, _) => Ok(0),
+            (Runtime::Exit, _) => Err(Fault::Reported.into()),
             (Runtime::Free, &[record]) => {
                 if self.panics.remove(&record).is_some() {
                     self.memory.free(record);
@@ -112,6 +122,16 @@ impl Machine {
     pub fn uncaught_record(&self, record: u64) -> Stop {
         let position = self.memory.try_read(record).map_or(0, u64::from_le_bytes);
         self.uncaught(position, record.wrapping_add_signed(MESSAGE_OFFSET)).map_or_else(|stop| stop, Stop::from)
+    }
+}
+
+/// The file, line and column in a position's text. One that has no numbers is all file.
+fn split_position(text: &[u8]) -> (&[u8], u64, u64) {
+    let mut parts = text.rsplitn(3, |&byte| byte == b':');
+    let mut number = || str::from_utf8(parts.next()?).ok()?.parse().ok();
+    match (number(), number(), parts.next()) {
+        (Some(column), Some(line), Some(file)) => (file, line, column),
+        _ => (text, 0, 0),
     }
 }
 

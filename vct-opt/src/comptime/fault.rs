@@ -48,6 +48,8 @@ pub enum Fault {
         /// Where it started, which it may have unwound from.
         trace: Box<Trace>,
     },
+    /// The interpreted program's `on_uncaught` has returned.
+    Reported,
     Trap,
     Access(Direction, Misuse),
     /// What the program did.
@@ -164,6 +166,7 @@ impl Fault {
             Fault::Panic { message, .. } => {
                 (Code::EvaluationPanic, format!("panicked: {}", String::from_utf8_lossy(message)), None)
             }
+            Fault::Reported => unreachable!("only the interpreter runs hooks, and this is no error there"),
             Fault::Trap => faulted("reached a trap".to_owned()),
             Fault::Access(direction, misuse) => faulted(format!("{} {}", direction.verb(), misuse.describe())),
             Fault::Undefined(what) => faulted((*what).to_owned()),

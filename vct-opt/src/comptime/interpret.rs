@@ -16,7 +16,7 @@ use super::{Evaluator, Failure};
 pub enum Ending {
     /// What `main` returned.
     Returned(i32),
-    /// The line that an uncaught panic writes to standard error.
+    /// The line that an uncaught panic writes to standard error, or nothing if `on_uncaught` has taken its place.
     Panicked(Vec<u8>),
 }
 
@@ -30,6 +30,7 @@ impl Evaluator<'_, '_> {
                 Fault::Panic { position, message, .. } => {
                     Ok(Ending::Panicked([&position[..], b": panic: ", message, b"\n"].concat()))
                 }
+                Fault::Reported => Ok(Ending::Panicked(Vec::new())),
                 _ => Err(self.diagnose(Failure::Fault(fault, trace), "the interpreted program").into_iter().collect()),
             },
             Err(Failure::Error(error)) => Err(error.into()),
@@ -39,7 +40,8 @@ impl Evaluator<'_, '_> {
 
     fn run_program(&mut self, arguments: &[&[u8]], output: &mut dyn Write) -> Result<i32, Failure> {
         let (main, initializers, finalizers) = self.with_engine(|plan, engine| {
-            engine.machine(Placement::Plain).memory.lacks_weak_symbols = true;
+            let machine = engine.machine(Placement::Plain);
+            (machine.is_interpreting, machine.memory.lacks_weak_symbols) = (true, true);
             let program = &plan.program;
             let is_main = |&id: &SymbolId| {
                 program.symbol(id).name == "main"

@@ -37,6 +37,8 @@ pub struct Allowance {
 }
 
 pub struct Machine {
+    /// Whether it runs a whole program, whose hooks for panics then run too.
+    pub is_interpreting: bool,
     pub memory: Memory,
     pub codes: OwningList<Code>,
     /// By symbol.
@@ -61,6 +63,7 @@ const CONSTANTS_PER_STEP: u64 = 4;
 impl Machine {
     pub fn new(arena: &Arena, placement: Placement, program: &Program) -> Machine {
         Machine {
+            is_interpreting: false,
             memory: Memory::new(arena, placement, program),
             codes: owning_list(arena, []),
             code_of: List::filled(arena, program.symbols.len(), CodeId::NONE),

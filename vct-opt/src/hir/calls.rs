@@ -154,7 +154,7 @@ pub(super) fn derived_head(module: &Snapshot<'_>, original: ItemId, role: &str, 
     let unnamed = tables.types.intern_members(&members.iter().map(unnamed).collect::<Vec<_>>());
     let no_panic = tables.traits.find(traits, NoPanic).is_some();
     let name = tables.names.intern(&format!("{}.{role}{}", name_of(module, original), module.items().len()));
-    let ty = tables.types.intern(TypeKind::Function { members: unnamed, is_variadic: false, no_panic });
+    let ty = tables.types.intern(TypeKind::Function { members: unnamed, is_variadic: false, no_panic, hir_abi: false });
     ItemHead {
         signature: tables.types.intern_members(members),
         traits,

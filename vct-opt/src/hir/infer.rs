@@ -137,6 +137,7 @@ impl Reader<'_> {
     fn never_ends(&self, node: NodeId) -> bool {
         descend(|| match self.body.view(node) {
             View::Panic(_) | View::Unreachable | View::Builtin(Builtin::Trap, _) => true,
+            View::Builtin(builtin, _) => builtin.raises(),
             View::Block(statements) => statements.last().is_some_and(|&last| self.never_ends(last)),
             View::Evaluate(inner) | View::Labeled { statement: inner, .. } => self.never_ends(inner),
             View::If { then, otherwise: Some(otherwise), .. } => self.never_ends(then) && self.never_ends(otherwise),

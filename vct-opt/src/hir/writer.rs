@@ -23,7 +23,7 @@ pub(crate) fn head(tables: &Tables, kind: ItemKind, name: &str, ty: TypeId, trai
 /// A function that lets no panic out. `types` are its result and then its parameters.
 pub(crate) fn function_head(tables: &Tables, name: &str, types: &[TypeId], is_variadic: bool) -> ItemHead {
     let members = tables.types.list(types.iter().copied());
-    let ty = tables.types.intern(TypeKind::Function { members, is_variadic, no_panic: true });
+    let ty = tables.types.intern(TypeKind::Function { members, is_variadic, no_panic: true, hir_abi: false });
     ItemHead { signature: members, ..head(tables, ItemKind::Function, name, ty, &[TraitKind::NoPanic]) }
 }
 

@@ -6,6 +6,7 @@
 use vct_ir::config::Pass;
 use vct_ir::hir::tables::Snapshot;
 use vct_ir::support::table::Id;
+use vct_ir::vir::panics::PANIC_VARIABLES;
 use vct_ir::vir::{Body, BytesId, Facts, Linkage, Op, Program, Referent, Symbol, SymbolId, SymbolKind, Visibility};
 
 use crate::ssa::remarks::remark;
@@ -22,7 +23,8 @@ pub fn roots(program: &Program, is_defined: impl Fn(SymbolId) -> bool) -> Vec<Sy
         };
         // Any other object that needs such a symbol has its own copy.
         let is_spare_copy = symbol.facts.contains(Facts::INSTANCE)
-            || symbol.linkage == Linkage::Shared && symbol.visibility == Visibility::Hidden;
+            || symbol.linkage == Linkage::Shared
+                && (symbol.visibility == Visibility::Hidden || PANIC_VARIABLES.contains(&symbol.name.as_str()));
         is_definition
             && !symbol.facts.contains(Facts::INLINE_ONLY)
             && (symbol.linkage != Linkage::Internal && !is_spare_copy || symbol.facts.contains(Facts::USED))

@@ -112,7 +112,7 @@ impl Session<'_> {
             Product::Object => toolchain.combine(&objects, output),
             Product::StaticLibrary => toolchain.archive(&objects, output),
             Product::SharedLibrary => toolchain.link_shared(&objects, &script, soname, output),
-            _ => toolchain.link(&objects, &[], output),
+            _ => toolchain.link_executable(&objects, output),
         });
         let message = self.record(linked.map_err(clashes::explain))?;
         if product == Product::Executable {

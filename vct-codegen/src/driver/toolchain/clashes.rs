@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use object::read::elf::ElfFile64;
 use object::{Endianness, Object, ObjectSymbol};
 use vct_ir::diag::{Code, Diagnostic};
+use vct_ir::vir::panics;
 use vct_opt::internal::Reservation;
 
 const RENAME: &str = "rename one of them, or give it another `link_name`";
@@ -46,6 +47,21 @@ pub(crate) fn check_exports(objects: &[PathBuf], linked: &Path) -> Result<(), Di
     let Some(name) = replaced else { return Ok(()) };
     let message = format!("the linker symbol `{name}` is defined twice: by a library, and by another input");
     Err(Diagnostic::error(Code::DuplicateName, message).with_remedy(RENAME))
+}
+
+/// Refuses objects between which a panic could not cross. A C library's state is local, so it is free to differ.
+pub(super) fn check_panic_rules(objects: &[PathBuf]) -> Result<(), Diagnostic> {
+    let uses = |name: &str| {
+        objects.iter().filter_map(|object| fs::read(object).ok()).any(|bytes| {
+            let file = ElfFile64::<Endianness>::parse(&*bytes);
+            file.is_ok_and(|file| file.symbols().any(|symbol| symbol.is_global() && symbol.name() == Ok(name)))
+        })
+    };
+    if objects.len() < 2 || !uses(panics::FORMER_STATE) || !uses(panics::STATE) {
+        return Ok(());
+    }
+    let message = "a panic could not cross between these inputs, because release 0.1 compiled some of them";
+    Err(Diagnostic::error(Code::UnsupportedVersion, message).with_remedy("rebuild the older objects and units"))
 }
 
 /// Visits the symbols that are global, defined and not weak. A file that is not ELF has none.

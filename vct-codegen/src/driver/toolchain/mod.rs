@@ -17,6 +17,7 @@ use std::{env, fs, iter};
 use vct_ir::config::{CompilerArgument, Config, FramePointers, Level};
 use vct_ir::diag::{Code, Diagnostic};
 use vct_ir::target::Architecture;
+use vct_ir::vir::panics;
 
 use self::headers::OBJECT_TARGET;
 use self::search::{Family, SystemCompiler, split_command};
@@ -212,12 +213,19 @@ impl Toolchain<'_> {
 
     /// Links with no `-O` flag, since `-Ofast` would change the float mode of the whole process.
     pub(crate) fn link(&self, objects: &[PathBuf], flags: &[&OsStr], output: &Path) -> StepResult {
+        clashes::check_panic_rules(objects)?;
         let mut command = self.command();
         command.args(flags);
         command.args(objects.iter().map(|object| as_operand(object)));
         command.args(self.config.compiler_arguments().iter().map(CompilerArgument::spelling));
         command.args(MATHS_LIBRARY);
         self.run(command, output, "linking")
+    }
+
+    /// An executable shows its plugins the symbols that panics go through.
+    pub(crate) fn link_executable(&self, objects: &[PathBuf], output: &Path) -> StepResult {
+        let flags = panics::EXPORTS.map(|name| OsString::from(format!("-Wl,--export-dynamic-symbol={name}")));
+        self.link(objects, &flags.each_ref().map(OsString::as_os_str), output)
     }
 
     /// Makes one object of several.

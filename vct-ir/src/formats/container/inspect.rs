@@ -250,7 +250,7 @@ impl Inspector {
                 Type::Array(element, length) => (format!("[{length}]"), vec![element], ""),
                 Type::Vector(element, lanes) => (format!("vec<{lanes}, "), vec![element], ">"),
                 Type::Tuple(elements) => ("(".into(), elements, ")"),
-                Type::Function { signature, .. } => {
+                Type::Function { signature, .. } | Type::HirFunction { signature, .. } => {
                     let close = if signature.is_variadic { ", ...)" } else { ")" };
                     self.write_list("fn(", signature.parameters.iter().map(|parameter| parameter.ty), close, text)?;
                     (" -> ".into(), vec![signature.result.ty], "")

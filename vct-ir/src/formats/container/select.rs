@@ -73,7 +73,8 @@ impl Selector<'_> {
 
     fn is_for_the_linker(&self, item: ItemId) -> bool {
         use TraitKind::*;
-        const SEEN: KindSet = KindSet::of(&[ExportC, FileAssembly, Finalize, Init, LinkName, Used, Weak]);
+        const SEEN: KindSet =
+            KindSet::of(&[ExportC, FileAssembly, Finalize, Init, LinkName, OnPanic, OnUncaught, Used, Weak]);
         let (head, is_defined) = (self.module.head(item), self.module.definition(item).is_some());
         let is_here =
             is_defined && !self.kinds(item).has(InlineOnly) || head.kind == ItemKind::Global && !head.is_extern;

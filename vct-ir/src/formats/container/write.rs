@@ -220,7 +220,10 @@ impl<'a> Writer<'a> {
             TypeKind::Tuple(members) => {
                 stored::Type::Tuple(tables.types.members(members).iter().map(|member| self.ty(member.ty)).collect())
             }
-            TypeKind::Function { members, is_variadic, no_panic } => {
+            TypeKind::Function { members, is_variadic, no_panic, hir_abi: true } => {
+                stored::Type::HirFunction { signature: self.signature(members, is_variadic), no_panic }
+            }
+            TypeKind::Function { members, is_variadic, no_panic, hir_abi: false } => {
                 stored::Type::Function { signature: self.signature(members, is_variadic), no_panic }
             }
             TypeKind::Record { item, .. } | TypeKind::Enum { item, .. } => stored::Type::Declared(self.item(item)),

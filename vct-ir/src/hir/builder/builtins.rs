@@ -184,6 +184,14 @@ impl Builder<'_> {
         fail(Code::InvalidOperand, format!("`@{}` {broken}", builtin.name()))
     }
 
+    /// Whether the node calls an `extern` function or a pointer.
+    pub(in crate::hir) fn is_unknown_call(&self, node: Node) -> bool {
+        let Ok(View::Call { callee, .. }) = self.node_id(node).map(|node| self.body().view(node)) else { return false };
+        let View::Item(item) = self.body().view(callee) else { return true };
+        let head = &self.module.tables.items[item];
+        head.is_extern || head.kind != crate::hir::ItemKind::Function
+    }
+
     fn is_variadic(&self) -> bool {
         let Some(head) = self.module.tables.items.get(self.item) else { return false };
         head.kind == crate::hir::ItemKind::Function
@@ -212,6 +220,7 @@ impl Builder<'_> {
             Yields::U64 => TypeId::U64,
             Yields::Ptr => TypeId::PTR,
             Yields::Bool => TypeId::BOOL,
+            Yields::Position => types.tuple([TypeId::STR, TypeId::integer(false, 32), TypeId::integer(false, 32)]),
         })
     }
 }

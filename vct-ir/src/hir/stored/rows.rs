@@ -133,6 +133,7 @@ pub enum Type<'a> {
     Function { signature: Signature<'a>, no_panic: bool },
     Declared(ItemNumber),
     Parameter { name: &'a str, class: &'a str },
+    HirFunction { signature: Signature<'a>, no_panic: bool },
 }
 
 #[derive(Serialize, Deserialize)]

@@ -86,6 +86,7 @@ pub enum TypeKind {
         members: MembersId,
         is_variadic: bool,
         no_panic: bool,
+        hir_abi: bool,
     },
     Record {
         item: ItemId,
@@ -213,8 +214,8 @@ impl Types {
             TypeKind::Array { element, length } => [1, element.0, length],
             TypeKind::Vector { element, lanes } => [2, element.0, lanes],
             TypeKind::Tuple(members) => [3, members.0, 0],
-            TypeKind::Function { members, is_variadic, no_panic } => {
-                [4, members.0, u32::from(is_variadic) | u32::from(no_panic) << 1]
+            TypeKind::Function { members, is_variadic, no_panic, hir_abi } => {
+                [4, members.0, u32::from(is_variadic) | u32::from(no_panic) << 1 | u32::from(hir_abi) << 2]
             }
             TypeKind::Record { item, .. } | TypeKind::Enum { item, .. } => [5, item.word(), 0],
             TypeKind::Parameter { serial, .. } => [6, serial, 0],
@@ -433,6 +434,12 @@ impl Types {
         }
     }
 
+    /// Whether it is the type of a function that only HIR calls.
+    #[inline]
+    pub fn has_hir_abi(&self, ty: TypeId) -> bool {
+        matches!(self.kind(ty), TypeKind::Function { hir_abi: true, .. })
+    }
+
     /// Whether a value of type `from` may stand where `to` is wanted.
     #[inline]
     pub fn converts_implicitly(&self, from: TypeId, to: TypeId) -> bool {
@@ -441,9 +448,9 @@ impl Types {
                 (from, TypeKind::Ptr) => from.is_pointer(),
                 (TypeKind::Pointer { to: from, .. }, TypeKind::Pointer { to, is_const: true }) => from == to,
                 (
-                    TypeKind::Function { members, is_variadic, .. },
+                    TypeKind::Function { members, is_variadic, hir_abi, .. },
                     plain @ TypeKind::Function { no_panic: false, .. },
-                ) => plain == TypeKind::Function { members, is_variadic, no_panic: false },
+                ) => plain == TypeKind::Function { members, is_variadic, no_panic: false, hir_abi },
                 _ => false,
             }
     }

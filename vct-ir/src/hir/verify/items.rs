@@ -13,6 +13,17 @@ const NOT_COMMON: KindSet = {
     KindSet::of(&[AliasOf, InlineOnly, ReadOnly, Section, ThreadLocal])
 };
 
+/// The traits that name a function to the linker, or choose among its definitions.
+const NAMED: KindSet = {
+    use TraitKind::*;
+    KindSet::of(&[ExportC, InlineOnly, Instance, LinkName, Weak])
+};
+
+const CALLED_BY_C: KindSet = {
+    use TraitKind::*;
+    KindSet::of(&[ExportC, Finalize, Init, OnPanic, OnUncaught])
+};
+
 /// Checks every item, and tells each function which of its labels its statics point to.
 pub(in crate::hir) fn finish_module(
     module: &mut Snapshot<'_>,
@@ -48,7 +59,11 @@ pub(in crate::hir) fn finish_module(
 fn check_item(tables: &Tables, head: &ItemHead, is_defined: bool) -> Option<Diagnostic> {
     let (types, traits) = (&tables.types, tables.traits.kinds(head.traits));
     let error = |code, what: &str| Some(Diagnostic::error(code, format!("`{}` {what}", &tables.names[head.name])));
-    for (one, other) in [(TraitKind::Inline, TraitKind::NoInline), (TraitKind::ThreadLocal, TraitKind::Binding)] {
+    for (one, other) in [
+        (TraitKind::Inline, TraitKind::NoInline),
+        (TraitKind::OnPanic, TraitKind::OnUncaught),
+        (TraitKind::ThreadLocal, TraitKind::Binding),
+    ] {
         if traits.has(one) && traits.has(other) {
             return error(Code::InvalidTrait, &format!("cannot be both `{}` and `{}`", one.name(), other.name()));
         }
@@ -95,7 +110,21 @@ fn check_item(tables: &Tables, head: &ItemHead, is_defined: bool) -> Option<Diag
     if traits.has(TraitKind::Property) && (head.parent == ItemId::NONE || types.members(members).len() != 2) {
         return error(Code::InvalidItem, "is a property, so it is a member of a record and has one parameter");
     }
+    let number = TypeId::integer(false, 32);
+    let is_panic_hook = traits.has(TraitKind::OnPanic) || traits.has(TraitKind::OnUncaught);
+    if is_panic_hook && !(is_defined && has_types(&[TypeId::UNIT, TypeId::STR, TypeId::STR, number, number])) {
+        return error(Code::InvalidItem, "is a hook for panics, so it has a body and is a `fn(str, str, u32, u32)`");
+    }
+    if is_panic_hook && (head.is_pub || head.is_extern || !traits.intersection(NAMED).is_empty()) {
+        return error(Code::InvalidItem, "is a hook for panics, so it is not `pub` and has no linker name of its own");
+    }
+    if traits.has(TraitKind::ResumesPanic) && (!head.is_extern || traits.has(TraitKind::NoPanic)) {
+        return error(Code::InvalidTrait, "has `resumes_panic`, so it must be `extern` and cannot be `no_panic`");
+    }
     let is_main = head.parent == ItemId::NONE && is_defined && &tables.names[head.name] == "main";
+    if traits.has(TraitKind::HirAbi) && (is_main || !traits.intersection(CALLED_BY_C).is_empty()) {
+        return error(Code::InvalidTrait, "is called from outside HIR, so it cannot be `hir_abi`");
+    }
     if is_main
         && !traits.has(TraitKind::LinkName)
         && !has_types(&[TypeId::I32])

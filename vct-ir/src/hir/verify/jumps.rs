@@ -211,7 +211,9 @@ impl Walk<'_> {
                 let after_body = self.possibly(|this| this.nested(body));
                 self.scoped(|this| {
                     this.bring_into_scope(node, message);
+                    let outer = std::mem::replace(&mut this.catch_stage, this.stage);
                     this.without_suspension("a `catch`", |this| this.nested(handler));
+                    this.catch_stage = outer;
                 });
                 return self.is_reachable |= after_body;
             }

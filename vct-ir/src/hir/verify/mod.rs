@@ -49,6 +49,8 @@ struct Walk<'a> {
     /// Unlike `depth`, it counts the links of a chain.
     levels: u32,
     stage: u32,
+    /// The stage of the nearest `catch` around the walk, or zero.
+    catch_stage: u32,
     /// The traits that hold the nearest `loc`.
     location: TraitSetId,
     /// Whether any node has a trait that the walk cares about.
@@ -108,6 +110,7 @@ impl Verifier {
             depth: 0,
             levels: 0,
             stage: 1,
+            catch_stage: 0,
             location: head.traits,
             reads_traits,
             loop_labels: smallvec::SmallVec::new(),
@@ -324,11 +327,16 @@ impl Walk<'_> {
             Builtin::Suspend => self.check_suspension(node),
             Builtin::Alloca | Builtin::StackSave | Builtin::StackRestore => self.check_stack_use(node, builtin),
             Builtin::IsConstant | Builtin::ObjectSize => self.contents |= Contents::QUESTION,
+            Builtin::PanicPayload | Builtin::PanicPosition | Builtin::Rethrow if self.catch_stage != self.stage => {
+                let message = format!("`@{}` can only be used in a `catch`", builtin.name());
+                self.error(node, Diagnostic::error(Code::InvalidOperand, message));
+            }
+            _ if builtin.raises() => self.contents |= Contents::PANIC_SOURCE,
             _ if builtin.effect() == Effect::Checks => self.note_check(node),
             _ => {}
         }
         arguments.iter().for_each(|&argument| self.nested(argument));
-        self.is_reachable &= builtin != Builtin::Trap;
+        self.is_reachable &= builtin != Builtin::Trap && !builtin.raises();
     }
 
     fn if_else(&mut self, condition: NodeId, then: NodeId, otherwise: Option<NodeId>) {

@@ -172,7 +172,10 @@ impl Prover<'_> {
                 let size = self.module.tables.types.layout(self.body.types[ty]).size;
                 return Some(Value::within(Interval::only(size.into())));
             }
-            (Builtin::Trap, _) => self.state = None,
+            (Builtin::Trap | Builtin::Throw | Builtin::Rethrow, _) => {
+                arguments.iter().for_each(|&argument| _ = self.value(argument));
+                self.state = None;
+            }
             _ => arguments.iter().for_each(|&argument| _ = self.value(argument)),
         }
         None

@@ -11,8 +11,8 @@ use std::collections::BTreeMap;
 
 use vct_ir::config::{Config, Pass};
 use vct_ir::diag::{Code, Diagnostic, Diagnostics, Location};
-use vct_ir::hir::ItemKind;
 use vct_ir::hir::tables::{Body, Contents, ItemId, NodeId, Snapshot, TraitSetId, View};
+use vct_ir::hir::{Builtin, ItemKind};
 use vct_ir::support::fault;
 use vct_ir::support::table::descend;
 use vct_ir::traits::{Trait, TraitKind};
@@ -136,7 +136,9 @@ impl Review<'_> {
             }
         });
         match self.findings.get(&node).copied() {
-            None => self.may_panic |= matches!(view, View::Panic(_)),
+            None => {
+                self.may_panic |= matches!(view, View::Panic(_) | View::Builtin(Builtin::Throw | Builtin::Rethrow, _))
+            }
             Some(Finding::Dead) if is_wanted => self.dead.push(node),
             Some(Finding::Dead) => self.may_panic = true,
             Some(finding @ (Finding::MayFail(failure) | Finding::Fails(failure))) => {

@@ -23,9 +23,9 @@ pub enum Convention {
     Abort,
     /// No panic leaves it.
     Plain,
-    /// Only this module calls it, and only directly. It has one more result: the panic, or null.
+    /// Only HIR calls it: directly from this module, or as `hir_abi`. It has one more result: the panic, or null.
     Flagged,
-    /// It has its C signature, and leaves a panic in the thread's state for its caller to find.
+    /// It has its C signature, and leaves a panic in the thread's state if its caller has asked for that there.
     Boundary,
 }
 
@@ -77,6 +77,8 @@ pub struct FunctionAbi {
     pub result: Route,
     pub parameters: Pieces,
     pub results: Pieces,
+    /// Whether the last result is the panic, or null. With `hir_abi` it is, whatever the convention.
+    pub is_flagged: bool,
 }
 
 impl FunctionAbi {
@@ -99,22 +101,27 @@ pub(super) fn lower_call(
     convention: Convention,
     extra: &[Member],
 ) -> FunctionAbi {
-    let TypeKind::Function { members, is_variadic, .. } = tables.types.kind(ty) else {
+    let TypeKind::Function { members, is_variadic, hir_abi, .. } = tables.types.kind(ty) else {
         unreachable!("only a function is called")
     };
     let (returned, declared) = tables.types.members(members).split_first().expect("a function has a result");
     // A function that returns in memory has no result in registers, and a flagged one needs one.
     let abi = tables.target.c_abi();
-    let result_mode = if convention == Convention::Flagged { Mode::Plain } else { Mode::of_result_address(abi) };
+    let is_flagged = hir_abi || convention == Convention::Flagged;
+    let result_mode = if is_flagged { Mode::Plain } else { Mode::of_result_address(abi) };
     let mut router = Router { tables, abi, result_mode, placer: Placer::for_results(abi) };
     let (mut parameters, mut results) = (Pieces::default(), Pieces::default());
-    let result = router.route(&mut results, *returned, false);
+    let result = if hir_abi {
+        hir_result(&tables.types, returned.ty, &mut results)
+    } else {
+        router.route(&mut results, *returned, false)
+    };
     router.placer = Placer::for_arguments(abi);
     if result.form == Form::Memory {
         results = Pieces::default();
         router.push(&mut parameters, router.result_address(tables.types.layout(returned.ty)), 0);
     }
-    if convention == Convention::Flagged {
+    if is_flagged {
         results.passings.push(Passing::new(Ty::PTR, Mode::Plain));
     }
     let mut routes: SmallVec<_> = declared.iter().map(|&member| router.route(&mut parameters, member, false)).collect();
@@ -123,7 +130,21 @@ pub(super) fn lower_call(
     routes.extend(extra.iter().map(|&member| router.route(&mut parameters, member, true)));
     let signature =
         pools.intern_signature(Signature { parameters: &parameters.passings, results: &results.passings, fixed });
-    FunctionAbi { signature, routes, result, parameters, results }
+    FunctionAbi { signature, routes, result, parameters, results, is_flagged }
+}
+
+/// How an `hir_abi` function returns. A word and a panic are two integer registers to every back end on every target,
+/// which is not so for floats or for more words. So anything larger goes through memory.
+fn hir_result(types: &Types, ty: TypeId, results: &mut Pieces) -> Route {
+    let word = match value_type(types, ty) {
+        _ if types.layout(ty).size == 0 => return Route { form: Form::Pieces, first: 0, count: 0 },
+        Ty::PTR => Ty::PTR,
+        value if value.is_int() && !value.is_vector() && value.bits() <= 64 => Ty::I64,
+        _ => return Route { form: Form::Memory, first: 0, count: 1 },
+    };
+    results.passings.push(Passing::new(word, Mode::Plain));
+    results.offsets.push(0);
+    Route { form: Form::Direct, first: 0, count: 1 }
 }
 
 /// The VIR type of a scalar or a vector, and void for an aggregate.

@@ -47,6 +47,9 @@ impl Lowering<'_> {
             Bitcast => return self.bitcast(node, arguments[1], into),
             Print => self.print(node, arguments),
             Check => self.check(node, arguments[0], arguments[1]),
+            Throw | PanicPayload | PanicPosition | Rethrow => {
+                return self.panic_builtin(node, builtin, arguments, into);
+            }
             Memcpy => self.bulk_builtin(node, Op::Copy, arguments),
             Memmove => self.bulk_builtin(node, Op::Move, arguments),
             Memset => self.bulk_builtin(node, Op::Fill, arguments),

@@ -11,6 +11,7 @@ use vct_ir::vir::{CallFlags, Op, Ty, Value};
 use super::Lowering;
 use super::arithmetic::promise;
 use super::places::{Home, Memory, Sharing};
+use super::unwind::Watch;
 use crate::lower::abi::{
     Convention, Form, FunctionAbi, Pieces, Route, lower_call, lower_signature, storage_type, value_type,
 };
@@ -46,21 +47,14 @@ impl Lowering<'_> {
 
         let own = self.own_kinds(node);
         let stated = function.map_or(own, |function| own.union(self.plan.kinds(module.head(function).traits)));
-        let is_tested = convention.returns_on_panic()
-            && !own.has(TraitKind::NoPanic)
-            && (self.expects_foreign_panics()
-                || function.is_some_and(|function| module.definition(function).is_some()));
-        let flags = self.call_flags(own, stated, &abi, is_tested);
+        let watch = self.watch_for(node, function, &abi, convention);
+        let flags = self.call_flags(own, stated, &abi, watch != Watch::Nothing);
         self.at(node);
+        self.before_call(watch, self.scratch.operands[start]);
         self.emit_with_results(Op::Call, start, abi.signature, |row| {
             row.with_signature(abi.signature).with_flags(flags)
         });
-        let flag = if convention == Convention::Flagged { self.scratch.operands.pop() } else { None };
-        match flag {
-            Some(panic) if is_tested => self.test_result(panic),
-            None if is_tested => self.test_state(),
-            _ => {}
-        }
+        self.after_call(watch, &abi);
         if stated.has(TraitKind::NoReturn) {
             self.unreachable();
             self.open_dead_block();
@@ -73,6 +67,7 @@ impl Lowering<'_> {
     fn callee_convention(&self, callee: NodeId, function: Option<ItemId>) -> Convention {
         match (function, self.types.kind(self.body.types[callee])) {
             (Some(function), _) => self.plan.convention(function),
+            (None, TypeKind::Function { no_panic: false, hir_abi: true, .. }) => Convention::Flagged,
             (None, TypeKind::Function { no_panic: false, .. }) if self.unwinding.convention() != Convention::Abort => {
                 Convention::Boundary
             }

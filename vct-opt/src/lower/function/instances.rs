@@ -1,8 +1,9 @@
 //! What a C library adds to its functions: globals that live in the thread's current instance, and a limit on recursion.
 
+use smallvec::SmallVec;
 use vct_ir::hir::tables::ItemId;
 use vct_ir::support::table::Id;
-use vct_ir::vir::{Op, Predicate, Promises, SymbolId, Ty, Value};
+use vct_ir::vir::{Predicate, Promises, SymbolId, Ty, Value};
 
 use super::Lowering;
 use super::places::{Memory, Sharing};
@@ -15,8 +16,8 @@ const NO_INSTANCE: &str = "this uses the library's globals, but no call into the
 pub(super) struct InstanceUse {
     /// The current instance, if the function has a use for it.
     current: Option<Value>,
-    /// The count of calls and what it was, if this call counts.
-    outer_depth: Option<(Memory, Value)>,
+    /// The thread's variables that the function changes until it returns, with what they were.
+    saved: SmallVec<[(Memory, Value); 2]>,
 }
 
 impl Lowering<'_> {
@@ -33,14 +34,11 @@ impl Lowering<'_> {
     pub(super) fn enter_instance(&mut self) {
         let Some(instances) = &self.plan.columns.instances else { return };
         let (duties, root) = (self.duties(), self.body.root);
+        if duties.contains(Duties::RESTARTS_DEPTH) {
+            self.restart_depth(instances);
+        }
         if duties.contains(Duties::COUNTS_DEPTH) {
-            let (counter, limit) = (self.thread_variable(instances.depth), self.plan.config.max_call_depth());
-            let depth = self.load(counter, Ty::I64);
-            self.instance.outer_depth = Some((counter, depth));
-            let is_too_deep = self.compare_constant(Predicate::UGE, depth, limit.into());
-            self.panic_if(is_too_deep, root, &format!("recursion is past the call depth limit of {limit}"));
-            let deeper = self.apply_constant(Op::Add, depth, 1);
-            self.store(counter, deeper, false);
+            self.check_depth(instances);
         }
         if duties.contains(Duties::LOADS_INSTANCE) {
             // Whatever it calls puts the current instance back, so one load serves the whole body.
@@ -56,9 +54,17 @@ impl Lowering<'_> {
 
     #[inline]
     pub(super) fn leave_instance(&mut self) {
-        if let Some((counter, depth)) = self.instance.outer_depth {
-            self.store(counter, depth, false);
+        for index in 0..self.instance.saved.len() {
+            let (variable, value) = self.instance.saved[index];
+            self.store(variable, value, false);
         }
+    }
+
+    /// Reads a word that every return puts back.
+    pub(super) fn save_word(&mut self, variable: Memory) -> Value {
+        let value = self.load(variable, Ty::I64);
+        self.instance.saved.push((variable, value));
+        value
     }
 
     fn thread_variable(&mut self, symbol: SymbolId) -> Memory {

@@ -10,7 +10,7 @@ use super::cleanups::Exit;
 use super::lifetimes::Nesting;
 use super::places::{Memory, Sharing};
 use super::statements::Destination;
-use crate::lower::abi::{Convention, Form, FunctionAbi, value_type};
+use crate::lower::abi::{Form, FunctionAbi, value_type};
 use crate::ssa::form::Unset;
 
 #[derive(Default)]
@@ -101,7 +101,7 @@ impl Lowering<'_> {
     }
 
     fn return_normally(&mut self, start: usize) {
-        if self.unwinding.convention() == Convention::Flagged {
+        if self.returns.abi().is_some_and(|abi| abi.is_flagged) {
             let null = self.constant(Ty::PTR, 0);
             self.scratch.operands.push(null);
         }

@@ -3,18 +3,19 @@
 //! A panic is one more way out of a block, through its clean-ups: it goes to the nearest handler, with its record in that
 //! handler's variable.
 
-use vct_ir::hir::tables::{Contents, LocalId, NodeId, Uses};
+use vct_ir::hir::Builtin;
+use vct_ir::hir::tables::{ItemId, LocalId, NodeId};
 use vct_ir::support::table::Id;
 use vct_ir::traits::TraitKind;
-use vct_ir::vir::{Op, Predicate, Promises, Row, Ty, Value};
+use vct_ir::vir::{Op, Predicate, Promises, Ty, Value};
 
 use super::Lowering;
 use super::cleanups::{Action, Exit};
 use super::lifetimes::Nesting;
-use super::places::{Home, Memory, Sharing};
-use crate::lower::abi::{Convention, Form};
+use super::places::{Home, Memory};
+use crate::lower::abi::{Convention, Form, FunctionAbi};
 use crate::lower::plan::nearest_locations;
-use crate::lower::plan::runtime::{ACTIVE_OFFSET, IN_FLIGHT_OFFSET, MESSAGE_OFFSET, Runtime};
+use crate::lower::plan::runtime::{MESSAGE_OFFSET, PAYLOAD_OFFSET, PLACE_FIELDS, Runtime};
 use crate::ssa::form::{Unset, Variable};
 
 /// Where a panic goes: a `catch`, or the top of the function.
@@ -28,24 +29,33 @@ struct Handler {
     may_be_unwinding: bool,
 }
 
-/// What a function that marks the thread's state as active found there, and puts back.
-#[derive(Clone, Copy)]
-struct Guard {
-    was_active: Value,
-    /// A function that cannot panic runs even while a panic is in flight, so it sets that panic aside.
-    set_aside: Option<Value>,
+/// What a call needs around it, so that its panic arrives.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Watch {
+    Nothing,
+    /// The panic is its last result.
+    Result,
+    /// The same, but the call is `no_panic`, so a panic is uncaught.
+    BrokenPromise,
+    /// The panic is in the thread's state. With `resumes`, it may be a callback's.
+    State {
+        resumes: bool,
+    },
 }
 
 /// What becomes of a panic at the point that the walk has reached.
 pub(super) struct Unwinding {
     convention: Convention,
     handler: Option<Handler>,
-    guard: Option<Guard>,
+    /// What the function puts back in the thread's state when it returns.
+    found: Option<Value>,
+    /// The panic that the nearest `catch` holds.
+    caught: Option<Value>,
 }
 
 impl Unwinding {
     pub(super) fn new(convention: Convention) -> Unwinding {
-        Unwinding { convention, handler: None, guard: None }
+        Unwinding { convention, handler: None, found: None, caught: None }
     }
 
     /// How a panic leaves the function.
@@ -85,7 +95,9 @@ impl Lowering<'_> {
             self.homes[message] = Home::Value(self.offset(panic, MESSAGE_OFFSET, Promises::IN_BOUNDS));
             self.show(message);
             self.open_cleanup(Action::Free(panic));
+            let outer = self.unwinding.caught.replace(panic);
             self.statement(recovery);
+            self.unwinding.caught = outer;
             self.close_cleanup();
             self.jump(join);
         }
@@ -108,31 +120,75 @@ impl Lowering<'_> {
 
     /// Ends the block with a panic at `node`.
     pub(super) fn panic(&mut self, node: NodeId, message: Value) {
+        self.throw(node, message, None);
+    }
+
+    fn throw(&mut self, node: NodeId, message: Value, payload: Option<Value>) {
         self.at(node);
         let position = self.position(node);
         let position = self.text(position.as_bytes());
         let is_uncaught = |handler: Handler| !handler.is_try && self.cleanups.is_empty() && self.never_unwinds();
         if self.unwinding.handler.is_none_or(is_uncaught) {
-            return self.abort(position, message);
+            return self.end_with(Runtime::Abort, &[position, message]);
         }
-        let panic = self.call_runtime(Runtime::NewPanic, &[position, message], &[]);
+        let panic = self.run_runtime(Runtime::Raise, &[position, message]);
+        self.unwind_with(panic, payload);
+    }
+
+    fn unwind_with(&mut self, panic: Value, payload: Option<Value>) {
+        if let Some(payload) = payload {
+            let field = self.panic_field(panic, PAYLOAD_OFFSET, Ty::PTR);
+            self.store(field, payload, false);
+        }
         self.unwind(panic);
     }
 
-    fn never_unwinds(&self) -> bool {
+    /// `@throw`, and the built-ins that stand in a `catch`.
+    pub(super) fn panic_builtin(
+        &mut self,
+        node: NodeId,
+        builtin: Builtin,
+        arguments: &[NodeId],
+        into: Memory,
+    ) -> Value {
+        match (builtin, self.unwinding.caught) {
+            (Builtin::Throw, _) => {
+                let [message, payload] = self.values(arguments);
+                self.throw(node, message, Some(payload));
+            }
+            (Builtin::PanicPayload, Some(panic)) => return self.read_panic(panic, PAYLOAD_OFFSET, Ty::PTR),
+            (Builtin::PanicPosition, Some(panic)) => {
+                for ((offset, ty), &at) in PLACE_FIELDS.into_iter().zip(self.types.offsets(self.body.types[node])) {
+                    let (value, part) = (self.read_panic(panic, offset, ty), self.part(into, at));
+                    self.store(part, value, false);
+                }
+                return Value::NONE;
+            }
+            // The `catch` keeps its own record, since a `try` inside it may take the one that goes on.
+            (_, Some(panic)) => {
+                self.at(node);
+                let arguments = self.position_and_message(panic);
+                let copy = self.run_runtime(Runtime::NewPanic, &arguments);
+                let payload = self.read_panic(panic, PAYLOAD_OFFSET, Ty::PTR);
+                self.unwind_with(copy, Some(payload));
+            }
+            // An attempt to evaluate a part of a `catch` on its own, which must fail.
+            (_, None) => self.unreachable(),
+        }
+        self.open_dead_block();
+        if builtin == Builtin::PanicPayload { self.graph.undef(Ty::PTR) } else { Value::NONE }
+    }
+
+    pub(super) fn never_unwinds(&self) -> bool {
         match self.unwinding.convention {
             Convention::Boundary => self.plan.columns.is_outermost[self.item.index()],
             convention => convention != Convention::Flagged,
         }
     }
 
-    pub(super) fn abort(&mut self, position: Value, message: Value) {
-        self.call_runtime(Runtime::Abort, &[position, message], &[]);
-        self.unreachable();
-    }
-
-    fn unwind(&mut self, panic: Value) {
-        let handler = self.unwinding.handler.expect("a function that unwinds has a handler");
+    pub(super) fn unwind(&mut self, panic: Value) {
+        // Even where nothing unwinds, an `hir_abi` function from elsewhere may give a panic.
+        let Some(handler) = self.unwinding.handler else { return self.end_with(Runtime::Uncaught, &[panic]) };
         if handler.may_be_unwinding {
             let replaced = self.read(handler.panic);
             self.call_runtime(Runtime::Free, &[replaced], &[]);
@@ -141,86 +197,74 @@ impl Lowering<'_> {
         self.leave(handler.landing);
     }
 
-    /// Whether a call of unknown code is followed by a test.
-    pub(super) fn expects_foreign_panics(&self) -> bool {
-        self.unwinding.convention.returns_on_panic() || self.unwinding.handler.is_some_and(|handler| handler.is_try)
+    /// `function` is the callee of a direct call, and `abi` and `convention` are the callee's.
+    pub(super) fn watch_for(
+        &self,
+        call: NodeId,
+        function: Option<ItemId>,
+        abi: &FunctionAbi,
+        convention: Convention,
+    ) -> Watch {
+        let (plan, own) = (self.plan, self.own_kinds(call));
+        if abi.is_flagged && convention != Convention::Plain {
+            return if own.has(TraitKind::NoPanic) { Watch::BrokenPromise } else { Watch::Result };
+        }
+        if convention != Convention::Boundary || own.has(TraitKind::NoPanic) {
+            return Watch::Nothing;
+        }
+        let stated = function.map_or(own, |function| own.union(plan.kinds(plan.module.head(function).traits)));
+        let is_defined = function.is_some_and(|function| plan.module.definition(function).is_some());
+        let may_be_c = !plan.is_evaluated && (!is_defined || stated.has(TraitKind::Weak));
+        let asks = stated.has(TraitKind::ResumesPanic);
+        let can_go_on = self.unwinding.convention.returns_on_panic()
+            || self.unwinding.handler.is_some_and(|handler| handler.is_try);
+        if !(is_defined || asks || can_go_on) {
+            return Watch::Nothing;
+        }
+        // A C library must not end its host.
+        Watch::State { resumes: may_be_c && (asks || plan.columns.instances.is_some()) }
     }
 
-    /// Unwinds if a flagged call gave a panic.
-    pub(super) fn test_result(&mut self, panic: Value) {
-        let panicked = self.compare_constant(Predicate::NE, panic, 0);
-        self.rarely(panicked, |this| this.unwind(panic));
+    /// Comes after a call's arguments are evaluated.
+    pub(super) fn before_call(&mut self, watch: Watch, callee: Value) {
+        if let Watch::State { resumes } = watch {
+            self.expect_panic(callee, resumes);
+        }
     }
 
-    /// Takes the panic that is in flight, if there is one, and unwinds.
-    pub(super) fn test_state(&mut self) {
-        let in_flight = self.state(IN_FLIGHT_OFFSET);
-        let panic = self.load(in_flight, Ty::PTR);
-        let panicked = self.compare_constant(Predicate::NE, panic, 0);
-        self.rarely(panicked, |this| {
-            this.store_constant(in_flight, Ty::PTR, 0);
-            this.unwind(panic);
-        });
+    /// Unwinds if the call gave a panic. Its results are the last scratch operands, from which this takes the panic.
+    pub(super) fn after_call(&mut self, watch: Watch, abi: &FunctionAbi) {
+        let flag = if abi.is_flagged { self.scratch.operands.pop() } else { None };
+        match (watch, flag) {
+            (Watch::State { resumes }, _) => self.take_panic(resumes),
+            (Watch::Result | Watch::BrokenPromise, Some(panic)) => {
+                let has_panicked = self.compare_constant(Predicate::NE, panic, 0);
+                self.rarely(has_panicked, |this| {
+                    if watch == Watch::Result { this.unwind(panic) } else { this.end_with(Runtime::Uncaught, &[panic]) }
+                });
+            }
+            _ => {}
+        }
     }
 
-    fn state(&mut self, offset: i64) -> Memory {
-        Memory::new(self.graph.floating(Row::address(self.plan.runtime(Runtime::State), offset)), 8, Sharing::Named)
-    }
-
-    fn store_constant(&mut self, memory: Memory, ty: Ty, bits: u128) {
+    pub(super) fn store_constant(&mut self, memory: Memory, ty: Ty, bits: u128) {
         let value = self.constant(ty, bits);
         self.store(memory, value, false);
     }
 
     /// The part of a prologue that concerns panics.
     pub(super) fn enter_frame(&mut self) {
-        if self.unwinding.convention == Convention::Abort {
-            return;
+        if self.unwinding.convention != Convention::Abort {
+            self.unwinding.handler = Some(self.new_handler(false));
+            self.unwinding.found = self.enter_crossing();
         }
-        self.unwinding.handler = Some(self.new_handler(false));
-        let is_guarded = match self.unwinding.convention {
-            Convention::Plain => self.contains_panics() && !self.leaves_panic_state_alone(),
-            Convention::Flagged => self.returns.abi().is_none(),
-            _ => true,
-        };
-        if !is_guarded {
-            return;
-        }
-        let (in_flight, active) = (self.state(IN_FLIGHT_OFFSET), self.state(ACTIVE_OFFSET));
-        let (earlier, mut set_aside) = (self.load(in_flight, Ty::PTR), None);
-        if self.unwinding.convention == Convention::Boundary && !self.never_unwinds() {
-            let is_skipped = self.compare_constant(Predicate::NE, earlier, 0);
-            self.rarely(is_skipped, Self::return_zero);
-        } else {
-            self.store_constant(in_flight, Ty::PTR, 0);
-            set_aside = Some(earlier);
-        }
-        self.unwinding.guard = Some(Guard { was_active: self.load(active, Ty::I8), set_aside });
-        self.store_constant(active, Ty::I8, 1);
-    }
-
-    /// Whether a function that lets no panic out may still see one come back from a call.
-    fn contains_panics(&self) -> bool {
-        let module = self.plan.module;
-        let references = module.definition(self.item).into_iter().flat_map(|definition| definition.references.iter());
-        let mut called = references.filter(|reference| reference.uses.contains(Uses::CALLED)).map(|callee| callee.item);
-        self.traits.inherited().has(TraitKind::NoPanic)
-            && (self.contents.contains(Contents::TRY)
-                || called.any(|callee| {
-                    self.plan.convention(callee).returns_on_panic() && module.definition(callee).is_some()
-                }))
     }
 
     /// The part of an epilogue that concerns panics.
     #[inline]
     pub(super) fn leave_frame(&mut self) {
-        if let Some(Guard { was_active, set_aside }) = self.unwinding.guard {
-            let active = self.state(ACTIVE_OFFSET);
-            self.store(active, was_active, false);
-            if let Some(panic) = set_aside {
-                let in_flight = self.state(IN_FLIGHT_OFFSET);
-                self.store(in_flight, panic, false);
-            }
+        if let Some(found) = self.unwinding.found {
+            self.set_word(found);
         }
     }
 
@@ -231,13 +275,10 @@ impl Lowering<'_> {
         };
         let panic = self.read(handler.panic);
         if self.never_unwinds() {
-            return self.report(panic);
+            return self.end_with(Runtime::Uncaught, &[panic]);
         }
-        if let (Convention::Boundary, Some(guard)) = (self.unwinding.convention, self.unwinding.guard) {
-            let is_uncaught = self.compare_constant(Predicate::EQ, guard.was_active, 0);
-            self.rarely(is_uncaught, |this| this.report(panic));
-            let in_flight = self.state(IN_FLIGHT_OFFSET);
-            self.store(in_flight, panic, false);
+        if let Some(found) = self.unwinding.found {
+            self.unwinding.found = Some(self.word_for_escape(panic, found));
             return self.return_zero();
         }
         let start = self.scratch.operands.len();
@@ -250,13 +291,7 @@ impl Lowering<'_> {
         self.return_operands(start);
     }
 
-    fn report(&mut self, panic: Value) {
-        let position = self.load(Memory::new(panic, 8, Sharing::Unknown), Ty::PTR);
-        let message = self.offset(panic, MESSAGE_OFFSET, Promises::IN_BOUNDS);
-        self.abort(position, message);
-    }
-
-    fn return_zero(&mut self) {
+    pub(super) fn return_zero(&mut self) {
         let (abi, start) =
             (self.returns.abi().cloned().expect("a boundary is a function"), self.scratch.operands.len());
         if abi.result.form == Form::Memory {

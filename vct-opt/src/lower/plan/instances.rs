@@ -2,11 +2,15 @@
 
 use vct_ir::vir::SymbolId;
 
+pub(crate) const RECURSION_WORDS: u32 = 4;
+
 pub(crate) struct Instances {
     /// The thread's current instance.
     pub current: SymbolId,
-    /// How many calls that count are under way on the thread.
+    /// What the thread knows of its recursion: [`RECURSION_WORDS`] words, which `function/recursion.rs` describes.
     pub depth: SymbolId,
+    /// By item: the bytes of stack that the function and its callees may take before the stack is measured again.
+    pub stack_needs: Vec<u64>,
     /// By symbol: where a global is in an instance.
     pub offsets: Vec<Option<u64>>,
     /// By item.
@@ -24,5 +28,7 @@ bitflags::bitflags! {
         const COUNTS_DEPTH = 1 << 2;
         /// Every panic beneath it comes back as a result, so it can leave the thread's panic state alone.
         const IS_SEALED = 1 << 3;
+        /// The host calls it, perhaps after leaving an earlier call by `longjmp`.
+        const RESTARTS_DEPTH = 1 << 4;
     }
 }

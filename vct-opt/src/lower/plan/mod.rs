@@ -29,6 +29,8 @@ pub struct Plan<'a> {
     pub program: Program,
     pub(crate) columns: Columns,
     pub(crate) inlinings: Inlinings,
+    /// Whether the code is for the compile-time engine, which has no C and runs no body of the run-time support.
+    pub(crate) is_evaluated: bool,
 }
 
 /// The part of a plan that borrows nothing, so that the module can change between two uses of it.
@@ -43,11 +45,13 @@ pub(crate) struct Columns {
     /// Only a C library has them.
     pub instances: Option<Instances>,
     pub conventions: List<Convention>,
-    /// By item, whether only the C run time calls it.
+    /// By item, whether nothing can catch its panics.
     pub is_outermost: List<bool>,
     first_origins: List<u32>,
     /// In the order of [`Runtime::ALL`].
     runtime: Vec<SymbolId>,
+    /// Sorted: functions, each with its local alias.
+    local_aliases: Vec<(SymbolId, SymbolId)>,
     /// By trait set.
     summaries: List<Summary>,
     classes: Map<ArgumentsId, AliasClass>,
@@ -93,7 +97,7 @@ impl Outline {
 
     fn with_pools(module: &Snapshot<'_>, config: &Config, pools: Pools) -> Result<Outline, Diagnostics> {
         let (tables, conventions) = (module.tables, panics::conventions(module, config));
-        let Symbols { symbols, of_items, of_runtime } = symbols::declare(module, &pools, &conventions)?;
+        let Symbols { symbols, of_items, of_runtime, local_aliases } = symbols::declare(module, &pools, &conventions)?;
         let (alias_classes, classes) = number_alias_classes(tables);
         let assembly = |item| tables.traits.text(module.head(item).traits, TraitKind::FileAssembly);
         let isolate = |text| vct_ir::target::assembly::isolated(tables.target, &tables.names[text]);
@@ -124,6 +128,7 @@ impl Outline {
             is_outermost: panics::find_outermost(module),
             first_origins: first_origins(module),
             runtime: of_runtime,
+            local_aliases,
             summaries: List::collected(
                 &tables.arena,
                 TraitSetId::range(tables.traits.count()).map(|set| Summary::new(tables, &classes, set)),
@@ -157,7 +162,7 @@ impl Outline {
 
     pub fn into_plan<'a>(self, module: &'a Snapshot<'a>, config: &'a Config) -> Plan<'a> {
         let inlinings = Inlinings::new(&module.tables.arena);
-        Plan { module, config, program: self.program, columns: self.columns, inlinings }
+        Plan { module, config, program: self.program, columns: self.columns, inlinings, is_evaluated: false }
     }
 }
 
@@ -206,7 +211,12 @@ impl Plan<'_> {
     /// Stops sharing the module's own symbols with the run-time support, and returns what was shared.
     pub(crate) fn separate_runtime(&mut self) -> Vec<SymbolId> {
         let own = (self.columns.symbols.len()..self.program.symbols.len()).map(SymbolId::new);
-        std::mem::replace(&mut self.columns.runtime, own.collect())
+        let shared = std::mem::replace(&mut self.columns.runtime, own.collect());
+        for hook in [Runtime::OnPanic, Runtime::OnUncaught] {
+            self.columns.runtime[hook as usize] = shared[hook as usize];
+        }
+        self.is_evaluated = true;
+        shared
     }
 
     /// Undoes [`Outline::into_plan`] and [`Plan::separate_runtime`].
@@ -256,6 +266,13 @@ impl Plan<'_> {
     #[inline]
     pub fn runtime(&self, runtime: Runtime) -> SymbolId {
         self.columns.runtime[runtime as usize]
+    }
+
+    /// A symbol for this module's own copy of a function, if another object may take the function's name.
+    pub(crate) fn local_alias(&self, function: SymbolId) -> Option<SymbolId> {
+        let aliases = &self.columns.local_aliases;
+        let index = aliases.binary_search_by_key(&function, |&(function, _)| function).ok()?;
+        (!self.is_evaluated && self.columns.instances.is_none()).then_some(aliases[index].1)
     }
 
     /// The part of the run-time support that a symbol after the items' is.

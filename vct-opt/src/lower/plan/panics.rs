@@ -6,7 +6,7 @@
 
 use vct_ir::config::{Config, PanicStrategy};
 use vct_ir::hir::ItemKind;
-use vct_ir::hir::tables::{Contents, ItemId, KindSet, NameId, Snapshot, Uses};
+use vct_ir::hir::tables::{Contents, ItemId, KindSet, NameId, Snapshot, TraitSetId, Uses};
 use vct_ir::support::graph::Edges;
 use vct_ir::support::table::{Id, List, sort};
 use vct_ir::traits::TraitKind;
@@ -27,12 +27,16 @@ pub fn conventions(module: &Snapshot<'_>, config: &Config) -> List<Convention> {
                 || may_panic[item.index()] && is_exposed[item.index()] && !is_outermost[item.index()]
         })
     };
-    if !module.items().any(observes_unwinding) {
+    const CROSSING: KindSet = KindSet::of(&[TraitKind::HirAbi, TraitKind::ResumesPanic]);
+    let traits = &module.tables.traits;
+    let asks_for_crossing = |set| !traits.kinds(set).intersection(CROSSING).is_empty();
+    if !module.items().any(observes_unwinding) && !TraitSetId::range(traits.count()).any(asks_for_crossing) {
         return all_abort();
     }
     let convention = |item: ItemId| match (may_panic[item.index()], is_exposed[item.index()]) {
         (false, _) => Convention::Plain,
         (true, false) => Convention::Flagged,
+        (true, true) if module.tables.types.has_hir_abi(module.head(item).ty) => Convention::Flagged,
         (true, true) => Convention::Boundary,
     };
     List::collected(&module.tables.arena, module.items().map(convention))
@@ -44,11 +48,13 @@ const VISIBLE: KindSet = KindSet::of(&[
     TraitKind::InlineOnly,
     TraitKind::Instance,
     TraitKind::LinkName,
+    TraitKind::OnPanic,
+    TraitKind::OnUncaught,
     TraitKind::Used,
     TraitKind::Weak,
 ]);
 
-/// By item, whether only the C run time calls the function, so that nothing can catch its panics.
+/// By item, whether nothing can catch the function's panics: only the C run time calls it, or it is a hook for them.
 pub(super) fn find_outermost(module: &Snapshot<'_>) -> List<bool> {
     let aliased_names = aliased_names(module);
     let has_no_outside_caller = |item| {
@@ -63,7 +69,13 @@ pub(super) fn find_outermost(module: &Snapshot<'_>) -> List<bool> {
     for definition in module.items().filter_map(|item| module.definition(item)) {
         definition.references.iter().for_each(|reference| is_outermost[reference.item.index()] = false);
     }
+    module.items().filter(|&item| is_panic_hook(module, item)).for_each(|hook| is_outermost[hook.index()] = true);
     is_outermost
+}
+
+pub(crate) fn is_panic_hook(module: &Snapshot<'_>, item: ItemId) -> bool {
+    let kinds = kinds_of(module, item);
+    kinds.has(TraitKind::OnPanic) || kinds.has(TraitKind::OnUncaught)
 }
 
 /// Whether the C run time calls the function.

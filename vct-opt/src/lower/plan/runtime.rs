@@ -1,57 +1,185 @@
 //! The symbols that lowered code needs beyond its module's own: a few from the C library, and those that panics use.
 //!
-//! A panic is one pointer to a heap record, which holds the address of its position's text and then its message.
+//! A panic is one pointer to a heap record: the fields below, then its message, then the name of its file.
 
+use vct_ir::hir::ItemKind;
+use vct_ir::hir::tables::{KindSet, Snapshot};
 use vct_ir::support::arena::Arena;
 use vct_ir::support::table::{List, Text};
+use vct_ir::target::Architecture;
+use vct_ir::traits::TraitKind;
 use vct_ir::vir::{Data, Facts, Linkage, Mode, Passing, Pools, Signature, SignatureId, Symbol, SymbolKind};
-use vct_ir::vir::{Ty, Visibility};
+use vct_ir::vir::{Ty, Visibility, panics};
 
-/// Where a panic's message starts in its record.
-pub const MESSAGE_OFFSET: i64 = 8;
-/// Where [`Runtime::State`] keeps the panic that is in flight, or null.
-pub const IN_FLIGHT_OFFSET: i64 = 0;
-/// Where [`Runtime::State`] keeps a byte that is one while a function that tests for panics is on the stack.
-pub const ACTIVE_OFFSET: i64 = 8;
+/// Where a panic's record has the address of its position's text.
+pub const POSITION_OFFSET: i64 = 0;
+pub const PAYLOAD_OFFSET: i64 = 8;
+/// The parts of the position: a `str` and two `u32`s.
+pub const PLACE_FIELDS: [(i64, Ty); 3] = [(16, Ty::PTR), (24, Ty::I32), (28, Ty::I32)];
+pub const MESSAGE_OFFSET: i64 = 32;
+
+/// Where [`Runtime::State`] keeps the word that `function/crossing.rs` describes.
+pub const WORD_OFFSET: i64 = 0;
+/// Where [`Runtime::State`] keeps the address of the heap cell for a parked panic, once the thread has parked one.
+pub const CELL_OFFSET: i64 = 8;
 const STATE_SIZE: u64 = 16;
+
+/// `dlopen` has little room for the thread-locals of objects that want any of them at a fixed offset.
+const MAX_FIXED_THREAD_BYTES: u64 = 128;
+
+/// Whether the state can lie at a fixed offset that each access adds to the thread's register. Any other way to reach it
+/// lets a compiler keep its address across a call, after which a fibre may be on another thread.
+pub(super) fn can_fix_state(module: &Snapshot<'_>) -> bool {
+    let tables = module.tables;
+    let thread_locals = module.items().map(|item| module.head(item)).filter(|head| {
+        head.kind == ItemKind::Global && tables.traits.find(head.traits, TraitKind::ThreadLocal).is_some()
+    });
+    match tables.target.architecture() {
+        Architecture::X86_64 => {
+            thread_locals.map(|head| tables.types.layout(head.ty).size).sum::<u64>() <= MAX_FIXED_THREAD_BYTES
+        }
+        Architecture::Aarch64 => false,
+    }
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Runtime {
     /// `(position: ptr, message: ptr) -> ptr` makes a panic's record.
     NewPanic,
-    /// `(position: ptr, message: ptr)` reports an uncaught panic and exits.
+    /// The same, and then runs `on_panic`.
+    Raise,
+    /// `(position: ptr, message: ptr)` raises a panic that nothing can catch.
     Abort,
+    /// `(panic: ptr)` runs `on_uncaught` or reports, and exits.
+    Uncaught,
+    /// `(position: ptr, message: ptr)` prints the default report and exits.
+    Report,
+    /// `(panic: ptr, found: i64, function: ptr, copy: ptr)` returns if the panic may leave a function, which has these two
+    /// addresses and found this word on entry.
+    Escape,
+    /// `(panic: ptr)` notes a panic that waits for a `resumes_panic` call to return.
+    Park,
+    /// `(panic: ptr)` undoes `Park`.
+    Unpark,
+    /// `(cell: ptr)` reports a panic that is still parked when its thread or the process ends.
+    CheckParked,
+    /// `() -> ptr` gives the address of `State`, in a way that no compiler can reuse.
+    FindState,
+    /// `(bounds: ptr)` stores the lowest address of the thread's stack and its size, or one and zero if they are unknown.
+    MeasureStack,
     /// The thread's panic state, which every module in the program shares. It starts as zero.
     State,
+    /// A byte for each thread, which is one while a hook runs.
+    IsInHook,
+    /// The program's hooks, which may be absent.
+    OnPanic,
+    OnUncaught,
+    /// `() -> i32`, which only the compile-time engine has: whether it is running a whole program.
+    IsInterpreting,
     /// C's `printf`. `@print` uses only `%s`, `%lld`, `%llu`, `%.*llu`, `%g` and `%Lg`.
     Printf,
     /// C's `free`, for a panic's record or null.
     Free,
-    // Only the bodies of `NewPanic` and `Abort` use the rest.
+    // Only the bodies of those above use the rest.
     Malloc,
     Strlen,
     Fflush,
     Dprintf,
     Exit,
+    AtThreadExit,
+    AtExit,
+    ThisThread,
+    GetAttributes,
+    GetStack,
+    DestroyAttributes,
+    /// What tells the C library which object a function to run at exit belongs to.
+    ObjectHandle,
 }
 
 impl Runtime {
     pub const ALL: &[Runtime] = {
         use Runtime::*;
-        &[NewPanic, Abort, State, Printf, Free, Malloc, Strlen, Fflush, Dprintf, Exit]
+        &[
+            NewPanic,
+            Raise,
+            Abort,
+            Uncaught,
+            Report,
+            Escape,
+            Park,
+            Unpark,
+            CheckParked,
+            FindState,
+            MeasureStack,
+            State,
+            IsInHook,
+            OnPanic,
+            OnUncaught,
+            IsInterpreting,
+            Printf,
+            Free,
+            Malloc,
+            Strlen,
+            Fflush,
+            Dprintf,
+            Exit,
+            AtThreadExit,
+            AtExit,
+            ThisThread,
+            GetAttributes,
+            GetStack,
+            DestroyAttributes,
+            ObjectHandle,
+        ]
     };
 
     /// Whether lowering builds a body for it.
     pub fn has_body(self) -> bool {
-        matches!(self, Runtime::NewPanic | Runtime::Abort)
+        use Runtime::*;
+        matches!(
+            self,
+            NewPanic
+                | Raise
+                | Abort
+                | Uncaught
+                | Report
+                | Escape
+                | Park
+                | Unpark
+                | CheckParked
+                | FindState
+                | MeasureStack
+        )
+    }
+
+    pub(in crate::lower) fn never_returns(self) -> bool {
+        self.facts().contains(Facts::NO_RETURN)
+    }
+
+    /// The hook that a function with these traits is.
+    pub(super) fn hook_of(kinds: KindSet) -> Option<Runtime> {
+        let hooks = [(TraitKind::OnPanic, Runtime::OnPanic), (TraitKind::OnUncaught, Runtime::OnUncaught)];
+        hooks.into_iter().find(|&(kind, _)| kinds.has(kind)).map(|(_, hook)| hook)
     }
 
     /// A module may declare one of the C library's functions too, under the same name.
     pub fn name(self) -> &'static str {
         match self {
             Runtime::NewPanic => "vct_new_panic",
+            Runtime::Raise => "vct_raise",
             Runtime::Abort => "vct_abort",
-            Runtime::State => "vct_panic_state_v1",
+            Runtime::Uncaught => "vct_uncaught",
+            Runtime::Report => "vct_report",
+            Runtime::Escape => "vct_escape",
+            Runtime::Park => "vct_park",
+            Runtime::Unpark => "vct_unpark",
+            Runtime::CheckParked => "vct_check_parked",
+            Runtime::FindState => "vct_find_state",
+            Runtime::State => panics::STATE,
+            Runtime::IsInHook => panics::IS_IN_HOOK,
+            Runtime::OnPanic => panics::ON_PANIC,
+            Runtime::OnUncaught => panics::ON_UNCAUGHT,
+            Runtime::IsInterpreting => "vct_is_interpreting",
             Runtime::Printf => "printf",
             Runtime::Free => "free",
             Runtime::Malloc => "malloc",
@@ -59,6 +187,14 @@ impl Runtime {
             Runtime::Fflush => "fflush",
             Runtime::Dprintf => "dprintf",
             Runtime::Exit => "_exit",
+            Runtime::AtThreadExit => "__cxa_thread_atexit_impl",
+            Runtime::AtExit => "__cxa_atexit",
+            Runtime::MeasureStack => "vct_measure_stack",
+            Runtime::ThisThread => "pthread_self",
+            Runtime::GetAttributes => "pthread_getattr_np",
+            Runtime::GetStack => "pthread_attr_getstack",
+            Runtime::DestroyAttributes => "pthread_attr_destroy",
+            Runtime::ObjectHandle => "__dso_handle",
         }
     }
 
@@ -69,10 +205,14 @@ impl Runtime {
             target_features: None,
         };
         let (kind, linkage, visibility, align) = match self {
-            Runtime::State => {
-                let kind = SymbolKind::Variable { size: STATE_SIZE, data: Some(Data::zeros(arena)) };
-                (kind, Linkage::Shared, Visibility::Hidden, 8)
+            Runtime::State | Runtime::IsInHook => {
+                let size = if self == Runtime::State { STATE_SIZE } else { 1 };
+                (SymbolKind::Variable { size, data: Some(Data::zeros(arena)) }, Linkage::Shared, Visibility::Default, 8)
             }
+            Runtime::ObjectHandle => {
+                (SymbolKind::Variable { size: 1, data: None }, Linkage::External, Visibility::Hidden, 1)
+            }
+            Runtime::OnPanic | Runtime::OnUncaught => (function(), Linkage::Weak, Visibility::Default, 1),
             _ if self.has_body() => (function(), Linkage::Internal, Visibility::Default, 1),
             _ => (function(), Linkage::External, Visibility::Default, 1),
         };
@@ -91,15 +231,28 @@ impl Runtime {
     /// The signature of a call that passes values of the types `extra` for the `...`.
     pub(in crate::lower) fn signature(self, pools: &Pools, extra: &[Ty]) -> SignatureId {
         let (parameters, result): (&[Ty], _) = match self {
-            Runtime::NewPanic => (&[Ty::PTR, Ty::PTR], Some(Ty::PTR)),
-            Runtime::Abort => (&[Ty::PTR, Ty::PTR], None),
+            Runtime::NewPanic | Runtime::Raise => (&[Ty::PTR, Ty::PTR], Some(Ty::PTR)),
+            Runtime::Abort | Runtime::Report => (&[Ty::PTR, Ty::PTR], None),
+            Runtime::Escape => (&[Ty::PTR, Ty::I64, Ty::PTR, Ty::PTR], None),
+            Runtime::FindState => (&[], Some(Ty::PTR)),
+            Runtime::OnPanic | Runtime::OnUncaught => (&[Ty::PTR, Ty::PTR, Ty::I32, Ty::I32], None),
+            Runtime::IsInterpreting => (&[], Some(Ty::I32)),
+            Runtime::MeasureStack => (&[Ty::PTR], None),
+            Runtime::ThisThread => (&[], Some(Ty::I64)),
+            Runtime::GetAttributes => (&[Ty::I64, Ty::PTR], Some(Ty::I32)),
+            Runtime::DestroyAttributes => (&[Ty::PTR], Some(Ty::I32)),
+            Runtime::AtThreadExit | Runtime::AtExit | Runtime::GetStack => {
+                (&[Ty::PTR, Ty::PTR, Ty::PTR], Some(Ty::I32))
+            }
             Runtime::Printf | Runtime::Fflush => (&[Ty::PTR], Some(Ty::I32)),
-            Runtime::Free => (&[Ty::PTR], None),
+            Runtime::Free | Runtime::Uncaught | Runtime::Park | Runtime::Unpark | Runtime::CheckParked => {
+                (&[Ty::PTR], None)
+            }
             Runtime::Malloc => (&[Ty::I64], Some(Ty::PTR)),
             Runtime::Strlen => (&[Ty::PTR], Some(Ty::I64)),
             Runtime::Dprintf => (&[Ty::I32, Ty::PTR], Some(Ty::I32)),
             Runtime::Exit => (&[Ty::I32], None),
-            Runtime::State => unreachable!("the state is not a function"),
+            Runtime::State | Runtime::IsInHook | Runtime::ObjectHandle => unreachable!("{self:?} is not a function"),
         };
         let plain = |&ty: &Ty| Passing::new(ty, Mode::Plain);
         let passings: smallvec::SmallVec<[Passing; 8]> = parameters.iter().chain(extra).map(plain).collect();
@@ -114,8 +267,11 @@ impl Runtime {
         let rare = Facts::COLD | Facts::NO_INLINE | Facts::LOCAL;
         match self {
             Runtime::NewPanic => rare | Facts::NO_WRITE | Facts::RESULT_NON_NULL,
-            Runtime::Abort => rare | Facts::NO_RETURN,
-            Runtime::State => Facts::THREAD_LOCAL | Facts::LOCAL,
+            Runtime::Raise => rare | Facts::RESULT_NON_NULL,
+            Runtime::Abort | Runtime::Uncaught | Runtime::Report => rare | Facts::NO_RETURN,
+            Runtime::Escape | Runtime::Park | Runtime::Unpark | Runtime::CheckParked | Runtime::MeasureStack => rare,
+            Runtime::FindState => Facts::NO_INLINE | Facts::LOCAL | Facts::RESULT_NON_NULL,
+            Runtime::State | Runtime::IsInHook => Facts::THREAD_LOCAL | Facts::LOCAL,
             Runtime::Exit => Facts::NO_RETURN,
             _ => Facts::empty(),
         }

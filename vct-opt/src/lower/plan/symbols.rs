@@ -16,7 +16,7 @@ use vct_ir::vir::{Data, Facts, Linkage, Mode, ParameterFacts, Pools, Symbol, Sym
 
 use super::namesakes::{asks_for_name, symbol_apart, symbol_in_program};
 use super::panics::find_addressed;
-use super::runtime::Runtime;
+use super::runtime::{Runtime, can_fix_state};
 use crate::lower::abi::{Convention, Form, FunctionAbi, lower_signature};
 
 /// The symbols of a module. Only a global without an initialiser has its data yet.
@@ -24,11 +24,19 @@ pub(super) struct Symbols {
     pub symbols: OwningList<Symbol>,
     pub of_items: List<SymbolId>,
     pub of_runtime: Vec<SymbolId>,
+    /// Sorted: functions, each with its local alias.
+    pub local_aliases: Vec<(SymbolId, SymbolId)>,
 }
 
 /// The traits that show an item to the linker under its own name.
-const VISIBLE: KindSet =
-    KindSet::of(&[TraitKind::ExportC, TraitKind::LinkName, TraitKind::Weak, TraitKind::InlineOnly]);
+const VISIBLE: KindSet = KindSet::of(&[
+    TraitKind::ExportC,
+    TraitKind::LinkName,
+    TraitKind::Weak,
+    TraitKind::InlineOnly,
+    TraitKind::OnPanic,
+    TraitKind::OnUncaught,
+]);
 
 /// The traits that give a symbol a fact whatever its signature.
 const FACTS: &[(TraitKind, Facts)] = &[
@@ -112,7 +120,33 @@ pub(super) fn declare(
         // A symbol that has been replaced is still there for evaluation at compile time, and is never live.
         symbols.push(runtime.symbol(arena, pools));
     }
-    if errors.is_empty() { Ok(Symbols { symbols, of_items, of_runtime }) } else { Err(errors) }
+    if can_fix_state(module) {
+        symbols[conventions.len() + Runtime::State as usize].facts |= Facts::INITIAL_EXEC;
+    }
+    let local_aliases = add_local_aliases(module, conventions, &mut symbols);
+    if errors.is_empty() { Ok(Symbols { symbols, of_items, of_runtime, local_aliases }) } else { Err(errors) }
+}
+
+/// A function that lets a panic out must know its own address. In a shared object its name may mean another object's
+/// function, as when two plugins export the same name.
+fn add_local_aliases(
+    module: &Snapshot<'_>,
+    conventions: &[Convention],
+    symbols: &mut OwningList<Symbol>,
+) -> Vec<(SymbolId, SymbolId)> {
+    let (arena, mut aliases) = (&module.tables.arena, Vec::new());
+    for item in module.items().filter(|item| conventions[item.index()] == Convention::Boundary) {
+        let (id, symbol) = (SymbolId::from_word(item.word()), &symbols[item.index()]);
+        let may_be_shadowed = matches!(symbol.linkage, Linkage::External | Linkage::Interposable | Linkage::Weak)
+            && symbol.visibility == Visibility::Default
+            && !symbol.facts.contains(Facts::INLINE_ONLY);
+        if may_be_shadowed && module.definition(item).is_some() {
+            let name = Text::new(arena, &format!("{}.own", symbol.name));
+            aliases.push((id, SymbolId::new(symbols.len())));
+            symbols.push(Symbol { name, kind: SymbolKind::Alias(id), facts: Facts::LOCAL, ..absent(arena) });
+        }
+    }
+    aliases
 }
 
 fn is_exactly_named(symbol: &Symbol) -> bool {
@@ -347,6 +381,7 @@ impl<'a> Declarer<'a> {
         let is_main = is_top_level && head.kind == ItemKind::Function && name == "main" && !head.is_linked();
         if head.is_extern || is_main || is_public && is_top_level || !kinds.intersection(VISIBLE).is_empty() {
             let name = tables.traits.text(head.traits, TraitKind::LinkName).map_or(name, |name| &tables.names[name]);
+            let name = Runtime::hook_of(kinds).map_or(name, |hook| hook.name());
             let is_copy = head.is_linked()
                 && !kinds.has(TraitKind::InlineOnly)
                 && is_definition(self.module, SymbolId::from_word(item.word()));
@@ -376,6 +411,8 @@ impl<'a> Declarer<'a> {
         let members = tables.types.members(head.signature);
         if !convention.returns_on_panic() {
             *facts |= effects(abi, kinds);
+        }
+        if !convention.returns_on_panic() && !abi.is_flagged {
             let result = tables.traits.kinds(members[0].traits);
             facts.set(Facts::RESULT_NO_ALIAS, result.has(TraitKind::NoAlias));
             facts.set(Facts::RESULT_NON_NULL, result.has(TraitKind::NonNull));

@@ -109,7 +109,7 @@ fn runtime_needs(plan: &Plan<'_>) -> impl Iterator<Item = Need> {
         None => is_live(Runtime::Printf),
         Some(_) => is_defined(&plan.program, printf) && definitions().any(|it| prints(&it.body)),
     };
-    let (makes_panics, aborts) = (is_live(Runtime::NewPanic), is_live(Runtime::Abort));
+    let (makes_panics, aborts) = (is_live(Runtime::NewPanic), is_live(Runtime::Report) || is_live(Runtime::Escape));
     let catches = is_live(Runtime::Free) && (makes_panics || is_live(Runtime::State));
     [
         (is_printing, Runtime::Printf),
@@ -119,6 +119,7 @@ fn runtime_needs(plan: &Plan<'_>) -> impl Iterator<Item = Need> {
         (aborts, Runtime::Fflush),
         (aborts, Runtime::Dprintf),
         (aborts, Runtime::Exit),
+        (is_live(Runtime::Park), Runtime::Malloc),
     ]
     .into_iter()
     .filter(|&(is_needed, _)| is_needed)

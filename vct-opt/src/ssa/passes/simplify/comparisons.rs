@@ -1,6 +1,6 @@
 //! Rules for comparisons. The canonical form has its constant on the right, and is strict unless it tests equality.
 
-use vct_ir::vir::{Op, Predicate, Promises, Row, Ty, Value, evaluate};
+use vct_ir::vir::{Op, Predicate, Promises, Row, SymbolKind, Ty, Value, evaluate};
 
 use super::facts::signed;
 use super::{Folded, Walk, to};
@@ -96,6 +96,10 @@ impl Walk<'_> {
                 to(self.against(predicate, source, constant))
             }
             Op::PtrToInt if predicate.is_equality() => to(self.against(predicate, source, constant)),
+            // Every target keeps a program's functions in the lower half of memory. Panics test this after a call.
+            Op::PtrToInt if predicate == Predicate::SLT && constant == 0 && self.is_function_address(source) => {
+                to(self.boolean(false))
+            }
             Op::Sub | Op::Xor if predicate.is_equality() && constant == 0 => {
                 to(Row::compare(predicate, source, inner.operand(1)))
             }
@@ -123,6 +127,13 @@ impl Walk<'_> {
             Op::Select => self.fold_compared_select(predicate, inner, constant),
             _ => None,
         }
+    }
+
+    fn is_function_address(&self, pointer: Value) -> bool {
+        let row = self.graph.row(pointer);
+        row.op() == Op::Address
+            && row.symbol().1 == 0
+            && matches!(self.world.program.symbol(row.symbol().0).kind, SymbolKind::Function { .. })
     }
 
     fn fold_bit_test(&mut self, predicate: Predicate, masked: Value, constant: u64) -> Option<Folded> {

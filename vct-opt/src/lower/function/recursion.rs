@@ -1,0 +1,106 @@
+//! How a C library turns runaway recursion into a panic: by measuring the stack, or else by counting calls.
+
+use vct_ir::hir::tables::Layout;
+use vct_ir::support::table::Id;
+use vct_ir::vir::{Op, Predicate, Promises, Row, Ty, Value};
+
+use super::Lowering;
+use super::places::{Memory, Sharing};
+use crate::lower::Instances;
+use crate::lower::plan::runtime::Runtime;
+
+/// The thread's words, by their offsets.
+#[derive(Clone, Copy)]
+enum Word {
+    /// How many calls that count are under way.
+    Depth = 0,
+    /// The frame of the innermost call from the host, or zero.
+    Entry = 8,
+    /// The lowest address of the stack, or zero until it is measured.
+    Floor = 16,
+    /// Zero if the bounds are unknown.
+    StackSize = 24,
+}
+
+/// Room for a `pthread_attr_t` on every target.
+const ATTRIBUTES: Layout = Layout { size: 128, align: 16 };
+
+impl Lowering<'_> {
+    fn recursion_word(&mut self, instances: &Instances, word: Word) -> Memory {
+        Memory::new(self.graph.floating(Row::address(instances.depth, word as i64)), 8, Sharing::Named)
+    }
+
+    fn own_frame(&mut self) -> Value {
+        let frame = self.emit(Row::frame_address(0));
+        self.convert(Op::PtrToInt, frame, Ty::I64)
+    }
+
+    /// A call from the host that is no deeper in the stack than the last one is not inside it, whatever the count says.
+    pub(super) fn restart_depth(&mut self, instances: &Instances) {
+        let [counter, entry] = [Word::Depth, Word::Entry].map(|word| self.recursion_word(instances, word));
+        let (depth, outer, frame) = (self.save_word(counter), self.save_word(entry), self.own_frame());
+        let (is_nested, zero) = (self.compare(Predicate::ULT, frame, outer), self.constant(Ty::I64, 0));
+        let depth = self.select(is_nested, depth, zero);
+        self.store(counter, depth, false);
+        self.store(entry, frame, false);
+    }
+
+    pub(super) fn check_depth(&mut self, instances: &Instances) {
+        let counter = self.recursion_word(instances, Word::Depth);
+        let depth = self.save_word(counter);
+        if !self.plan.config.measures_stack() {
+            return self.count_call(counter, depth);
+        }
+        let frame = self.own_frame();
+        let [is_on_stack, has_room] = self.judge_frame(instances, frame);
+        let is_fine = self.apply(Op::And, [is_on_stack, has_room]);
+        let is_in_doubt = self.apply_constant(Op::Xor, is_fine, 1);
+        self.when(is_in_doubt, |this| {
+            let bounds = this.recursion_word(instances, Word::Floor);
+            this.call_runtime(Runtime::MeasureStack, &[bounds.address], &[]);
+            let [is_on_stack, has_room] = this.judge_frame(instances, frame);
+            let is_full = this.apply_constant(Op::Xor, has_room, 1);
+            let is_exhausted = this.apply(Op::And, [is_on_stack, is_full]);
+            this.panic_if(is_exhausted, this.body.root, "recursion has exhausted the stack");
+            let is_on_fibre = this.apply_constant(Op::Xor, is_on_stack, 1);
+            this.when(is_on_fibre, |this| this.count_call(counter, depth));
+        });
+    }
+
+    /// Whether the frame is on the thread's own stack, and if so whether there is room beneath it.
+    fn judge_frame(&mut self, instances: &Instances, frame: Value) -> [Value; 2] {
+        let [floor, size] = [Word::Floor, Word::StackSize].map(|word| {
+            let word = self.recursion_word(instances, word);
+            self.load(word, Ty::I64)
+        });
+        let (room, need) = (self.apply(Op::Sub, [frame, floor]), instances.stack_needs[self.item.index()]);
+        [self.compare(Predicate::ULT, room, size), self.compare_constant(Predicate::UGE, room, need.into())]
+    }
+
+    fn count_call(&mut self, counter: Memory, depth: Value) {
+        let limit = self.plan.config.max_call_depth();
+        let is_too_deep = self.compare_constant(Predicate::UGE, depth, limit.into());
+        self.panic_if(is_too_deep, self.body.root, &format!("recursion is past the call depth limit of {limit}"));
+        let deeper = self.apply_constant(Op::Add, depth, 1);
+        self.store(counter, deeper, false);
+    }
+
+    /// Asks the C library once for each thread.
+    pub(super) fn measure_stack_body(&mut self, bounds: Value) {
+        let floor = Memory::new(bounds, 8, Sharing::Unknown);
+        let known = self.load(floor, Ty::I64);
+        let is_first = self.compare_constant(Predicate::EQ, known, 0);
+        self.when(is_first, |this| {
+            this.store_constant(floor, Ty::I64, 1);
+            let (attributes, thread) =
+                (this.slot(ATTRIBUTES).address, this.call_runtime(Runtime::ThisThread, &[], &[]));
+            let error = this.call_runtime(Runtime::GetAttributes, &[thread, attributes], &[]);
+            let has_answer = this.compare_constant(Predicate::EQ, error, 0);
+            this.when(has_answer, |this| {
+                let size = this.offset(bounds, Word::StackSize as i64 - Word::Floor as i64, Promises::IN_BOUNDS);
+                this.call_runtime(Runtime::GetStack, &[attributes, bounds, size], &[]);
+                this.call_runtime(Runtime::DestroyAttributes, &[attributes], &[]);
+            });
+        });
+    }
+}
