@@ -25,6 +25,7 @@ mod sandbox;
 mod saved_files;
 mod system_compiler;
 mod systems;
+mod tail_calls;
 mod targets;
 mod tuning;
 mod usage;

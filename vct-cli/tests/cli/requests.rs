@@ -35,7 +35,11 @@ fn a_must_that_cannot_be_met_says_why_at_every_level() {
         ("fn f() -> i32 { defer {} return #[must(tail_call)] f(); }", "a `defer` has to run"),
         ("fn f() -> i32 { try { return #[must(tail_call)] f(); } catch e { return 0; } }", "inside a `try`"),
         ("fn f(p: *i32) { var x: i32; let q = &x; (#[must(tail_call)] f(q)); }", "address of a local"),
-        ("fn g() {} fn f() { (#[must(tail_call)] g()); }", "only recursion becomes a loop"),
+        ("fn g(n: i32) {} fn f() { (#[must(tail_call)] g(1)); }", "`f` is a `fn()` but its callee a `fn(i32)`"),
+        ("extern fn g(n: i32, ...); fn f(n: i32, ...) { (#[must(tail_call)] g(n)); }", "`f` is variadic"),
+        ("extern fn g(a: [9]i64); fn f(a: [9]i64) { (#[must(tail_call)] g(a)); }", "in memory"),
+        ("#[resumes_panic] extern fn g(); fn f() { (#[must(tail_call)] g()); }", "`resumes_panic` needs the frame"),
+        ("extern fn g(); #[must(inline)] fn f() { (#[must(tail_call)] g()); }", "hands its frame over"),
         ("fn f(n: i32) { (#[must(specialize)] f(n)); }", "no argument is a literal"),
     ] {
         for level in ["-O0", "-O3"] {

@@ -41,6 +41,9 @@ bitflags::bitflags! {
         const NO_BUILTIN = 1 << 6;
         /// The callee cannot reach the caller's stack, as LLVM's `tail` promises.
         const TAIL = 1 << 7;
+        /// The callee takes over the caller's frame and returns in its place, so the rest of the block never runs. Such a
+        /// call has the caller's signature, and neither it nor its function is ever inlined.
+        const MUST_TAIL = Self::TAIL.bits() | Self::NO_INLINE.bits();
     }
 
     /// Whether a `Branch` is expected to go to its first successor.

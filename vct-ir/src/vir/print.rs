@@ -126,6 +126,7 @@ fn modifiers(row: Row) -> String {
         Op::Load | Op::Store | Op::Copy | Op::Move | Op::Fill | Op::Asm => {
             words(row.memory_flags(), &[(MemoryFlags::VOLATILE, " volatile")])
         }
+        Op::Call if row.head.is_handover() => words(row.call_flags(), &[(CallFlags::MUST_TAIL, " must_tail")]),
         Op::Call => words(row.call_flags(), &[(CallFlags::TAIL, " tail")]),
         Op::Branch => words(row.hint(), &[(BranchHint::LIKELY, " likely"), (BranchHint::UNLIKELY, " unlikely")]),
         _ => String::new(),

@@ -91,6 +91,12 @@ impl Program {
         self.library.has_own_idiom || self.symbol(function).facts.contains(Facts::NO_BUILTIN)
     }
 
+    /// Whether a function has a call that takes over its frame.
+    pub fn hands_over(&self, function: SymbolId) -> bool {
+        self.body(function)
+            .is_some_and(|body| body.heads.rows().iter().fold(false, |any, head| any | head.is_handover()))
+    }
+
     #[inline]
     pub fn body(&self, symbol: SymbolId) -> Option<&Body> {
         self.bodies[symbol.index()].as_ref()

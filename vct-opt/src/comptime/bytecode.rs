@@ -174,6 +174,7 @@ pub enum Instruction {
     },
     /// The first of `operands` is the callee.
     GeneralCall {
+        is_tail: bool,
         signature: SignatureId,
         operands: Span,
         to: Register,

@@ -27,7 +27,8 @@ impl Machine {
     pub fn call(&mut self, plan: &Plan<'_>, console: &mut Console<'_>) -> Result<(), Stop> {
         let caller = self.frames[self.frames.len() - 1];
         let code = &self.codes[caller.code.index()];
-        let Instruction::GeneralCall { signature, operands, to } = code.instructions[caller.next.index()] else {
+        let Instruction::GeneralCall { is_tail, signature, operands, to } = code.instructions[caller.next.index()]
+        else {
             unreachable!("the machine stopped at a call")
         };
         let values = code.lists[operands.range()].iter().map(|operand| self.registers[caller.base + operand.index()]);
@@ -47,6 +48,11 @@ impl Machine {
         let own = plan.program.pools.signature(self.codes[code.index()].signature);
         if !can_call(signature, own) {
             return Err(Fault::Undefined("called a function through a pointer of another type").into());
+        }
+        if is_tail {
+            self.frames.pop();
+            self.memory.cut_stack(caller.stack_height);
+            return self.enter(Frame { code, next: Target::new(0), ..caller }, &arguments);
         }
         let stack_height = self.memory.stack.len();
         if own.fixed.is_some() {

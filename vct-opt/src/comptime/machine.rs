@@ -117,6 +117,7 @@ impl Machine {
                     if is_tail {
                         let filled = target.parameter_words + target.constants.len();
                         registers.copy_within(base..base + filled, frame.base);
+                        memory.cut_stack(frame.stack_height);
                     } else {
                         frames.push(frame);
                         (frame.results, frame.base) = (frame.base + to.index(), base);

@@ -277,12 +277,18 @@ impl Translator<'_> {
                 && plan.item(callee).is_some()
                 && plan.has_body(callee)
         };
+        let is_handover = body.heads[call].is_handover();
         let instruction = match body.callee(call).filter(is_plain) {
             Some(callee) => {
                 let arguments = self.list(&body.operands(call)[1..]);
-                Instruction::Call { is_tail: self.is_tail_call(call), callee, arguments, to }
+                Instruction::Call { is_tail: is_handover || self.is_tail_call(call), callee, arguments, to }
             }
-            None => Instruction::GeneralCall { signature: id, operands: self.list(body.operands(call)), to },
+            None => Instruction::GeneralCall {
+                is_tail: is_handover,
+                signature: id,
+                operands: self.list(body.operands(call)),
+                to,
+            },
         };
         self.emit(instruction);
     }

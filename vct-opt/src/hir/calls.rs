@@ -69,9 +69,16 @@ pub(super) fn why_opaque(module: &Snapshot<'_>, function: ItemId) -> Option<Stri
     Some(format!("`{name}` {fault}"))
 }
 
+pub(super) fn why_handing_over(module: &Snapshot<'_>, function: ItemId) -> String {
+    format!("`{}` hands its frame over with a `must(tail_call)`", name_of(module, function))
+}
+
 /// Why a body means something else in any frame but its own.
 pub(super) fn why_tied_to_frame(module: &Snapshot<'_>, function: ItemId) -> Option<String> {
     let Definition { body, contents, .. } = module.definition(function)?;
+    if contents.contains(Contents::HANDOVER) {
+        return Some(why_handing_over(module, function));
+    }
     let returns_twice = |traits| module.tables.traits.find(traits, TraitKind::ReturnsTwice).is_some();
     let is_always_inlined = module.tables.traits.text(module.head(function).traits, TraitKind::Inline).is_some();
     let fault_of = |node| match body.view_inlined(node) {

@@ -14,7 +14,9 @@ use vct_ir::support::table::{Id, List, sort_by_key};
 use vct_ir::target::features::Features;
 use vct_ir::traits::TraitKind::{self, Inline, NoInline};
 
-use super::calls::{direct_callee, inline_request, name_of, request, requested_calls, why_opaque, why_tied_to_frame};
+use super::calls::{
+    direct_callee, inline_request, name_of, request, requested_calls, why_handing_over, why_opaque, why_tied_to_frame,
+};
 use super::frames::{largest_object, may_recur};
 use super::requests::{Requests, Site};
 use crate::ssa::pass_limit::{self, PassLimit};
@@ -132,6 +134,8 @@ impl Judge<'_> {
         let name = name_of(module, callee);
         let reason = if rank(NoInline) >= rank(Inline) {
             Some(format!("`no_inline` forbids it for a call of `{name}` in `{}`", name_of(module, caller)))
+        } else if request(module, body.traits_of(call), TraitKind::TailCall) == Some(true) {
+            Some(why_handing_over(module, caller))
         } else if let Some(refusal) = self.refusal.filter(|_| !edge.is_must) {
             Some(refusal.to_owned())
         } else if !self.has_features_for(edge) {

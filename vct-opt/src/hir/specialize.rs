@@ -13,8 +13,8 @@ use vct_ir::support::table::Id;
 use vct_ir::traits::TraitKind::{self, Specialize};
 
 use super::calls::{
-    derived_head, direct_callee, name_of, recount_references, request, requested_calls, set_parameters, why_opaque,
-    why_tied_to_frame,
+    derived_head, direct_callee, name_of, recount_references, request, requested_calls, set_parameters,
+    why_handing_over, why_opaque, why_tied_to_frame,
 };
 use super::requests::{Requests, Site};
 use crate::ssa::pass_limit::{self, PassLimit};
@@ -97,11 +97,13 @@ impl Specializer<'_, '_> {
             None
         };
         let Some(callee) = callee else { return decline_call("the call is indirect") };
-        let arguments = constant_arguments(module, body, call, callee);
+        let (arguments, call_traits) = (constant_arguments(module, body, call, callee), body.traits_of(call));
         if arguments.iter().all(Option::is_none) {
             return decline_call("no argument is a literal, a constant or the name of a function");
         }
         let pinned = if serves_musts { None } else { self.why_pinned(caller).or_else(|| self.why_pinned(callee)) };
+        let is_handover = request(self.module, call_traits, TraitKind::TailCall) == Some(true);
+        let pinned = pinned.or_else(|| is_handover.then(|| why_handing_over(self.module, caller)));
         match pinned.map_or_else(|| self.clone_for(callee, &arguments), Err) {
             Ok(clone) => {
                 self.redirect(caller, call, clone, &arguments);

@@ -149,6 +149,16 @@ impl Function<'_> {
         self.out.put(has_scope.then_some("}\n"));
     }
 
+    /// The callee is always in a variable, since clang refuses the attribute for one that it knows not to return.
+    pub(super) fn hand_over(&mut self, call: Value) {
+        self.out.put("{register ptr callee=");
+        self.operand(self.body.operands(call)[0]);
+        let is_hidden = is_replaceable_self_call(self.module.program, self.symbol, self.body, call);
+        put!(self.out, ";", is_hidden.then_some("__asm__(\"\":\"+r\"(callee));"), "__attribute__((musttail))return ");
+        self.invoke(call, self.signature, None);
+        self.out.put(";}\n");
+    }
+
     fn invoke(&mut self, call: Value, signature: Signature<'_>, direct: Option<SymbolId>) {
         let module = self.module;
         let may_be_builtin = !self.body.row(call).call_flags().contains(CallFlags::NO_BUILTIN);

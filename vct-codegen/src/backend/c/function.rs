@@ -75,6 +75,7 @@ pub(super) fn define(
         has_large_prologue: false,
     };
     function.analyse();
+    function.out.put(module.program.hands_over(symbol).then_some(super::NEEDS_MUSTTAIL));
     function.start_description();
     function.head(symbol);
     function.locate_prologue();
@@ -202,6 +203,9 @@ impl Function<'_> {
                 ..unsupported(self.module.program, self.symbol, &what)
             })?;
             self.join_lines(start);
+            if row.head.is_handover() {
+                break;
+            }
         }
         Ok(())
     }
@@ -227,6 +231,7 @@ impl Function<'_> {
             Load | Store | Copy | Move | Fill | AtomicLoad | AtomicStore | AtomicUpdate | CompareExchange | Fence
             | SignalFence | LifetimeStart | LifetimeEnd | StackAllocate | StackSave | StackRestore | VaStart
             | Prefetch | KeepAlive | FrameAddress | ReturnAddress | Trap | DebugTrap => self.effect(value)?,
+            Call if row.head.is_handover() => self.hand_over(value),
             Call => self.call(value),
             Asm => self.assembly(value)?,
             // Its call has assigned it.

@@ -39,6 +39,10 @@ use crate::backend::output::{Error, Language, Refusal};
 use crate::backend::text::{Buffer, Names, in_order, on_symbol};
 use crate::put;
 
+/// Comes before each function that hands over. A compiler would otherwise ignore the attribute, and the driver looks for it.
+pub(crate) const NEEDS_MUSTTAIL: &str =
+    "\n#if !__has_attribute(musttail)\n#error \"this C needs the musttail attribute of clang, or of gcc 15\"\n#endif\n";
+
 /// gcc ignores the standard pragma.
 const NO_CONTRACTION: &str = "#ifdef __clang__\n#pragma STDC FP_CONTRACT OFF\n#else\n\
     #pragma GCC optimize(\"fp-contract=off\")\n#endif\n\n";

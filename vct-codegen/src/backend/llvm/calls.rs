@@ -43,7 +43,11 @@ impl<'a> Printer<'a> {
         self.assign_results(call, signature);
         // LLVM would make a loop of a weak function that calls its own name.
         let is_guarded = is_replaceable_self_call(self.module.program, self.symbol, self.body, call);
-        let marker = if is_guarded { Some("notail ") } else { is_tail.then_some("tail ") };
+        let marker = match row.head.is_handover() {
+            true => Some("musttail "),
+            false if is_guarded => Some("notail "),
+            false => is_tail.then_some("tail "),
+        };
         put!(self.out, marker, "call ", Results(signature.results).extension());
         match signature.fixed {
             Some(_) => self.out.put(FunctionType(signature, abi)),
@@ -55,6 +59,13 @@ impl<'a> Printer<'a> {
             if parameter.is_spilled { out.put(spill_slot_name(call, index)) } else { out.put(values.name(argument)) }
         });
         self.out.put(")");
+        if row.head.is_handover() {
+            put!(self.out, " nobuiltin\n ret ", Results(signature.results));
+            if !signature.results.is_empty() {
+                put!(self.out, " ", values.name(call));
+            }
+            return self.out.put("\n");
+        }
         put_words(flags, &CALL_ATTRIBUTES, self.out);
         if flags.intersects(CallFlags::PURE | CallFlags::READ_ONLY) {
             self.out.put(memory_attribute(signature, abi, !flags.contains(CallFlags::PURE)));

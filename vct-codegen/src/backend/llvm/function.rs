@@ -108,6 +108,10 @@ impl Printer<'_> {
             if self.module.debug.is_some() {
                 self.locate(value, start);
             }
+            if self.body.heads[value].is_handover() {
+                assert!(self.body.successors(block).is_empty(), "a handover ends its function");
+                break;
+            }
         }
     }
 

@@ -87,7 +87,11 @@ impl<'a> Queue<'a> {
 
     fn compile(&self, source: &Source) -> StepResult {
         let placement = Placement::of(self.product);
-        let toolchain = self.build.toolchain(self.product, source.generated, self.scratch)?;
+        let mut toolchain = self.build.toolchain(self.product, source.generated, self.scratch)?;
+        if !toolchain.compiler.has_musttail() && source.needs_musttail() {
+            let build = self.build;
+            toolchain.compiler = build.compilers.with_musttail(build.config, toolchain.compiler, &build.launcher)?;
+        }
         // The user's own C may include anything, so only generated text is kept.
         let cache = Cache::of(self.build.config).filter(|_| source.generated.is_some());
         let Some((cache, key)) = cache.and_then(|cache| Some((cache, toolchain.key_of(source, placement)?))) else {

@@ -22,7 +22,7 @@ use vct_ir::vir::panics;
 use self::headers::OBJECT_TARGET;
 use self::search::{Family, SystemCompiler, split_command};
 use crate::backend::Language;
-use crate::backend::c::switches;
+use crate::backend::c::{NEEDS_MUSTTAIL, switches};
 use crate::driver::files::cache::{Key, KeyMaker};
 use crate::driver::files::included;
 use crate::driver::files::product::Product;
@@ -39,6 +39,14 @@ pub(crate) struct Source {
     /// What a back end wrote it in, or `None` for the user's own C.
     pub(crate) generated: Option<Language>,
     pub(crate) object: PathBuf,
+}
+
+impl Source {
+    /// The text itself says so, since it may have come from a stored unit.
+    pub(crate) fn needs_musttail(&self) -> bool {
+        let is_marked = |text: Vec<u8>| memchr::memmem::find(&text, NEEDS_MUSTTAIL.as_bytes()).is_some();
+        self.generated == Some(Language::C) && fs::read(&self.path).is_ok_and(is_marked)
+    }
 }
 
 /// Where an object may end up. Both kinds are position independent.

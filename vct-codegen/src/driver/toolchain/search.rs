@@ -40,6 +40,13 @@ impl Family {
         }
     }
 
+    fn oldest_with_musttail(self) -> u32 {
+        match self {
+            Self::Gcc => 15,
+            Self::Clang => 13,
+        }
+    }
+
     fn install_advice(self, foreign: Option<Target>) -> String {
         let (name, oldest) = (self.name(), self.oldest_supported());
         let package = match (self, foreign) {
@@ -138,6 +145,11 @@ impl SystemCompiler {
         self.is(Family::Clang) && self.is_supported()
     }
 
+    /// One that does not say what it is has the benefit of the doubt, since the generated C tests for the attribute too.
+    pub(crate) fn has_musttail(&self) -> bool {
+        self.identity.is_none_or(|identity| identity.major_version >= identity.family.oldest_with_musttail())
+    }
+
     fn describe(&self) -> String {
         let identity = self.identity.map_or("not gcc or clang".to_owned(), |identity| identity.to_string());
         format!("`{}` is {identity}", self.program.display())
@@ -149,6 +161,7 @@ impl SystemCompiler {
 pub(crate) struct Compilers {
     for_c: OnceLock<Result<SystemCompiler, Diagnostic>>,
     for_llvm: OnceLock<Result<SystemCompiler, Diagnostic>>,
+    for_musttail: OnceLock<Result<SystemCompiler, Diagnostic>>,
 }
 
 impl Compilers {
@@ -163,6 +176,23 @@ impl Compilers {
             Language::Llvm => &self.for_llvm,
         };
         found.get_or_init(|| find(config, language, launcher)).as_ref().map_err(Diagnostic::clone)
+    }
+
+    /// For C with the `musttail` attribute, which the `usual` compiler lacks. One that `-cc` names is never replaced.
+    pub(crate) fn with_musttail(
+        &self,
+        config: &Config,
+        usual: &SystemCompiler,
+        launcher: &Launcher,
+    ) -> Result<&SystemCompiler, Diagnostic> {
+        let search = || {
+            let search = Search::new(config, launcher);
+            let gcc = || search.versioned(Family::Gcc).into_iter().find(SystemCompiler::has_musttail);
+            let other = || gcc().or_else(|| search.newest_clang().filter(SystemCompiler::has_musttail));
+            let found = config.system_compiler().is_none().then(other).flatten();
+            found.map(|compiler| search.aim(compiler, config)).ok_or_else(|| needs_musttail(usual))
+        };
+        self.for_musttail.get_or_init(search).as_ref().map_err(Diagnostic::clone)
     }
 }
 
@@ -183,8 +213,8 @@ pub(crate) fn split_command(command: &OsStr) -> Option<(PathBuf, Vec<OsString>)>
 
 fn find(config: &Config, language: Language, launcher: &Launcher) -> Result<SystemCompiler, Diagnostic> {
     let target = config.target();
-    let search = Search { launcher, foreign: Some(target).filter(|&target| target != Target::default()) };
-    let mut chosen = match config.system_compiler() {
+    let search = Search::new(config, launcher);
+    let chosen = match config.system_compiler() {
         Some(command) => search.named(command, "-cc")?,
         None => {
             let variable = env::var_os("CC").filter(|command| !command.as_bytes().trim_ascii().is_empty());
@@ -209,13 +239,7 @@ fn find(config: &Config, language: Language, launcher: &Launcher) -> Result<Syst
             Diagnostic::error(Code::CompilerNotFound, message).with_remedy(Family::Gcc.install_advice(search.foreign))
         );
     }
-    if let Some(foreign) = search.foreign.filter(|_| chosen.is(Family::Clang)) {
-        chosen.leading_arguments.push(format!("--target={}", gnu_triple(foreign)).into());
-    }
-    if config.cache_folder().is_some() && [config.architecture(), config.cpu()].contains(&Some("native")) {
-        // The macros show what `native` means here, so a cache that is shared tells machines apart.
-        chosen.macros = search.macros(&chosen, &processor_flags(config));
-    }
+    let chosen = search.aim(chosen, config);
     if language == Language::Llvm && chosen.identity.is_some() && !chosen.reads_llvm() {
         return Err(needs_clang(&chosen.describe()));
     }
@@ -233,13 +257,35 @@ fn needs_clang(found: &str) -> Diagnostic {
         .with_remedy(Family::Clang.install_advice(None) + "; `-S` writes the LLVM IR without one")
 }
 
+fn needs_musttail(usual: &SystemCompiler) -> Diagnostic {
+    let (oldest, found) = (Family::Gcc.oldest_with_musttail(), usual.describe());
+    let message = format!("a `must(tail_call)` that is no loop needs clang, or gcc {oldest} or later, but {found}");
+    Diagnostic::error(Code::CompilerNotFound, message).with_remedy(Family::Clang.install_advice(None))
+}
+
 struct Search<'a> {
     launcher: &'a Launcher<'a>,
     /// The target, if it is not this machine.
     foreign: Option<Target>,
 }
 
-impl Search<'_> {
+impl<'a> Search<'a> {
+    fn new(config: &Config, launcher: &'a Launcher<'a>) -> Self {
+        Search { launcher, foreign: Some(config.target()).filter(|&target| target != Target::default()) }
+    }
+
+    /// Readies a compiler for the target and the processor.
+    fn aim(&self, mut chosen: SystemCompiler, config: &Config) -> SystemCompiler {
+        if let Some(foreign) = self.foreign.filter(|_| chosen.is(Family::Clang)) {
+            chosen.leading_arguments.push(format!("--target={}", gnu_triple(foreign)).into());
+        }
+        if config.cache_folder().is_some() && [config.architecture(), config.cpu()].contains(&Some("native")) {
+            // The macros show what `native` means here, so a cache that is shared tells machines apart.
+            chosen.macros = self.macros(&chosen, &processor_flags(config));
+        }
+        chosen
+    }
+
     /// The compiler that the user named through `origin`: a family, a command or path, or a command with arguments.
     fn named(&self, command: &OsStr, origin: &str) -> Result<SystemCompiler, Diagnostic> {
         let family = [Family::Gcc, Family::Clang].into_iter().find(|family| command == family.name());

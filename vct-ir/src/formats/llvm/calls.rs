@@ -9,7 +9,7 @@ use super::reader::{Notes, Reader, Source, Value};
 use super::types::Sign::{self, Signed};
 use super::types::{Kind, Ty};
 use crate::hir::{Builtin, FloatType, Node, TraitSet};
-use crate::traits::TraitKind;
+use crate::traits::{Trait, TraitKind};
 
 #[derive(Clone, Copy)]
 pub(super) struct Argument {
@@ -63,7 +63,13 @@ impl Reader<'_, '_> {
             node = self.build.annotate(node, traits);
         }
         if opcode == b"musttail" {
-            node = self.build.annotate(node, self.unit.module.traits(&[TraitKind::TailCall.into()]));
+            node = self.build.annotate(node, self.unit.module.traits(&[Trait::new(TraitKind::TailCall).must()]));
+            if result.ty != Ty::VOID {
+                // The `ret` that follows would convert the result to and fro, so it is left with nothing to do.
+                let statement = self.build.return_value(Some(node));
+                self.body.statements.push(statement);
+                return Ok(Some(Value::new(Source::Undefined, result.ty)));
+            }
         }
         let value = match self.types.needs_carrier(result.ty) {
             true => Some(self.unpack(node, result.ty)?),

@@ -101,6 +101,8 @@ bitflags::bitflags! {
         const COMPUTED_CASE = 1 << 8;
         /// An `@is_constant` or an `@object_size`.
         const QUESTION = 1 << 9;
+        /// A call that takes over the function's frame. The HIR stage decides which do.
+        const HANDOVER = 1 << 13;
         /// A branch whose condition may be a constant.
         const CONSTANT_CONDITION = 1 << 14;
         /// A direct call with a result, whose arguments may all be constants.

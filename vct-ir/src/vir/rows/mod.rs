@@ -104,6 +104,12 @@ impl Head {
     pub fn returns_twice(self) -> bool {
         (self.op == Op::Call as u8) & (self.flags & CallFlags::RETURNS_TWICE.bits() != 0)
     }
+
+    /// Whether it is a call that takes over its caller's frame. It has no branch either.
+    #[inline(always)]
+    pub fn is_handover(self) -> bool {
+        (self.op == Op::Call as u8) & (self.flags & CallFlags::MUST_TAIL.bits() == CallFlags::MUST_TAIL.bits())
+    }
 }
 
 /// One instruction, apart from its pool entries: the sixteen bytes that passes read.

@@ -1,8 +1,10 @@
 //! Carries out `tail_call`, at every level: recursion becomes a loop.
 //!
 //! The functions of one cycle that hand over to each other form a group. Every tail call within the group that is safe
-//! to convert is converted, so a cycle uses no stack even if only some of its calls ask.
+//! to convert is converted, so a cycle uses no stack even if only some of its calls ask. A `must` that no loop can
+//! serve becomes a handover instead.
 
+mod handovers;
 mod positions;
 mod rewrite;
 
@@ -13,8 +15,8 @@ use vct_ir::hir::tables::{ItemId, NodeId, Snapshot};
 use vct_ir::support::table::{Id, List};
 use vct_ir::traits::TraitKind::{self, TailCall};
 
-use self::positions::{Position, survey};
-use super::calls::{call_cycles, direct_callee, name_of, request, why_opaque, why_tied_to_frame};
+use self::positions::{Frame, Position, survey};
+use super::calls::{call_cycles, direct_callee, name_of, request, why_handing_over, why_opaque, why_tied_to_frame};
 use super::requests::{Requests, Site};
 
 /// For each function of a group, its calls that become jumps, with their callees.
@@ -25,7 +27,9 @@ pub(super) fn loop_tail_calls(module: &mut Snapshot<'_>, requests: &mut Requests
     if open.is_empty() {
         return;
     }
-    let mut finder = Finder { module, cycles: call_cycles(module), obstacles: BTreeMap::new() };
+    let mut finder =
+        Finder { module, cycles: call_cycles(module), obstacles: BTreeMap::new(), handovers: BTreeSet::new() };
+    finder.find_handovers(&open, requests);
     let mut groups = BTreeMap::<_, Group>::new();
     // Only a function that asks starts a group. The type is told by the first that has it, since ids have no order.
     let mut first_with_result = BTreeMap::new();
@@ -45,6 +49,9 @@ pub(super) fn loop_tail_calls(module: &mut Snapshot<'_>, requests: &mut Requests
         }
     }
     requests.decline_open(TailCall, "the call is evaluated at compile time, and not as the last act of a function");
+    for (function, call) in finder.handovers {
+        handovers::mark(module, function, call);
+    }
     for group in groups.values() {
         match group.first_key_value() {
             None => {}
@@ -62,9 +69,60 @@ struct Finder<'a> {
     module: &'a Snapshot<'a>,
     cycles: List<u32>,
     obstacles: BTreeMap<ItemId, Option<String>>,
+    handovers: BTreeSet<(ItemId, NodeId)>,
+}
+
+/// Why a call cannot end the frame that it is made from. `asked` is as [`request`] gives it.
+fn why_frame_stays(frame: &Frame<'_>, call: NodeId, position: Position, asked: Option<bool>) -> Option<&'static str> {
+    match position {
+        Position::Inner => Some("the call is not the last thing that its function does"),
+        Position::BeforeDefer => Some("a `defer` has to run after the call"),
+        Position::InTry => Some("the call is inside a `try` or its `catch`"),
+        Position::Tail if frame.lends(call) => Some("the callee is given the address of a local variable"),
+        Position::Tail if frame.allocates => Some("the function uses `@alloca`"),
+        Position::Tail if frame.is_addressed && asked != Some(true) => {
+            Some("the address of a local variable is taken, and the callee might use it")
+        }
+        Position::Tail => None,
+    }
 }
 
 impl Finder<'_> {
+    /// A function that hands over keeps its signature and so joins no loop. The `must`s that call it then hand over too.
+    fn find_handovers(&mut self, open: &[(Site, bool)], requests: &mut Requests) {
+        let (module, mut pending) = (self.module, Vec::new());
+        // By function, the calls from it and to it that a loop can serve so far.
+        let mut looped = BTreeMap::<ItemId, Vec<(ItemId, NodeId)>>::new();
+        let body_of = |function| &module.definition(function).expect("it holds a call").body;
+        let demanding: BTreeSet<_> = open.iter().filter(|(_, is_must)| *is_must).map(|(site, _)| site.item).collect();
+        for function in demanding.into_iter().filter(|&function| result_of(module, function).is_some()) {
+            let body = body_of(function);
+            let frame = survey(module, body);
+            for &(call, position) in &frame.calls {
+                let asked = request(module, body.traits_of(call), TailCall);
+                if asked != Some(true) || why_frame_stays(&frame, call, position, asked).is_some() {
+                    continue;
+                }
+                match direct_callee(module, body, call).filter(|&callee| self.why_apart(function, callee).is_none()) {
+                    Some(callee) => {
+                        [function, callee].iter().for_each(|&end| looped.entry(end).or_default().push((function, call)))
+                    }
+                    None => pending.push((function, call)),
+                }
+            }
+        }
+        while let Some((function, call)) = pending.pop() {
+            if let Some(reason) = handovers::why_not(module, function, body_of(function), call) {
+                requests.decline(Site::node(function, call), TailCall, reason);
+                continue;
+            }
+            requests.honour(Site::node(function, call), TailCall);
+            self.handovers.insert((function, call));
+            self.obstacles.insert(function, Some(why_handing_over(module, function)));
+            pending.extend(looped.remove(&function).unwrap_or_default());
+        }
+    }
+
     /// The calls of a function that can become jumps, and whether one of them asks to.
     fn jumps(&mut self, function: ItemId, requests: &mut Requests) -> (Vec<(NodeId, ItemId)>, bool) {
         let (module, mut jumps, mut is_asked) = (self.module, Vec::new(), false);
@@ -72,17 +130,10 @@ impl Finder<'_> {
         let frame = survey(module, body);
         for &(call, position) in &frame.calls {
             let asked = request(module, body.traits_of(call), TailCall);
-            let refusal = match position {
-                Position::Inner => Some("the call is not the last thing that its function does"),
-                Position::BeforeDefer => Some("a `defer` has to run after the call"),
-                Position::InTry => Some("the call is inside a `try` or its `catch`"),
-                Position::Tail if frame.lends(call) => Some("the callee is given the address of a local variable"),
-                Position::Tail if frame.allocates => Some("the function uses `@alloca`"),
-                Position::Tail if frame.is_addressed && asked != Some(true) => {
-                    Some("the address of a local variable is taken, and the callee might use it")
-                }
-                Position::Tail => None,
-            };
+            if self.handovers.contains(&(function, call)) {
+                continue;
+            }
+            let refusal = why_frame_stays(&frame, call, position, asked);
             let callee = direct_callee(module, body, call).ok_or("the call is indirect");
             let callee = refusal.map_or(callee, Err).map_err(str::to_owned);
             match callee.and_then(|callee| self.why_apart(function, callee).map_or(Ok(callee), Err)) {

@@ -34,7 +34,9 @@ impl Lowering<'_> {
         let abi = self.call_signature(self.body.types[callee], convention, arguments);
         let start = self.push_values(&[callee]);
         let result_type = self.body.types[node];
-        let result_memory = (abi.result.form == Form::Memory).then(|| self.result_buffer(result_type, into));
+        let is_handover = self.is_handover(node);
+        let result_memory = (abi.result.form == Form::Memory)
+            .then(|| if is_handover { self.result_memory() } else { self.result_buffer(result_type, into) });
         self.scratch.operands.extend_from_slice(result_memory.map(|memory| memory.address).as_slice());
         let last_effect = arguments.iter().rposition(|&argument| !self.is_leaf(argument)).unwrap_or(0);
         for (index, (&argument, &route)) in arguments.iter().zip(&abi.routes).enumerate() {
@@ -43,6 +45,9 @@ impl Lowering<'_> {
                 self.scratch.operands.push(zero);
             }
             self.send(argument, route, &abi.parameters, index < last_effect);
+        }
+        if is_handover {
+            return self.hand_over(node, &abi, start);
         }
 
         let own = self.own_kinds(node);

@@ -63,6 +63,17 @@ impl Lowering<'_> {
         self.set_word(mark);
     }
 
+    /// Comes just before a call that takes over the frame of a function which found `found`.
+    pub(super) fn hand_on_word(&mut self, found: Value, callee: Value) {
+        let (callee, mut word) = (self.convert(Op::PtrToInt, callee, Ty::I64), found);
+        for own in self.own_addresses() {
+            let own = self.convert(Op::PtrToInt, own, Ty::I64);
+            let is_expected = self.compare(Predicate::EQ, found, own);
+            word = self.select(is_expected, callee, word);
+        }
+        self.set_word(word);
+    }
+
     /// Unwinds if the call that has just returned left a panic.
     pub(super) fn take_panic(&mut self, resumes: bool) {
         let word = self.take_word();

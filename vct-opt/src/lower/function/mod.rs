@@ -14,6 +14,7 @@ mod crossing;
 mod debug;
 mod emit;
 mod expressions;
+mod handovers;
 mod instances;
 mod jumps;
 mod lifetimes;

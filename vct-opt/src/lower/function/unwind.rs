@@ -4,7 +4,7 @@
 //! handler's variable.
 
 use vct_ir::hir::Builtin;
-use vct_ir::hir::tables::{ItemId, LocalId, NodeId};
+use vct_ir::hir::tables::{Contents, ItemId, LocalId, NodeId};
 use vct_ir::support::table::Id;
 use vct_ir::traits::TraitKind;
 use vct_ir::vir::{Op, Predicate, Promises, Ty, Value};
@@ -214,7 +214,10 @@ impl Lowering<'_> {
         }
         let stated = function.map_or(own, |function| own.union(plan.kinds(plan.module.head(function).traits)));
         let is_defined = function.is_some_and(|function| plan.module.definition(function).is_some());
-        let may_be_c = !plan.is_evaluated && (!is_defined || stated.has(TraitKind::Weak));
+        let hands_over =
+            |function| plan.module.definition(function).is_some_and(|it| it.contents.contains(Contents::HANDOVER));
+        let may_be_c =
+            !plan.is_evaluated && (!is_defined || stated.has(TraitKind::Weak) || function.is_some_and(hands_over));
         let asks = stated.has(TraitKind::ResumesPanic);
         let can_go_on = self.unwinding.convention.returns_on_panic()
             || self.unwinding.handler.is_some_and(|handler| handler.is_try);
@@ -265,6 +268,14 @@ impl Lowering<'_> {
     pub(super) fn leave_frame(&mut self) {
         if let Some(found) = self.unwinding.found {
             self.set_word(found);
+        }
+    }
+
+    /// The same for a function that hands its frame over, so that `callee` answers to this function's caller.
+    pub(super) fn leave_frame_to(&mut self, callee: Value) {
+        match self.unwinding.found {
+            Some(found) if !self.never_unwinds() => self.hand_on_word(found, callee),
+            _ => self.leave_frame(),
         }
     }
 

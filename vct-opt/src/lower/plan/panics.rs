@@ -138,6 +138,7 @@ pub(crate) fn find_exposed(module: &Snapshot<'_>) -> List<bool> {
         is_addressed
             || module.head(item).kind == ItemKind::Function
                 && (is_visible(module, item, &aliased_names) || is_entry(module, item))
+            || module.definition(item).is_some_and(|it| it.contents.contains(Contents::HANDOVER))
     };
     List::collected(&module.tables.arena, module.items().zip(find_addressed(module).iter().copied()).map(is_exposed))
 }

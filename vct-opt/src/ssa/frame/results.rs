@@ -24,7 +24,8 @@ pub(crate) fn pass_result_addresses_plainly(program: &mut Program) {
             for (index, &operand) in body.operands(user).iter().enumerate().filter(|it| body.op(*it.1) == Op::Address) {
                 let (named, offset) = body.row(operand).symbol();
                 let is_call_as = |old| index == 0 && body.op(user) == Op::Call && body.row(user).signature() == old;
-                if changes.get(&named).is_some_and(|&(old, _)| offset != 0 || !is_call_as(old)) {
+                let is_handover = body.heads[user].is_handover();
+                if changes.get(&named).is_some_and(|&(old, _)| offset != 0 || is_handover || !is_call_as(old)) {
                     changes.remove(&named);
                 }
             }
@@ -55,9 +56,11 @@ fn change(program: &Program, function: SymbolId) -> Option<(SignatureId, Signatu
     let result =
         signature.parameters.first().filter(|it| it.mode() == Mode::IndirectResult && it.size > LARGEST_COPIED)?;
     let is_private = symbol.linkage == Linkage::Internal && !symbol.facts.contains(Facts::USED);
-    (is_private && signature.fixed.is_none() && program.body(function).is_some()).then(|| {
-        let mut parameters = SmallVec::<[Passing; 8]>::from_slice(signature.parameters);
-        parameters[0] = Passing::in_memory(Mode::Plain, result.size.into(), result.align());
-        (old, program.pools.intern_signature(Signature { parameters: &parameters, ..signature }))
-    })
+    (is_private && signature.fixed.is_none() && program.body(function).is_some() && !program.hands_over(function)).then(
+        || {
+            let mut parameters = SmallVec::<[Passing; 8]>::from_slice(signature.parameters);
+            parameters[0] = Passing::in_memory(Mode::Plain, result.size.into(), result.align());
+            (old, program.pools.intern_signature(Signature { parameters: &parameters, ..signature }))
+        },
+    )
 }

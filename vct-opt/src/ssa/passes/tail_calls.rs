@@ -40,8 +40,10 @@ fn final_call(graph: &Graph, block: Block) -> Option<Value> {
 }
 
 pub fn mark_tail_calls(graph: &mut Graph, world: &World<'_>) -> Changed {
+    // On a call that must stay one, the mark would be a demand.
+    let is_free = |&call: &Value| !graph.heads[call].call_flags().contains(CallFlags::NO_INLINE);
     let calls: SmallVec<[Value; 8]> =
-        Block::range(graph.block_count()).filter_map(|block| final_call(graph, block)).collect();
+        Block::range(graph.block_count()).filter_map(|block| final_call(graph, block)).filter(is_free).collect();
     if calls.is_empty() || !has_bare_frame(graph, world) {
         return Changed::No;
     }

@@ -10,7 +10,7 @@ use std::cell::LazyCell;
 use rustc_hash::FxHashMap;
 use vct_ir::diag::Location;
 use vct_ir::hir::ItemKind;
-use vct_ir::hir::tables::{Body, ItemId, LocalId, NodeId, Snapshot, TraitSetId, TypeId, View};
+use vct_ir::hir::tables::{Body, Contents, ItemId, LocalId, NodeId, Snapshot, TraitSetId, TypeId, View};
 use vct_ir::support::table::{Id, List, sort_by_key};
 use vct_ir::traits::TraitKind;
 use vct_ir::vir::debug::{self, DebugInfo, FileId, Form, Item, Place, ScopeId, Spot, Variable};
@@ -178,6 +178,10 @@ impl Describer<'_> {
 
     /// The parameters come first among `variables`.
     fn describe_arrivals(&self, item: ItemId, variables: &mut [Variable]) {
+        // C hands a frame over only between functions with the very same prototype.
+        if self.module.definition(item).is_some_and(|it| it.contents.contains(Contents::HANDOVER)) {
+            return;
+        }
         let (tables, head, pools) = (self.module.tables, self.module.head(item), &self.plan.program.pools);
         let abi = LazyCell::new(|| lower_signature(tables, pools, head.ty, self.plan.convention(item)));
         let (members, kind) =

@@ -49,13 +49,14 @@ pub fn can_be_inlined(body: &Body) -> bool {
         needs_frame
             | matches!(op, Op::VaStart | Op::IndirectJump | Op::LabelAddress | Op::FrameAddress | Op::ReturnAddress)
             | head.returns_twice()
+            | head.is_handover()
     })
 }
 
 /// Whether the body needs its frame for more than to ask for its address, which an `inline(always)` lets be the caller's.
 pub(super) fn owns_frame(body: &Body) -> bool {
     body.heads.rows().iter().any(|head| match head.op() {
-        Op::Call => head.returns_twice(),
+        Op::Call => head.returns_twice() || head.is_handover(),
         op => matches!(op, Op::VaStart | Op::IndirectJump | Op::LabelAddress),
     })
 }
