@@ -7,6 +7,7 @@ mod c_libraries;
 mod cache;
 mod comptime;
 mod containers;
+mod coroutines;
 mod debugging;
 mod faults;
 mod host;

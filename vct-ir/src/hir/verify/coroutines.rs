@@ -43,7 +43,7 @@ pub(super) fn check_items(module: &Snapshot<'_>, errors: &mut Vec<(Blame, Diagno
     for item in module.items().filter(|&item| tables.is_coroutine(item)) {
         let head = module.head(item);
         names.extend((head.parent == ItemId::NONE).then_some(head.name));
-        if let Some(fault) = fault_of(tables, head).filter(|_| !head.is_linked()) {
+        if let Some(fault) = fault_of(tables, head).filter(|_| head.generic == ItemId::NONE) {
             refuse(item, &format!("is a coroutine, so it cannot {fault}"));
         }
     }
