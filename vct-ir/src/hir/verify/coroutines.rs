@@ -30,6 +30,9 @@ const FOR_CALLED_FUNCTIONS: KindSet = {
         Used,
         Inline,
         Specialize,
+        OnPanic,
+        OnUncaught,
+        HirAbi,
     ])
 };
 

@@ -17,7 +17,7 @@ const RESUME_MEMBERS: [TypeId; 3] = [TypeId::BOOL, TypeId::PTR, TypeId::BOOL];
 
 fn resume_type(tables: &Tables) -> TypeId {
     let members = tables.types.list(RESUME_MEMBERS);
-    tables.types.intern(TypeKind::Function { members, is_variadic: false, no_panic: false, hir_abi: false })
+    tables.types.intern(TypeKind::Function { members, is_variadic: false, no_panic: false, hir_abi: true })
 }
 
 /// `write` is given the parameters. The function names one other item, once.
