@@ -45,21 +45,22 @@ fn they_cross_shared_objects_and_back_ends_but_not_c() {
         sandbox.write(name, &fs::read_to_string(fixture("panics").join(name)).unwrap());
     }
     sandbox.run("-c support.c").succeeds();
+    sandbox.run("-O2 -c program.vct").succeeds();
     // With this much of its own, a module reaches the thread's state through a call.
     let large = sandbox.read("program.vct") + "#[thread_local, used] global room: [4096]u8;";
     sandbox.write("large.vct", &large);
     for (program, plugin) in [
         ("-O2 program.vct", "-O0 -llvm"),
-        ("-O2 -llvm program.vct", "-O2"),
+        ("-O2 -llvm -fpart-size=300 program.vct", "-O2"),
         ("-O0 program.vct", "-O2 -llvm"),
         ("-O2 large.vct", "-O0"),
+        ("program.o", "-O2"),
     ] {
         sandbox.run(&format!("{plugin} -c plugin.vct")).succeeds();
         for name in ["linked.so", "opened.so"] {
             Ran::of(sandbox.command("gcc").args(["-shared", "plugin.o", "-o", name])).succeeds();
         }
-        sandbox.run(&format!("{program} -c -o program.o")).succeeds();
-        sandbox.run("program.o support.o ./linked.so -o program").succeeds();
+        sandbox.run(&format!("{program} support.o ./linked.so -o program")).succeeds();
         for (argument, status, output, report) in ENDINGS {
             let ran = Ran::of(sandbox.command(sandbox.path("program")).arg(argument));
             assert_eq!((ran.stdout().as_str(), ran.stderr().as_str()), (output, report), "{program}: {argument}");

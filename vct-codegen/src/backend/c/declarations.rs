@@ -128,7 +128,12 @@ impl Module<'_> {
 
     pub(super) fn variable_declarator(&self, symbol: SymbolId, out: &mut Buffer) {
         let name = self.defined_name(symbol);
-        out.put(qualifiers(self.program.symbol(symbol).facts));
+        let mut facts = self.program.symbol(symbol).facts;
+        // In an executable the panic state has a constant offset, and gcc would still load one if asked to.
+        if self.program.is_for_executable && self.program.symbol(symbol).name == vct_ir::vir::panics::STATE {
+            facts -= Facts::INITIAL_EXEC;
+        }
+        out.put(qualifiers(facts));
         match self.typed(symbol) {
             Some((ty, _)) => put!(out, "__typeof__(", ty, ") ", name),
             None => put!(out, "struct ", self.names.identifier(symbol), " ", name),

@@ -157,17 +157,10 @@ impl Lowering<'_> {
         self.apply(Op::And, differences)
     }
 
-    /// Gives the word that carries a panic out of this function, having ended the program if C would get it.
-    pub(super) fn word_for_escape(&mut self, panic: Value, found: Value) -> Value {
+    /// Leaves a panic in the thread's state for this function's caller, or ends the program if C would get it.
+    pub(super) fn let_out(&mut self, panic: Value, found: Value) {
         let [function, copy] = self.own_addresses();
         self.run_runtime(Runtime::Escape, &[panic, found, function, copy]);
-        if self.plan.is_evaluated {
-            let home = self.state(CELL_OFFSET);
-            self.store(home, panic, false);
-            return found;
-        }
-        let address = self.convert(Op::PtrToInt, panic, Ty::I64);
-        self.apply_constant(Op::Xor, address, ALL_ONES)
     }
 
     pub(super) fn escape_body(&mut self, panic: Value, found: Value, addresses: [Value; 2]) {
@@ -185,6 +178,13 @@ impl Lowering<'_> {
             this.scratch.operands.extend_from_slice(&[park, panic]);
             this.emit_with_results(Op::Call, start, signature, |row| row.with_signature(signature));
         });
+        if self.plan.is_evaluated {
+            let home = self.state(CELL_OFFSET);
+            return self.store(home, panic, false);
+        }
+        let address = self.convert(Op::PtrToInt, panic, Ty::I64);
+        let word = self.apply_constant(Op::Xor, address, ALL_ONES);
+        self.set_word(word);
     }
 
     /// The cell is on the heap because the thread that ends the process may be another.

@@ -288,8 +288,8 @@ impl Lowering<'_> {
         if self.never_unwinds() {
             return self.end_with(Runtime::Uncaught, &[panic]);
         }
-        if let Some(found) = self.unwinding.found {
-            self.unwinding.found = Some(self.word_for_escape(panic, found));
+        if let Some(found) = self.unwinding.found.take() {
+            self.let_out(panic, found);
             return self.return_zero();
         }
         let start = self.scratch.operands.len();

@@ -54,8 +54,8 @@ pub enum Runtime {
     Uncaught,
     /// `(position: ptr, message: ptr)` prints the default report and exits.
     Report,
-    /// `(panic: ptr, found: i64, function: ptr, copy: ptr)` returns if the panic may leave a function, which has these two
-    /// addresses and found this word on entry.
+    /// `(panic: ptr, found: i64, function: ptr, copy: ptr)` leaves the panic in `State` if it may leave a function,
+    /// which has these two addresses and found this word on entry.
     Escape,
     /// `(panic: ptr)` notes a panic that waits for a `resumes_panic` call to return.
     Park,
