@@ -1450,7 +1450,8 @@ vct_status vct_config_set_library_exports_all(vct_config *config, bool is_on);
 bool vct_config_library_exports_all(const vct_config *config);
 
 // Sets how deep recursion may go in a C library, in place of measuring its stack, or zero for no check. Nothing changes hands.
-vct_status vct_config_set_max_call_depth(vct_config *config, uint32_t depth);
+vct_status vct_config_set_max_call_depth(vct_config *config,
+                                         uint32_t depth);
 
 // Returns how deep recursion may go in a C library. Nothing changes hands.
 uint32_t vct_config_max_call_depth(const vct_config *config);
