@@ -1,14 +1,15 @@
 //! The examples in the README and in `docs/` do what the text says.
 
-use std::fs;
+use std::{fs, mem};
 
 use vct_codegen::diag::Code;
 use vct_fixtures::paths;
+use vct_fixtures::tool::Tool;
 
 use crate::sandbox::Sandbox;
 
 /// A `vct` block that starts with the header is a whole module. It must compile, and if an `output` block comes next,
-/// print that.
+/// print that. One marked `vct library` is given to the next program, and one marked `vct -lgc` links Boehm's collector.
 #[test]
 fn whole_modules_compile_and_print_their_output() {
     let sandbox = Sandbox::new();
@@ -20,17 +21,28 @@ fn whole_modules_compile_and_print_their_output() {
     {
         let text = fs::read_to_string(&page).unwrap();
         let blocks: Vec<_> = text.split("```").skip(1).step_by(2).filter_map(|block| block.split_once('\n')).collect();
-        for (index, &(_, source)) in
-            blocks.iter().enumerate().filter(|(_, block)| block.0 == "vct" && block.1.contains("vct 1;"))
-        {
+        let mut libraries = String::new();
+        for (index, &(heading, source)) in blocks.iter().enumerate().filter(|(_, block)| block.1.contains("vct 1;")) {
+            let Some(needs) = heading.strip_prefix("vct").map(str::trim) else { continue };
             println!("{}:\n{source}", page.display());
             sandbox.write("example.vct", source);
+            match needs {
+                "" => {}
+                "-lgc" => _ = Tool::BoehmCollector.command().unwrap(),
+                "library" => {
+                    sandbox.run(&format!("-emit-library -o {index}.vctlib example.vct {libraries}")).succeeds();
+                    libraries = format!("{libraries} {index}.vctlib");
+                    continue;
+                }
+                _ => panic!("a block cannot be marked `{needs}`"),
+            }
+            let inputs = format!("example.vct {} {needs}", mem::take(&mut libraries));
             match blocks.get(index + 1) {
                 Some(&("output", expected)) => {
-                    assert_eq!(sandbox.run("-O2 -run example.vct").succeeds(), expected);
+                    assert_eq!(sandbox.run(&format!("-O2 -run {inputs}")).succeeds(), expected);
                     programs_run += 1;
                 }
-                _ => _ = sandbox.run("-fsyntax-only example.vct").succeeds(),
+                _ => _ = sandbox.run(&format!("-fsyntax-only {inputs}")).succeeds(),
             }
         }
     }
