@@ -106,6 +106,18 @@ fn hooks_and_payloads_work_from_a_library_and_in_the_interpreter() {
 }
 
 #[test]
+fn a_caught_panic_runs_the_hook_even_where_its_call_could_be_folded() {
+    let sandbox = Sandbox::new();
+    sandbox.module(
+        "m",
+        r#"#[on_panic] fn hook(message: str, file: str, line: u32, column: u32) { @print("hook"); }
+        fn caught() -> i32 { try { panic("x"); } catch message { return 1; } return 0; }
+        fn main() -> i32 { @print(caught()); return 0; }"#,
+    );
+    assert_eq!(sandbox.run("-O2 -run m.vct").succeeds(), "hook\n1\n");
+}
+
+#[test]
 fn a_c_library_survives_longjmp_and_large_frames() {
     let sandbox = Sandbox::new();
     sandbox.module(

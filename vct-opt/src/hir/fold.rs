@@ -99,8 +99,10 @@ fn find_closed(module: &Snapshot<'_>) -> List<bool> {
         match module.definition(item) {
             _ if is_variable || kinds.has(TraitKind::Weak) => pending.push(item),
             None => pending.extend(head.is_extern.then_some(item)),
-            // The engine knows less than the optimiser will.
-            Some(definition) if definition.contents.contains(Contents::QUESTION) => pending.push(item),
+            // The engine knows less than the optimiser will. A panic that is caught still runs the program's hook.
+            Some(definition) if definition.contents.intersects(Contents::QUESTION | Contents::TRY) => {
+                pending.push(item)
+            }
             Some(definition) => mentions.extend(definition.references.iter().map(|reference| (reference.item, item))),
         }
     }
