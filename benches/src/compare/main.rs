@@ -11,6 +11,7 @@ mod checked_loops;
 mod comptime;
 mod cranelift;
 mod embedding;
+mod language;
 mod library;
 mod measure;
 mod options;

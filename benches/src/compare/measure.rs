@@ -13,7 +13,9 @@ use crate::table::{MEAN, OwnRows};
 use crate::target::Bound::{AtLeast, AtMost, TimesFaster};
 use crate::target::Scope::{Each, Mean, Only};
 use crate::target::Target;
-use crate::{batches, builds, checked_loops, comptime, cranelift, embedding, library, scaling, threads, thunk};
+use crate::{
+    batches, builds, checked_loops, comptime, cranelift, embedding, language, library, scaling, threads, thunk,
+};
 
 /// What is read off a pipeline.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -110,6 +112,13 @@ measures! {
         "evaluating a constant against python3 on the same program, whole processes";
     CheckedLoops "checked-loops" against "c", Own(Unit::Seconds, checked_loops::take), [Each => AtMost(1.10)],
         "HIR with checks on against unchecked C, both through gcc -O2";
+    Language "language" against "c", Own(Unit::Instructions, language::unchanged),
+        [Only(MEAN) => AtMost(1.12), Each => AtMost(1.30)],
+        "executed by a front end's programs with unwinding on, against their twins in C, both through gcc -O2";
+    HirAbi "hir-abi" against "c", Own(Unit::Instructions, language::with_hir_abi), [Each => AtMost(1.15)],
+        "the same for interp, with hir_abi on its closures and methods";
+    Generator "generator" against "c", Own(Unit::Instructions, language::generator), [Each => AtMost(2.0)],
+        "the same for a loop that resumes a coroutine, against one that calls a hand-written switch";
     Embedding "embedding" against "llvm", Own(Unit::Seconds, embedding::take), [Each => TimesFaster(10.0)],
         "builder calls to optimised C text, against LLVM's C API and default<O2>, warm and in process";
     Thunk "thunk" against "c", Own(Unit::Seconds, thunk::take), [Only("add") => AtMost(3.0)],
