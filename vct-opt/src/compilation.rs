@@ -57,6 +57,7 @@ pub fn compile<'module>(
         }
         let reflection = extras.reflection.then(|| prepared.reflect(config, c_library.as_ref()));
         let prepared = prepared.wrap_hooks(config)?;
+        let prepared = times.time(Stage::Plan, || prepared.spare_unwatched_code(config))?;
         let (finished, mut warnings, locator) = prepared.with_plan(config, |mut plan| {
             let built = schedule::build_bodies(&plan, &limit, times)?;
             trace += &built.trace;

@@ -69,6 +69,50 @@ fn they_cross_shared_objects_and_back_ends_but_not_c() {
     }
 }
 
+const WATCHED: &str = "61 51 200 -6 7 111 61 25
+61 51
+relay: division by zero
+200
+countdown: division by zero
+left 1
+tidy: division by zero
+-6 7 111
+wide
+61
+forwards: division by zero
+block
+after a defer: division by zero
+61 -1 -1 -1
+";
+
+#[test]
+fn code_with_no_try_above_it_shares_its_functions_with_code_that_has_one() {
+    let sandbox = Sandbox::new();
+    for name in ["unwatched.vct", "plugin.vct", "support.c"] {
+        sandbox.write(name, &fs::read_to_string(fixture("panics").join(name)).unwrap());
+    }
+    sandbox.run("-c support.c").succeeds();
+    sandbox.run("-c plugin.vct").succeeds();
+    Ran::of(sandbox.command("gcc").args(["-shared", "plugin.o", "-o", "opened.so"])).succeeds();
+    for flags in ["-O0", "-O2 -g", "-O2 -g -llvm -fpart-size=100"] {
+        sandbox.run(&format!("{flags} -fverify-each unwatched.vct support.o ./opened.so -o program")).succeeds();
+        // The argument, the output, and whether C is what stops the panic.
+        for (argument, output, meets_c) in [
+            ("watched", WATCHED, false),
+            ("defer", "left 1\n", false),
+            ("callback", "C got -89\n", true),
+            ("pointer to C", "C got -89\n", true),
+            ("thread", "", true),
+            ("resumed", "C got -89\nC got 0\nC got 0\n", false),
+        ] {
+            let ran = Ran::of(sandbox.command(sandbox.path("program")).arg(argument));
+            let names_trait = ran.stderr().contains("resumes_panic");
+            assert_eq!((ran.stdout().as_str(), names_trait), (output, meets_c), "{flags}: {argument}");
+            ran.ends(101, &["divide:1:2: panic: division by zero"]);
+        }
+    }
+}
+
 #[test]
 fn hooks_and_payloads_work_from_a_library_and_in_the_interpreter() {
     let sandbox = Sandbox::new();

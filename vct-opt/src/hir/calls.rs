@@ -132,34 +132,37 @@ pub(super) fn set_parameters(body: &mut Body, parameters: &[LocalId]) {
     }
 }
 
+/// Whether a trait on a function decides what its code means.
+pub(super) fn shapes_code(kind: TraitKind) -> bool {
+    use TraitKind::*;
+    matches!(
+        kind,
+        Unchecked
+            | NoWrap
+            | InRange
+            | Exact
+            | FastMath
+            | TargetFeatures
+            | Safeguards
+            | NoBuiltin
+            | NoPanic
+            | Cold
+            | Loc
+            | NoChecks
+    )
+}
+
 /// The head of an internal function that is made from `original`, with the traits that decide what its code means.
 /// `members` are its result and parameters.
 pub(super) fn derived_head(module: &Snapshot<'_>, original: ItemId, role: &str, members: &[Member]) -> ItemHead {
-    use TraitKind::*;
     let (tables, head) = (module.tables, module.head(original));
-    let traits = tables.traits.filter(head.traits, |kind| {
-        matches!(
-            kind,
-            Unchecked
-                | NoWrap
-                | InRange
-                | Exact
-                | FastMath
-                | TargetFeatures
-                | Safeguards
-                | NoBuiltin
-                | NoPanic
-                | Cold
-                | Loc
-                | NoChecks
-        )
-    });
+    let traits = tables.traits.filter(head.traits, shapes_code);
     let unnamed = |member: &Member| Member {
         traits: tables.traits.filter(member.traits, TraitKind::shapes_calls),
         ..Member::unnamed(member.ty)
     };
     let unnamed = tables.types.intern_members(&members.iter().map(unnamed).collect::<Vec<_>>());
-    let no_panic = tables.traits.find(traits, NoPanic).is_some();
+    let no_panic = tables.traits.find(traits, TraitKind::NoPanic).is_some();
     let name = tables.names.intern(&format!("{}.{role}{}", name_of(module, original), module.items().len()));
     let ty = tables.types.intern(TypeKind::Function { members: unnamed, is_variadic: false, no_panic, hir_abi: false });
     ItemHead {

@@ -22,6 +22,7 @@ pub mod requests;
 mod specialize;
 mod tail_calls;
 pub(crate) mod target_check;
+mod twins;
 mod unroll;
 pub(crate) mod warnings;
 pub(crate) mod writer;

@@ -59,6 +59,9 @@ impl Lowering<'_> {
         self.emit_with_results(Op::Call, start, abi.signature, |row| {
             row.with_signature(abi.signature).with_flags(flags)
         });
+        if self.returns.is_result(node) && self.can_forward(watch, &abi) {
+            return self.forward_results(node, start);
+        }
         self.after_call(watch, &abi);
         if stated.has(TraitKind::NoReturn) {
             self.unreachable();

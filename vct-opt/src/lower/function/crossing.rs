@@ -5,15 +5,18 @@
 //! | A function's address | HIR is calling that function, and will look here afterwards |
 //! | [`RESUMES`] and the address of a `Park` | A `resumes_panic` call is under way |
 //! | The complement of a panic, which is negative | That panic is on its way back to such a caller |
+//! | [`UNWATCHED`] | HIR has made a call with no `try` or `defer` above it, and will not look here afterwards |
 //! | Zero | HIR code is running |
 //!
 //! A caller sets the word just before its call, and clears it just after. A callee takes it on entry, and puts it back on
 //! return. So nothing lasts for `longjmp` or a fibre to spoil, a signal's handler leaves no trace, and in a leaf the
-//! stores cancel out. A callee that finds neither its own address nor `RESUMES` was called by C.
+//! stores cancel out. A callee that finds none of its own address, `RESUMES` and `UNWATCHED` was called by C.
+//!
+//! `UNWATCHED` is never cleared. Whoever finds it later ends the program on a panic, just as if it had found zero.
 //!
 //! A tail call hands the expectation on: it stores the callee's address if it found its own, and else what it found.
 
-use vct_ir::hir::tables::{Contents, NodeId, Uses, View};
+use vct_ir::hir::tables::{Contents, ItemId, NodeId, Uses, View};
 use vct_ir::traits::TraitKind;
 use vct_ir::vir::{Facts, Op, Predicate, Promises, Row, Ty, Value};
 
@@ -21,9 +24,12 @@ use super::Lowering;
 use super::places::{Memory, Sharing};
 use crate::lower::abi::Convention;
 use crate::lower::plan::runtime::{CELL_OFFSET, Runtime, WORD_OFFSET};
+use crate::lower::plan::unwatched::Audience;
 
 /// No address has this bit.
 const RESUMES: u128 = 1 << 62;
+/// No function has this address.
+const UNWATCHED: u128 = 1;
 /// A parked panic or null, and then a word that is one after the first of the cell's two checks.
 const CELL_SIZE: u128 = 16;
 const ALL_ONES: u128 = u64::MAX as u128;
@@ -61,6 +67,12 @@ impl Lowering<'_> {
         let address = self.convert(Op::PtrToInt, address, Ty::I64);
         let mark = if resumes { self.apply_constant(Op::Add, address, RESUMES) } else { address };
         self.set_word(mark);
+    }
+
+    /// Comes just before a call with the C ABI whose panic is to end the program.
+    pub(super) fn expect_no_panic(&mut self) {
+        let word = self.state(WORD_OFFSET);
+        self.store_constant(word, Ty::I64, UNWATCHED);
     }
 
     /// Comes just before a call that takes over the frame of a function which found `found`.
@@ -104,6 +116,10 @@ impl Lowering<'_> {
 
     /// Takes the word on entry, if the function or what it calls may use it. Gives what to put back.
     pub(super) fn enter_crossing(&mut self) -> Option<Value> {
+        if let Audience::NobodyBesideTwin(twin) = self.plan.audience(self.item) {
+            self.pass_watchers_to(twin);
+            return None;
+        }
         let convention = self.unwinding.convention();
         let is_guarded = match convention {
             Convention::Abort | Convention::Flagged => false,
@@ -122,6 +138,24 @@ impl Lowering<'_> {
         }
         self.store_constant(word, Ty::I64, 0);
         Some(found)
+    }
+
+    /// Leaves the whole call to `twin`, with the word as it is, unless the caller is unwatched.
+    fn pass_watchers_to(&mut self, twin: ItemId) {
+        let word = self.state(WORD_OFFSET);
+        let found = self.load(word, Ty::I64);
+        let is_watched = self.compare_constant(Predicate::NE, found, UNWATCHED);
+        self.rarely(is_watched, |this| {
+            let abi = this.returns.abi().cloned().expect("only a function has a twin");
+            let (start, callee) = (this.scratch.operands.len(), this.address(this.plan.symbol(twin)));
+            this.scratch.operands.push(callee);
+            for (index, passing) in abi.parameters.passings.iter().enumerate() {
+                let parameter = this.parameter(index, passing.ty);
+                this.scratch.operands.push(parameter);
+            }
+            this.emit_with_results(Op::Call, start, abi.signature, |row| row.with_signature(abi.signature));
+            this.return_operands(start);
+        });
     }
 
     /// Whether a function that lets no panic out may still see one come back from a call.
@@ -144,7 +178,8 @@ impl Lowering<'_> {
 
     /// A caller has one or the other: what the function's name means, or where this copy of it is.
     pub(super) fn own_addresses(&mut self) -> [Value; 2] {
-        let function = self.plan.symbol(self.item);
+        let item = if let Audience::CallersOf(original) = self.plan.audience(self.item) { original } else { self.item };
+        let function = self.plan.symbol(item);
         [function, self.plan.local_alias(function).unwrap_or(function)].map(|symbol| self.address(symbol))
     }
 
@@ -169,6 +204,8 @@ impl Lowering<'_> {
             if this.plan.is_evaluated {
                 return this.end_with(Runtime::Uncaught, &[panic]);
             }
+            let is_unwatched = this.compare_constant(Predicate::EQ, found, UNWATCHED);
+            this.rarely(is_unwatched, |this| this.end_with(Runtime::Uncaught, &[panic]));
             let is_uncaught = this.compare_constant(Predicate::ULT, found, RESUMES);
             this.rarely(is_uncaught, |this| this.end_at_boundary(panic));
             // It is the caller's `Park`, so only objects that resume panics need what that calls.

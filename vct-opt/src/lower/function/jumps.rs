@@ -133,7 +133,7 @@ impl Lowering<'_> {
     pub(super) fn break_to(&mut self, label: Option<LabelId>, value: Option<NodeId>) {
         let target = self.jumps.target(label);
         if let (Some(destination), Some(value)) = (target.destination, value) {
-            self.deliver(destination, value);
+            self.deliver_to_block(label, destination, value);
         }
         self.leave(target.after);
     }

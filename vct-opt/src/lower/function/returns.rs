@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use vct_ir::hir::tables::{NodeId, TypeId};
-use vct_ir::vir::{Block, Op, Ty};
+use vct_ir::hir::tables::{LabelId, NodeId, TypeId, View};
+use vct_ir::vir::{Block, Op, Ty, Value};
 
 use super::Lowering;
 use super::cleanups::Exit;
@@ -19,11 +19,18 @@ pub(super) struct Returns {
     abi: Option<Arc<FunctionAbi>>,
     /// Where a `return` that has clean-ups to run leaves its value and goes.
     deferred: Option<(Destination, Block)>,
+    /// The expression that is being evaluated for a `return` with no clean-ups.
+    result: Option<NodeId>,
 }
 
 impl Returns {
     pub(super) fn of_function(abi: Arc<FunctionAbi>) -> Returns {
-        Returns { abi: Some(abi), deferred: None }
+        Returns { abi: Some(abi), deferred: None, result: None }
+    }
+
+    /// Whether the function returns as soon as it has the value of `node`.
+    pub(super) fn is_result(&self, node: NodeId) -> bool {
+        self.result == Some(node)
     }
 
     pub(super) fn abi(&self) -> Option<&Arc<FunctionAbi>> {
@@ -59,6 +66,7 @@ impl Lowering<'_> {
             return self.return_through_cleanups(value, &abi);
         }
         let start = self.scratch.operands.len();
+        let outer = std::mem::replace(&mut self.returns.result, value);
         match value {
             Some(value) if abi.result.form == Form::Memory => {
                 let memory = self.result_memory();
@@ -67,7 +75,18 @@ impl Lowering<'_> {
             Some(value) => self.send(value, abi.result, &abi.results, false),
             None => {}
         }
+        self.returns.result = outer;
         self.return_normally(start);
+    }
+
+    /// Gives `value` to the block expression `label`. If the function returns that block's value, it returns this one.
+    pub(super) fn deliver_to_block(&mut self, label: Option<LabelId>, destination: Destination, value: NodeId) {
+        let outer = self.returns.result;
+        let is_target =
+            |block| matches!(self.body.view(block), View::BlockValue { label: own, .. } if Some(own) == label);
+        self.returns.result = outer.filter(|&block| is_target(block)).map(|_| value);
+        self.deliver(destination, value);
+        self.returns.result = outer;
     }
 
     fn return_through_cleanups(&mut self, value: Option<NodeId>, abi: &FunctionAbi) {
@@ -106,6 +125,16 @@ impl Lowering<'_> {
             self.scratch.operands.push(null);
         }
         self.return_operands(start);
+    }
+
+    /// Returns what `call` has left from `start` on. The value is for the code that follows, which never runs.
+    pub(super) fn forward_results(&mut self, call: NodeId, start: usize) -> Value {
+        self.return_operands(start);
+        self.open_dead_block();
+        match self.ty(call) {
+            Ty::VOID => Value::NONE,
+            ty => self.graph.undef(ty),
+        }
     }
 
     /// Returns the operands from `start` on.

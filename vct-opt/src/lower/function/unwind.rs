@@ -4,7 +4,7 @@
 //! handler's variable.
 
 use vct_ir::hir::Builtin;
-use vct_ir::hir::tables::{Contents, ItemId, LocalId, NodeId};
+use vct_ir::hir::tables::{Contents, ItemId, LocalId, NodeId, TypeKind, View};
 use vct_ir::support::table::Id;
 use vct_ir::traits::TraitKind;
 use vct_ir::vir::{Op, Predicate, Promises, Ty, Value};
@@ -16,6 +16,7 @@ use super::places::{Home, Memory};
 use crate::lower::abi::{Convention, Form, FunctionAbi};
 use crate::lower::plan::nearest_locations;
 use crate::lower::plan::runtime::{MESSAGE_OFFSET, PAYLOAD_OFFSET, PLACE_FIELDS, Runtime};
+use crate::lower::plan::unwatched::Audience;
 use crate::ssa::form::{Unset, Variable};
 
 /// Where a panic goes: a `catch`, or the top of the function.
@@ -37,6 +38,8 @@ pub(super) enum Watch {
     Result,
     /// The same, but the call is `no_panic`, so a panic is uncaught.
     BrokenPromise,
+    /// No panic comes back, because the callee is told to end the program on one.
+    Unwatched,
     /// The panic is in the thread's state. With `resumes`, it may be a callback's.
     State {
         resumes: bool,
@@ -179,9 +182,13 @@ impl Lowering<'_> {
         if builtin == Builtin::PanicPayload { self.graph.undef(Ty::PTR) } else { Value::NONE }
     }
 
+    fn is_unwatched(&self) -> bool {
+        matches!(self.plan.audience(self.item), Audience::Nobody | Audience::NobodyBesideTwin(_))
+    }
+
     pub(super) fn never_unwinds(&self) -> bool {
         match self.unwinding.convention {
-            Convention::Boundary => self.plan.columns.is_outermost[self.item.index()],
+            Convention::Boundary => self.plan.columns.is_outermost[self.item.index()] || self.is_unwatched(),
             convention => convention != Convention::Flagged,
         }
     }
@@ -219,7 +226,12 @@ impl Lowering<'_> {
         let may_be_c =
             !plan.is_evaluated && (!is_defined || stated.has(TraitKind::Weak) || function.is_some_and(hands_over));
         let asks = stated.has(TraitKind::ResumesPanic);
+        // What is likely to be C stays watched, so that the report of a callback's panic can say what stopped it.
+        if self.is_unwatched() && !asks && (is_defined || function.is_none() && !self.passes_function(call)) {
+            return Watch::Unwatched;
+        }
         let can_go_on = self.unwinding.convention.returns_on_panic()
+            || self.is_unwatched()
             || self.unwinding.handler.is_some_and(|handler| handler.is_try);
         if !(is_defined || asks || can_go_on) {
             return Watch::Nothing;
@@ -228,10 +240,31 @@ impl Lowering<'_> {
         Watch::State { resumes: may_be_c && (asks || plan.columns.instances.is_some()) }
     }
 
+    fn passes_function(&self, call: NodeId) -> bool {
+        let View::Call { arguments, .. } = self.body.view(call) else { return false };
+        arguments
+            .iter()
+            .any(|&argument| matches!(self.types.kind(self.body.types[argument]), TypeKind::Function { .. }))
+    }
+
+    /// Whether a call's results, its panic included, can be returned as they are, so that it can be a tail call.
+    pub(super) fn can_forward(&self, watch: Watch, abi: &FunctionAbi) -> bool {
+        watch == Watch::Result
+            && self.unwinding.convention == Convention::Flagged
+            && self.unwinding.handler.is_some_and(|handler| !handler.is_try)
+            && self.cleanups.is_empty()
+            && abi.result.form != Form::Memory
+            && self.returns.abi().is_some_and(|own| own.results.passings == abi.results.passings)
+            && !self.plan.is_evaluated
+            && self.plan.columns.instances.is_none()
+    }
+
     /// Comes after a call's arguments are evaluated.
     pub(super) fn before_call(&mut self, watch: Watch, callee: Value) {
-        if let Watch::State { resumes } = watch {
-            self.expect_panic(callee, resumes);
+        match watch {
+            Watch::State { resumes } => self.expect_panic(callee, resumes),
+            Watch::Unwatched => self.expect_no_panic(),
+            Watch::Nothing | Watch::Result | Watch::BrokenPromise => {}
         }
     }
 

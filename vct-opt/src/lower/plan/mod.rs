@@ -8,6 +8,7 @@ pub(crate) mod panics;
 pub(crate) mod protection;
 pub(crate) mod runtime;
 mod symbols;
+pub(crate) mod unwatched;
 
 use vct_ir::config::Config;
 use vct_ir::diag::{Diagnostics, Location};
@@ -19,6 +20,7 @@ use vct_ir::vir::{AliasClass, AliasClasses, Origin, Pools, Program, SymbolId, Sy
 use self::instances::Instances;
 use self::runtime::Runtime;
 use self::symbols::Symbols;
+use self::unwatched::Audience;
 use crate::lower::abi::Convention;
 use crate::ssa::analysis::Inlinings;
 
@@ -47,6 +49,8 @@ pub(crate) struct Columns {
     pub conventions: List<Convention>,
     /// By item, whether nothing can catch its panics.
     pub is_outermost: List<bool>,
+    /// By item, or empty if no code is unwatched.
+    pub audiences: List<Audience>,
     first_origins: List<u32>,
     /// In the order of [`Runtime::ALL`].
     runtime: Vec<SymbolId>,
@@ -80,12 +84,22 @@ impl Summary {
 impl Outline {
     /// Declares every symbol. Those with an initialiser have no data yet.
     pub fn new(module: &Snapshot<'_>, config: &Config) -> Result<Outline, Diagnostics> {
-        Outline::with_pools(module, config, Pools::new(&module.tables.arena))
+        Outline::with_pools(module, config, Pools::new(&module.tables.arena), panics::conventions(module, config))
     }
 
     /// Takes in new items and changed heads. Variables keep their data.
     pub fn declare_again(self, module: &Snapshot<'_>, config: &Config) -> Result<Outline, Diagnostics> {
-        let mut outline = Outline::with_pools(module, config, self.program.pools)?;
+        self.declare_with(module, config, panics::conventions(module, config))
+    }
+
+    /// The same, with these conventions.
+    pub fn declare_with(
+        self,
+        module: &Snapshot<'_>,
+        config: &Config,
+        conventions: List<Convention>,
+    ) -> Result<Outline, Diagnostics> {
+        let mut outline = Outline::with_pools(module, config, self.program.pools, conventions)?;
         let of_items = self.program.symbols.into_iter().take(self.columns.symbols.len());
         for (old, new) in of_items.zip(&mut outline.program.symbols) {
             if matches!(old.kind, SymbolKind::Variable { .. }) {
@@ -95,8 +109,13 @@ impl Outline {
         Ok(outline)
     }
 
-    fn with_pools(module: &Snapshot<'_>, config: &Config, pools: Pools) -> Result<Outline, Diagnostics> {
-        let (tables, conventions) = (module.tables, panics::conventions(module, config));
+    fn with_pools(
+        module: &Snapshot<'_>,
+        config: &Config,
+        pools: Pools,
+        conventions: List<Convention>,
+    ) -> Result<Outline, Diagnostics> {
+        let tables = module.tables;
         let Symbols { symbols, of_items, of_runtime, local_aliases } = symbols::declare(module, &pools, &conventions)?;
         let (alias_classes, classes) = number_alias_classes(tables);
         let assembly = |item| tables.traits.text(module.head(item).traits, TraitKind::FileAssembly);
@@ -126,6 +145,7 @@ impl Outline {
             instances: None,
             conventions,
             is_outermost: panics::find_outermost(module),
+            audiences: List::new(&tables.arena),
             first_origins: first_origins(module),
             runtime: of_runtime,
             local_aliases,
@@ -261,6 +281,11 @@ impl Plan<'_> {
     #[inline]
     pub fn convention(&self, item: ItemId) -> Convention {
         self.columns.conventions[item.index()]
+    }
+
+    #[inline]
+    pub(crate) fn audience(&self, item: ItemId) -> Audience {
+        self.columns.audiences.get(item.index()).copied().unwrap_or(Audience::Possible)
     }
 
     #[inline]

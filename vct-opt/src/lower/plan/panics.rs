@@ -80,10 +80,13 @@ pub(crate) fn is_panic_hook(module: &Snapshot<'_>, item: ItemId) -> bool {
 
 /// Whether the C run time calls the function.
 fn is_entry(module: &Snapshot<'_>, item: ItemId) -> bool {
-    let (head, kinds) = (module.head(item), kinds_of(module, item));
-    kinds.has(TraitKind::Init)
-        || kinds.has(TraitKind::Finalize)
-        || head.parent == ItemId::NONE && !head.is_linked() && &module.tables.names[head.name] == "main"
+    let kinds = kinds_of(module, item);
+    kinds.has(TraitKind::Init) || kinds.has(TraitKind::Finalize) || is_main(module, item)
+}
+
+pub(super) fn is_main(module: &Snapshot<'_>, item: ItemId) -> bool {
+    let head = module.head(item);
+    head.parent == ItemId::NONE && !head.is_linked() && &module.tables.names[head.name] == "main"
 }
 
 fn kinds_of(module: &Snapshot<'_>, item: ItemId) -> KindSet {

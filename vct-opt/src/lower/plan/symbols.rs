@@ -204,7 +204,8 @@ fn alias_targets(
     let aliases: Vec<_> = module.items().filter(|&item| aliased(item).is_some()).collect();
     let mut by_name = new_map(&tables.arena);
     if !aliases.is_empty() {
-        let top_level = module.items().filter(|&item| module.head(item).parent == ItemId::NONE);
+        // The first of a name wins, since a twin has the name of its original.
+        let top_level = module.items().rev().filter(|&item| module.head(item).parent == ItemId::NONE);
         by_name.extend(top_level.map(|item| (module.head(item).name, of_items[item.index()])));
     }
     let next = |&item: &ItemId| {
