@@ -139,3 +139,18 @@ fn the_names_that_a_debugger_shows_hide_nothing() {
         assert_eq!(ran.succeeds(), "1 4 3 4 5 6 7 8 9 10\n", "{flags}");
     }
 }
+
+#[test]
+fn a_coroutine_points_to_its_variables_and_a_hook_has_a_breakpoint() {
+    let session = [
+        ("break coroutine.vct:RESUMED", "line RESUMED"),
+        ("run", "counter ("),
+        ("print *total", "= 40"),
+        ("print *limit", "= 2"),
+        ("print *i_2", "= 5"),
+    ];
+    ["-cc=gcc", "-llvm"].iter().for_each(|flags| check("coroutine.vct", flags, &session));
+    for flags in ["-O2 -cc=clang", "-O2 -llvm"] {
+        check("coroutine.vct", flags, &[("break hook", "Breakpoint 1"), ("run", "Breakpoint 1, hook (")]);
+    }
+}

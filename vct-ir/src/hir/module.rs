@@ -246,6 +246,7 @@ impl Module {
             library_imports: Default::default(),
             dormant: Vec::new(),
             hidden: Vec::new(),
+            state_machines: Vec::new(),
             epoch: Epoch::default(),
         }
     }

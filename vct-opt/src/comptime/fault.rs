@@ -94,6 +94,8 @@ impl Trace {
             if index + 1 == Trace::INNERMOST && self.omitted > 0 {
                 error = error.with_note(format!("{} more frames are not shown", self.omitted), None);
                 error = error.with_note("the chain goes on here", locate(index + 1));
+            } else if module.coroutine_entered_by(pair[1].0).is_some() {
+                // The next note names this coroutine, and says where it was resumed.
             } else if index == 0 || pair[0] != pair[1] || self.frames[index - 1] != pair[0] {
                 let how = if module.head(pair[0].0).kind == ItemKind::Function { "called" } else { "needed" };
                 error = error.with_note(format!("in {}, {how} here", describe(module, pair[0].0)), locate(index + 1));
@@ -109,8 +111,12 @@ impl Trace {
 }
 
 fn describe(module: &Snapshot<'_>, item: ItemId) -> String {
+    let item = module.coroutine_entered_by(item).unwrap_or(item);
     match module.tables.items.get(item) {
         Some(_) => format!("`{}`", module.tables.qualified_name(item)),
+        None if module.head(item).kind == ItemKind::Function => {
+            format!("`{}`", &module.tables.names[module.head(item).name])
+        }
         None => "a `comptime` expression".to_owned(),
     }
 }

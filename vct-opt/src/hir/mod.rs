@@ -51,7 +51,7 @@ pub(crate) fn run<'module>(
     let mut requests = Requests::collect(&module);
     let (mut warnings, mut trace) = (Diagnostics::new(), String::new());
     constants::hoist_comptime(&mut module)?;
-    coroutines::make_state_machines(&mut module, &mut requests)?;
+    coroutines::make_state_machines(&mut module, config, &mut requests)?;
     tail_calls::loop_tail_calls(&mut module, &mut requests);
     fault::during(Pass::Inline.stage(), || inline::decide_inlining(&mut module, config, limit, &mut requests));
     fault::during(Pass::Specialize.stage(), || specialize::specialize_calls(&mut module, config, limit, &mut requests));

@@ -62,5 +62,6 @@ impl Module {
 pub fn print_snapshot(module: &Snapshot<'_>, out: &mut dyn io::Write) -> io::Result<()> {
     let mut whole = module.clone();
     whole.reveal_dormant();
+    whole.restore_coroutines();
     printer::print(&whole, out)
 }

@@ -13,7 +13,7 @@ use std::ops::Index;
 
 pub use body::{Body, CasePattern, FieldValue, LabelId, LabelRow, LocalId, LocalKind, LocalRow, NodeId, View};
 pub use items::{Contents, Definition, ItemHead, ItemId, Reference, Uses};
-pub use snapshot::Snapshot;
+pub use snapshot::{Snapshot, StateMachine};
 pub use switch::{CaseRange, case_ranges};
 pub use traits::{ArgumentRow, ArgumentsId, KindSet, TraitRow, TraitSetId, TraitSets};
 pub use types::{Layout, Member, MembersId, Placement, TypeId, TypeKind, Types};

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use super::{Definition, ItemHead, ItemId, Tables, TraitSetId, TypeId};
+use super::{Definition, ItemHead, ItemId, Tables, TraitSetId, TypeId, View};
 use crate::diag::Location;
 use crate::diag::source::{Position, SourceMap};
-use crate::hir::ItemKind;
+use crate::hir::{Builtin, ItemKind};
 use crate::support::table::{Epoch, Id, OwningList};
 
 /// The items of a verified module. A compilation replaces definitions and adds items here, and leaves the module
@@ -23,7 +23,18 @@ pub struct Snapshot<'module> {
     /// The items that no code is made from: generic ones, and linked ones that nothing uses.
     pub(in crate::hir) dormant: Vec<ItemId>,
     pub(in crate::hir) hidden: Vec<(ItemHead, Option<Arc<Definition>>)>,
+    /// Both of the functions in each were added after those of the one before.
+    pub state_machines: Vec<StateMachine>,
     pub(in crate::hir) epoch: Epoch,
+}
+
+/// A coroutine that the compilation has rewritten, and the functions that it has added for it.
+#[derive(Clone)]
+pub struct StateMachine {
+    pub coroutine: ItemId,
+    pub written: (ItemHead, Arc<Definition>),
+    pub resume: ItemId,
+    pub start: ItemId,
 }
 
 impl Snapshot<'_> {
@@ -50,6 +61,11 @@ impl Snapshot<'_> {
     #[inline]
     pub fn definition(&self, item: ItemId) -> Option<&Definition> {
         self.items[item.index()].1.as_deref()
+    }
+
+    /// The definition as it is now, whatever becomes of the item.
+    pub fn keep_definition(&self, item: ItemId) -> Option<Arc<Definition>> {
+        self.items[item.index()].1.clone()
     }
 
     /// Copies the definition if it is still the module's own.
@@ -86,6 +102,35 @@ impl Snapshot<'_> {
     pub fn reveal_dormant(&mut self) {
         self.epoch.bump();
         self.dormant.iter().zip(self.hidden.drain(..)).for_each(|(item, row)| self.items[item.index()] = row);
+    }
+
+    /// The coroutine that `function` was added to start or to resume.
+    pub fn coroutine_entered_by(&self, function: ItemId) -> Option<ItemId> {
+        let machine = self.state_machines.get(self.state_machines.partition_point(|it| it.start < function))?;
+        [machine.resume, machine.start].contains(&function).then_some(machine.coroutine)
+    }
+
+    /// Brings the coroutines back as they were written, for printing. Their state machines could not be read again,
+    /// since generic functions and libraries still name the coroutines, and a machine may name what is private to one.
+    pub fn restore_coroutines(&mut self) {
+        for item in self.items().filter(|_| !self.state_machines.is_empty()).collect::<Vec<_>>() {
+            let Some(Definition { body, .. }) = self.definition(item) else { continue };
+            let as_written = |call| {
+                let View::Call { callee, arguments } = body.view(call) else { return None };
+                let View::Item(function) = body.view(callee) else { return None };
+                let coroutine = self.coroutine_entered_by(function)?;
+                Some((call, coroutine, [&arguments[..1], &[callee], &arguments[1..]].concat()))
+            };
+            for (call, coroutine, arguments) in body.calls().filter_map(as_written).collect::<Vec<_>>() {
+                let body = &mut self.definition_mut(item).expect("it has a call").body;
+                body.replace(arguments[1], View::Item(coroutine));
+                body.replace(call, View::Builtin(Builtin::CoroutineStart, &arguments));
+            }
+        }
+        for machine in &self.state_machines {
+            let (head, definition) = machine.written.clone();
+            self.items[machine.coroutine.index()] = (head, Some(definition));
+        }
     }
 
     /// Where the `loc` in `traits` points or, without one, `position`.

@@ -74,9 +74,14 @@ impl Edit<'_> {
 
     /// The `ty` that is so many bytes into a frame.
     pub fn field(&mut self, frame: LocalId, offset: u64, ty: TypeId) -> NodeId {
-        let arguments = [self.local(frame), self.literal(TypeId::U64, offset)];
-        let address = self.node(View::Builtin(Builtin::Offset, &arguments), self.tables.types.pointer(ty));
+        let address = self.field_address(frame, offset, ty);
         self.node(View::Unary(UnaryOp::Dereference, address), ty)
+    }
+
+    pub fn field_address(&mut self, frame: LocalId, offset: u64, ty: TypeId) -> NodeId {
+        let arguments = [self.local(frame), self.literal(TypeId::U64, offset)];
+        let address = self.node(View::Builtin(Builtin::Offset, &arguments), TypeId::PTR);
+        self.node(View::Cast(address), self.tables.types.pointer(ty))
     }
 
     pub fn annotate(&mut self, node: NodeId, added: impl Into<Trait>) -> NodeId {

@@ -7,7 +7,7 @@
 use std::collections::BTreeMap;
 
 use vct_ir::hir::Builtin;
-use vct_ir::hir::tables::{Body, Layout, LocalId, LocalKind, NodeId, TraitSetId, View};
+use vct_ir::hir::tables::{Body, Layout, LocalId, LocalKind, LocalRow, NodeId, TraitSetId, View};
 use vct_ir::support::limits::COROUTINE_FRAME_ALIGN;
 use vct_ir::support::table::{Id, sort};
 use vct_ir::traits::{Trait, TraitKind};
@@ -83,8 +83,8 @@ fn lives(body: &Body, extents: &Extents, parameters: &[LocalId]) -> Vec<Life> {
     lives
 }
 
-/// `frame` is the local that points to it.
-pub(super) fn move_variables(edit: &mut Edit<'_>, extents: &Extents, frame: LocalId) -> Frame {
+/// `frame` is the local that points to it. `shows_variables` says that a debugger will look for them.
+pub(super) fn move_variables(edit: &mut Edit<'_>, extents: &Extents, frame: LocalId, shows_variables: bool) -> Frame {
     let (tables, body) = (edit.tables, &*edit.body);
     let parameters: Vec<_> = body.locals.ids().filter(|&it| body.locals[it].kind() == LocalKind::Parameter).collect();
     let (nodes, mut traits) = (body.nodes().collect::<Vec<_>>(), vec![TraitSetId::EMPTY; body.locals.len()]);
@@ -137,7 +137,34 @@ pub(super) fn move_variables(edit: &mut Edit<'_>, extents: &Extents, frame: Loca
             }
         }
     }
+    if shows_variables {
+        point_to_variables(edit, &placed, frame, &traits);
+    }
     placed
+}
+
+/// A debugger is told only of what is on the stack, so each named variable in the frame gets a pointer there. They last
+/// for the whole body, since a resumption skips declarations, and so a name that recurs gets a number.
+fn point_to_variables(edit: &mut Edit<'_>, placed: &Frame, frame: LocalId, traits: &[TraitSetId]) {
+    let (tables, root) = (edit.tables, edit.body.root);
+    let (mut statements, mut uses) = (Vec::new(), BTreeMap::new());
+    edit.position = edit.body.positions[root];
+    for (&local, &offset) in &placed.offsets {
+        let LocalRow { name, ty, .. } = edit.body.locals[local];
+        if name.len == 0 {
+            continue;
+        }
+        let stated = tables.traits.text(traits[local.index()], TraitKind::DebugName);
+        let shown = stated.map_or(edit.body.name(name), |stated| &tables.names[stated]).to_owned();
+        let count = *uses.entry(shown.clone()).and_modify(|count| *count += 1).or_insert(1);
+        let shown = if count == 1 { shown } else { format!("{shown}_{count}") };
+        let address = edit.field_address(frame, offset, ty);
+        let pointer = edit.body.locals.push(LocalRow::new(name, edit.body.types[address], LocalKind::Let));
+        let declaration = edit.declare(pointer, address);
+        statements.push(edit.annotate(declaration, Trait::new(TraitKind::DebugName).text(&shown)));
+    }
+    statements.extend(edit.children(root));
+    edit.body.replace(root, View::Block(&statements));
 }
 
 /// Gives each variable the lowest room that is free for all its life.

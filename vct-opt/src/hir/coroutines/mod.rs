@@ -18,9 +18,10 @@ mod statements;
 
 use std::collections::BTreeMap;
 
+use vct_ir::config::{Config, Level};
 use vct_ir::diag::{Code, Diagnostic, Diagnostics};
 use vct_ir::hir::Builtin;
-use vct_ir::hir::tables::{Contents, ItemHead, ItemId, LocalKind, Member, Snapshot, TypeId, Uses, View};
+use vct_ir::hir::tables::{Contents, ItemHead, ItemId, LocalKind, Member, Snapshot, StateMachine, TypeId, Uses, View};
 use vct_ir::support::limits::MAX_OBJECT_BYTES;
 use vct_ir::traits::TraitKind;
 
@@ -43,14 +44,19 @@ struct Machine {
     start: ItemId,
 }
 
-pub(super) fn make_state_machines(module: &mut Snapshot<'_>, requests: &mut Requests) -> Result<(), Diagnostics> {
+pub(super) fn make_state_machines(
+    module: &mut Snapshot<'_>,
+    config: &Config,
+    requests: &mut Requests,
+) -> Result<(), Diagnostics> {
     let mut machines = BTreeMap::new();
     for item in module.items() {
         let head = *module.head(item);
         if module.tables.traits.find(head.traits, TraitKind::Coroutine).is_none() {
             continue;
         }
-        let frame = rewrite_body(module, item, requests);
+        let written = (head, module.keep_definition(item).expect("a coroutine is not `extern`"));
+        let frame = rewrite_body(module, item, config, requests);
         if frame.size > MAX_OBJECT_BYTES {
             let name = name_of(module, item);
             let message = format!("the frame of `{name}` is past the object size limit of {MAX_OBJECT_BYTES} bytes");
@@ -58,6 +64,7 @@ pub(super) fn make_state_machines(module: &mut Snapshot<'_>, requests: &mut Requ
         }
         let resume = entries::add_resume(module, item);
         let start = entries::add_start(module, item, head.signature, resume, &frame);
+        module.state_machines.push(StateMachine { coroutine: item, written, resume, start });
         machines.insert(item, Machine { size: frame.size, start });
     }
     for item in module.items() {
@@ -68,14 +75,15 @@ pub(super) fn make_state_machines(module: &mut Snapshot<'_>, requests: &mut Requ
     Ok(())
 }
 
-fn rewrite_body(module: &mut Snapshot<'_>, item: ItemId, requests: &mut Requests) -> Frame {
+fn rewrite_body(module: &mut Snapshot<'_>, item: ItemId, config: &Config, requests: &mut Requests) -> Frame {
     let (tables, head) = (module.tables, *module.head(item));
     let definition = module.definition_mut(item).expect("a coroutine is not `extern`");
     let edit = &mut Edit { tables, body: &mut definition.body, position: head.position };
     let types = [TypeId::PTR, STATE, TypeId::BOOL];
     let parameters @ [pointer, state, is_ending] = types.map(|ty| edit.new_local(ty, LocalKind::Let));
     let extents = statements::flatten(edit, item, requests, [state, is_ending]);
-    let frame = frame::move_variables(edit, &extents, pointer);
+    let shows_variables = config.debug_info() && config.level() == Level::O0;
+    let frame = frame::move_variables(edit, &extents, pointer, shows_variables);
     set_parameters(&mut definition.body, &parameters);
     definition.contents |= Contents::GOTO;
 

@@ -308,6 +308,10 @@ impl<'a> Declarer<'a> {
                 _ => Visibility::Default,
             };
         facts |= if linkage == Linkage::Internal { Facts::LOCAL } else { Facts::empty() };
+        // Its caller has no debugging information, so inlined there it would have no breakpoint or frame.
+        if Runtime::hook_of(kinds).is_some() && !kinds.has(TraitKind::Inline) {
+            facts |= Facts::NO_INLINE;
+        }
         facts.set(Facts::INITIAL_EXEC, text(TraitKind::ThreadLocal).is_some());
         let safeguards = super::protection::stated(tables, head.traits);
         Symbol {

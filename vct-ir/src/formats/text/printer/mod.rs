@@ -101,7 +101,9 @@ impl<'a> Printer<'a> {
     /// Orders and names the items.
     fn arrange_items(&mut self) {
         let (module, tables) = (self.module, self.tables);
-        let mut written: Vec<_> = module.items().filter(|&item| module.head(item).generic == ItemId::NONE).collect();
+        let is_written =
+            |&item: &ItemId| module.head(item).generic == ItemId::NONE && module.coroutine_entered_by(item).is_none();
+        let mut written: Vec<_> = module.items().filter(is_written).collect();
         // A library cannot be renamed, so it has the first choice.
         sort_by_key(&mut written, |&item| module.head(item).kind != ItemKind::Library);
         written.iter().for_each(|&item| self.members.entry(module.head(item).parent).or_default().push(item));
