@@ -100,3 +100,19 @@ fn a_link_error_reads_the_same_on_every_run() {
     first.ends(1, &["failed with status 1 while linking", "absent"]);
     assert_eq!(first.stderr(), sandbox.run("calls.c").stderr());
 }
+
+#[test]
+fn a_lane_of_an_odd_width_is_chosen_at_run_time_by_the_oldest_clang() {
+    let sandbox = Sandbox::new();
+    sandbox.module(
+        "m",
+        "#[volatile] global one: u33 = 1;
+        fn main() -> i32 {
+            let lanes = [one, one + 1, one << 32] as vec<3, u33>;
+            let changed = @with_lane(lanes, one, 7);
+            @print(lanes[one], lanes[one + 1], changed[0], changed[1], changed[2]);
+            return 0;
+        }",
+    );
+    assert_eq!(sandbox.run("-O2 -llvm -cc=clang-15 -run m.vct").succeeds(), "2 4294967296 1 7 4294967296\n");
+}

@@ -66,6 +66,8 @@ impl Printer<'_> {
             Offset | Index => self.address(value, row),
 
             BuildVector => self.build_vector(value),
+            Extract if self.chooses_odd_lane(value) => self.extract_odd_lane(value, row),
+            Insert if self.chooses_odd_lane(value) => self.insert_odd_lane(value, row),
             Extract => self.with_typed_operands(value, "extractelement "),
             Insert => self.with_typed_operands(value, "insertelement "),
             Shuffle => self.shuffle(value, row),

@@ -1,6 +1,6 @@
 //! Building and shuffling vectors.
 
-use vct_ir::vir::{Row, Ty, Value};
+use vct_ir::vir::{Op, Row, Ty, Value};
 
 use super::function::Printer;
 use super::operands::{Typed, is_constant_lane};
@@ -55,6 +55,59 @@ impl Printer<'_> {
             self.assign(value);
             put!(self.out, "bitcast ", Typed(bits, packed), " to ", Type(to), "\n");
         }
+    }
+
+    /// Whether an `Extract` or `Insert` has a lane number that is not constant, and lanes that end inside a later byte.
+    /// LLVM 15 packs those in memory and then indexes them by whole bytes, so every lane is tried in turn instead.
+    pub(super) fn chooses_odd_lane(&self, value: Value) -> bool {
+        let operands = self.body.operands(value);
+        let bits = self.body.ty(operands[0]).lane().bits();
+        bits > 8 && !bits.is_multiple_of(8) && self.body.op(operands[operands.len() - 1]) != Op::Const
+    }
+
+    /// One lane of `vector`, and whether `number` chooses it.
+    fn try_lane(&mut self, vector: Value, number: Value, lane: u32) -> [Short; 2] {
+        let element = self.assign_temporary();
+        put!(self.out, "extractelement ", self.values.typed(vector), ", i64 ", lane, "\n");
+        let is_chosen = self.assign_temporary();
+        put!(self.out, "icmp eq ", self.values.typed(number), ", ", lane, "\n");
+        [element, is_chosen]
+    }
+
+    pub(super) fn extract_odd_lane(&mut self, value: Value, row: Row) {
+        let (ty, mut found) = (row.ty(), None);
+        for lane in 0..self.body.ty(row.operand(0)).lanes() {
+            let [element, is_chosen] = self.try_lane(row.operand(0), row.operand(1), lane);
+            let next = self.assign_temporary();
+            let otherwise = Typed(ty, found.replace(next).unwrap_or(element));
+            put!(self.out, "select i1 ", is_chosen, ", ", Typed(ty, element), ", ", otherwise, "\n");
+        }
+        self.assign(value);
+        put!(self.out, "bitcast ", Typed(ty, found.expect("a vector has a lane")), " to ", Type(ty), "\n");
+    }
+
+    pub(super) fn insert_odd_lane(&mut self, value: Value, row: Row) {
+        let (ty, new) = (row.ty(), row.operand(1));
+        let mut vector = self.cast("bitcast", self.values.typed(row.operand(0)), ty);
+        for lane in 0..ty.lanes() {
+            let [element, is_chosen] = self.try_lane(row.operand(0), row.operand(2), lane);
+            let kept = self.assign_temporary();
+            put!(
+                self.out,
+                "select i1 ",
+                is_chosen,
+                ", ",
+                self.values.typed(new),
+                ", ",
+                Typed(ty.lane(), element),
+                "\n"
+            );
+            let next = self.assign_temporary();
+            put!(self.out, "insertelement ", Typed(ty, vector), ", ", Typed(ty.lane(), kept), ", i64 ", lane, "\n");
+            vector = next;
+        }
+        self.assign(value);
+        put!(self.out, "bitcast ", Typed(ty, vector), " to ", Type(ty), "\n");
     }
 
     fn cast(&mut self, keyword: &str, operand: impl Print, to: Ty) -> Short {
