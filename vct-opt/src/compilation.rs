@@ -11,7 +11,7 @@ use vct_ir::vir::Program;
 
 use crate::c_library::CLibrary;
 use crate::hir::{self, Prepared, target_check, warnings};
-use crate::lower::finish::{debug_info, library, reservations};
+use crate::lower::finish::{debug_info, library, reservations, stack_needs};
 use crate::lower::plan::locator::Locator;
 use crate::schedule;
 use crate::ssa::pass_limit::PassLimit;
@@ -63,6 +63,7 @@ pub fn compile<'module>(
             trace += &built.trace;
             built.move_into(&mut plan.program);
             schedule::safeguards::settle(&mut plan);
+            stack_needs::fill_in(&mut plan);
             times.time(Stage::Analyse, || liveness::find_live(&mut plan.program));
             plan.program.library = times.time(Stage::Analyse, || library::describe(&plan));
             times.time(Stage::Analyse, || library::refuse_captures(&plan))?;

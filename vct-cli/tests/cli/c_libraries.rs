@@ -198,3 +198,75 @@ fn a_large_result_is_built_in_the_hosts_memory() {
         sandbox.run("-run host.c libm.a").ends(3, &[]);
     }
 }
+
+/// The host's thread has 1 MiB of stack.
+#[test]
+fn a_frame_or_an_alloca_that_the_stack_cannot_hold_is_a_panic() {
+    let sandbox = Sandbox::new();
+    sandbox.module(
+        "m",
+        "global raised: i32;
+        #[on_panic] fn count(message: str, file: str, line: u32, column: u32) { raised = raised + 1; }
+        #[export_c] fn panics() -> i32 { return raised; }
+        #[no_inline] fn touch(at: ptr) -> i32 { @keep_alive(at); return 1; }
+        #[export_c] fn giant() -> i32 { var room: [2000000]u8; return touch(&room); }
+        #[no_panic] fn promised() -> i32 { var room: [2000000]u8; return touch(&room); }
+        #[no_panic] fn through() -> i32 { return promised(); }
+        fn half() -> i32 { var room: [600000]u8; return touch(&room); }
+        fn halves() -> i32 { var room: [600000]u8; return touch(&room) + half() + touch(&room); }
+        fn in_turn() -> i32 { { var one: [600000]u8; touch(&one); } { var other: [600000]u8; return touch(&other); } }
+        #[export_c] fn choose(way: i32) -> i32 {
+            switch (way) {
+                case 0 { return giant(); }
+                case 1 { return through(); }
+                case 2 { return halves(); }
+                case 3 { return half() + in_turn(); }
+            }
+            return touch(@alloca(2000000));
+        }
+        #[export_c] fn grow(bytes: u64, times: i32) -> i32 { for (i: i32 in 0..times) { touch(@alloca(bytes)); } return 1; }
+        struct Big { cells: [2000000]u8; }
+        struct Fair { cells: [100000]u8; }
+        #[export_c] fn read(big: Big) -> i32 { return big.cells[5] as i32; }
+        #[export_c] fn next(fair: Fair) -> Fair { return Fair { cells: [fair.cells[0] + 1] }; }",
+    );
+    sandbox.write(
+        "host.c",
+        r#"#include <pthread.h>
+        #include <stdio.h>
+        #include <string.h>
+        #include "m.h"
+        static m_instance *m;
+        static m_Big big;
+        static m_Fair fair = {{6}};
+        static void show(int result) {
+            const char *error = m_last_error(m);
+            printf("%d%s ", result, !error ? "" : strstr(error, "exhausted the stack") ? "!" : error);
+        }
+        static void *run(void *unused) {
+            show(m_giant(m));
+            for (int way = 0; way < 5; way++) show(m_choose(m, way));
+            show(m_grow(m, 1000, 500));
+            show(m_grow(m, 1000, 2000));
+            show(m_grow(m, -1, 1));
+            show(m_read(m, &big));
+            m_next(m, &fair, &fair);
+            show(fair.cells[0]);
+            show(m_panics(m));
+            return unused;
+        }
+        int main(void) {
+            pthread_attr_t attributes;
+            pthread_t thread;
+            m = m_create();
+            pthread_attr_init(&attributes);
+            pthread_attr_setstacksize(&attributes, 1 << 20);
+            pthread_create(&thread, &attributes, run, NULL);
+            return pthread_join(thread, NULL);
+        }"#,
+    );
+    for flags in ["-O0", "-O2", "-O2 -llvm"] {
+        sandbox.run(&format!("{flags} -lib-static m.vct")).succeeds();
+        assert_eq!(sandbox.run("-run host.c libm.a").succeeds(), "0! 0! 0! 0! 2 0! 1 0! 0! 0! 7 8 ", "{flags}");
+    }
+}

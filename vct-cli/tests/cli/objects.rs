@@ -39,3 +39,26 @@ fn a_part_may_lose_its_only_use_of_a_thread_local() {
         sandbox.run(&format!("{flags} -fpart-size=1 -lib m.vct -o made")).succeeds();
     }
 }
+
+#[test]
+fn a_plugin_with_large_thread_locals_is_opened() {
+    let sandbox = Sandbox::new();
+    sandbox.module("plugin", "pub fn share(n: i32) -> i32 { return 8 / n; }");
+    sandbox.write("large.c", "__thread char room[100000];");
+    sandbox.run("-O2 -c plugin.vct").succeeds();
+    Ran::of(sandbox.command("gcc").args(["-shared", "-fPIC", "plugin.o", "large.c", "-o", "plugin.so"])).succeeds();
+    sandbox.module(
+        "m",
+        r#"extern fn dlopen(path: str, flags: i32) -> ptr;
+        fn main() -> i32 { return dlopen("./plugin.so", 2) == null ? 1 : 0; }"#,
+    );
+    sandbox.write(
+        "host.c",
+        r#"#include <dlfcn.h>
+        __thread long vct_panic_state_v2[2];
+        int main(void) { return !dlopen("./plugin.so", RTLD_NOW); }"#,
+    );
+    for host in ["-O2 m.vct", "-O2 -llvm m.vct", "host.c"] {
+        sandbox.run(&format!("-run {host}")).succeeds();
+    }
+}

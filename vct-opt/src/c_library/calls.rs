@@ -14,13 +14,15 @@ use super::interface::{Interface, is_marked};
 use super::layout::InstanceLayout;
 use super::target_of;
 use crate::hir::calls::function_definition;
+use crate::lower::plan::instances::StackNeeds;
 use crate::lower::plan::panics::{find_exposed, find_panicking, is_panic_hook};
 use crate::lower::{Duties, Outline};
 
 /// Its columns are by item.
 pub(super) struct Calls {
     pub duties: Vec<Duties>,
-    pub stack_needs: Vec<u64>,
+    pub stack_needs: StackNeeds,
+    hook_uses_instance: bool,
     uses_instance: List<bool>,
     leaves_library: List<bool>,
     may_panic: List<bool>,
@@ -33,6 +35,8 @@ pub(super) struct Needs {
     /// Whether it may run a function that reports panics through the thread's state.
     pub leaves_library: bool,
     pub may_panic: bool,
+    /// Whether the stack is measured first, which counts as a way to panic.
+    pub is_measured: bool,
 }
 
 impl Calls {
@@ -51,10 +55,14 @@ impl Calls {
         let exposed: Vec<_> = exposed.filter(|&item| function_definition(module, item).is_some()).collect();
         let mut edges: Vec<_> =
             functions.iter().flat_map(|&caller| callees(module, outline, caller, outside)).collect();
-        let arena = &module.tables.arena;
+        let tables = module.tables;
+        let arena = &tables.arena;
         let may_run_unasked = Edges::new(arena, edges.iter().copied()).reachable(count, exposed.iter().copied());
         let exported = interface.exports.iter().map(|export| target_of(outline, export.item));
-        edges.extend(exposed.iter().copied().chain(exported).map(|callee| (outside, callee)));
+        edges.extend(exposed.iter().map(|&callee| (outside, callee)));
+        // A thunk checks the stack for its own call.
+        let without_thunks = edges.len();
+        edges.extend(exported.map(|callee| (outside, callee)));
 
         let mut duties = vec![Duties::empty(); count - 1];
         let reads_instance = |&&function: &&ItemId| {
@@ -66,13 +74,26 @@ impl Calls {
             duties[reader.index()] = Duties::LOADS_INSTANCE;
             duties[reader.index()].set(Duties::CHECKS_INSTANCE, may_run_unasked[reader.index()]);
         }
+        let cycles = Edges::new(arena, edges.iter().copied()).components(count);
+        for &(caller, _) in edges.iter().filter(|(caller, callee)| cycles[caller.index()] == cycles[callee.index()]) {
+            if caller != outside && config.max_call_depth() > 0 && !is_marked(module, caller, TraitKind::NoPanic) {
+                duties[caller.index()] |= Duties::COUNTS_DEPTH;
+            }
+        }
+        let stack_needs = super::stack::plan_checks(module, outline, config, &edges[..without_thunks], &mut duties);
+        for &function in &functions {
+            if duties[function.index()].intersects(Duties::COUNTS_DEPTH | Duties::CHECKS_GROWTH) {
+                module.definition_mut(function).expect("it is defined").contents |= Contents::PANIC_SOURCE;
+            }
+        }
+
         // Any panic may run a hook, which needs the instance like any other function.
-        let hooks = functions.iter().filter(|&&function| is_panic_hook(module, function));
+        let hooks: Vec<_> = functions.iter().copied().filter(|&function| is_panic_hook(module, function)).collect();
         let raisers = || {
             let may_panic = find_panicking(module);
             functions.iter().copied().filter(move |function| may_panic[function.index()])
         };
-        let to_hooks: Vec<_> = hooks.flat_map(|&hook| raisers().map(move |function| (function, hook))).collect();
+        let to_hooks: Vec<_> = hooks.iter().flat_map(|&hook| raisers().map(move |function| (function, hook))).collect();
         let callers = Edges::new(arena, edges.iter().chain(&to_hooks).map(|&(caller, callee)| (callee, caller)));
         let uses_instance = callers.reachable(count, readers);
         let leaves_library = callers.reachable(count, exposed.into_iter().chain([outside]));
@@ -81,23 +102,26 @@ impl Calls {
             .filter(|item| uses_instance[item.index()])
             .for_each(|&function| forget_purity(module, function));
 
-        let cycles = Edges::new(arena, edges.iter().copied()).components(count);
-        for &(caller, _) in edges.iter().filter(|(caller, callee)| cycles[caller.index()] == cycles[callee.index()]) {
-            if caller != outside && config.max_call_depth() > 0 && !is_marked(module, caller, TraitKind::NoPanic) {
-                duties[caller.index()] |= Duties::COUNTS_DEPTH;
-                module.definition_mut(caller).expect("it calls").contents |= Contents::PANIC_SOURCE;
-            }
+        let hook_uses_instance = hooks.iter().any(|hook| uses_instance[hook.index()]);
+        Calls {
+            duties,
+            stack_needs,
+            hook_uses_instance,
+            uses_instance,
+            leaves_library,
+            may_panic: find_panicking(module),
         }
-        let stack_needs = super::stack::needs(module, &edges, &duties);
-        Calls { duties, stack_needs, uses_instance, leaves_library, may_panic: find_panicking(module) }
     }
 
-    pub fn needs(&self, outline: &Outline, function: ItemId) -> Needs {
+    /// `passes_much` says that the arguments and the result would make a large frame of their own.
+    pub fn needs(&self, outline: &Outline, function: ItemId, passes_much: bool) -> Needs {
         let target = target_of(outline, function).index();
+        let is_measured = passes_much || self.stack_needs.find_large(function).is_some();
         Needs {
-            uses_instance: self.uses_instance[target],
+            is_measured,
+            uses_instance: self.uses_instance[target] || is_measured && self.hook_uses_instance,
             leaves_library: self.leaves_library[target],
-            may_panic: self.may_panic[function.index()],
+            may_panic: self.may_panic[function.index()] || is_measured,
         }
     }
 }

@@ -27,6 +27,7 @@ pub(crate) use self::interface::plain_exports;
 use self::layout::InstanceLayout;
 use self::lifecycle::Support;
 use crate::hir::Prepared;
+use crate::lower::plan::instances::LargeCallee;
 use crate::lower::{Duties, Instances, Outline};
 
 /// What a host of the library sees.
@@ -46,15 +47,23 @@ impl Prepared<'_> {
         let header = header::write(&module, &outline, &interface);
         let layout = InstanceLayout::new(&module, &outline)?;
         make_private(&mut module, &outline);
-        let calls = Calls::analyse(&mut module, &outline, &interface, &layout, config);
+        let mut calls = Calls::analyse(&mut module, &outline, &interface, &layout, config);
         let support = Support::add(&mut module);
         let mut entries = support.add_lifecycle(&mut module, &outline.program, &interface, &layout);
         let mut duties = calls.duties.clone();
+        duties.resize(module.items().len(), Duties::empty());
+        entries.iter().for_each(|(entry, _)| duties[entry.index()] = Duties::CHECKS_GROWTH);
         let counts_depth = duties.iter().any(|duties| duties.contains(Duties::COUNTS_DEPTH));
         for export in &interface.exports {
-            let needs = calls.needs(&outline, export.item);
-            let thunk = support.add_thunk(&mut module, export.item, needs);
+            let carrier = config.measures_stack().then(|| thunks::add_carrier(&mut module, export.item)).flatten();
+            let needs = calls.needs(&outline, export.item, carrier.is_some());
+            let thunk = support.add_thunk(&mut module, export.item, carrier, needs);
             duties.resize(module.items().len(), Duties::empty());
+            if let Some(carrier) = carrier {
+                calls.stack_needs.large.push(LargeCallee { item: carrier, beneath: stack::LARGE });
+                duties[carrier.index()] = Duties::CHECKS_GROWTH;
+            }
+            duties[thunk.index()].set(Duties::CHECKS_GROWTH, needs.is_measured);
             duties[thunk.index()].set(Duties::IS_SEALED, !needs.leaves_library);
             duties[thunk.index()].set(Duties::RESTARTS_DEPTH, counts_depth && needs.may_panic);
             entries.push((thunk, export.name.clone()));
@@ -64,12 +73,19 @@ impl Prepared<'_> {
             let accessors = thunks::add_accessors(&mut module, binding.item, offset.expect("a binding is owned"));
             entries.extend(accessors.into_iter().zip([binding.setter.clone(), binding.getter.clone()]));
         }
+        let call_needs = symbol_of(stack::add_table(&mut module, &calls.stack_needs));
         duties.resize(module.items().len(), Duties::empty());
 
         let mut outline = outline.declare_again(&module, config)?;
         let (current, depth) = (symbol_of(support.current), symbol_of(support.depth));
-        outline.columns.instances =
-            Some(Instances { current, depth, stack_needs: calls.stack_needs, offsets: layout.offsets, duties });
+        outline.columns.instances = Some(Instances {
+            current,
+            depth,
+            stack_needs: calls.stack_needs,
+            call_needs,
+            offsets: layout.offsets,
+            duties,
+        });
         export_only(&module, &mut outline, &entries);
         let symbols = entries.into_iter().map(|(_, name)| name).collect();
         let exports = interface.exports.into_iter().map(|export| (export.item, export.name)).collect();

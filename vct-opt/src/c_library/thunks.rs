@@ -2,12 +2,15 @@
 //!
 //! A thunk does only what its function needs. One that uses no instance and cannot panic costs a single store.
 
-use vct_ir::hir::tables::{ItemId, NodeId, Snapshot, Tables, TypeId};
+use vct_ir::hir::ItemKind;
+use vct_ir::hir::tables::{Contents, ItemHead, ItemId, NodeId, Snapshot, Tables, TypeId, TypeKind};
+use vct_ir::traits::TraitKind;
 
 use super::calls::Needs;
 use super::layout::ERROR;
 use super::lifecycle::Support;
-use crate::hir::writer::{Writer, add_function, function_head};
+use super::stack::LARGE;
+use crate::hir::writer::{Writer, add_function, function_head, head};
 
 pub(super) fn crosses_by_address(tables: &Tables, ty: TypeId) -> bool {
     ty != TypeId::UNIT && !tables.types.kind(ty).is_scalar()
@@ -20,16 +23,27 @@ struct Crossing<'a> {
     parameters: Vec<TypeId>,
 }
 
-impl Crossing<'_> {
+impl<'a> Crossing<'a> {
+    fn of(module: &Snapshot<'a>, function: ItemId) -> Crossing<'a> {
+        let tables = module.tables;
+        let mut types = tables.types.members(module.head(function).signature).iter().map(|member| member.ty);
+        Crossing { tables, result: types.next().expect("a function has a result"), parameters: types.collect() }
+    }
+
     fn has_out(&self) -> bool {
         crosses_by_address(self.tables, self.result)
     }
 
-    fn add(&self, module: &mut Snapshot<'_>, write: impl FnOnce(&Writer<'_>) -> Vec<NodeId>) -> ItemId {
+    /// The result and the parameters of the function that the host calls.
+    fn types(&self) -> Vec<TypeId> {
         let passed = |&ty: &TypeId| if crosses_by_address(self.tables, ty) { TypeId::PTR } else { ty };
         let mut types = vec![if self.has_out() { TypeId::UNIT } else { self.result }, TypeId::PTR];
         types.extend(self.parameters.iter().map(passed).chain(self.has_out().then_some(TypeId::PTR)));
-        add_function(module, function_head(self.tables, "thunk", &types, false), write)
+        types
+    }
+
+    fn add(&self, module: &mut Snapshot<'_>, write: impl FnOnce(&Writer<'_>) -> Vec<NodeId>) -> ItemId {
+        add_function(module, function_head(self.tables, "thunk", &self.types(), false), write)
     }
 
     fn arguments(&self, w: &Writer<'_>) -> Vec<NodeId> {
@@ -51,11 +65,36 @@ impl Crossing<'_> {
     }
 }
 
+/// If the copies of a function's arguments and result are large, adds one that makes them, so that the thunk can measure
+/// the stack first. It has the thunk's parameters.
+pub(super) fn add_carrier(module: &mut Snapshot<'_>, function: ItemId) -> Option<ItemId> {
+    let (tables, crossing) = (module.tables, Crossing::of(module, function));
+    let sizes = crossing.parameters.iter().chain([&crossing.result]).map(|&ty| tables.types.layout(ty).size);
+    if sizes.fold(0, u64::saturating_add) <= LARGE {
+        return None;
+    }
+    let members = tables.types.list(crossing.types());
+    let ty = tables.types.intern(TypeKind::Function { members, is_variadic: false, no_panic: false, hir_abi: false });
+    let head =
+        ItemHead { signature: members, ..head(tables, ItemKind::Function, "carrier", ty, &[TraitKind::NoInline]) };
+    let carrier = add_function(module, head, |w| match crossing.result {
+        TypeId::UNIT => vec![w.run(function, &crossing.arguments(w))],
+        _ => vec![crossing.deliver(w, w.call(function, &crossing.arguments(w)))],
+    });
+    module.definition_mut(carrier).expect("it was just defined").contents |= Contents::PANIC_SOURCE;
+    Some(carrier)
+}
+
 impl Support {
-    pub fn add_thunk(&self, module: &mut Snapshot<'_>, function: ItemId, needs: Needs) -> ItemId {
-        let mut types = module.tables.types.members(module.head(function).signature).iter().map(|member| member.ty);
-        let result = types.next().expect("a function has a result");
-        let crossing = Crossing { tables: module.tables, result, parameters: types.collect() };
+    pub fn add_thunk(
+        &self,
+        module: &mut Snapshot<'_>,
+        function: ItemId,
+        carrier: Option<ItemId>,
+        needs: Needs,
+    ) -> ItemId {
+        let crossing = Crossing::of(module, function);
+        let result = crossing.result;
         crossing.add(module, |w| {
             let outer = w.new_local(TypeId::PTR);
             let make_current = |instance| needs.uses_instance.then(|| w.assign(w.global(self.current), instance));
@@ -63,12 +102,16 @@ impl Support {
             statements.extend(make_current(w.parameter(0)));
 
             // An assignment writes only once the call has succeeded, so `out` may be one of the inputs.
-            let (arguments, has_result) = (crossing.arguments(w), result != TypeId::UNIT);
+            let (callee, arguments) = match carrier {
+                Some(carrier) => (carrier, (0..crossing.types().len() - 1).map(|index| w.parameter(index)).collect()),
+                None => (function, crossing.arguments(w)),
+            };
+            let has_result = result != TypeId::UNIT;
             let value = (!crossing.has_out() && has_result).then(|| w.new_local(result));
             let mut call = vec![match value {
-                Some(value) => w.bind(value, w.call(function, &arguments)),
-                None if has_result => w.assign(crossing.out(w), w.call(function, &arguments)),
-                None => w.run(function, &arguments),
+                Some(value) => w.bind(value, w.call(callee, &arguments)),
+                None if has_result && carrier.is_none() => w.assign(crossing.out(w), w.call(function, &arguments)),
+                None => w.run(callee, &arguments),
             }];
             call.extend(make_current(w.local(outer)));
             call.push(w.assign(w.place(w.parameter(0), ERROR, TypeId::PTR), w.null()));

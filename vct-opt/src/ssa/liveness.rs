@@ -6,13 +6,15 @@
 use vct_ir::config::Pass;
 use vct_ir::hir::tables::Snapshot;
 use vct_ir::support::table::Id;
-use vct_ir::vir::panics::PANIC_VARIABLES;
+use vct_ir::vir::panics::{PANIC_VARIABLES, STATE};
 use vct_ir::vir::{Body, BytesId, Facts, Linkage, Op, Program, Referent, Symbol, SymbolId, SymbolKind, Visibility};
 
 use crate::ssa::remarks::remark;
 
 /// The symbols that are needed whatever the bodies say. `is_defined` tells which functions have a body.
 pub fn roots(program: &Program, is_defined: impl Fn(SymbolId) -> bool) -> Vec<SymbolId> {
+    // A plugin that has to use its own panic state needs room at a fixed offset for all its thread-locals, and `dlopen` has little.
+    let opens_plugins = || program.symbols.iter().any(|symbol| symbol.name == "dlopen");
     let is_root = |&id: &SymbolId| {
         let symbol = program.symbol(id);
         let is_definition = match &symbol.kind {
@@ -25,6 +27,7 @@ pub fn roots(program: &Program, is_defined: impl Fn(SymbolId) -> bool) -> Vec<Sy
         let is_spare_copy = symbol.facts.contains(Facts::INSTANCE)
             || symbol.linkage == Linkage::Shared
                 && (symbol.visibility == Visibility::Hidden || PANIC_VARIABLES.contains(&symbol.name.as_str()));
+        let is_spare_copy = is_spare_copy && !(symbol.name == STATE && opens_plugins());
         is_definition
             && !symbol.facts.contains(Facts::INLINE_ONLY)
             && (symbol.linkage != Linkage::Internal && !is_spare_copy || symbol.facts.contains(Facts::USED))

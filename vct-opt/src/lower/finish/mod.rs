@@ -3,3 +3,4 @@
 pub(crate) mod debug_info;
 pub mod library;
 pub mod reservations;
+pub(crate) mod stack_needs;

@@ -80,7 +80,13 @@ impl Lowering<'_> {
     }
 
     /// Gives the old integer, and whether `new` was stored.
-    fn compare_exchange(&mut self, address: Value, expected: Value, new: Value, flags: MemoryFlags) -> (Value, Value) {
+    pub(super) fn compare_exchange(
+        &mut self,
+        address: Value,
+        expected: Value,
+        new: Value,
+        flags: MemoryFlags,
+    ) -> (Value, Value) {
         let new = self.as_integer(new);
         let old =
             self.emit(Row::new(Op::CompareExchange, self.graph.ty(new), [address, expected, new]).with_flags(flags));

@@ -102,7 +102,9 @@ impl Lowering<'_> {
             Builtin::VaStart => Row::new(Op::VaStart, ty, self.values::<1>(arguments)),
             Builtin::Alloca => {
                 let align = self.accessed_by(Memory::new(Value::NONE, 16, Sharing::Unknown), node).align;
-                Row::stack_allocate(self.value(arguments[0]), align)
+                let size = self.value(arguments[0]);
+                self.check_room_for_alloca(node, size, align.into());
+                Row::stack_allocate(size, align)
             }
             Builtin::KeepAlive => Row::new(Op::KeepAlive, ty, self.values::<1>(arguments)),
             Builtin::StackSave => Row::new(Op::StackSave, ty, []),

@@ -30,6 +30,7 @@ impl Lowering<'_> {
             View::Item(item) if module.head(item).kind == ItemKind::Function => Some(item),
             _ => None,
         };
+        self.check_room_for_call(node, function);
         let convention = self.callee_convention(callee, function);
         let abi = self.call_signature(self.body.types[callee], convention, arguments);
         let start = self.push_values(&[callee]);

@@ -11,7 +11,6 @@ use vct_ir::vir::{Block, Case, Op, Row, Ty, Value};
 
 use super::Lowering;
 use super::lifetimes::Nesting;
-use crate::lower::plan::runtime::Runtime;
 use crate::ssa::form::{Unset, Variable};
 
 /// Somewhere to jump, and how many clean-ups are still pending there.
@@ -25,8 +24,8 @@ pub(super) struct Exit {
 pub(super) enum Action {
     /// A `defer`'s block, with the traits that it inherits.
     Run(NodeId, KindSet),
-    /// Frees the panic that a `catch` holds.
-    Free(Value),
+    /// Frees the panic that a `catch` holds, whose payload is alive until then.
+    Free(Value, Option<Value>),
 }
 
 struct Cleanup {
@@ -123,7 +122,7 @@ impl Lowering<'_> {
         let cleanup = self.cleanups.pending.pop().expect("an open clean-up");
         if self.resume_at(cleanup.entry) {
             match cleanup.action {
-                Action::Free(panic) => _ = self.call_runtime(Runtime::Free, &[panic], &[]),
+                Action::Free(panic, payload) => self.free_panic(panic, payload),
                 Action::Run(block, inherited) => {
                     self.perhaps_unwinding(|this| this.inheriting(inherited, |this| this.statement(block)));
                 }

@@ -25,7 +25,7 @@ impl Lowering<'_> {
         self.duties().contains(Duties::IS_SEALED)
     }
 
-    fn duties(&self) -> Duties {
+    pub(super) fn duties(&self) -> Duties {
         self.plan.columns.instances.as_ref().map_or(Duties::empty(), |instances| instances.duties[self.item.index()])
     }
 

@@ -21,6 +21,7 @@ mod lifetimes;
 mod literals;
 mod loops;
 mod numbers;
+mod payloads;
 mod places;
 mod print;
 mod questions;

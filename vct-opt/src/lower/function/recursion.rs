@@ -1,13 +1,15 @@
-//! How a C library turns runaway recursion into a panic: by measuring the stack, or else by counting calls.
+//! How a C library turns running out of stack into a panic: by measuring the stack, or else by counting calls.
 
-use vct_ir::hir::tables::Layout;
+use vct_ir::hir::tables::{ItemId, Layout, NodeId};
 use vct_ir::support::table::Id;
+use vct_ir::traits::TraitKind;
 use vct_ir::vir::{Op, Predicate, Promises, Row, Ty, Value};
 
 use super::Lowering;
 use super::places::{Memory, Sharing};
-use crate::lower::Instances;
+use crate::lower::plan::instances::STACK_RESERVE;
 use crate::lower::plan::runtime::Runtime;
+use crate::lower::{Duties, Instances};
 
 /// The thread's words, by their offsets.
 #[derive(Clone, Copy)]
@@ -73,7 +75,7 @@ impl Lowering<'_> {
             let word = self.recursion_word(instances, word);
             self.load(word, Ty::I64)
         });
-        let (room, need) = (self.apply(Op::Sub, [frame, floor]), instances.stack_needs[self.item.index()]);
+        let (room, need) = (self.apply(Op::Sub, [frame, floor]), instances.stack_needs.on_entry[self.item.index()]);
         [self.compare(Predicate::ULT, room, size), self.compare_constant(Predicate::UGE, room, need.into())]
     }
 
@@ -83,6 +85,49 @@ impl Lowering<'_> {
         self.panic_if(is_too_deep, self.body.root, &format!("recursion is past the call depth limit of {limit}"));
         let deeper = self.apply_constant(Op::Add, depth, 1);
         self.store(counter, deeper, false);
+    }
+
+    /// A frame is made before its function can check anything, so the caller checks for a large one.
+    #[inline]
+    pub(super) fn check_room_for_call(&mut self, call: NodeId, callee: Option<ItemId>) {
+        let (Some(instances), Some(callee)) = (&self.plan.columns.instances, callee) else { return };
+        let Some(index) = instances.stack_needs.find_large(callee) else { return };
+        if self.duties().contains(Duties::CHECKS_GROWTH) && !self.own_kinds(call).has(TraitKind::Inline) {
+            let entry = self.graph.floating(Row::address(instances.call_needs, 8 * index as i64));
+            // The optimiser must not take the zero that is there for now.
+            let need = self.load(Memory { is_volatile: true, ..Memory::new(entry, 8, Sharing::Named) }, Ty::I64);
+            let room = self.stack_room(instances);
+            let is_short = self.compare(Predicate::ULT, room, need);
+            self.panic_if(is_short, call, "this call would have exhausted the stack");
+        }
+    }
+
+    pub(super) fn check_room_for_alloca(&mut self, alloca: NodeId, size: Value, align: u64) {
+        let checks = |_: &&Instances| self.duties().contains(Duties::CHECKS_GROWTH);
+        let Some(instances) = self.plan.columns.instances.as_ref().filter(checks) else { return };
+        let (room, reserve) = (self.stack_room(instances), u128::from(STACK_RESERVE + align));
+        let spare = self.apply_constant(Op::Sub, room, reserve);
+        let doubts = [self.compare_constant(Predicate::ULT, room, reserve), self.compare(Predicate::ULT, spare, size)];
+        let is_short = self.apply(Op::Or, doubts);
+        self.panic_if(is_short, alloca, "this `@alloca` would have exhausted the stack");
+    }
+
+    fn stack_room(&mut self, instances: &Instances) -> Value {
+        let bounds = self.recursion_word(instances, Word::Floor);
+        self.call_runtime(Runtime::StackRoom, &[bounds.address], &[])
+    }
+
+    /// Its own frame is beneath all that its caller has taken.
+    pub(super) fn stack_room_body(&mut self, bounds: Value) -> Value {
+        let size = self.offset(bounds, Word::StackSize as i64 - Word::Floor as i64, Promises::IN_BOUNDS);
+        let [floor, size] = [bounds, size].map(|address| Memory::new(address, 8, Sharing::Unknown));
+        let known = self.load(floor, Ty::I64);
+        let is_first = self.compare_constant(Predicate::EQ, known, 0);
+        self.when(is_first, |this| _ = this.call_runtime(Runtime::MeasureStack, &[bounds], &[]));
+        let (frame, floor, size) = (self.own_frame(), self.load(floor, Ty::I64), self.load(size, Ty::I64));
+        let (room, unknown) = (self.apply(Op::Sub, [frame, floor]), self.constant(Ty::I64, u64::MAX.into()));
+        let is_on_stack = self.compare(Predicate::ULT, room, size);
+        self.select(is_on_stack, room, unknown)
     }
 
     /// Asks the C library once for each thread.

@@ -62,6 +62,9 @@ impl Lowering<'_> {
             (Runtime::Unpark, &[panic]) => self.unpark_body(panic),
             (Runtime::CheckParked, &[cell]) => self.check_parked_body(cell),
             (Runtime::MeasureStack, &[bounds]) => self.measure_stack_body(bounds),
+            (Runtime::StackRoom, &[bounds]) => return Some(self.stack_room_body(bounds)),
+            (Runtime::HoldPayload, &[panic, payload]) => self.hold_payload_body(panic, payload),
+            (Runtime::TakePayload, &[panic]) => return Some(self.take_payload_body(panic)),
             (Runtime::FindState, []) => {
                 let opaque = Memory { is_volatile: true, ..self.slot(Layout { size: 8, align: 8 }) };
                 let state = self.address(self.plan.runtime(Runtime::State));

@@ -95,9 +95,10 @@ impl Lowering<'_> {
         self.unwinding.handler = outer;
         if self.resume_at(handler.landing.block) {
             let panic = self.read(handler.panic);
+            let payload = self.land_panic(panic);
             self.homes[message] = Home::Value(self.offset(panic, MESSAGE_OFFSET, Promises::IN_BOUNDS));
             self.show(message);
-            self.open_cleanup(Action::Free(panic));
+            self.open_cleanup(Action::Free(panic, payload));
             let outer = self.unwinding.caught.replace(panic);
             self.statement(recovery);
             self.unwinding.caught = outer;
@@ -140,8 +141,7 @@ impl Lowering<'_> {
 
     fn unwind_with(&mut self, panic: Value, payload: Option<Value>) {
         if let Some(payload) = payload {
-            let field = self.panic_field(panic, PAYLOAD_OFFSET, Ty::PTR);
-            self.store(field, payload, false);
+            self.attach_payload(panic, payload);
         }
         self.unwind(panic);
     }
@@ -198,7 +198,8 @@ impl Lowering<'_> {
         let Some(handler) = self.unwinding.handler else { return self.end_with(Runtime::Uncaught, &[panic]) };
         if handler.may_be_unwinding {
             let replaced = self.read(handler.panic);
-            self.call_runtime(Runtime::Free, &[replaced], &[]);
+            self.land_panic(replaced);
+            self.free_panic(replaced, None);
         }
         self.write(handler.panic, panic);
         self.leave(handler.landing);

@@ -24,6 +24,9 @@ pub const WORD_OFFSET: i64 = 0;
 pub const CELL_OFFSET: i64 = 8;
 const STATE_SIZE: u64 = 16;
 
+/// The length of [`Runtime::Payloads`], a power of two.
+pub const PAYLOAD_SLOTS: u64 = 1024;
+
 /// `dlopen` has little room for the thread-locals of objects that want any of them at a fixed offset.
 const MAX_FIXED_THREAD_BYTES: u64 = 128;
 
@@ -67,6 +70,14 @@ pub enum Runtime {
     FindState,
     /// `(bounds: ptr)` stores the lowest address of the thread's stack and its size, or one and zero if they are unknown.
     MeasureStack,
+    /// `(bounds: ptr) -> i64` gives the bytes of stack that are left, or the largest number if that is unknown.
+    StackRoom,
+    /// `(panic: ptr, payload: ptr)` puts the payload in `Payloads`.
+    HoldPayload,
+    /// `(panic: ptr) -> ptr` takes its payload out of `Payloads` and gives it. Either may be null.
+    TakePayload,
+    /// The table that `function/payloads.rs` describes, which every module in the program shares.
+    Payloads,
     /// The thread's panic state, which every module in the program shares. It starts as zero.
     State,
     /// A byte for each thread, which is one while a hook runs.
@@ -111,6 +122,10 @@ impl Runtime {
             CheckParked,
             FindState,
             MeasureStack,
+            StackRoom,
+            HoldPayload,
+            TakePayload,
+            Payloads,
             State,
             IsInHook,
             OnPanic,
@@ -149,6 +164,9 @@ impl Runtime {
                 | CheckParked
                 | FindState
                 | MeasureStack
+                | StackRoom
+                | HoldPayload
+                | TakePayload
         )
     }
 
@@ -190,6 +208,10 @@ impl Runtime {
             Runtime::AtThreadExit => "__cxa_thread_atexit_impl",
             Runtime::AtExit => "__cxa_atexit",
             Runtime::MeasureStack => "vct_measure_stack",
+            Runtime::StackRoom => "vct_stack_room",
+            Runtime::HoldPayload => "vct_hold_payload",
+            Runtime::TakePayload => "vct_take_payload",
+            Runtime::Payloads => panics::PAYLOADS,
             Runtime::ThisThread => "pthread_self",
             Runtime::GetAttributes => "pthread_getattr_np",
             Runtime::GetStack => "pthread_attr_getstack",
@@ -204,11 +226,13 @@ impl Runtime {
             parameters: List::new(arena),
             target_features: None,
         };
+        let shared = |size| {
+            (SymbolKind::Variable { size, data: Some(Data::zeros(arena)) }, Linkage::Shared, Visibility::Default, 8)
+        };
         let (kind, linkage, visibility, align) = match self {
-            Runtime::State | Runtime::IsInHook => {
-                let size = if self == Runtime::State { STATE_SIZE } else { 1 };
-                (SymbolKind::Variable { size, data: Some(Data::zeros(arena)) }, Linkage::Shared, Visibility::Default, 8)
-            }
+            Runtime::State => shared(STATE_SIZE),
+            Runtime::IsInHook => shared(1),
+            Runtime::Payloads => shared(8 * PAYLOAD_SLOTS),
             Runtime::ObjectHandle => {
                 (SymbolKind::Variable { size: 1, data: None }, Linkage::External, Visibility::Hidden, 1)
             }
@@ -232,7 +256,8 @@ impl Runtime {
     pub(in crate::lower) fn signature(self, pools: &Pools, extra: &[Ty]) -> SignatureId {
         let (parameters, result): (&[Ty], _) = match self {
             Runtime::NewPanic | Runtime::Raise => (&[Ty::PTR, Ty::PTR], Some(Ty::PTR)),
-            Runtime::Abort | Runtime::Report => (&[Ty::PTR, Ty::PTR], None),
+            Runtime::TakePayload => (&[Ty::PTR], Some(Ty::PTR)),
+            Runtime::Abort | Runtime::Report | Runtime::HoldPayload => (&[Ty::PTR, Ty::PTR], None),
             Runtime::Escape => (&[Ty::PTR, Ty::I64, Ty::PTR, Ty::PTR], None),
             Runtime::FindState => (&[], Some(Ty::PTR)),
             Runtime::OnPanic | Runtime::OnUncaught => (&[Ty::PTR, Ty::PTR, Ty::I32, Ty::I32], None),
@@ -249,10 +274,12 @@ impl Runtime {
                 (&[Ty::PTR], None)
             }
             Runtime::Malloc => (&[Ty::I64], Some(Ty::PTR)),
-            Runtime::Strlen => (&[Ty::PTR], Some(Ty::I64)),
+            Runtime::Strlen | Runtime::StackRoom => (&[Ty::PTR], Some(Ty::I64)),
             Runtime::Dprintf => (&[Ty::I32, Ty::PTR], Some(Ty::I32)),
             Runtime::Exit => (&[Ty::I32], None),
-            Runtime::State | Runtime::IsInHook | Runtime::ObjectHandle => unreachable!("{self:?} is not a function"),
+            Runtime::State | Runtime::IsInHook | Runtime::Payloads | Runtime::ObjectHandle => {
+                unreachable!("{self:?} is not a function")
+            }
         };
         let plain = |&ty: &Ty| Passing::new(ty, Mode::Plain);
         let passings: smallvec::SmallVec<[Passing; 8]> = parameters.iter().chain(extra).map(plain).collect();
@@ -270,6 +297,8 @@ impl Runtime {
             Runtime::Raise => rare | Facts::RESULT_NON_NULL,
             Runtime::Abort | Runtime::Uncaught | Runtime::Report => rare | Facts::NO_RETURN,
             Runtime::Escape | Runtime::Park | Runtime::Unpark | Runtime::CheckParked | Runtime::MeasureStack => rare,
+            Runtime::HoldPayload | Runtime::TakePayload | Runtime::StackRoom => Facts::NO_INLINE | Facts::LOCAL,
+            Runtime::Payloads => Facts::LOCAL,
             Runtime::FindState => Facts::NO_INLINE | Facts::LOCAL | Facts::RESULT_NON_NULL,
             Runtime::State | Runtime::IsInHook => Facts::THREAD_LOCAL | Facts::LOCAL,
             Runtime::Exit => Facts::NO_RETURN,
