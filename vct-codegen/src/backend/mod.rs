@@ -5,14 +5,18 @@
 
 pub(crate) mod c;
 pub(crate) mod llvm;
+mod native;
 mod output;
 mod parts;
 pub(crate) mod text;
 
+use std::sync::Mutex;
+
 use vct_ir::config::{Config, Generator};
 use vct_ir::vir::Program;
 
-pub(crate) use self::output::{Error, Fill, Form, Language, Part, PartSink, Refusal};
+pub(crate) use self::native::Processor;
+pub(crate) use self::output::{Error, Fill, Form, Language, Notes, Part, PartSink, Refusal};
 pub(crate) use self::parts::is_defined;
 
 /// Whether a program may come out in several parts.
@@ -27,6 +31,7 @@ pub(crate) fn form_of(generator: Generator) -> Form {
     match generator {
         Generator::C => Form::Text(Language::C),
         Generator::Llvm => Form::Text(Language::Llvm),
+        Generator::Native => Form::Object,
     }
 }
 
@@ -36,11 +41,15 @@ pub(crate) fn emit(
     program: &mut Program,
     config: &Config,
     splitting: Splitting,
+    notes: &Mutex<Notes>,
     sink: PartSink,
 ) -> Result<(), Error> {
     let write = match generator {
         Generator::C => c::write,
         Generator::Llvm => llvm::write,
+        Generator::Native => {
+            return sink(Part { form: Form::Object, name: None }, &|out| native::write(program, config, notes, out));
+        }
     };
     let mut hand_over =
         |program: &Program, name| sink(Part { form: form_of(generator), name }, &|out| write(program, config, out));

@@ -1,8 +1,10 @@
 //! What a back end gives: parts of text or of machine code, or the reason that it cannot.
 
 use std::io::{self, Write};
+use std::time::Duration;
 
 use vct_ir::formats::container::PartKind;
+use vct_ir::support::timing::TimeReport;
 use vct_ir::vir::{Origin, SymbolId};
 
 /// A kind of text that the system compiler takes.
@@ -78,6 +80,16 @@ pub(crate) type Fill<'a> = &'a dyn Fn(&mut dyn Write) -> Result<(), Error>;
 
 /// Opens a file for a part, has it filled, and closes it.
 pub(crate) type PartSink<'a> = &'a mut dyn FnMut(Part, Fill) -> Result<(), Error>;
+
+/// What a back end has to say of its own stages.
+#[derive(Default)]
+pub(crate) struct Notes {
+    pub times: TimeReport,
+    /// By the clock, however many threads shared it.
+    pub time_in_stages: Duration,
+    /// The text of `-remarks` and `-print-after`.
+    pub trace: String,
+}
 
 /// Something valid that one back end cannot express. The driver makes a diagnostic of it, at its place in the source.
 pub(crate) struct Refusal {

@@ -11,6 +11,8 @@ pub enum Backend {
     /// libVCT chooses, by the settings and the product and never by what is installed. Text is always C.
     #[default]
     Auto,
+    /// Machine code, which libVCT writes itself.
+    Native,
 }
 
 /// A back end that can run, which `auto` is not. Other crates match it in full, so a new one must be handled everywhere.
@@ -20,12 +22,14 @@ pub enum Generator {
     C,
     /// Writes LLVM IR.
     Llvm,
+    /// Writes objects.
+    Native,
 }
 
 impl Backend {
     /// The C API numbers them in this order, so a new one goes last.
     #[doc(hidden)]
-    pub const ALL: &[Backend] = &[Backend::C, Backend::Llvm, Backend::Auto];
+    pub const ALL: &[Backend] = &[Backend::C, Backend::Llvm, Backend::Auto, Backend::Native];
 
     /// As `-backend=` takes it.
     #[doc(hidden)]
@@ -34,6 +38,7 @@ impl Backend {
             Self::C => "c",
             Self::Llvm => "llvm",
             Self::Auto => "auto",
+            Self::Native => "native",
         }
     }
 
@@ -43,6 +48,7 @@ impl Backend {
         match self {
             Self::C => Some(Generator::C),
             Self::Llvm => Some(Generator::Llvm),
+            Self::Native => Some(Generator::Native),
             Self::Auto => None,
         }
     }
@@ -53,6 +59,7 @@ impl From<Generator> for Backend {
         match generator {
             Generator::C => Backend::C,
             Generator::Llvm => Backend::Llvm,
+            Generator::Native => Backend::Native,
         }
     }
 }

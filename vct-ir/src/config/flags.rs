@@ -134,9 +134,9 @@ pub(super) const GROUPS: &[Group] = &[
             value: Value::AfterEquals("NAME"),
             effect: Effect::SetTo(|config, name| {
                 let named = Backend::ALL.iter().find(|backend| backend.name() == name);
-                Ok(config.set_backend(*named.ok_or("`c`, `llvm` or `auto`")?))
+                Ok(config.set_backend(*named.ok_or("`native`, `c`, `llvm` or `auto`")?))
             }),
-            help: "c, llvm (needs clang 15 or later to go past -S), or auto, the default, which means c",
+            help: "native, c, llvm (needs clang 15 or later to go past -S), or auto, the default",
         },
         switch("-emit-llvm", Effect::Set(|config| config.set_backend(Backend::Llvm)), "The same as -backend=llvm"),
         switch("-llvm", Effect::Set(|config| config.set_backend(Backend::Llvm)), "The same as -backend=llvm"),
@@ -321,7 +321,9 @@ pub(super) const GROUPS: &[Group] = &[
             name: "-print-after",
             value: Value::AfterEquals("PASS"),
             effect: Effect::SetTo(|config, name| {
-                config.print_after(name).ok_or("`lower`, or a name that `-print-passes` lists")
+                config.print_after(name).ok_or(
+                    "`lower`, `legalise`, `select`, `allocate`, `place`, or a name that `-print-passes` lists",
+                )
             }),
             help: "Print the code after each run of PASS",
         },

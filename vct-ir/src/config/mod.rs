@@ -301,7 +301,8 @@ impl Config {
     }
 
     fn print_after(&mut self, name: &OsStr) -> Option<&mut Self> {
-        let mut stages = Pass::ALL.iter().map(|&pass| pass.stage()).chain([Stage::Lower]);
+        let others = [Stage::Lower, Stage::Legalise, Stage::Select, Stage::Allocate, Stage::Place];
+        let mut stages = Pass::ALL.iter().map(|&pass| pass.stage()).chain(others);
         self.print_after.push(stages.find(|stage| stage.name() == name)?);
         Some(self)
     }

@@ -179,4 +179,8 @@ budgets! {
         "The most instructions in one of the parts that the system compiler builds at once, or 0 for a single part";
     RotateSize "rotate-size" {O0 | O1 | Oz | O2 | O3 | Ofast => 16}
         "The largest loop test, in instructions, that is copied to rotate its loop";
+    Registers "registers" {_ => 32}
+        "The most registers of each kind that machine code keeps values in; a test may lower it to 4, to force spills";
+    LiveRanges "live-ranges" {_ => 64}
+        "For each instruction, how many blocks values are followed through before the rest are left in the frame";
 }

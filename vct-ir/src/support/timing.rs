@@ -27,9 +27,19 @@ pub enum Stage {
     Analyse,
     /// One optional pass.
     Pass(&'static PassLabel),
-    /// Verifying VIR, under `-fverify-each`.
+    /// Rewriting what the processor has no instruction for. This and the next four are the native back end's.
+    Legalise,
+    /// Choosing instructions.
+    Select,
+    /// Giving values registers.
+    Allocate,
+    /// Ordering blocks and laying out the frame.
+    Place,
+    /// Turning instructions into bytes.
+    Encode,
+    /// Verifying VIR and the use of registers, under `-fverify-each`.
     Verify,
-    /// Writing the back end's text.
+    /// Writing the back end's text or object.
     Emit,
     /// Waiting for the system compiler.
     SystemCompiler,
@@ -56,6 +66,11 @@ impl Stage {
             Self::Lower => "lower",
             Self::Analyse => "analyse",
             Self::Pass(pass) => pass.name,
+            Self::Legalise => "legalise",
+            Self::Select => "select",
+            Self::Allocate => "allocate",
+            Self::Place => "place",
+            Self::Encode => "encode",
             Self::Verify => "verify",
             Self::Emit => "emit",
             Self::SystemCompiler => "system-compiler",
@@ -70,6 +85,11 @@ impl Stage {
             Self::Plan => counted::plan,
             Self::Lower => counted::lower,
             Self::Analyse => counted::analyse,
+            Self::Legalise => counted::legalise,
+            Self::Select => counted::select,
+            Self::Allocate => counted::allocate,
+            Self::Place => counted::place,
+            Self::Encode => counted::encode,
             Self::Emit => counted::emit,
             // A pass has a function of its own, and the rest are no part of compiling to text.
             Self::Pass(_) | Self::Read | Self::Interpret | Self::Verify | Self::SystemCompiler => counted_as_the_rest,
@@ -97,7 +117,7 @@ mod counted {
         )*};
     }
 
-    frames!(parse check plan lower analyse emit);
+    frames!(parse check plan lower analyse legalise select allocate place encode emit);
 }
 
 /// What one stage used, over all its runs.
@@ -154,6 +174,13 @@ impl TimeReport {
         self.add(stage, Usage { arena_bytes: arena.bytes_used() - before, ..Usage::default() });
         self.peak_arena_bytes = self.peak_arena_bytes.max(arena.bytes_used());
         result
+    }
+
+    /// Takes back time that was charged to `stage`, and that stages within it have been charged too.
+    pub fn refund(&mut self, stage: Stage, time: Duration) {
+        for (_, usage) in self.entries.iter_mut().filter(|entry| entry.0 == stage) {
+            usage.time = usage.time.saturating_sub(time);
+        }
     }
 
     /// Adds another report to this one.

@@ -293,6 +293,12 @@ opcodes! {
     IsConstant "is_constant" 1 [];
     /// An address and a `SizeQuery`. Gives the bytes from there to the end of the object.
     ObjectSize "object_size" 1 [];
+
+    /// The upper half of the product of two 64-bit integers. Only the native back end makes this and the next two.
+    UMulHigh "umul.high" 2 [PURE COMMUTES];
+    SMulHigh "smul.high" 2 [PURE COMMUTES];
+    /// The top bit of each lane of a vector, as an `i32` whose lowest bit is that of lane 0.
+    SignBits "sign_bits" 1 [PURE];
 }
 
 impl Op {

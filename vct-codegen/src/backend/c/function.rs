@@ -238,6 +238,7 @@ impl Function<'_> {
             Result => {}
             Jump | Branch | Switch | IndirectJump | Return | Unreachable => self.terminator(block, value),
             IsConstant | ObjectSize => unreachable!("the optimiser answers every question"),
+            UMulHigh | SMulHigh | SignBits => unreachable!("only the native back end makes these"),
         }
         Ok(())
     }

@@ -101,6 +101,7 @@ impl Printer<'_> {
             Return => self.leave(value),
             Unreachable => self.out.put(" unreachable\n"),
             IsConstant | ObjectSize => unreachable!("the optimiser answers every question"),
+            UMulHigh | SMulHigh | SignBits => unreachable!("only the native back end makes these"),
         }
     }
 

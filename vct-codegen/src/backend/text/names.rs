@@ -52,7 +52,7 @@ impl<'a> Names<'a> {
         let mut texts = vec![String::new(); program.pools.bytes.count()];
         for (position, text) in program.texts.iter().enumerate() {
             texts[text.index()] = avoid_exact(match program.shared_texts.contains(text) {
-                true => format!("vct_text_{:032x}", xxh3_128(&program.pools.bytes[*text])),
+                true => shared_text_name(&program.pools.bytes[*text]),
                 false => numbered("text", position),
             });
         }
@@ -95,6 +95,11 @@ impl<'a> Names<'a> {
     pub fn text(&self, text: BytesId) -> &str {
         &self.texts[text.index()]
     }
+}
+
+/// What a text is called in every part of a module that has it.
+pub fn shared_text_name(text: &[u8]) -> String {
+    format!("vct_text_{:032x}", xxh3_128(text))
 }
 
 /// Whether `name` is a plain one that cannot capture a call that the system compiler adds.

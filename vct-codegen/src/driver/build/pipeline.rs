@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use std::mem;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
+use std::sync::{Mutex, PoisonError};
 
 use vct_ir::diag::{Code, Diagnostic, Diagnostics};
 use vct_ir::formats::container::{self, Kind, UnitHead};
@@ -19,7 +20,7 @@ use super::Input;
 use super::choice;
 use super::fault::catch_faults;
 use super::session::{Failed, Session};
-use crate::backend::{self, Fill, PartSink, Refusal, Splitting};
+use crate::backend::{self, Fill, Notes, PartSink, Refusal, Splitting};
 use crate::driver::files::included;
 use crate::driver::files::input::{FileKind, Format};
 use crate::driver::files::output::cannot_write;
@@ -101,9 +102,14 @@ impl Session<'_> {
         let splitting = if is_one_file { Splitting::Never } else { Splitting::IfLarge };
         self.with_module(input, |this, module| {
             let (mut program, locator, byproducts) = this.optimise(module, product)?;
-            let mut config = this.context.config().clone();
-            let emit = || backend::emit(generator, &mut program, config.set_backend(generator.into()), splitting, sink);
+            let (mut config, notes) = (this.context.config().clone(), Mutex::default());
+            config.set_backend(generator.into());
+            let emit = || backend::emit(generator, &mut program, &config, splitting, &notes, sink);
             let written = this.report.times.measure(Stage::Emit, &module.tables().arena, emit);
+            let Notes { times, time_in_stages, trace } = notes.into_inner().unwrap_or_else(PoisonError::into_inner);
+            this.report.times.refund(Stage::Emit, time_in_stages);
+            this.report.times.merge(&times);
+            this.report.trace += &trace;
             let written = written.map_err(|error| describe(error, what, Some(&locator)));
             this.release((program, locator));
             written.map(|()| byproducts)

@@ -170,6 +170,11 @@ impl Features {
         self.members(self.added)
     }
 
+    /// In order of name.
+    pub fn removed(&self) -> impl Iterator<Item = Feature> + use<> {
+        self.members(self.removed)
+    }
+
     fn members(&self, bits: Bits) -> impl Iterator<Item = Feature> + use<> {
         let architecture = self.architecture;
         bits.numbers().map(move |number| Feature { architecture, number })

@@ -94,7 +94,7 @@ fn is_instruction(plan: &Plan<'_>, op: Op, ty: Ty) -> bool {
         Op::Sqrt => match plan.config.backend().generator() {
             // A C compiler calls the library for the sake of `errno`.
             Some(Generator::C) | None => plan.program.library.has_own_square_root,
-            Some(Generator::Llvm) => true,
+            Some(Generator::Llvm | Generator::Native) => true,
         },
         _ => op.is_instruction_on(plan.program.target),
     }

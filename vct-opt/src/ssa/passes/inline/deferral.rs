@@ -17,7 +17,7 @@ pub fn leaves_inlining_to_c(config: &Config) -> bool {
     config.debug_info()
         && match config.backend().generator() {
             Some(Generator::C) => true,
-            Some(Generator::Llvm) | None => false,
+            Some(Generator::Llvm | Generator::Native) | None => false,
         }
 }
 

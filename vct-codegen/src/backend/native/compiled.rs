@@ -1,0 +1,64 @@
+//! A function as bytes, with what a linker, an unwinder and a debugger need to know of them.
+
+use gimli::write::CallFrameInstruction;
+use vct_ir::vir::{BytesId, SymbolId, Value};
+
+use super::code::Helper;
+
+/// How a field is filled in from an address. Each is a relocation type of the target's ELF supplement.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Field {
+    Absolute32,
+    Absolute64,
+    /// The distance from the field.
+    Relative32,
+    Relative64,
+    /// The same, to a function or to a stub that leads there.
+    Call,
+    /// The distance to the entry for it in the global offset table.
+    GotEntry,
+    /// The same in a `mov`, which the linker may turn into a `lea`.
+    GotLoad,
+    /// Its offset from the thread pointer.
+    ThreadOffset,
+    /// The distance to an entry that holds that offset.
+    ThreadEntry,
+    /// The distance to the pair of entries that `__tls_get_addr` takes.
+    ThreadDescriptor,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Referent {
+    Symbol(SymbolId),
+    Text(BytesId),
+    Helper(Helper),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Relocation {
+    pub offset: u32,
+    pub field: Field,
+    pub referent: Referent,
+    pub addend: i32,
+}
+
+#[derive(Default)]
+pub struct Compiled {
+    /// The instructions, and then the jump tables and constants.
+    pub bytes: Vec<u8>,
+    pub code_size: u32,
+    pub align: u32,
+    pub relocations: Vec<Relocation>,
+    /// Each holds from its offset on.
+    pub unwinding: Vec<(u32, CallFrameInstruction)>,
+    /// Where each target of the indirect jump is.
+    pub labels: Vec<u32>,
+    /// These three are filled only under `-g`. From each offset on, the code is that of a row of the function's body, or
+    /// of none.
+    pub sources: Vec<(u32, Value)>,
+    /// Where the first prologue ends.
+    pub body_start: u32,
+    /// Where each slot that holds a variable is, from the stack pointer just before the call. One that is aligned
+    /// past the stack starts at the next such boundary.
+    pub slots: Vec<(Value, i64)>,
+}

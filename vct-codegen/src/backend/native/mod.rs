@@ -1,0 +1,106 @@
+//! The native back end. It writes machine code, and packs it as an object.
+//!
+//! A function goes through these stages, each a system over the tables of `code`, on whichever worker takes it:
+//!
+//! | Stage | Folder | What it leaves |
+//! | --- | --- | --- |
+//! | `legalise` | `legalise` | VIR with only what the processor can do |
+//! | `select` | `flow`, `select` | Instructions on values, in blocks that know their loops and frequencies |
+//! | `allocate` | `allocate` | The same on registers, with moves and spills |
+//! | `place` | `layout` | The frame, and the order of the blocks |
+//! | `encode` | `assembler` | Bytes, relocations and unwinding rules |
+//!
+//! `image` then puts the functions and the variables in sections. Only `x86_64` knows any instruction.
+
+mod allocate;
+mod assembler;
+mod code;
+mod compiled;
+mod flow;
+mod image;
+mod layout;
+mod legalise;
+mod machine;
+mod select;
+mod subject;
+mod table;
+mod worker;
+mod x86_64;
+
+use std::io::Write;
+use std::num::NonZeroUsize;
+use std::sync::{Mutex, PoisonError};
+use std::time::Instant;
+
+use vct_ir::config::Config;
+use vct_ir::support::parallel;
+use vct_ir::support::table::sort_by_key;
+use vct_ir::target::Architecture;
+use vct_ir::vir::{Program, SymbolId};
+
+use self::compiled::Compiled;
+use self::subject::Subject;
+use self::worker::Worker;
+use self::x86_64::X86_64;
+use crate::backend::output::{Error, Notes, Refusal};
+
+/// Another thread pays for its start only if it has about this many rows to compile.
+const ROWS_FOR_A_THREAD: usize = 2000;
+
+/// The processor that the settings name, before a function's own features.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Processor {
+    X86_64(X86_64),
+}
+
+impl Processor {
+    /// There is none for a target without a native back end, or for a `-march=` or `-mcpu=` that it does not know.
+    pub(crate) fn of(config: &Config) -> Option<Processor> {
+        match config.target().architecture() {
+            Architecture::X86_64 => X86_64::new(config).map(Processor::X86_64),
+            Architecture::Aarch64 => None,
+        }
+    }
+}
+
+/// Writes `program` as one object.
+pub(super) fn write(
+    program: &Program,
+    config: &Config,
+    notes: &Mutex<Notes>,
+    out: &mut dyn Write,
+) -> Result<(), Error> {
+    let functions = compile_functions(program, config, &mut notes.lock().unwrap_or_else(PoisonError::into_inner))?;
+    Ok(image::elf::write(&image::build(program, config, &functions)?, out)?)
+}
+
+/// In order of symbol.
+fn compile_functions(
+    program: &Program,
+    config: &Config,
+    notes: &mut Notes,
+) -> Result<Vec<(SymbolId, Compiled)>, Refusal> {
+    let (start, processor) = (Instant::now(), Processor::of(config).expect("the driver has checked the processor"));
+    let bodies: Vec<_> = program.live.iter().filter_map(|&id| Some((id, program.body(id)?))).collect();
+    let rows: usize = bodies.iter().map(|(_, body)| body.row_count()).sum();
+    let threads = config.jobs().min(NonZeroUsize::MIN.saturating_add(rows / ROWS_FOR_A_THREAD));
+    let workers = parallel::for_each(threads, bodies.len(), <(Worker, Vec<_>)>::default, |(worker, done), index| {
+        let ((symbol, body), mut trace) = (bodies[index], String::new());
+        let subject = Subject { program, config, symbol };
+        let compiled = match processor {
+            Processor::X86_64(machine) => worker.compile(subject, &machine.for_function(subject), body, &mut trace),
+        };
+        done.push((symbol, compiled, trace));
+    });
+    let mut done = Vec::with_capacity(bodies.len());
+    for (worker, own) in workers {
+        notes.times.merge(&worker.times);
+        done.extend(own);
+    }
+    if threads.get() > 1 {
+        sort_by_key(&mut done, |&(symbol, ..)| symbol);
+    }
+    done.iter().for_each(|(.., trace)| notes.trace += trace);
+    notes.time_in_stages += if config.time_report() { start.elapsed() } else { Default::default() };
+    done.into_iter().map(|(symbol, compiled, _)| Ok((symbol, compiled?))).collect()
+}
