@@ -127,11 +127,11 @@ impl Allocator<'_> {
         let is_invariant = own != LoopId::ROOT && (life.start < rows.start || self.code.has_recipe(value));
         let worth = if self.is_needed_here(value) {
             1.0 + 64.0 / (distance + 4.0)
-        } else if self.next_use(value).is_some_and(|next| next.position() < self.end) {
+        } else if life.is_passed && self.wish(value).1 && distance < (self.end - self.position) as f32 {
             1.0
         } else {
             let start = if is_invariant { rows.start } else { self.position };
-            let uses = self.live.weight(value, start..rows.end) / self.frequency;
+            let uses = self.live.weight_with_heirs(self.code, value, start..rows.end) / self.frequency;
             0.95 * uses / (uses + 1.0) + 0.001 / (distance + 1.0)
         };
         let is_stored_anyway = self.stored.has(register) || is_invariant || standing.is_spilled;

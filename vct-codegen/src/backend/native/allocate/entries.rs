@@ -183,21 +183,20 @@ impl Allocator<'_> {
         let (rows, calls) = (code.rows_of_loop(own), self.demands.loops[own].calls);
         candidates.clear();
         for &value in &self.live.live_in[id] {
-            let weight = self.live.weight(value, rows.clone()) * if code.has_recipe(value) { 0.4 } else { 1.0 };
+            let weight = self.live.weight(code, value, rows.clone()) * if code.has_recipe(value) { 0.4 } else { 1.0 };
             if weight > 0.0 || self.place(value) != Register::NONE {
                 candidates.push(Candidate { value, weight, crossing: calls });
             }
         }
         let latch = self.live.incoming[id].iter().find(|&&edge| code.edges[edge].from >= id);
         for (index, &value) in code.parameters(id).iter().enumerate().filter(|it| self.next_use(*it.1).is_some()) {
-            let uses = match self.live.lives[value].blocks.len {
-                0 => self.live.uses[value].iter().filter(|one| !one.is_on_edge()).count() as f32 * self.frequency,
-                _ => self.live.weight(value, rows.clone()),
-            };
+            let uses = self.live.weight_with_heirs(code, value, rows.clone());
             // Its next value has to get back to the header too.
             let next = latch.map(|&edge| code.arguments(edge)[index]).filter(|&next| next != value);
             let crossing = self.live.lives[value].crossing + next.map_or(0.0, |next| self.live.lives[next].crossing);
-            candidates.push(Candidate { value, weight: 2.0 * uses, crossing: crossing.min(calls) });
+            if uses > 0.0 || sources[index] != Register::NONE {
+                candidates.push(Candidate { value, weight: 2.0 * uses, crossing: crossing.min(calls) });
+            }
         }
         candidates.sort_unstable_by(|one, other| other.weight.total_cmp(&one.weight).then(one.value.cmp(&other.value)));
         // Each candidate's home is, for now, where it would arrive with no move.

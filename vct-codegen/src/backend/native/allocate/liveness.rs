@@ -12,9 +12,6 @@ use vct_ir::support::table::{Id, Span};
 use crate::backend::native::code::{Block, BlockId, EdgeId, Function, LoopId, Register, Role, RowId, Shape, Virtual};
 use crate::backend::native::table::{Groups, Table, span};
 
-/// What passing a value along an edge counts for, beside an instruction that needs it in a register.
-const EDGE_WEIGHT: f32 = 0.125;
-
 /// One use of a value.
 #[derive(Clone, Copy)]
 pub struct Use(u32);
@@ -117,14 +114,27 @@ impl Liveness {
         self.block_of[RowId::from_word(position)]
     }
 
-    /// How often a value that is live into some block is used between two positions.
-    pub fn weight(&self, value: Virtual, positions: std::ops::Range<u32>) -> f32 {
-        let (first, uses) = (self.uses.range(value).start, &self.uses[value]);
+    /// How often instructions between two positions use a value.
+    pub fn weight(&self, code: &Function, value: Virtual, positions: std::ops::Range<u32>) -> f32 {
+        let (first, uses, life) = (self.uses.range(value).start, &self.uses[value], &self.lives[value]);
+        if life.block != BlockId::NONE && life.blocks.len == 0 && !life.is_homeless {
+            let count = uses.iter().filter(|one| !one.is_on_edge() && positions.contains(&one.position())).count();
+            return count as f32 * code.blocks[life.block].frequency;
+        }
         let [before, within] = [positions.start, positions.end].map(|end| {
             let count = uses.partition_point(|one| one.position() < end);
             if count == 0 { 0.0 } else { self.weights[first + count - 1] }
         });
         (within - before) as f32
+    }
+
+    /// The same, with a share for the parameters there that it is passed on to.
+    pub fn weight_with_heirs(&self, code: &Function, value: Virtual, positions: std::ops::Range<u32>) -> f32 {
+        let heir = |&value: &Virtual| Some(self.lives[value]).filter(|life| life.is_passed).map(|life| life.heir);
+        let is_within = |&heir: &Virtual| heir != value && positions.contains(&self.lives[heir].start);
+        let heirs = std::iter::successors(heir(&value), heir).take_while(is_within).take(3);
+        let weight = |value| self.weight(code, value, positions.clone());
+        weight(value) + 0.5 * heirs.map(weight).sum::<f32>()
     }
 
     /// Lists definitions and uses. A row uses its pinned inputs first.
@@ -220,7 +230,7 @@ impl Liveness {
                 uses_here[index].0 |= Use::LAST;
                 life.crossing += crossing(block, one.position());
             }
-            weight += f64::from(if one.is_on_edge() { EDGE_WEIGHT * frequency } else { frequency });
+            weight += if one.is_on_edge() { 0.0 } else { f64::from(frequency) };
             self.weights[uses.start + index] = weight;
         }
         if !uses_here[uses_here.len() - 1].is_last() {

@@ -1,17 +1,17 @@
 //! Finds the loops, innermost first, by walking back from each edge that goes against the reverse postorder.
 //!
-//! A walk steps over an inner loop at once, by way of its header. One that gets past its own header has found a cycle
-//! with a second entry, which does not count as a loop. Only such walks repeat work, so only they are limited.
+//! A walk steps over an inner loop at once, by way of its entries. A cycle with several entries counts as a loop too,
+//! whose header is its first block. Its other entries are looked at again for each loop around it, so that work is limited.
 
-use vct_ir::support::table::Id;
+use vct_ir::support::table::{Id, Span};
 use vct_ir::vir::{Block, Body};
 
 use super::{Flow, Loop};
 use crate::backend::native::code::LoopId;
-use crate::backend::native::table::Table;
+use crate::backend::native::table::{Table, span};
 
-/// How many steps for each edge the walks that find no loop may take.
-const WASTED_STEPS: usize = 8;
+/// For each edge, how many side entries may be looked at before no more loops are sought.
+const SIDE_STEPS: usize = 8;
 
 #[derive(Clone, Copy)]
 struct Node {
@@ -24,12 +24,15 @@ struct Node {
     /// Its blocks, if it heads a loop, and otherwise one.
     size: u32,
     is_header: bool,
+    /// In `side_entries`: the blocks that lead into its loop elsewhere than at the header.
+    side_entries: Span,
 }
 
 #[derive(Default)]
 pub(super) struct Scratch {
     nodes: Table<Block, Node>,
     members: Vec<Block>,
+    side_entries: Vec<Block>,
     /// By loop: the next free place in the order.
     cursors: Table<LoopId, u32>,
 }
@@ -47,44 +50,48 @@ impl Scratch {
         top
     }
 
-    /// Lists the blocks and inner loops of the cycle through `header`, and says whether that is its only entry.
-    fn walk(&mut self, body: &Body, header: Block) -> bool {
+    /// Lists the blocks and inner loops of the cycle through `header`.
+    fn walk(&mut self, body: &Body, header: Block) {
         self.members.clear();
         self.members.push(header);
         self.nodes[header].walk = header;
-        let mut next = 0;
+        let (mut next, first_side_entry) = (0, self.side_entries.len());
         while let Some(&block) = self.members.get(next) {
             next += 1;
-            for link in body.predecessors(block) {
-                if link.block < header && block != header {
-                    return false;
-                } else if link.block >= header {
-                    let member = self.outermost(link.block);
+            let (links, sides) = (body.predecessors(block), self.nodes[block].side_entries.range());
+            for index in 0..links.len() + sides.len() {
+                let from = links
+                    .get(index)
+                    .map_or_else(|| self.side_entries[sides.start + index - links.len()], |it| it.block);
+                if from >= header {
+                    let member = self.outermost(from);
                     if std::mem::replace(&mut self.nodes[member].walk, header) != header {
                         self.members.push(member);
                     }
+                } else if block != header && std::mem::replace(&mut self.nodes[from].walk, header) != header {
+                    self.side_entries.push(from);
                 }
             }
         }
-        true
+        self.nodes[header].side_entries = span(first_side_entry, self.side_entries.len());
     }
 }
 
 impl Flow {
     pub(super) fn find_loops(&mut self, body: &Body) {
         let (count, finder) = (body.blocks.len(), &mut self.finder);
-        let alone = Node { header: Block::NONE, shortcut: Block::NONE, walk: Block::NONE, size: 1, is_header: false };
-        finder.nodes.reset(count, alone);
-        let mut steps_left = WASTED_STEPS * body.links.len();
+        let (none, side_entries) = (Block::NONE, Span::default());
+        finder
+            .nodes
+            .reset(count, Node { header: none, shortcut: none, walk: none, size: 1, is_header: false, side_entries });
+        finder.side_entries.clear();
         for header in body.blocks.ids().rev() {
-            if steps_left == 0 || body.predecessors(header).iter().all(|link| link.block < header) {
+            if finder.side_entries.len() > SIDE_STEPS * body.links.len() {
+                break;
+            } else if body.predecessors(header).iter().all(|link| link.block < header) {
                 continue;
             }
-            if !finder.walk(body, header) {
-                let steps = finder.members.iter().map(|&member| body.predecessors(member).len()).sum();
-                steps_left = steps_left.saturating_sub(steps);
-                continue;
-            }
+            finder.walk(body, header);
             finder.nodes[header].is_header = true;
             for &member in &finder.members[1..] {
                 (finder.nodes[member].header, finder.nodes[member].shortcut) = (header, header);

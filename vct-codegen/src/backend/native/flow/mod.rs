@@ -26,7 +26,7 @@ pub struct Heat {
 
 #[derive(Default)]
 pub struct Flow {
-    /// Only an edge to the header of a loop, or one in a cycle with several entries, goes backwards in it.
+    /// Only an edge to the header of a loop goes backwards in it, unless the search for loops has given up.
     pub order: Vec<Block>,
     pub positions: Table<Block, u32>,
     pub innermost: Table<Block, LoopId>,

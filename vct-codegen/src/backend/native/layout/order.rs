@@ -69,6 +69,8 @@ impl Layout {
         let aligns = subject.is_optimised() && !subject.favours_size();
         for &block in &orderer.trace {
             let (own, first) = (code.blocks[block], orderer.blocks[block].latch.some().unwrap_or(block));
+            // A dispatch is copied to where it is jumped to from.
+            let aligns = aligns && allocated.terminator(block).role != Role::Dispatch;
             self.starts[first].is_aligned =
                 aligns && code.is_header(block) && !own.is_cold && own.frequency >= WORTH_ALIGNING;
             self.order.extend(orderer.blocks[block].latch.some().into_iter().chain([block]));
