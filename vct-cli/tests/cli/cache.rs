@@ -35,10 +35,10 @@ fn outputs_are_the_same_bytes_at_every_j_with_or_without_the_cache() {
     for (flags, output) in [
         ("-O2", "a.out"),
         ("-O2 -llvm", "a.out"),
-        ("-c", "m.o"),
+        ("-backend=c -c", "m.o"),
         ("-O1 -llvm -lib-static", "libm.a"),
         ("-g -llvm", "a.out"),
-        ("-g -c", "m.o"),
+        ("-backend=c -g -c", "m.o"),
     ] {
         let parts = compiled(&sandbox, &format!("{flags} -j1")).len();
         assert!(parts > 2, "{flags}: {parts}");
@@ -67,7 +67,7 @@ fn a_change_to_one_function_recompiles_its_part_alone() {
 #[test]
 fn under_g_an_edit_recompiles_only_the_parts_whose_code_or_lines_it_changes() {
     let (sandbox, text) = (Sandbox::new(), many_functions(FUNCTIONS));
-    for flags in ["-g -cache-dir=cache", "-g -O2 -llvm -cache-dir=cache"] {
+    for flags in ["-g -backend=c -cache-dir=cache", "-g -O2 -llvm -cache-dir=cache"] {
         sandbox.module("m", &text);
         let all = compiled(&sandbox, flags);
         // A new item, a new type and a new file each renumber what the module has of those.
@@ -90,7 +90,7 @@ fn split_modules_keep_their_private_names_apart() {
         "m.vct",
         &sandbox.read("m.vct").replace("return 0; }", "return other_main(); } extern fn other_main() -> i32;"),
     );
-    for back_end in ["", "-llvm"] {
+    for back_end in ["-backend=c", "-llvm"] {
         assert_eq!(sandbox.run(&format!("{SPLIT} {back_end} -run m.vct other.vct")).succeeds(), "80\n79\n");
     }
 }
@@ -165,7 +165,7 @@ fn the_entries_used_longest_ago_make_room() {
     sandbox.write("cache/mine", "not an entry");
     let build = |number: usize| {
         sandbox.module("m", &format!("fn main() -> i32 {{ return {number}; }}"));
-        compiled(&sandbox, "-c -cache-dir=cache -cache-size=12K").len()
+        compiled(&sandbox, "-backend=c -c -cache-dir=cache -cache-size=12K").len()
     };
     for number in 0..10 {
         assert_eq!((build(number), build(0)), (1, 0));

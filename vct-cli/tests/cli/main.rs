@@ -1,6 +1,7 @@
 //! Runs the `vct` command as a user would.
 
 mod assembly;
+mod backends;
 mod batches;
 mod build_systems;
 mod c_libraries;
@@ -15,6 +16,7 @@ mod instances;
 mod internal_errors;
 mod limits;
 mod manual;
+mod mixed;
 mod modules;
 mod names;
 mod objects;

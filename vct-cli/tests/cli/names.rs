@@ -131,7 +131,8 @@ fn a_linker_name_that_cannot_be_spelled_is_refused() {
         (r#"weak, link_name("a,b")"#, "weak"),
     ] {
         write(traits);
-        sandbox.run("m.vct").ends(1, &["E0901", "m.vct:3:", reason, "try the other back end"]);
+        sandbox.run("-backend=c m.vct").ends(1, &["E0901", "m.vct:3:", reason, "try another back end"]);
+        sandbox.run("-backend=native -run m.vct").ends(7, &[]);
         sandbox.run("-backend=llvm -run m.vct").ends(7, &[]);
     }
     for traits in [r#"link_name("")"#, r#"section("")"#] {

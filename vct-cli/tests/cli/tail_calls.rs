@@ -103,7 +103,7 @@ fn a_compiler_without_the_attribute_is_refused() {
     let sandbox = Sandbox::new();
     sandbox.module("m", "extern fn g(); pub fn f() { (#[must(tail_call)] g()); }");
     sandbox.compiler("gcc", "__GNUC__ 14", "exit 1");
-    for flags in ["", "-cc=gcc"] {
+    for flags in ["-backend=c", "-cc=gcc"] {
         sandbox
             .run_with_fakes(&format!("{flags} -c m.vct"))
             .ends(1, &["gcc 15 or later", "is gcc 14", "install clang"]);

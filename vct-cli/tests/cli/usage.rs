@@ -44,7 +44,7 @@ fn the_version_comes_first() {
 fn bad_usage_exits_2_and_bad_input_exits_1() {
     let sandbox = Sandbox::new();
     sandbox.run("").ends(2, &["no input files"]);
-    sandbox.run("hello.c -backend=native").ends(2, &["`c`, `llvm` or `auto`"]);
+    sandbox.run("hello.c -backend=gcc").ends(2, &["`native`, `c`, `llvm` or `auto`"]);
     sandbox.run("hello.c -emit-lvm").ends(2, &["E1001", "did you mean `-emit-llvm`?"]);
     sandbox.run("-c a/x.c b/x.c").ends(2, &["`a/x.c` and `b/x.c` would both write `x.o`"]);
     sandbox.run("-c -").ends(2, &["name the output with `-o`"]);

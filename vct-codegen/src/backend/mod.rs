@@ -10,13 +10,13 @@ mod output;
 mod parts;
 pub(crate) mod text;
 
-use std::sync::Mutex;
+use std::sync::{Mutex, PoisonError};
 
 use vct_ir::config::{Config, Generator};
 use vct_ir::vir::Program;
 
 pub(crate) use self::native::Processor;
-pub(crate) use self::output::{Error, Fill, Form, Language, Notes, Part, PartSink, Refusal};
+pub(crate) use self::output::{Error, Fill, Form, Language, Notes, Part, PartSink, Refusal, Remark};
 pub(crate) use self::parts::is_defined;
 
 /// Whether a program may come out in several parts.
@@ -26,7 +26,7 @@ pub(crate) enum Splitting {
     IfLarge,
 }
 
-/// What a back end writes of a program that is not split.
+/// What a back end writes. The native one leaves assembly to a part in C.
 pub(crate) fn form_of(generator: Generator) -> Form {
     match generator {
         Generator::C => Form::Text(Language::C),
@@ -48,7 +48,13 @@ pub(crate) fn emit(
         Generator::C => c::write,
         Generator::Llvm => llvm::write,
         Generator::Native => {
-            return sink(Part { form: Form::Object, name: None }, &|out| native::write(program, config, notes, out));
+            let mut remarks = Vec::new();
+            let written = parts::mixed::for_each(program, config, &mut remarks, |program, part| match part.form {
+                Form::Object => sink(part, &|out| native::write(program, config, notes, out)),
+                Form::Text(_) => sink(part, &|out| c::write(program, config, out)),
+            });
+            notes.lock().unwrap_or_else(PoisonError::into_inner).remarks = remarks;
+            return written;
         }
     };
     let mut hand_over =

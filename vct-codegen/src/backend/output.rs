@@ -89,6 +89,14 @@ pub(crate) struct Notes {
     pub time_in_stages: Duration,
     /// The text of `-remarks` and `-print-after`.
     pub trace: String,
+    pub remarks: Vec<Remark>,
+}
+
+/// A line for `-remarks`, which the driver gives a position.
+pub(crate) struct Remark {
+    /// There is none if it is about the module.
+    pub symbol: Option<SymbolId>,
+    pub message: String,
 }
 
 /// Something valid that one back end cannot express. The driver makes a diagnostic of it, at its place in the source.

@@ -137,5 +137,5 @@ impl<'a> Module<'a> {
 fn unsupported(program: &Program, symbol: SymbolId, what: &str) -> Refusal {
     let name = program.symbol(symbol).name.escape_debug();
     let message = format!("the C back end cannot express {what}, in `{name}`");
-    Refusal { message, remedy: "try the other back end, with `-backend=llvm`", symbol, origin: Origin::NONE }
+    Refusal { message, remedy: "try another back end, with `-backend=llvm`", symbol, origin: Origin::NONE }
 }

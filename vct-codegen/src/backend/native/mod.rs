@@ -39,7 +39,9 @@ use vct_ir::target::Architecture;
 use vct_ir::vir::{Program, SymbolId};
 
 use self::compiled::Compiled;
+use self::legalise::Legality;
 use self::subject::Subject;
+pub(super) use self::subject::aliasee;
 use self::worker::Worker;
 use self::x86_64::X86_64;
 use crate::backend::output::{Error, Notes, Refusal};
@@ -59,6 +61,14 @@ impl Processor {
         match config.target().architecture() {
             Architecture::X86_64 => X86_64::new(config).map(Processor::X86_64),
             Architecture::Aarch64 => None,
+        }
+    }
+
+    /// The size of the widest vector that `symbol` can pass, if its ABI has registers for wider ones.
+    pub(super) fn limit_on_passed_vectors(self, program: &Program, config: &Config, symbol: SymbolId) -> Option<u32> {
+        let limit = |it: &dyn Legality| Some(it.widest_vector()).filter(|&widest| widest < it.widest_passed_vector());
+        match self {
+            Processor::X86_64(machine) => limit(&machine.for_function(Subject { program, config, symbol })),
         }
     }
 }

@@ -49,7 +49,7 @@ pub(super) fn choose(program: &Program, parts: &mut [Part], homes: &[Option<usiz
 }
 
 /// By symbol: whether anything but a direct call names it.
-fn taken_addresses(program: &Program) -> Vec<bool> {
+pub(super) fn taken_addresses(program: &Program) -> Vec<bool> {
     let mut is_taken = vec![false; program.symbols.len()];
     let mut take = |id: SymbolId| is_taken[id.index()] = true;
     program.initializers.iter().chain(&program.finalizers).for_each(|&(_, hook)| take(hook));

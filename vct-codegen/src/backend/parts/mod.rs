@@ -4,8 +4,10 @@
 //! decides only whether a run is cut, never where, so a change to a function moves no boundary outside its own part. A
 //! variable goes with its first user. An internal symbol that several parts need becomes a hidden one.
 
+mod assembly;
 mod copies;
 mod description;
+pub(super) mod mixed;
 
 use std::mem::{replace, take};
 
@@ -16,6 +18,7 @@ use vct_ir::vir::{BytesId, Content, Data, Facts, Linkage, Program, Referent, Sym
 use vct_opt::internal::{for_each_referent, leaves_inlining_to_c, owner};
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::native::aliasee;
 use super::output::{Error, PartName};
 
 /// Each part costs a process, so the parts of a huge program grow instead of its having many more than this.
@@ -32,13 +35,30 @@ struct Part {
     texts: Vec<BytesId>,
 }
 
+impl Part {
+    fn new(name: PartName, weight: usize, defined: Vec<SymbolId>) -> Part {
+        Part { name, weight, defined, copied: Vec::new(), live: Vec::new(), texts: Vec::new() }
+    }
+}
+
 /// Calls `write` with the program as each part sees it, heaviest first, or once with the whole.
 pub(crate) fn for_each(
     program: &mut Program,
     config: &Config,
     mut write: impl FnMut(&Program, Option<PartName>) -> Result<(), Error>,
 ) -> Result<(), Error> {
-    let Some(mut parts) = split(program, config) else { return write(program, None) };
+    match split(program, config) {
+        Some(parts) => write_each(program, parts, |program, name| write(program, Some(name))),
+        None => write(program, None),
+    }
+}
+
+fn write_each(
+    program: &mut Program,
+    mut parts: Vec<Part>,
+    mut write: impl FnMut(&Program, PartName) -> Result<(), Error>,
+) -> Result<(), Error> {
+    let mut aliases = declare_aliases(program);
     let mut originals = FxHashMap::default();
     for &id in parts.iter().flat_map(|part| &part.copied) {
         originals.entry(id).or_insert_with(|| program.body(id).cloned());
@@ -49,6 +69,10 @@ pub(crate) fn for_each(
     let mut exchange = |program: &mut Program, symbols: &[SymbolId]| {
         for index in symbols.iter().map(|symbol| symbol.index()) {
             program.symbols[index].facts.toggle(Facts::IN_OTHER_PART);
+            if let Some(other) = aliases.get_mut(&SymbolId::new(index)) {
+                std::mem::swap(&mut program.symbols[index].kind, other);
+                continue;
+            }
             match &mut program.symbols[index].kind {
                 SymbolKind::Variable { data: own, .. } => std::mem::swap(own, &mut data[index]),
                 _ => {
@@ -77,13 +101,32 @@ pub(crate) fn for_each(
             declarations.push(replace(&mut program.symbols[id.index()], copy));
             program.bodies[id.index()] = originals[id].clone();
         }
-        write(program, Some(part.name))?;
+        write(program, part.name)?;
         for (id, declaration) in part.copied.iter().zip(declarations) {
             (program.symbols[id.index()], program.bodies[id.index()]) = (declaration, None);
         }
         exchange(program, &part.defined);
     }
     Ok(())
+}
+
+/// What each alias is to a part that does not define it.
+fn declare_aliases(program: &mut Program) -> FxHashMap<SymbolId, SymbolKind> {
+    let mut declarations = FxHashMap::default();
+    for &id in &program.live {
+        let target = aliasee(program, id);
+        if target != id {
+            let target = program.symbol(target);
+            let kind = match target.kind {
+                SymbolKind::Variable { size, .. } => SymbolKind::Variable { size, data: None },
+                ref function => function.clone(),
+            };
+            declarations.insert(id, kind);
+            let storage = target.facts & (Facts::THREAD_LOCAL | Facts::INITIAL_EXEC);
+            program.symbols[id.index()].facts |= storage;
+        }
+    }
+    declarations
 }
 
 fn split(program: &mut Program, config: &Config) -> Option<Vec<Part>> {
@@ -113,8 +156,7 @@ fn split(program: &mut Program, config: &Config) -> Option<Vec<Part>> {
                 PartName { position: parts.len(), hash: hash(run[0]) },
                 run.iter().filter(|id| weight(id) > 0).copied().collect(),
             );
-            let (copied, live, texts) = Default::default();
-            parts.push(Part { name, weight: run_weight, defined, copied, live, texts });
+            parts.push(Part::new(name, run_weight, defined));
         }
     }
     let homes = place_variables(program, &mut parts);
@@ -238,7 +280,7 @@ fn rename(program: &mut Program, config: &Config, is_shared: &[bool], suffix: u6
         }
         // clang numbers string literals through the file, so one more would rename all that follow.
         if let SymbolKind::Variable { data: Some(data), .. } = &symbol.kind
-            && symbol.facts.contains(Facts::MERGEABLE)
+            && symbol.facts & (Facts::MERGEABLE | Facts::USED) == Facts::MERGEABLE
         {
             symbol.name.set(&format!("constant{:x}", xxh3_64(&data.bytes)));
         }

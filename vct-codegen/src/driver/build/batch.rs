@@ -54,6 +54,7 @@ impl Build<'_> {
         folder: impl AsRef<Path>,
         mut on_done: impl FnMut(&Path, Outcome),
     ) -> Result<usize, Diagnostics> {
+        self.check_backend(product)?;
         let workers = self.config.jobs().get().min(self.inputs.len()).max(1);
         let batch = Batch::new(self, product, folder.as_ref(), workers)?;
         let (mut failures, mut declared) = (0, BTreeSet::new());

@@ -18,7 +18,7 @@ use super::choice;
 use super::compile::Queue;
 use super::session::{Failed, Session};
 use super::unit::Uncached;
-use crate::backend::{Form, Language, Part};
+use crate::backend::{Form, Language, Part, PartSink};
 use crate::driver::files::input::{FileKind, cannot_read};
 use crate::driver::files::output::buffered;
 use crate::driver::files::product::Product;
@@ -104,7 +104,7 @@ impl Session<'_> {
             return self.record_write("the object", copied).map(|_| None);
         }
         let (toolchain, script) =
-            (self.record(self.build.toolchain(product, None, scratch.path()))?, scratch.path().join("exports"));
+            (self.record(self.build.linker(product, scratch.path()))?, scratch.path().join("exports"));
         if let Some(interface) = &interface {
             self.write_temporary(scratch, &script, interface.version_script().as_bytes())?;
         }
@@ -182,7 +182,7 @@ impl Session<'_> {
     pub(super) fn add_module(&mut self, work: &mut Work) -> Result<(), Failed> {
         let (own_form, mut has_one_form, mut objects) =
             (choice::form(self.build.config, work.product), true, Vec::new());
-        let made = self.generate(work.input, work.product, &temporary_file(), &mut |Part { form, name }, fill| {
+        let sink: PartSink = &mut |Part { form, name }, fill| {
             let (path, position) =
                 (work.file(name.map(|name| name.hash), form.extension()), name.map(|name| name.position));
             // Two parts may start at functions of one name.
@@ -191,7 +191,11 @@ impl Session<'_> {
             objects.push((position, work.object_of(path, form, position)));
             has_one_form &= form == own_form;
             Ok(())
-        })?;
+        };
+        let made = match self.already_generated.take() {
+            Some(generated) => self.record(generated.replay(&temporary_file(), sink))?,
+            None => self.generate(work.input, work.product, &temporary_file(), sink)?,
+        };
         sort(&mut objects);
         let gathered = &mut *work.gathered;
         gathered.objects.extend(objects.into_iter().map(|(_, object)| object));

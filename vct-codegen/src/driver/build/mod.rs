@@ -7,6 +7,7 @@ mod choice;
 mod compile;
 mod depfile;
 mod fault;
+mod object;
 mod pipeline;
 mod queries;
 mod session;
@@ -43,7 +44,7 @@ use crate::driver::system::jobs::Jobserver;
 use crate::driver::system::process::Launcher;
 use crate::driver::system::stop::StopHandle;
 use crate::driver::toolchain::Toolchain;
-use crate::driver::toolchain::search::Compilers;
+use crate::driver::toolchain::search::{Compilers, SystemCompiler};
 
 /// What a build that succeeded has to say.
 #[derive(Clone, Debug, Default)]
@@ -279,20 +280,34 @@ impl<'a> Build<'a> {
         generated: Option<Language>,
         scratch: &'b Path,
     ) -> Result<Toolchain<'b>, Diagnostic> {
-        let has_module = || self.inputs.iter().any(|input| matches!(input.kind(), Ok(FileKind::Module(_))));
         // One compiler does the whole of a build, if it can.
         let language = match choice::form(self.config, product) {
-            Form::Text(Language::Llvm) if has_module() => Language::Llvm,
+            Form::Text(Language::Llvm) if self.has_module() => Language::Llvm,
             Form::Text(Language::C | Language::Llvm) | Form::Object => generated.unwrap_or(Language::C),
         };
-        let compiler = self.compilers.get(self.config, language, &self.launcher)?;
-        Ok(Toolchain {
-            compiler,
-            config: self.config,
-            launcher: &self.launcher,
-            scratch,
-            lists_headers: self.depfile.is_some(),
-        })
+        Ok(self.driving(self.compilers.get(self.config, language, &self.launcher)?, scratch))
+    }
+
+    /// The compiler for the last step, once every input is an object.
+    fn linker<'b>(&'b self, product: Product, scratch: &'b Path) -> Result<Toolchain<'b>, Diagnostic> {
+        let is_native = choice::form(self.config, product) == Form::Object;
+        match is_native.then(|| self.compilers.only_for_linking(self.config)).flatten() {
+            Some(compiler) => Ok(self.driving(compiler, scratch)),
+            None => self.toolchain(product, None, scratch),
+        }
+    }
+
+    fn driving<'b>(&'b self, compiler: &'b SystemCompiler, scratch: &'b Path) -> Toolchain<'b> {
+        let lists_headers = self.depfile.is_some();
+        Toolchain { compiler, config: self.config, launcher: &self.launcher, scratch, lists_headers }
+    }
+
+    fn has_module(&self) -> bool {
+        self.inputs.iter().any(|input| matches!(input.kind(), Ok(FileKind::Module(_))))
+    }
+
+    fn check_backend(&self, product: Product) -> Result<(), Diagnostic> {
+        choice::check(self.config, product).or_else(|error| if self.has_module() { Err(error) } else { Ok(()) })
     }
 
     /// Checks every input and makes nothing.
@@ -302,6 +317,7 @@ impl<'a> Build<'a> {
 
     /// Streams `product` to `out`, which needs no buffer of its own. Nothing is written if an input has an error.
     pub fn write_to(&self, product: Product, out: &mut dyn Write) -> Result<Report, Diagnostics> {
+        self.check_backend(product)?;
         Session::run(self, |session| session.write_stream(product, "the output", out)).map(|((), report)| report)
     }
 
@@ -311,6 +327,7 @@ impl<'a> Build<'a> {
     /// For a C library, `DIR/NAME` stands for `DIR/libNAME.so` or `DIR/libNAME.a`, and for the header `DIR/NAME.h`.
     /// A file that `path` does not spell out is replaced only if it is of the kind that libVCT writes there.
     pub fn write_file(&self, product: Product, path: impl AsRef<Path>) -> Result<Report, Diagnostics> {
+        self.check_backend(product)?;
         let path = path.as_ref();
         let library = product.is_c_library().then(|| LibraryPaths::new(product, path)).transpose()?;
         let outputs = library.as_ref().map_or([path; 2], |paths| [&paths.library, &paths.header]);
@@ -326,6 +343,7 @@ impl<'a> Build<'a> {
 
     /// Links the inputs into a program that can be run, and that leaves no file behind.
     pub fn executable(&self) -> Result<(Executable, Report), Diagnostics> {
+        self.check_backend(Product::Executable)?;
         Session::run(self, |session| session.open_binary(Product::Executable).map(|file: File| Executable(file)))
     }
 

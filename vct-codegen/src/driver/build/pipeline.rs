@@ -13,14 +13,14 @@ use vct_ir::formats::text::options;
 use vct_ir::hir::Module;
 use vct_ir::support::table::Id;
 use vct_ir::support::timing::{Stage, Usage};
-use vct_ir::vir::{Facts, Linkage, Program, Visibility};
+use vct_ir::vir::{Facts, Linkage, Origin, Program, Visibility};
 use vct_opt::internal::{CLibrary, Compiled, Ending, Extras, Locator, Prepared};
 
 use super::Input;
 use super::choice;
 use super::fault::catch_faults;
 use super::session::{Failed, Session};
-use crate::backend::{self, Fill, Notes, PartSink, Refusal, Splitting};
+use crate::backend::{self, Fill, Notes, PartSink, Refusal, Remark, Splitting};
 use crate::driver::files::included;
 use crate::driver::files::input::{FileKind, Format};
 use crate::driver::files::output::cannot_write;
@@ -98,17 +98,18 @@ impl Session<'_> {
         sink: PartSink,
     ) -> Result<Byproducts, Failed> {
         let generator = choice::generator(self.build.config, product);
-        let is_one_file = matches!(product, Product::Text | Product::TextUnit);
-        let splitting = if is_one_file { Splitting::Never } else { Splitting::IfLarge };
+        let splitting = if product.is_text() { Splitting::Never } else { Splitting::IfLarge };
         self.with_module(input, |this, module| {
             let (mut program, locator, byproducts) = this.optimise(module, product)?;
             let (mut config, notes) = (this.context.config().clone(), Mutex::default());
             config.set_backend(generator.into());
             let emit = || backend::emit(generator, &mut program, &config, splitting, &notes, sink);
             let written = this.report.times.measure(Stage::Emit, &module.tables().arena, emit);
-            let Notes { times, time_in_stages, trace } = notes.into_inner().unwrap_or_else(PoisonError::into_inner);
+            let Notes { times, time_in_stages, trace, remarks } =
+                notes.into_inner().unwrap_or_else(PoisonError::into_inner);
             this.report.times.refund(Stage::Emit, time_in_stages);
             this.report.times.merge(&times);
+            this.report.trace.extend(remarks.iter().map(|remark| line_of(remark, module, &locator)));
             this.report.trace += &trace;
             let written = written.map_err(|error| describe(error, what, Some(&locator)));
             this.release((program, locator));
@@ -252,7 +253,13 @@ pub(super) fn deliver(
     sink(&|out| Ok(write(out)?)).map_err(|error| describe(error, what, None))
 }
 
-fn describe(error: backend::Error, what: &str, locator: Option<&Locator>) -> Diagnostics {
+fn line_of(Remark { symbol, message }: &Remark, module: &Module, locator: &Locator) -> String {
+    let place = symbol.and_then(|symbol| locator.locate(symbol, Origin::NONE));
+    let place = place.map_or_else(|| module.name().to_owned(), |place| place.to_string());
+    format!("{}: remark: native: {message}\n", place.replace(char::is_control, "?"))
+}
+
+pub(super) fn describe(error: backend::Error, what: &str, locator: Option<&Locator>) -> Diagnostics {
     match error {
         backend::Error::Refused(Refusal { message, remedy, symbol, origin }) => {
             let location = locator.and_then(|locator| locator.locate(symbol, origin));

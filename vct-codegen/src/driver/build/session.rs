@@ -14,6 +14,7 @@ use vct_ir::support::timing::Stage;
 
 use super::choice;
 use super::fault::catch_faults;
+use super::object::Generated;
 use super::pipeline::{Sink, deliver};
 use super::{Build, Input, Report};
 use crate::driver::files::input::{FileKind, cannot_read};
@@ -30,6 +31,8 @@ pub(super) struct Session<'a> {
     pub(super) report: Report,
     /// The text of the next module, if it had to be read early.
     pub(super) already_read: Option<SourceText>,
+    /// The parts of the next module, if they were made before it was known that they need a temporary folder.
+    pub(super) already_generated: Option<Generated>,
 }
 
 /// Stands for errors that are already in the session's report.
@@ -46,7 +49,7 @@ impl<'a> Session<'a> {
             None => Context::new(config),
         };
         let report = Report { is_timed: build.config.time_report(), ..Report::default() };
-        let mut session = Self { build, context, report, already_read: None };
+        let mut session = Self { build, context, report, already_read: None, already_generated: None };
         match catch_faults(|| {
             Ok(float_mode::with_default(|| session.add_libraries().and_then(|()| work(&mut session))))
         })? {
@@ -96,6 +99,9 @@ impl<'a> Session<'a> {
     }
 
     pub(super) fn write_stream(&mut self, product: Product, what: &str, out: &mut dyn Write) -> Result<(), Failed> {
+        if self.may_write_object(product) && self.write_object(what, &mut |fill| buffered(&mut *out, fill))? {
+            return Ok(());
+        }
         if product.is_binary() {
             let mut binary = self.open_binary(product)?;
             return self.record_write(what, io::copy(&mut binary, out).and_then(|_| out.flush()));
@@ -112,6 +118,17 @@ impl<'a> Session<'a> {
                 self.write_stream(product, what, &mut stream)
             }
             Destination::File(destination) if product.is_binary() => {
+                if self.may_write_object(product) {
+                    let mut staged = None;
+                    self.write_object(what, &mut |fill| {
+                        let (opened, file) = StagedFile::open(destination.clone(), stop)?;
+                        buffered(file, fill).map(|()| staged = Some(opened))
+                    })?;
+                    if let Some(staged) = staged {
+                        self.guard(path, product, self.build.names_output)?;
+                        return self.record_write(what, staged.commit());
+                    }
+                }
                 let staged = self.record_write(what, StagedFile::for_tool(destination, stop))?;
                 let scratch = self.scratch_folder()?;
                 self.make_binary(product, &scratch, &staged.path, None)?;

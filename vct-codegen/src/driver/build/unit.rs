@@ -14,7 +14,7 @@ use super::binary::{Gathered, Work};
 use super::c_library::Interface;
 use super::choice;
 use super::session::{Failed, Session};
-use crate::backend::Form;
+use crate::backend::{Form, Processor};
 use crate::driver::files::cache::{Cache, Key, KeyMaker};
 use crate::driver::files::input::cannot_read;
 use crate::driver::files::product::Product;
@@ -141,7 +141,8 @@ impl Session<'_> {
             Form::Text(language) => {
                 self.build.toolchain(work.product, Some(language), work.scratch.path()).ok()?.identify(key)?
             }
-            Form::Object => key,
+            // `native` names another processor on another machine.
+            Form::Object => key.with(format!("{:?}", Processor::of(config))),
         };
         let role = format!("{:?} {form:?} {} {}", work.product, work.number, self.build.wants_findings);
         let key = key.with(config.fingerprint()).with(role);

@@ -40,7 +40,17 @@ impl Product {
         matches!(self, Product::Unit | Product::TextUnit | Product::CLibraryUnit)
     }
 
-    /// Whether the system compiler writes it.
+    /// Whether it holds a back end's text.
+    pub(crate) fn is_text(self) -> bool {
+        matches!(self, Product::Text | Product::TextUnit)
+    }
+
+    /// Whether a back end has a part in it.
+    pub(crate) fn has_code(self) -> bool {
+        self.is_text() || self.is_unit() || self.is_binary()
+    }
+
+    /// Whether it is in one of the system's formats for machine code.
     pub(crate) fn is_binary(self) -> bool {
         matches!(self, Product::Object | Product::Executable) || self.is_c_library()
     }

@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use object::read::elf::ElfFile64;
-use object::{Endianness, Object, ObjectSymbol};
+use object::elf::{FileHeader64, SHT_SYMTAB};
+use object::read::elf::{ElfFile64, FileHeader, SectionHeader};
+use object::{Endianness, Object, ObjectSymbol, ReadCache};
 use vct_ir::diag::{Code, Diagnostic};
 use vct_ir::vir::panics;
 use vct_opt::internal::Reservation;
@@ -29,7 +30,7 @@ pub(crate) fn explain(error: Diagnostic) -> Diagnostic {
 pub(crate) fn check_exports(objects: &[PathBuf], linked: &Path) -> Result<(), Diagnostic> {
     let mut reservations = BTreeSet::new();
     let prefix = Reservation::LibraryExport.prefix().as_bytes();
-    for object in objects {
+    for object in objects.iter().filter(|object| may_have_name(object, Reservation::LibraryExport.prefix())) {
         for_each_definition(object, |name| reservations.extend(name.starts_with(prefix).then(|| name.to_vec())));
     }
     if reservations.is_empty() {
@@ -52,7 +53,8 @@ pub(crate) fn check_exports(objects: &[PathBuf], linked: &Path) -> Result<(), Di
 /// Refuses objects between which a panic could not cross. A C library's state is local, so it is free to differ.
 pub(super) fn check_panic_rules(objects: &[PathBuf]) -> Result<(), Diagnostic> {
     let uses = |name: &str| {
-        objects.iter().filter_map(|object| fs::read(object).ok()).any(|bytes| {
+        let suspects = objects.iter().filter(|object| may_have_name(object, &format!("{name}\0")));
+        suspects.filter_map(|object| fs::read(object).ok()).any(|bytes| {
             let file = ElfFile64::<Endianness>::parse(&*bytes);
             file.is_ok_and(|file| file.symbols().any(|symbol| symbol.is_global() && symbol.name() == Ok(name)))
         })
@@ -62,6 +64,20 @@ pub(super) fn check_panic_rules(objects: &[PathBuf]) -> Result<(), Diagnostic> {
     }
     let message = "a panic could not cross between these inputs, because release 0.1 compiled some of them";
     Err(Diagnostic::error(Code::UnsupportedVersion, message).with_remedy("rebuild the older objects and units"))
+}
+
+/// Whether `piece` is among the names of an ELF file's symbols. It reads little else, since most files are of no interest.
+fn may_have_name(path: &Path, piece: &str) -> bool {
+    let search = || {
+        let file = &ReadCache::new(fs::File::open(path).ok()?);
+        let header = FileHeader64::<Endianness>::parse(file).ok()?;
+        let endian = header.endian().ok()?;
+        let sections = header.section_headers(endian, file).ok()?;
+        let symbols = sections.iter().find(|section| section.sh_type(endian) == SHT_SYMTAB)?;
+        let names = sections.get(symbols.sh_link(endian) as usize)?.data(endian, file).ok()?;
+        memchr::memmem::find(names, piece.as_bytes())
+    };
+    search().is_some()
 }
 
 /// Visits the symbols that are global, defined and not weak. A file that is not ELF has none.

@@ -3,7 +3,7 @@
 pub(super) mod clashes;
 mod debug_names;
 pub(super) mod headers;
-mod protections;
+pub(super) mod protections;
 pub(super) mod search;
 
 use std::ffi::{OsStr, OsString};

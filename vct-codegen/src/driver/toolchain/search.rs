@@ -162,6 +162,7 @@ pub(crate) struct Compilers {
     for_c: OnceLock<Result<SystemCompiler, Diagnostic>>,
     for_llvm: OnceLock<Result<SystemCompiler, Diagnostic>>,
     for_musttail: OnceLock<Result<SystemCompiler, Diagnostic>>,
+    for_linking: OnceLock<Option<SystemCompiler>>,
 }
 
 impl Compilers {
@@ -176,6 +177,19 @@ impl Compilers {
             Language::Llvm => &self.for_llvm,
         };
         found.get_or_init(|| find(config, language, launcher)).as_ref().map_err(Diagnostic::clone)
+    }
+
+    /// The machine's own gcc, if nothing names a compiler and none has been needed. Any version can link, and asking for
+    /// its identity would take about as long as linking does.
+    pub(crate) fn only_for_linking(&self, config: &Config) -> Option<&SystemCompiler> {
+        let is_free = self.for_c.get().is_none() && self.for_llvm.get().is_none();
+        let search = || {
+            let is_plain =
+                config.target() == Target::default() && named_command(config).is_none_or(|name| name == "gcc");
+            let program = is_plain.then(|| which::which("gcc").ok())??;
+            Some(SystemCompiler { program, leading_arguments: Vec::new(), identity: None, macros: String::new() })
+        };
+        is_free.then(|| self.for_linking.get_or_init(search).as_ref())?
     }
 
     /// For C with the `musttail` attribute, which the `usual` compiler lacks. One that `-cc` names is never replaced.
@@ -194,6 +208,12 @@ impl Compilers {
         };
         self.for_musttail.get_or_init(search).as_ref().map_err(Diagnostic::clone)
     }
+}
+
+/// What `-cc=` says, or else `CC`.
+pub(super) fn named_command(config: &Config) -> Option<OsString> {
+    let variable = || env::var_os("CC").filter(|command| !command.as_bytes().trim_ascii().is_empty());
+    config.system_compiler().map(OsStr::to_owned).or_else(variable)
 }
 
 /// How Debian and Fedora name the tools for `target`.
@@ -217,7 +237,7 @@ fn find(config: &Config, language: Language, launcher: &Launcher) -> Result<Syst
     let chosen = match config.system_compiler() {
         Some(command) => search.named(command, "-cc")?,
         None => {
-            let variable = env::var_os("CC").filter(|command| !command.as_bytes().trim_ascii().is_empty());
+            let variable = named_command(config);
             // `CC` names the C compiler of a whole build, so it may well be for another target, or not read LLVM IR.
             match (
                 variable
