@@ -1,4 +1,4 @@
-//! HIR and LLVM IR inputs, through every mode and both back ends.
+//! HIR and LLVM IR inputs, through every mode and every back end.
 
 use std::fs::{self, File};
 
@@ -7,7 +7,7 @@ use crate::system_compiler::chosen;
 
 const ANSWER_HIR: &str = "// The answer.\nvct 1; module answer; fn main() -> i32 { return 6 * 7; }\n";
 const ANSWER_LLVM: &str = "define i32 @main() {\n  %1 = mul i32 6, 7\n  ret i32 %1\n}\n";
-const BACKENDS: [&str; 2] = ["", "-llvm"];
+const BACKENDS: [&str; 3] = ["-backend=c", "-llvm", "-backend=native"];
 
 fn sandbox() -> Sandbox {
     let sandbox = Sandbox::new();

@@ -39,11 +39,13 @@ const AWKWARD: &[&str] = &[
 const MULTILINE: &str = "a\n#error line\n.error \"line\"\\\n";
 
 /// Each back end and system compiler, with and without `-mangled`.
-const BUILDS: [&str; 6] = [
+const BUILDS: [&str; 8] = [
+    "-backend=native -O0 -g",
     "-cc=gcc -O0",
     "-cc=gcc -O2 -mangled -Xcc -g -Xcc -trigraphs",
     "-cc=clang-15 -O0 -mangled",
     "-cc=clang-22 -O2 -Xcc -g -Xcc -trigraphs",
+    "-backend=native -O2 -mangled",
     "-llvm -cc=clang-15 -O0 -Xcc -g",
     "-llvm -cc=clang-22 -O2 -mangled",
 ];

@@ -17,7 +17,7 @@ fn an_object_goes_into_a_shared_library_and_shares_its_variables() {
         "extern int count; int outside = 2; void work(void) {} void (*chosen(void))(void);
         int main(void) { count = 40; chosen()(); return count; }",
     );
-    for flags in ["-O0 -llvm", "-O2 -llvm -fpart-size=1", "-O2"] {
+    for flags in ["-O0 -llvm", "-O2 -llvm -fpart-size=1", "-O2 -backend=c", "-O0", "-O2 -backend=native"] {
         sandbox.run(&format!("{flags} -c m.vct")).succeeds();
         Ran::of(sandbox.command("gcc").args(["-shared", "m.o", "-o", "m.so"])).succeeds();
         sandbox.run("-run host.c ./m.so").ends(42, &[]);
@@ -58,7 +58,7 @@ fn a_plugin_with_large_thread_locals_is_opened() {
         __thread long vct_panic_state_v2[2];
         int main(void) { return !dlopen("./plugin.so", RTLD_NOW); }"#,
     );
-    for host in ["-O2 m.vct", "-O2 -llvm m.vct", "host.c"] {
+    for host in ["m.vct", "-O2 -backend=c m.vct", "-O2 -llvm m.vct", "host.c"] {
         sandbox.run(&format!("-run {host}")).succeeds();
     }
 }

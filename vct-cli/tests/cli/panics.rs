@@ -193,9 +193,12 @@ fn a_c_library_survives_longjmp_and_large_frames() {
             printf("%d\n", m_panics(instance));
         }"#,
     );
-    for (flags, reason) in
-        [("-O2", "exhausted the stack"), ("-llvm", "exhausted the stack"), ("-fmax-call-depth=5", "limit of 5")]
-    {
+    for (flags, reason) in [
+        ("-O1", "exhausted the stack"),
+        ("-O2", "exhausted the stack"),
+        ("-llvm", "exhausted the stack"),
+        ("-fmax-call-depth=5", "limit of 5"),
+    ] {
         sandbox.run(&format!("{flags} -lib-static m.vct")).succeeds();
         let printed = sandbox.run("-run host.c libm.a").succeeds();
         assert!(printed.starts_with("3\n") && printed.ends_with(&format!("{reason}\n1\n")), "{flags}: {printed}");

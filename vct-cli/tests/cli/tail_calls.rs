@@ -2,7 +2,15 @@
 
 use crate::sandbox::Sandbox;
 
-const BUILDS: [&str; 5] = ["-O0 -g", "-O2", "-O0 -g -llvm", "-O2 -llvm", "-O0 -cc=clang-15"];
+const BUILDS: [&str; 7] = [
+    "-O0 -g",
+    "-O2 -backend=native",
+    "-O0 -g -backend=c",
+    "-O2 -backend=c",
+    "-O0 -g -llvm",
+    "-O2 -llvm",
+    "-O0 -cc=clang-15",
+];
 
 /// A chain through a table for each way that a result travels. One has arguments on the stack, and one ends in a panic.
 const THREADED: &str = "
@@ -93,7 +101,7 @@ define i32 @main() {
   %r = call { i64, i64 } @step(i64 3000000)\n  %b = extractvalue { i64, i64 } %r, 1
   %s = trunc i64 %b to i32\n  ret i32 %s\n}\n",
     );
-    for flags in ["-O0", "-O0 -llvm"] {
+    for flags in ["-O0", "-O0 -backend=c", "-O0 -llvm"] {
         sandbox.run(&format!("{flags} -run chain.ll")).ends(42, &[]);
     }
 }

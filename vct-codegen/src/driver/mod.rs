@@ -26,6 +26,8 @@ mod toolchain;
 
 #[doc(hidden)]
 pub use build::catch_faults;
+#[cfg(feature = "hirbuild")]
+pub(crate) use build::choice::check as check_backend;
 pub use build::{Build, Report};
 #[doc(hidden)]
 pub use files::input::read_file;

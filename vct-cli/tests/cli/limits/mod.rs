@@ -22,8 +22,8 @@ const CHAIN: usize = 20_000;
 /// What the `main` of every accepted module returns.
 const STATUS: i32 = 7;
 
-/// Both levels and both back ends.
-const BUILDS: [&str; 2] = ["-O0 -llvm", "-O2"];
+/// Both levels and every back end.
+const BUILDS: [&str; 3] = ["-S -O0 -llvm", "-S -O2", "-c -O0 -backend=native"];
 
 /// A file that `vct` gets little room for.
 struct Input {
@@ -53,7 +53,7 @@ impl Input {
     #[track_caller]
     fn compiles(&self) {
         for build in BUILDS {
-            self.run(&format!("-w -S -o out {build}")).succeeds();
+            self.run(&format!("-w -o out {build}")).succeeds();
         }
     }
 

@@ -121,8 +121,10 @@ impl Worker {
             Printer { program, code, spelling }.allocated(allocated, layout.order.iter().copied(), out)
         });
         if layout.objects_size + code.needs.outgoing_size + code.needs.outgoing_align > LARGEST_FRAME {
-            let (message, remedy) =
-                ("the frame of this function has nearly 2 GiB or more", "put its largest variables on the heap");
+            let (message, remedy) = (
+                "the frame of this function has nearly 2 GiB or more",
+                "put its largest variables on the heap, or use `-backend=c`",
+            );
             return Err(Refusal { message: message.to_owned(), remedy, symbol: subject.symbol, origin: Origin::NONE });
         }
 

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use vct_ir::config::Config;
 use vct_ir::support::table::{Id, sort};
 use vct_ir::vir::{Body, Content, Facts, Linkage, Op, Program, Signature, SymbolId, SymbolKind, Ty};
-use vct_opt::internal::{for_each_referent, owner};
+use vct_opt::internal::{for_each_referent, owner, slot_bytes};
 
 use super::assembly::Mentions;
 use super::{Part, copies, is_defined, labelled_function, list_needs, rename, unique_suffix, write_each};
@@ -20,11 +20,15 @@ use crate::backend::output::{self, Error, Form, Language, PartName, Remark};
 const IN_C: usize = 0;
 const NATIVE: usize = 1;
 
+/// The native back end reaches a frame by 32-bit offsets, and needs room there for more than the variables.
+const MOST_SLOT_BYTES: u64 = 1 << 30;
+
 /// Why a symbol is in the C part.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Reason {
     HasAssembly,
     PassesWideVector,
+    HasHugeFrame,
     NamedByAssembly,
     UsesAssemblyName,
     Tied,
@@ -35,6 +39,7 @@ impl fmt::Display for Reason {
         out.write_str(match self {
             Self::HasAssembly => "it has inline assembly",
             Self::PassesWideVector => "it passes a vector in an AVX-512 register",
+            Self::HasHugeFrame => "it has over 1 GiB of variables",
             Self::NamedByAssembly => "assembly may name it",
             Self::UsesAssemblyName => "it uses a name that assembly may define",
             Self::Tied => "it must be compiled with something else that does",
@@ -125,6 +130,9 @@ fn find_seeds<'a>(program: &'a Program, config: &Config) -> (Vec<(SymbolId, Reas
                 mentions.add(&pools.bytes[pools.asm(row.asm()).template]);
                 seeds.push((id, Reason::HasAssembly));
             }
+        }
+        if slot_bytes(body) > MOST_SLOT_BYTES {
+            seeds.push((id, Reason::HasHugeFrame));
         }
         if let Some(widest) = processor.limit_on_passed_vectors(program, config, id) {
             let called = rows(Op::Call).map(|row| pools.signature(row.signature()));

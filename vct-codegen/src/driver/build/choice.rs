@@ -37,7 +37,7 @@ pub(super) fn form(config: &Config, product: Product) -> Form {
 }
 
 /// Refuses what the back end that was asked for cannot do with a module. `auto` chooses one that can.
-pub(super) fn check(config: &Config, product: Product) -> Result<(), Diagnostic> {
+pub(crate) fn check(config: &Config, product: Product) -> Result<(), Diagnostic> {
     if config.backend() != Backend::Native || !product.has_code() {
         return Ok(());
     }

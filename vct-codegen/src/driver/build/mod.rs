@@ -3,7 +3,7 @@
 mod batch;
 mod binary;
 mod c_library;
-mod choice;
+pub(super) mod choice;
 mod compile;
 mod depfile;
 mod fault;
