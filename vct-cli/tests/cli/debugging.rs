@@ -7,7 +7,8 @@ use vct_fixtures::tool::Tool;
 
 use crate::sandbox::{Ran, Sandbox};
 
-const BUILDS: [&str; 4] = ["-cc=gcc", "-cc=clang", "-llvm", "-llvm -cc=clang-15"];
+const NATIVE: &str = "-backend=native";
+const BUILDS: [&str; 5] = [NATIVE, "-cc=gcc", "-cc=clang", "-llvm", "-llvm -cc=clang-15"];
 const IN_PARTS: [&str; 2] = ["-cc=gcc -fpart-size=1", "-llvm -fpart-size=1"];
 
 /// Gives gdb each command, and checks that it then printed the text beside it.
@@ -15,7 +16,7 @@ fn check(file: &str, flags: &str, session: &[(&str, &str)]) {
     let (sandbox, text) = (Sandbox::new(), fs::read_to_string(fixture("debugging").join(file)).unwrap());
     sandbox.write(file, &text);
     sandbox.run(&format!("-g {flags} {file}")).succeeds();
-    let marks = (1..).zip(text.lines()).filter_map(|(number, line)| Some((line.split_once("; // ")?.1, number)));
+    let marks = (1..).zip(text.lines()).filter_map(|(number, line)| Some((line.split_once(" // ")?.1, number)));
     let marks: Vec<(String, String)> = marks.map(|(mark, number)| (mark.to_uppercase(), format!("{number}"))).collect();
     let fill = |words: &str| marks.iter().fold(words.to_owned(), |words, (mark, line)| words.replace(mark, line));
     let mut gdb = sandbox.command(Tool::Gdb.command().unwrap().get_program());
@@ -113,6 +114,79 @@ fn a_backtrace_shows_inlined_calls() {
             check("frames.vct", &format!("{level} -Werror -Xcc -Wall {flags}"), &session);
         }
     }
+    check("frames.vct", &format!("-O1 {NATIVE}"), &session);
+}
+
+#[test]
+fn stepping_visits_the_lines_that_run_and_no_others() {
+    let mut session = vec![
+        ("break drain", "line DRAINING"),
+        ("break walk", "line START"),
+        ("break stepping.vct:LEAVE", "line LEAVE"),
+        ("run", "drain ("),
+        ("continue", "walk (limit=5)"),
+    ];
+    session
+        .extend(["COUNT\t", "ONCE\t", "AGAIN\t", "COUNT\t", "ONCE\t", "BELOW\t", "GROW\t"].map(|line| ("next", line)));
+    session.extend([("step", "twice (n=2)"), ("finish", "Value returned is $1 = 4")]);
+    session.extend(["COUNT\t", "ONCE\t", "BELOW\t", "LEAVE\t", "FINISH\t", "main ("].map(|line| ("next", line)));
+    check("stepping.vct", NATIVE, &session);
+}
+
+#[test]
+fn a_variable_is_found_wherever_it_is_and_hides_another_once_it_is_declared() {
+    let session = [
+        ("break stepping.vct:OUTER", "line OUTER"),
+        ("run", "hide (x=1, size=10000)"),
+        ("print page", "= {5, 6}"),
+        ("print (long) &page % 4096", "= 0"),
+        ("print *room", "= 7 "),
+        ("print sign", "= Minus"),
+        ("print/x either", "{whole = 0x1020304, bytes = {0x4, 0x3, 0x2, 0x1}}"),
+        ("print extended", "= 1.25"),
+        ("print wide", "= -3"),
+        ("print first * 100 + second", "= 809"),
+        ("advance HIDDEN", "HIDDEN\t"),
+        ("print x", "= 101"),
+        ("next", "LAST\t"),
+        ("print x", "= true"),
+        ("next", "AFTER\t"),
+        ("print x", "= 1\n"),
+    ];
+    [NATIVE, "-llvm"].iter().for_each(|flags| check("stepping.vct", flags, &session));
+}
+
+#[test]
+fn other_tools_read_a_native_program_whose_objects_share_an_instance() {
+    let sandbox = Sandbox::new();
+    let shared = "#[must(inline)] fn scale(x: i32) -> i32 { return x * factor; }
+        #[instance(\"shared\"), no_inline] fn shared(x: i32) -> i32 { return scale(x); }
+        #[instance(\"factor\")] global factor: i32 = 3;";
+    let other = "#[cold] pub fn other(x: i32) -> i32 { factor = x; return shared(x); }";
+    let main = "extern fn other(x: i32) -> i32; fn main() -> i32 { @print(other(2), shared(5)); return 0; }";
+    sandbox.write("one.vct", &format!("vct 1; module one;\n{shared}\n{other}"));
+    sandbox.write("two.vct", &format!("vct 1; module two;\n{shared}\n{main}"));
+    let read = |tool: Tool, arguments: &[&str]| {
+        sandbox.run_command(sandbox.command(tool.command().unwrap().get_program()).args(arguments)).succeeds()
+    };
+    for level in ["-O0", "-O2"] {
+        for file in ["one", "two"] {
+            sandbox.run(&format!("-g {level} {NATIVE} -c {file}.vct -o {file}.o")).succeeds();
+            read(Tool::Dwarfdump, &["--verify", &format!("{file}.o")]);
+            let (object, folder) = (sandbox.bytes(&format!("{file}.o")), sandbox.path("").display().to_string());
+            assert!(!String::from_utf8_lossy(&object).contains(folder.trim_end_matches('/')));
+        }
+        read(Tool::Gcc, &["one.o", "two.o"]);
+        assert_eq!(sandbox.run_program("a.out"), "4 10\n");
+        read(Tool::Dwarfdump, &["--verify", "a.out"]);
+        let symbols = read(Tool::Nm, &["a.out"]);
+        let start = symbols.lines().find(|line| line.contains("shared")).unwrap().split(' ').next().unwrap();
+        let start = u64::from_str_radix(start, 16).unwrap();
+        let addresses: Vec<_> = (start..start + 16).map(|address| format!("{address:x}")).collect();
+        let arguments: Vec<_> = ["-i", "-f", "-p", "-s"].into_iter().chain(addresses.iter().map(|it| &**it)).collect();
+        let frames = read(Tool::Addr2line, &arguments).replace("two.vct", "one.vct");
+        assert!(frames.contains("scale at one.vct:2\n (inlined by) shared at one.vct:3\n"), "{level}: {frames}");
+    }
 }
 
 #[test]
@@ -149,8 +223,8 @@ fn a_coroutine_points_to_its_variables_and_a_hook_has_a_breakpoint() {
         ("print *limit", "= 2"),
         ("print *i_2", "= 5"),
     ];
-    ["-cc=gcc", "-llvm"].iter().for_each(|flags| check("coroutine.vct", flags, &session));
-    for flags in ["-O2 -cc=clang", "-O2 -llvm"] {
+    [NATIVE, "-cc=gcc", "-llvm"].iter().for_each(|flags| check("coroutine.vct", flags, &session));
+    for flags in ["-O2 -backend=native", "-O2 -cc=clang", "-O2 -llvm"] {
         check("coroutine.vct", flags, &[("break hook", "Breakpoint 1"), ("run", "Breakpoint 1, hook (")]);
     }
 }

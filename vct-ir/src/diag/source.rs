@@ -71,8 +71,18 @@ impl SourceMap {
 
     /// The file, line, column and surrounding text of `position`. The cost does not depend on the line's length.
     pub fn locate(&self, position: Position) -> Option<Location> {
+        self.find(position).and_then(|(file, offset)| file.locate(offset))
+    }
+
+    /// The same without the text, which allocates nothing.
+    pub fn place(&self, position: Position) -> Option<(&str, Place)> {
+        self.find(position).and_then(|(file, offset)| Some((file.name.as_str(), file.place(offset)?)))
+    }
+
+    /// The file of a position, and its offset there.
+    fn find(&self, position: Position) -> Option<(&SourceFile, usize)> {
         let file = self.files[..self.files.partition_point(|file| file.start <= position)].last()?;
-        (position <= file.end()).then(|| file.locate((position.0 - file.start.0) as usize))?
+        (position <= file.end()).then(|| (&**file, (position.0 - file.start.0) as usize))
     }
 }
 
@@ -138,6 +148,16 @@ impl SourceFile {
         self.start.advanced(self.contents.length())
     }
 
+    fn place(&self, offset: usize) -> Option<Place> {
+        match &self.contents {
+            Contents::Places(places) => places.get(offset).copied(),
+            Contents::Text(text, index) => {
+                let bytes = (**text).as_ref();
+                Some(index.get_or_init(|| TextIndex::new(bytes)).place(bytes, offset))
+            }
+        }
+    }
+
     fn locate(&self, offset: usize) -> Option<Location> {
         match &self.contents {
             Contents::Places(places) => {
@@ -155,14 +175,13 @@ impl SourceFile {
         const WINDOW_BYTES: usize = (CONTEXT_CHARACTERS + 1) * size_of::<char>();
 
         let offset = offset.max(index.line_starts[0] as usize);
-        let line = index.line_starts.partition_point(|&start| start as usize <= offset);
-        let line_start = index.line_starts[line - 1] as usize;
-        let line_end = index.line_starts.get(line).map_or(bytes.len(), |&next| next as usize - 1);
-        let column = index.characters_before(bytes, offset) - index.characters_before(bytes, line_start) + 1;
+        let (line, column) = index.place(bytes, offset);
+        let line_start = index.line_starts[line as usize - 1] as usize;
+        let line_end = index.line_starts.get(line as usize).map_or(bytes.len(), |&next| next as usize - 1);
 
         let before = String::from_utf8_lossy(&bytes[line_start.max(offset.saturating_sub(WINDOW_BYTES))..offset]);
         let after = String::from_utf8_lossy(&bytes[offset..line_end.min(offset + WINDOW_BYTES)]);
-        Location::new(&self.name, line as u32, column)
+        Location::new(&self.name, line, column)
             .with_surroundings(before.trim_end_matches('\r'), after.trim_end_matches('\r'))
     }
 }
@@ -187,6 +206,19 @@ impl TextIndex {
             line_starts: [first].into_iter().chain(later).map(|start| start as u32).collect(),
             characters_before_block: [0].into_iter().chain(totals).collect(),
         }
+    }
+
+    fn place(&self, bytes: &[u8], offset: usize) -> Place {
+        let offset = offset.max(self.line_starts[0] as usize);
+        let line = self.line_starts.partition_point(|&start| start as usize <= offset);
+        let line_start = self.line_starts[line - 1] as usize;
+        let is_ascii = self.characters_before_block.last() == Some(&(bytes.len() as u32));
+        let before = match offset - line_start {
+            length if is_ascii => length as u32,
+            ..Self::BLOCK_BYTES => count_characters(&bytes[line_start..offset]),
+            _ => self.characters_before(bytes, offset) - self.characters_before(bytes, line_start),
+        };
+        (line as u32, before + 1)
     }
 
     fn characters_before(&self, bytes: &[u8], offset: usize) -> u32 {

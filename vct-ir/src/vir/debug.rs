@@ -31,7 +31,7 @@ impl DebugInfo {
     }
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Spot {
     pub file: FileId,
     pub line: u32,
@@ -61,6 +61,8 @@ pub struct Place {
     /// An inlined function's blocks are not described, so it counts only outside a frame.
     pub scope: ScopeId,
     pub frame: Option<FrameId>,
+    /// Whether a debugger may stop here. It may not at what only joins statements, such as the jump that ends a branch.
+    pub is_statement: bool,
 }
 
 #[derive(Clone)]

@@ -63,7 +63,7 @@ impl<'a> Nodes<'a> {
     }
 
     /// `node` is the item's own.
-    fn place(&self, node: usize, item: &Item, Place { spot, scope, frame }: Place, out: &mut Buffer) {
+    fn place(&self, node: usize, item: &Item, Place { spot, scope, frame, .. }: Place, out: &mut Buffer) {
         let (scope, own_file) = match frame.map(|frame| item.frames[frame.index()].callee.index()) {
             Some(callee) => (node + first_callee(item) + callee, item.callees[callee].spot.file),
             None => (node + scope.index(), item.spot.file),
@@ -285,7 +285,7 @@ impl<'a> Printer<'a> {
             });
             put!(self.out, " call void @llvm.dbg.declare(metadata ptr ", holder, (!is_moved).then_some(address));
             put!(self.out, ", metadata !", node, ", metadata !DIExpression(", is_moved.then_some("DW_OP_deref"), "))");
-            let place = Place { spot: variable.spot, scope: variable.scope, frame: None };
+            let place = Place { spot: variable.spot, scope: variable.scope, frame: None, is_statement: true };
             nodes.location(self.symbol, item, place, self.out);
             self.out.byte(b'\n');
         }

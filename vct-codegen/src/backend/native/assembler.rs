@@ -94,7 +94,6 @@ pub struct Assembler {
     /// By gap, and one more: the size of those before it.
     shifts: Vec<u32>,
     sources: Vec<(Mark, Value)>,
-    body_start: Option<Mark>,
 }
 
 #[derive(Clone, Copy)]
@@ -112,15 +111,16 @@ impl Assembler {
         self.stream.references.clear();
         self.sources.clear();
         self.starts.reset(input.code.blocks.len(), Mark::default());
-        self.body_start = None;
         for (index, &block) in input.layout.order.iter().enumerate() {
             let start = input.layout.starts[block];
             if start.is_aligned {
                 self.stream.gaps.push(Gap { offset: self.stream.bytes.len() as u32, size: 0, jump: None });
             }
             self.starts[block] = self.stream.mark();
+            if !input.code.sources.is_empty() {
+                self.note_source(Value::NONE);
+            }
             encoder.start_block(&mut self.stream, start);
-            self.body_start.get_or_insert(self.stream.mark());
             self.block(input, encoder, block, input.layout.order.get(index + 1).copied());
         }
         self.size_gaps(encoder);
@@ -157,7 +157,7 @@ impl Assembler {
         };
         if next != Some(to) && is_worth_copying(input, to) {
             self.block(input, encoder, to, None);
-        } else if next != Some(to) {
+        } else if next != Some(to) || input.subject.keeps_jump(code, allocated, block) {
             self.stream.jump(ALWAYS, to);
         }
     }
@@ -267,7 +267,6 @@ impl Assembler {
             unwinding: unwinding.into_iter().map(|(mark, rule)| (self.offset(mark), rule)).collect(),
             labels,
             sources: self.sources.iter().map(|&(mark, source)| (self.offset(mark), source)).collect(),
-            body_start: self.offset(self.body_start.unwrap_or_default()),
             slots: code.slots.iter().map(|&(slot, object)| (slot, encoder.offset_from_caller(object))).collect(),
         }
     }

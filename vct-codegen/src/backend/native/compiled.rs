@@ -21,7 +21,9 @@ pub enum Field {
     GotLoad,
     /// Its offset from the thread pointer.
     ThreadOffset,
-    /// The distance to an entry that holds that offset.
+    /// Its offset among the thread-locals of its own executable or shared library, in 64 bits. Only debuggers read it.
+    ThreadBlockOffset,
+    /// The distance to an entry that holds its offset from the thread pointer.
     ThreadEntry,
     /// The distance to the pair of entries that `__tls_get_addr` takes.
     ThreadDescriptor,
@@ -53,11 +55,9 @@ pub struct Compiled {
     pub unwinding: Vec<(u32, CallFrameInstruction)>,
     /// Where each target of the indirect jump is.
     pub labels: Vec<u32>,
-    /// These three are filled only under `-g`. From each offset on, the code is that of a row of the function's body, or
-    /// of none.
+    /// These two are filled only under `-g`. From each offset on, the code is that of a row of the function's body. Each
+    /// block starts with that of no row.
     pub sources: Vec<(u32, Value)>,
-    /// Where the first prologue ends.
-    pub body_start: u32,
     /// Where each slot that holds a variable is, from the stack pointer just before the call. One that is aligned
     /// past the stack starts at the next such boundary.
     pub slots: Vec<(Value, i64)>,

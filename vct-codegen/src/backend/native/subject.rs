@@ -1,8 +1,11 @@
 //! The function that is being compiled, and how its code may reach other symbols.
 
 use vct_ir::config::{Config, Level};
+use vct_ir::support::table::Id;
 use vct_ir::target::safeguards::Safeguards;
-use vct_ir::vir::{Facts, Linkage, Program, SignatureId, SymbolId, SymbolKind, Visibility};
+use vct_ir::vir::{Facts, Linkage, Op, Program, SignatureId, SymbolId, SymbolKind, Visibility};
+
+use super::code::{Allocated, BlockId, Function};
 
 #[derive(Clone, Copy)]
 pub struct Subject<'a> {
@@ -32,6 +35,23 @@ impl Subject<'_> {
 
     pub fn is_optimised(&self) -> bool {
         self.config.level() != Level::O0
+    }
+
+    /// Whether a debugger is to find the code just as the source has it.
+    #[inline]
+    pub fn is_stepped(&self) -> bool {
+        self.program.debug_info.is_some() && !self.is_optimised()
+    }
+
+    /// Whether a block ends in a jump that is the code of a statement, so that a breakpoint needs it.
+    #[inline]
+    pub fn keeps_jump(&self, code: &Function, allocated: &Allocated, block: BlockId) -> bool {
+        let is_statement = || {
+            let row = code.sources[allocated.origins[allocated.blocks[block].range().end - 1]].some()?;
+            let place = self.program.debug_info.as_ref()?.item(self.symbol)?.rows[row.index()]?;
+            Some(place.is_statement && self.program.body(self.symbol)?.op(row) == Op::Jump)
+        };
+        self.is_stepped() && is_statement() == Some(true)
     }
 
     pub fn favours_size(&self) -> bool {

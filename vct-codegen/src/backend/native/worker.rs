@@ -98,6 +98,11 @@ impl Worker {
             Printer { program, code, spelling }.selected(out)
         });
 
+        if !legaliser.sources.is_empty() {
+            let rows = code.sources.rows_mut().iter_mut();
+            rows.for_each(|row| *row = row.some().map_or(*row, |row| legaliser.sources[row]));
+        }
+
         let settings = allocate::Settings {
             file: machine.registers(subject, code),
             range_budget: config.budget(Budget::LiveRanges) as usize,
@@ -129,14 +134,8 @@ impl Worker {
         }
 
         let input = assembler::Input { subject, code, allocated, layout };
-        let mut compiled = run.stage(Stage::Encode, || assembler.assemble(input, &mut *machine.encoder(input)));
+        let compiled = run.stage(Stage::Encode, || assembler.assemble(input, &mut *machine.encoder(input)));
         run.review(Stage::Encode, [allocated.rows.len(), 0], |_| {});
-        if !legaliser.sources.is_empty() {
-            compiled
-                .sources
-                .iter_mut()
-                .for_each(|(_, row)| *row = row.some().map_or(*row, |row| legaliser.sources[row]));
-        }
         Ok(compiled)
     }
 }

@@ -4,6 +4,7 @@ use smallvec::SmallVec;
 
 use super::{ItemId, Member, NameId, Tables, TraitSetId, TypeId};
 use crate::diag::Location;
+use crate::diag::source::Place;
 use crate::hir::SpellTypes;
 use crate::traits::TraitKind;
 
@@ -40,8 +41,13 @@ impl Tables {
 
     /// Where the `loc` trait of `traits` points, if there is one.
     pub fn front_end_location(&self, traits: TraitSetId) -> Option<Location> {
+        self.front_end_place(traits).map(|(file, (line, column))| Location::new(file, line, column))
+    }
+
+    /// The same as a file, a line and a column.
+    pub fn front_end_place(&self, traits: TraitSetId) -> Option<(&str, Place)> {
         let [file, line, column] = self.traits.arguments(traits, TraitKind::Loc)? else { return None };
-        Some(Location::new(&self.names[file.text], line.integer() as u32, column.integer() as u32))
+        Some((&self.names[file.text], (line.integer() as u32, column.integer() as u32)))
     }
 }
 

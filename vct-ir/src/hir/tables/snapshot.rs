@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{Definition, ItemHead, ItemId, Tables, TraitSetId, TypeId, View};
 use crate::diag::Location;
-use crate::diag::source::{Position, SourceMap};
+use crate::diag::source::{Place, Position, SourceMap};
 use crate::hir::{Builtin, ItemKind};
 use crate::support::table::{Epoch, Id, OwningList};
 
@@ -136,6 +136,11 @@ impl Snapshot<'_> {
     /// Where the `loc` in `traits` points or, without one, `position`.
     pub fn locate(&self, traits: TraitSetId, position: Position) -> Option<Location> {
         self.tables.front_end_location(traits).or_else(|| self.sources.locate(position))
+    }
+
+    /// Like [`Snapshot::locate`], for a debugger, which needs no text.
+    pub fn place(&self, traits: TraitSetId, position: Position) -> Option<(&str, Place)> {
+        self.tables.front_end_place(traits).or_else(|| self.sources.place(position))
     }
 
     pub fn locate_item(&self, item: ItemId) -> Option<Location> {

@@ -11,9 +11,15 @@ use super::places::{Home, Memory, Sharing};
 use crate::lower::abi::storage_type;
 
 impl Lowering<'_> {
+    /// Whether a debugger is to find the code just as the source has it.
+    #[inline]
+    pub(super) fn is_stepped(&self) -> bool {
+        self.plan.config.debug_info() && self.plan.config.level() == Level::O0
+    }
+
     #[inline]
     pub(super) fn shows(&self, local: LocalId) -> bool {
-        self.plan.config.debug_info() && self.plan.config.level() == Level::O0 && self.body.locals[local].name.len > 0
+        self.is_stepped() && self.body.locals[local].name.len > 0
     }
 
     pub(super) fn marked_slot(&mut self, local: LocalId, Layout { size, align }: Layout) -> Memory {

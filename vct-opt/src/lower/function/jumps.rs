@@ -115,6 +115,7 @@ impl Lowering<'_> {
         let View::Block(&[only]) = self.body.view_inlined(block) else { return None };
         let View::Goto(label) = self.body.view_inlined(only) else { return None };
         let is_direct = self.cleanups.is_empty()
+            && !self.is_stepped()
             && !self.lifetimes.are_ended_by_jump(self.jumps.labels[label.index()].exit.nesting);
         is_direct.then(|| self.label_exit(label).block)
     }

@@ -26,9 +26,14 @@ impl Lowering<'_> {
         if self.block == Block::NONE && !self.reopens(node) {
             return;
         }
+        let outer = self.graph.origin;
         match self.body.traits_of(node) {
             TraitSetId::EMPTY => self.bare_statement(node, TraitSetId::EMPTY, &[]),
             traits => self.with_statement_traits(traits, |this| this.bare_statement(node, traits, &[])),
+        }
+        // What follows may run though the statement has not, so a debugger must not take it for part of that.
+        if self.plan.config.debug_info() {
+            self.graph.origin = outer;
         }
     }
 

@@ -58,6 +58,7 @@ pub fn build<'a>(
     builder.list_functions(".fini_array", Contents::Finalizers, &program.finalizers);
     program.reservations.iter().for_each(|group| builder.reserve(group));
     builder.describe_frames(functions);
+    builder.describe_source(functions);
     Ok(builder.image)
 }
 

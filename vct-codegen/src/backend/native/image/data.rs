@@ -48,7 +48,7 @@ fn refusal(symbol: SymbolId, message: &str, remedy: &'static str) -> Refusal {
 }
 
 impl<'a> Builder<'a> {
-    fn variables(&self) -> impl Iterator<Item = (SymbolId, u64, &'a Data)> + use<'a> {
+    pub(super) fn variables(&self) -> impl Iterator<Item = (SymbolId, u64, &'a Data)> + use<'a> {
         let program = self.program;
         program.live.iter().filter_map(|&id| match &program.symbol(id).kind {
             SymbolKind::Variable { size, data: Some(data) } => Some((id, *size, data)),

@@ -29,6 +29,7 @@ fn describe(contents: Contents) -> (SectionKind, u32) {
         Contents::EarlyInitializers => (SectionKind::Elf(elf::SHT_PREINIT_ARRAY), variable),
         Contents::Finalizers => (SectionKind::Elf(elf::SHT_FINI_ARRAY), variable),
         Contents::Notes => (SectionKind::Note, constant),
+        Contents::Debugging => (SectionKind::Debug, 0),
     }
 }
 
@@ -43,6 +44,7 @@ fn relocation_type(architecture: Architecture, field: Field) -> u32 {
             Field::GotEntry => elf::R_X86_64_GOTPCREL,
             Field::GotLoad => elf::R_X86_64_REX_GOTPCRELX,
             Field::ThreadOffset => elf::R_X86_64_TPOFF32,
+            Field::ThreadBlockOffset => elf::R_X86_64_DTPOFF64,
             Field::ThreadEntry => elf::R_X86_64_GOTTPOFF,
             Field::ThreadDescriptor => elf::R_X86_64_TLSGD,
         },

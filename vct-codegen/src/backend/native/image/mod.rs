@@ -2,6 +2,7 @@
 
 mod builder;
 mod data;
+mod debug;
 pub mod elf;
 mod functions;
 mod unwinding;
@@ -36,6 +37,8 @@ pub enum Contents {
     Finalizers,
     Notes,
     Unwinding,
+    /// DWARF, which is not loaded. A link to such a section is an offset in it.
+    Debugging,
 }
 
 impl Contents {

@@ -45,7 +45,7 @@ impl Layout {
             return self.order.push(BlockId::ENTRY);
         }
         self.rank(code);
-        self.bypass_jumps(code, allocated);
+        self.bypass_jumps(subject, code, allocated);
         let orderer = &mut self.orderer;
         for block in code.blocks.ids() {
             if code.blocks[block].is_cold || orderer.blocks[block].is_placed {
@@ -59,6 +59,10 @@ impl Layout {
         while let Some(block) = next {
             orderer.trace.push(block);
             orderer.take(code, block);
+            // A breakpoint goes on the first code of its line, which must then run first.
+            if !subject.is_stepped() && allocated.terminator(block).role != Role::Dispatch {
+                orderer.turn_loop(code, block);
+            }
             next =
                 orderer.follower(code, allocated, block).or_else(|| orderer.fresh_start(code, block)).or_else(|| {
                     let rest = orderer.ranked[first_cold..].iter().map(|&(_, block)| block);
@@ -101,7 +105,7 @@ impl Layout {
     }
 
     /// A block that only jumps, and that is not needed for a cycle of such blocks, counts as placed.
-    fn bypass_jumps(&mut self, code: &mut Function, allocated: &Allocated) {
+    fn bypass_jumps(&mut self, subject: Subject, code: &mut Function, allocated: &Allocated) {
         let Scratch { blocks, ranked, .. } = &mut self.orderer;
         for &(_, block) in ranked.iter().rev() {
             let start = self.starts[block];
@@ -109,6 +113,7 @@ impl Layout {
                 && block != BlockId::ENTRY
                 && !start.has_prologue
                 && !start.is_labelled
+                && !subject.keeps_jump(code, allocated, block)
                 && !code.is_header(block);
             let next = code.successors(block).next().filter(|_| is_empty);
             let destination =
@@ -170,7 +175,6 @@ impl Scratch {
         if allocated.terminator(block).role == Role::Dispatch {
             return None;
         }
-        self.turn_loop(code, block);
         for edge in code.edges_of(block).map(|edge| code.edges[edge]) {
             let next = self.blocks[edge.to];
             if !next.is_placed

@@ -41,7 +41,7 @@ impl Describer<'_> {
                 })
             });
             let scope = if owner == item && frame.is_none() { scopes.of_nodes[node.index()] } else { Scopes::FUNCTION };
-            outer = Some((origin, Place { spot, scope, frame }));
+            outer = Some((origin, Place { spot, scope, frame, is_statement: true }));
         }
         outer.map(|(_, place)| place)
     }

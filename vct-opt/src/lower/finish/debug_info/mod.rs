@@ -3,20 +3,23 @@
 mod arrivals;
 mod forced;
 mod frames;
+mod rows;
+mod scopes;
 mod types;
 
 use std::cell::LazyCell;
 
 use rustc_hash::FxHashMap;
-use vct_ir::diag::Location;
+use vct_ir::config::Level;
+use vct_ir::diag::source;
 use vct_ir::hir::ItemKind;
-use vct_ir::hir::tables::{Body, Contents, ItemId, LocalId, NodeId, Snapshot, TraitSetId, TypeId, View};
+use vct_ir::hir::tables::{Contents, ItemId, LocalId, NodeId, Snapshot, TraitSetId, TypeId};
 use vct_ir::support::table::{Id, List, sort_by_key};
 use vct_ir::traits::TraitKind;
-use vct_ir::vir::debug::{self, DebugInfo, FileId, Form, Item, Place, ScopeId, Spot, Variable};
-use vct_ir::vir::{self, Block, Op, Origin, SymbolId, SymbolKind};
+use vct_ir::vir::debug::{self, DebugInfo, FileId, Form, Item, Spot, Variable};
+use vct_ir::vir::{self, Op, SymbolId, SymbolKind};
 
-use self::frames::Frames;
+use self::scopes::Scopes;
 use crate::lower::abi::lower_signature;
 use crate::lower::plan::{Plan, nearest_locations};
 use crate::ssa::passes::inline::leaves_inlining_to_c;
@@ -25,7 +28,9 @@ struct Describer<'a> {
     plan: &'a Plan<'a>,
     module: &'a Snapshot<'a>,
     info: DebugInfo,
-    files: FxHashMap<String, FileId>,
+    files: FxHashMap<&'a str, FileId>,
+    /// Most rows are in the file of the one before.
+    last_file: Option<(&'a str, FileId)>,
     types: FxHashMap<TypeId, debug::TypeId>,
     /// In the order of their ids. Those past the end of `info.types` are still to be described.
     met_types: Vec<TypeId>,
@@ -36,8 +41,8 @@ struct Describer<'a> {
 pub(crate) fn describe(plan: &mut Plan<'_>) -> DebugInfo {
     let originals =
         if leaves_inlining_to_c(plan.config) { forced::make_copies(&mut plan.program) } else { FxHashMap::default() };
-    let (info, files, types, met_types, locations) = Default::default();
-    let mut describer = Describer { plan, module: plan.module, info, files, types, met_types, locations };
+    let (info, files, last_file, types, met_types, locations) = Default::default();
+    let mut describer = Describer { plan, module: plan.module, info, files, last_file, types, met_types, locations };
     describer.info.items.resize_with(plan.program.symbols.len(), || None);
     for &symbol in &plan.program.live {
         describer.info.items[symbol.index()] = describer.item(symbol, originals.get(&symbol).copied());
@@ -52,43 +57,7 @@ pub(crate) fn describe(plan: &mut Plan<'_>) -> DebugInfo {
     info
 }
 
-/// The blocks of a body.
-struct Scopes {
-    parents: Vec<ScopeId>,
-    of_nodes: Vec<ScopeId>,
-    /// By local: its scope, and the node that declares it.
-    of_locals: Vec<(ScopeId, NodeId)>,
-}
-
-impl Scopes {
-    const FUNCTION: ScopeId = ScopeId::from_word(0);
-
-    fn new(body: &Body) -> Scopes {
-        let (of_nodes, of_locals) =
-            (vec![Self::FUNCTION; body.node_count()], vec![(Self::FUNCTION, body.root); body.locals.len()]);
-        let (mut this, mut pending) =
-            (Scopes { parents: vec![Self::FUNCTION], of_nodes, of_locals }, vec![(body.root, Self::FUNCTION)]);
-        while let Some((node, mut scope)) = pending.pop() {
-            let view = body.view(node);
-            if node != body.root && matches!(view, View::Block(_) | View::For { .. } | View::Try { .. }) {
-                this.parents.push(scope);
-                scope = ScopeId::new(this.parents.len() - 1);
-            }
-            this.of_nodes[node.index()] = scope;
-            if let View::Declare { local, .. } | View::For { counter: local, .. } | View::Try { message: local, .. } =
-                view
-            {
-                this.of_locals[local.index()] = (scope, node);
-            }
-            let first = pending.len();
-            view.for_each_child(|child| pending.push((child, scope)));
-            pending[first..].reverse();
-        }
-        this
-    }
-}
-
-impl Describer<'_> {
+impl<'a> Describer<'a> {
     /// `original` is the function that `symbol` is a forced copy of, if it is one.
     fn item(&mut self, symbol: SymbolId, original: Option<SymbolId>) -> Option<Item> {
         let (program, item) = (&self.plan.program, self.plan.item(original.unwrap_or(symbol))?);
@@ -112,8 +81,8 @@ impl Describer<'_> {
     }
 
     fn spot_of_item(&mut self, item: ItemId) -> Spot {
-        let module = self.module;
-        self.spot(&module.locate_item(item).unwrap_or_else(|| Location::new(module.name, 0, 0)))
+        let (module, head) = (self.module, self.module.head(item));
+        self.spot(module.place(head.traits, head.position).unwrap_or((module.name, (0, 0))))
     }
 
     fn qualified_name(&self, item: ItemId) -> String {
@@ -127,45 +96,44 @@ impl Describer<'_> {
         }
     }
 
-    fn shown_name(&self, traits: TraitSetId) -> Option<&str> {
+    fn shown_name(&self, traits: TraitSetId) -> Option<&'a str> {
         self.module.tables.traits.text(traits, TraitKind::DebugName).map(|name| &self.module.tables.names[name])
     }
 
-    fn spot(&mut self, location: &Location) -> Spot {
-        let file = self.files.get(location.file()).copied().unwrap_or_else(|| {
-            self.info.files.push(location.file().to_owned());
-            *self.files.entry(location.file().to_owned()).or_insert(FileId::new(self.info.files.len() - 1))
-        });
-        Spot { file, line: location.line(), column: location.column() }
+    fn spot(&mut self, (name, (line, column)): (&'a str, source::Place)) -> Spot {
+        let file = match self.last_file {
+            Some((last, file)) if std::ptr::eq(last, name) => file,
+            _ => *self.files.entry(name).or_insert_with(|| {
+                self.info.files.push(name.to_owned());
+                FileId::new(self.info.files.len() - 1)
+            }),
+        };
+        self.last_file = Some((name, file));
+        Spot { file, line, column }
     }
 
     fn spot_of(&mut self, item: ItemId, node: NodeId) -> Option<Spot> {
         let module = self.module;
         let traits = self.locations.entry(item).or_insert_with(|| nearest_locations(module, item))[node.index()];
-        Some(self.spot(&module.locate(traits, module.definition(item)?.body.positions[node])?))
+        Some(self.spot(module.place(traits, module.definition(item)?.body.positions[node])?))
     }
 
     fn function(&mut self, item: ItemId, body: &vir::Body, described: &mut Item) {
         let source = &self.module.definition(item).expect("a function with a body has a source").body;
-        let (scopes, entry) = (Scopes::new(source), self.plan.origin(item, source.root));
-        let mut last = (Origin::NONE, Place { spot: described.spot, scope: Scopes::FUNCTION, frame: None });
-        let (mut frames, mut places) = (Frames::default(), FxHashMap::default());
-        for value in body.values() {
-            let (row, origin) = (body.row(value), body.origins[value]);
-            if origin != last.0
-                && let Some(place) =
-                    *places.entry(origin).or_insert_with(|| self.place((item, &scopes), origin, &mut frames, described))
+        // C has its own ways with parameters, and with names that recur.
+        let may_be_c = leaves_inlining_to_c(self.plan.config) || body.values().any(|value| body.op(value) == Op::Asm);
+        let parts_namesakes = !may_be_c && self.plan.config.level() == Level::O0;
+        let parameters = self.module.tables.types.members(self.module.head(item).signature).len() - 1;
+        let name_of =
+            |local, node| parts_namesakes.then(|| self.name_of_local(item, local, node)).filter(|it| !it.is_empty());
+        let scopes = Scopes::new(source, parameters, name_of);
+        self.place_rows((item, &scopes), body, described);
+        for slot in body.floating().filter(|&value| body.op(value) == Op::Slot) {
+            if !described.is_always_inlined
+                && let Some(local) = body.row(slot).slot_local()
+                && self.plan.node_of(body.origins[slot]).is_some_and(|(owner, _)| owner == item)
             {
-                last = (origin, place);
-            }
-            let is_prologue = origin == entry && row.op() != Op::Call && value < body.terminator(Block::ENTRY);
-            described.rows.push((!is_prologue).then_some(last.1));
-            if row.op() == Op::Slot
-                && !described.is_always_inlined
-                && let Some(local) = row.slot_local()
-                && self.plan.node_of(origin).is_some_and(|(owner, _)| owner == item)
-            {
-                let variable = self.variable(item, local, &scopes, value, described.spot);
+                let variable = self.variable(item, local, &scopes, slot, described.spot);
                 described.variables.push(variable);
             }
         }
@@ -173,7 +141,9 @@ impl Describer<'_> {
             (variable.scope, variable.parameter.is_none(), variable.parameter)
         });
         described.scopes = scopes.parents;
-        self.describe_arrivals(item, &mut described.variables);
+        if may_be_c {
+            self.describe_arrivals(item, &mut described.variables);
+        }
     }
 
     /// The parameters come first among `variables`.
@@ -198,6 +168,14 @@ impl Describer<'_> {
         }
     }
 
+    /// `node` declares it, unless it is a parameter.
+    fn name_of_local(&self, item: ItemId, local: LocalId, node: NodeId) -> &'a str {
+        let (module, body) = (self.module, &self.module.definition(item).expect("a local has a body").body);
+        let parameter = module.tables.types.members(module.head(item).signature).get(local.index() + 1);
+        let traits = parameter.map_or_else(|| body.traits_of(node), |parameter| parameter.traits);
+        self.shown_name(traits).unwrap_or_else(|| body.name(body.locals[local].name))
+    }
+
     fn variable(
         &mut self,
         item: ItemId,
@@ -209,9 +187,8 @@ impl Describer<'_> {
         let (module, (scope, node)) = (self.module, scopes.of_locals[local.index()]);
         let body = &module.definition(item).expect("a local has a body").body;
         let parameter = module.tables.types.members(module.head(item).signature).get(local.index() + 1);
-        let traits = parameter.map_or(body.traits_of(node), |parameter| parameter.traits);
         Variable {
-            name: self.shown_name(traits).unwrap_or(body.name(body.locals[local].name)).to_owned(),
+            name: self.name_of_local(item, local, node).to_owned(),
             ty: self.type_id(body.locals[local].ty),
             scope,
             slot,
