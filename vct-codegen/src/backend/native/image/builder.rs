@@ -72,6 +72,7 @@ impl<'a> Builder<'a> {
             align: 1,
             links: Vec::new(),
             group,
+            is_retained: false,
         })
     }
 
@@ -106,6 +107,7 @@ impl<'a> Builder<'a> {
             true => self.new_section(section.0.into(), section.1, Some(name)),
             false => self.section(section.0, section.1),
         };
+        self.image.sections[section].is_retained |= symbol.facts.contains(Facts::USED);
         let spot = Spot { section, offset: self.image.sections[section].reserve(size, align) };
         self.image.names[name].definition = Definition::At(spot);
         spot
@@ -144,8 +146,13 @@ impl<'a> Builder<'a> {
     /// Where a symbol is, if no other definition can take its place.
     pub fn fixed_spot(&mut self, id: SymbolId) -> Option<Spot> {
         let name = self.name(id);
-        match (self.image.names[name].definition, self.program.symbol(id).linkage) {
-            (Definition::At(spot), Linkage::Internal | Linkage::External) => Some(spot),
+        let symbol = self.program.symbol(id);
+        let is_bound = self.program.is_for_executable
+            || symbol.facts.contains(Facts::LOCAL)
+            || symbol.visibility != Visibility::Default;
+        match (self.image.names[name].definition, symbol.linkage) {
+            (Definition::At(spot), Linkage::Internal) => Some(spot),
+            (Definition::At(spot), Linkage::External) if is_bound => Some(spot),
             _ => None,
         }
     }

@@ -95,11 +95,16 @@ pub fn write(image: &Image, out: &mut dyn Write) -> io::Result<()> {
         Architecture::Aarch64 => unreachable!("there is no machine code for this architecture"),
     };
     let mut object = Object::new(BinaryFormat::Elf, machine, Endianness::Little);
+    // GNU ld honours the flag only in an object that says whose it is.
+    if image.sections.rows().iter().any(|section| section.is_retained) {
+        object.flags = object::FileFlags::Elf { os_abi: elf::ELFOSABI_GNU, abi_version: 0, e_flags: 0 };
+    }
     object.add_file_symbol(image.source_name.replace('\0', "_").into());
     let add_section = |section: &'_ super::Section| {
         let (kind, flags) = describe(section.contents);
         let id = object.add_section(Vec::new(), section.name.as_bytes().into(), kind);
-        let sh_flags = (flags | section.group.map_or(0, |_| elf::SHF_GROUP)).into();
+        let retention = if section.is_retained { elf::SHF_GNU_RETAIN } else { 0 };
+        let sh_flags = (flags | section.group.map_or(0, |_| elf::SHF_GROUP) | retention).into();
         object.section_mut(id).flags = SectionFlags::Elf { sh_flags };
         id
     };

@@ -33,7 +33,6 @@ impl Builder<'_> {
                 let (to, extra) = match referent {
                     Referent::Text(text) => self.text(text),
                     Referent::Helper(helper) => (Destination::Name(self.helper(helper)), 0),
-                    // The optimiser has already inlined across such a symbol, so nothing may be put in its place.
                     Referent::Symbol(symbol) => match self.fixed_spot(symbol) {
                         Some(spot) if matches!(field, Field::Call | Field::Relative32) => {
                             (Destination::Section(spot.section), spot.offset as i64)

@@ -57,6 +57,8 @@ pub struct Section<'a> {
     pub links: Vec<Link>,
     /// Of the sections with this signature in a program, the linker keeps those of one object.
     pub group: Option<NameId>,
+    /// Whether the linker must keep it though nothing refers to it.
+    pub is_retained: bool,
 }
 
 impl Section<'_> {
