@@ -21,6 +21,8 @@ mod liveness;
 mod moves;
 mod rows;
 mod slots;
+#[cfg(test)]
+mod tests;
 
 use vct_ir::support::table::Span;
 

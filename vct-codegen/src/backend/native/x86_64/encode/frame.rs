@@ -33,6 +33,7 @@ fn dwarf(register: Register) -> gimli::Register {
 }
 
 #[derive(Clone, Copy)]
+#[cfg_attr(test, derive(Default))]
 pub struct Frame {
     has_pointer: bool,
     saved: RegisterSet,

@@ -4,6 +4,8 @@ mod bytes;
 mod frame;
 mod moves;
 mod sequences;
+#[cfg(test)]
+mod tests;
 
 use vct_ir::target::safeguards::Safeguards;
 
