@@ -5,6 +5,7 @@
 mod arguments;
 mod json;
 mod plan;
+mod resident;
 mod runner;
 mod signals;
 mod terminal;
@@ -56,7 +57,10 @@ fn run(stop: &StopHandle, jobserver: Option<Jobserver>, terminal: &mut Terminal)
         return Ok(None);
     }
     let (plan, name) = (Plan::of(&command)?, plan::program_name(&command));
-    signals::stop_on_signals(stop)?;
+    // That program's signals are its own, and its build leaves nothing to clean up.
+    if command.mode != Mode::Jit {
+        signals::stop_on_signals(stop)?;
+    }
 
     let (inputs, jobserver) = (std::mem::take(&mut command.inputs), &jobserver.unwrap_or_default());
     let mut runner = Runner {
@@ -74,6 +78,7 @@ fn run(stop: &StopHandle, jobserver: Option<Jobserver>, terminal: &mut Terminal)
     let runs = command.mode == Mode::Run && terminal.status() == terminal::Status::Success;
     match made {
         Made::Status(status) => Ok(Some(status as u8)),
+        Made::Resident(program) => resident::run(program, &name, &command.program_arguments),
         Made::Executable(executable) if runs => Err(start(&command, Some((executable, &name))).into()),
         Made::Nothing if runs => Err(start(&command, None).into()),
         _ => Ok(None),

@@ -17,6 +17,8 @@ pub(crate) enum Plan {
     /// A file for each input, in this folder.
     Batch(Product, PathBuf),
     UnnamedExecutable,
+    /// A program in this process's own memory.
+    Resident,
     /// A run in the compile-time engine, with this `argv`.
     Interpretation(Vec<OsString>),
 }
@@ -38,10 +40,13 @@ impl Plan {
             Mode::Vir => Product::Vir,
             Mode::SharedLibrary => Product::SharedLibrary,
             Mode::StaticLibrary => Product::StaticLibrary,
-            Mode::Run | Mode::Executable | Mode::Check | Mode::Interpret | Mode::Inspect => Product::Executable,
+            Mode::Run | Mode::Executable | Mode::Check | Mode::Interpret | Mode::Jit | Mode::Inspect => {
+                Product::Executable
+            }
         };
         let plan = match (command.mode, product, &command.output, &command.output_folder) {
             (Mode::Check | Mode::Inspect, ..) => Plan::Check,
+            (Mode::Jit, ..) => Plan::Resident,
             (Mode::Interpret, ..) => Plan::Interpretation(
                 iter::once(program_name(command).into()).chain(command.program_arguments.iter().cloned()).collect(),
             ),

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use vct_codegen::config::command_line::{CommandLine, is_library_file};
 use vct_codegen::diag::Diagnostics;
-use vct_codegen::driver::{Build, Executable, Jobserver, Product, Report, StopHandle};
+use vct_codegen::driver::{Build, Executable, JitProgram, Jobserver, Product, Report, StopHandle};
 use vct_ir::support::timing::TimeReport;
 
 use crate::plan::{self, Plan};
@@ -16,6 +16,7 @@ use crate::terminal::{self, Terminal};
 pub(crate) enum Made {
     Nothing,
     Executable(Executable),
+    Resident(JitProgram),
     /// The status of a program that was interpreted.
     Status(i32),
 }
@@ -57,6 +58,10 @@ impl<'a> Runner<'a> {
             Plan::Batch(product, folder) => self.batch(&build, *product, folder, count),
             Plan::UnnamedExecutable => build.executable().map(|(executable, report)| {
                 made = Made::Executable(executable);
+                report
+            }),
+            Plan::Resident => build.load().map(|(program, report)| {
+                made = Made::Resident(program);
                 report
             }),
             Plan::Interpretation(arguments) => build

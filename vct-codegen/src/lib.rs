@@ -33,6 +33,7 @@ pub mod driver;
 mod emit;
 #[cfg(feature = "hirbuild")]
 pub mod hirbuild;
+mod loader;
 
 use backend::text::put;
 pub use emit::{c, llvm};

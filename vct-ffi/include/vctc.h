@@ -57,6 +57,8 @@ enum vct_status
     VCT_OUT_OF_MEMORY = 3,
     // libVCT found a fault in itself.
     VCT_INTERNAL_ERROR = 4,
+    // Code in a JIT panicked.
+    VCT_PANICKED = 5,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
@@ -96,6 +98,7 @@ enum vct_backend
     VCT_BACKEND_C = 1,
     VCT_BACKEND_LLVM = 2,
     VCT_BACKEND_AUTO = 3,
+    VCT_BACKEND_NATIVE = 4,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
@@ -363,6 +366,14 @@ enum vct_code
     VCT_CODE_BINDING_IN_LIBRARY = 1211,
     // A library's code reaches an `option` that `-D` did not fix.
     VCT_CODE_OPTION_IN_LIBRARY = 1212,
+    // Nothing in the JIT or its process defines an `extern`.
+    VCT_CODE_UNDEFINED_SYMBOL = 1301,
+    // The system refuses memory for code.
+    VCT_CODE_CANNOT_MAP = 1302,
+    // A unit cannot be removed, since another uses it.
+    VCT_CODE_UNIT_IN_USE = 1303,
+    // Code in a JIT panicked, and nothing in it caught the panic.
+    VCT_CODE_PANICKED = 1304,
     // The system compiler succeeded, and had something to say.
     VCT_CODE_COMPILER_MESSAGE = 10101,
     // A request was not carried out.
@@ -1091,11 +1102,15 @@ typedef struct vct_builder vct_builder;
 // that is given null returns zero.
 typedef struct vct_config vct_config;
 
-// Owns arenas, modules, builds and a list of diagnostics. Contexts share nothing with each other.
+// Owns arenas, modules, builds, JITs and a list of diagnostics. Contexts share nothing with each other.
 typedef struct vct_context vct_context;
 
 // One error or warning. A function that is given a null one returns zero or an empty string.
 typedef struct vct_diagnostic vct_diagnostic;
+
+// Runs modules in this process. Each module becomes a unit, which later units may use. Any thread may use a JIT, and may
+// run its code while another adds a unit. Its diagnostics go to its context.
+typedef struct vct_jit vct_jit;
 
 // A unit of compilation, in an arena of its own. Declare its items from one thread, since their order shows in the
 // output.
@@ -1314,6 +1329,14 @@ typedef struct {
     vct_string type;
     uint64_t offset;
 } vct_field;
+
+// A module that a JIT has loaded.
+typedef struct {
+    uint64_t bits;
+} vct_jit_unit;
+
+// A compiled `fn(ptr)`, or a function of the host.
+typedef void (*vct_jit_fn)(void *data);
 
 #ifdef __cplusplus
 extern "C" {
@@ -1570,7 +1593,8 @@ vct_context *vct_context_create_with_allocator(const vct_config *config, vct_all
 
 // Destroys the context's modules, builders, builds and diagnostics, and resets their arenas for reuse.
 //
-// The context stays the caller's. Every other pointer into it dangles, and every handle is stale.
+// The context stays the caller's, and so do its JITs and their units. Every other pointer into it dangles, and every
+// other handle is stale.
 vct_status vct_context_reset(vct_context *context);
 
 // Destroys the context, all that it owns and its allocators. Null is ignored.
@@ -2254,6 +2278,56 @@ vct_node vct_outcome_node(const vct_outcome *outcome);
 
 // Where the request is. The strings last as long as the outcome.
 vct_location vct_outcome_location(const vct_outcome *outcome);
+
+// Makes a JIT with a copy of `config`, or with the context's settings if that is null. It opens the config's libraries.
+// Returns null if that fails, or if the config names another machine or a back end that is not the native one.
+//
+// The context owns the JIT, until `vct_jit_destroy`. It outlasts `vct_context_reset`.
+vct_jit *vct_jit_create(vct_context *context, const vct_config *config);
+
+// Removes every unit, newest first, and destroys the JIT. A panic in a `finalize` function becomes a diagnostic. Null is
+// ignored.
+//
+// Every address in its units dangles.
+void vct_jit_destroy(vct_jit *jit);
+
+// Gives an `extern` its address, in the units that are added from now on. For a thread-local, that is the address of this
+// thread's copy.
+//
+// The name is copied. What is at the address must last as long as the units that use it.
+vct_status vct_jit_define(vct_jit *jit,
+                          vct_string name,
+                          void *address);
+
+// Compiles and links a module, and runs its `init` functions. An `extern` means the newest unit's `pub` item of that name,
+// or else what `vct_jit_define` gave, or else a symbol of the config's libraries or of the process. On failure the JIT is
+// as it was, and the status is `VCT_PANICKED` if an `init` function panicked. `added` may be null.
+//
+// The JIT owns the unit, until `vct_jit_remove`. The module may be destroyed at once.
+vct_status vct_jit_add(vct_jit *jit,
+                       vct_module *module,
+                       vct_jit_unit *added);
+
+// The address of the newest `pub` function or global of this name, or null. For a thread-local, it is that of this
+// thread's copy. A panic that leaves the function is uncaught, unless `vct_jit_call` is under way.
+//
+// The address lasts until its unit is removed.
+void *vct_jit_lookup(vct_jit *jit, vct_string name);
+
+// Calls `function` with `data`. A panic gives `VCT_PANICKED` and a diagnostic at its position, and the JIT stays usable.
+//
+// It may also be a function of the host that calls compiled ones, of any type. The one that panics then returns zero, as do
+// those after it that can panic, until `function` returns. It must return on this thread. Nothing changes hands.
+vct_status vct_jit_call(vct_jit *jit,
+                        vct_jit_fn function,
+                        void *data);
+
+// Runs a unit's `finalize` functions, and frees its code and its globals. It is refused while a later unit uses this one.
+// After `VCT_PANICKED`, from a `finalize` function, the unit is gone all the same.
+//
+// Nothing may be running its code, and every address in it dangles.
+vct_status vct_jit_remove(vct_jit *jit,
+                          vct_jit_unit unit);
 
 #ifdef __cplusplus
 }  // extern "C"

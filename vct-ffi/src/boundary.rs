@@ -20,6 +20,8 @@ pub enum vct_status {
     VCT_OUT_OF_MEMORY = 3,
     /// libVCT found a fault in itself.
     VCT_INTERNAL_ERROR = 4,
+    /// Code in a JIT panicked.
+    VCT_PANICKED = 5,
 }
 
 impl vct_status {
@@ -28,6 +30,7 @@ impl vct_status {
             Code::InvalidArgument | Code::InvalidHandle | Code::NodeReused => Self::VCT_MISUSE,
             Code::OutOfMemory => Self::VCT_OUT_OF_MEMORY,
             Code::Internal => Self::VCT_INTERNAL_ERROR,
+            Code::Panicked => Self::VCT_PANICKED,
             _ => Self::VCT_ERROR,
         }
     }

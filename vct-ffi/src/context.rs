@@ -12,10 +12,12 @@ use crate::allocator::Factory;
 use crate::boundary::{Fallback, guard};
 use crate::owned::{Owned, locked};
 use crate::runtime::keep_main_thread_reachable;
-use crate::{vct_allocator_factory, vct_build, vct_config, vct_diagnostic, vct_module, vct_status};
+use crate::{vct_allocator_factory, vct_build, vct_config, vct_diagnostic, vct_jit, vct_module, vct_status};
 
-/// Owns arenas, modules, builds and a list of diagnostics. Contexts share nothing with each other.
+/// Owns arenas, modules, builds, JITs and a list of diagnostics. Contexts share nothing with each other.
 pub struct vct_context {
+    /// First, since their `finalize` functions may use the rest.
+    pub(crate) jits: Owned<vct_jit>,
     /// Before the modules, which they refer to.
     pub(crate) builds: Owned<vct_build>,
     pub(crate) modules: Owned<vct_module>,
@@ -27,8 +29,8 @@ pub struct vct_context {
 impl vct_context {
     fn create(inner: Context) -> *mut vct_context {
         keep_main_thread_reachable();
-        let (builds, modules, diagnostics) = Default::default();
-        Box::into_raw(Box::new(vct_context { builds, modules, inner, diagnostics }))
+        let (jits, builds, modules, diagnostics) = Default::default();
+        Box::into_raw(Box::new(vct_context { jits, builds, modules, inner, diagnostics }))
     }
 
     pub(crate) fn record(&self, diagnostics: impl IntoIterator<Item = Diagnostic>) {
@@ -76,7 +78,8 @@ pub unsafe extern "C" fn vct_context_create_with_allocator(
 
 /// Destroys the context's modules, builders, builds and diagnostics, and resets their arenas for reuse.
 ///
-/// The context stays the caller's. Every other pointer into it dangles, and every handle is stale.
+/// The context stays the caller's, and so do its JITs and their units. Every other pointer into it dangles, and every
+/// other handle is stale.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn vct_context_reset(context: *mut vct_context) -> vct_status {
     // SAFETY: no other call is using the context, and what points back to it is not read while it is dropped.

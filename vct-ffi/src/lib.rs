@@ -37,6 +37,8 @@ mod build;
 mod containers;
 mod outcomes;
 
+mod jit;
+
 pub use allocator::*;
 pub use boundary::vct_status;
 pub use build::*;
@@ -49,6 +51,7 @@ pub use expressions::*;
 pub use generics::*;
 pub use handles::*;
 pub use items::*;
+pub use jit::*;
 pub use module::*;
 pub use outcomes::*;
 pub use reflection::*;

@@ -37,7 +37,7 @@ fn generate(root: &Path) -> Result<String> {
     builder.generate()?.write(&mut header);
     // Rust shares these between threads by reference, but to C, `const` would say that a call does not change them.
     let unshare = |header: String, name: &str| header.replace(&format!("const {name} *"), &format!("{name} *"));
-    Ok(["vct_context", "vct_module", "vct_build"].into_iter().fold(String::from_utf8(header)?, unshare))
+    Ok(["vct_context", "vct_module", "vct_build", "vct_jit"].into_iter().fold(String::from_utf8(header)?, unshare))
 }
 
 /// Each prototype, struct and constant, without comments or layout.

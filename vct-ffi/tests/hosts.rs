@@ -9,6 +9,8 @@ use std::{env, fs, panic};
 
 use anyhow::{Context, Result, ensure};
 use tempfile::TempDir;
+use vct_codegen::config::{Backend, Config};
+use vct_codegen::driver::{Build, Product};
 use vct_fixtures::FULL_TESTS_VARIABLE;
 use vct_fixtures::paths::fixture;
 use vct_fixtures::process::{Run, check_same};
@@ -95,6 +97,69 @@ fn a_host_recovers_from_errors_and_replaces_a_library() -> Result<()> {
 }
 
 #[test]
+fn a_repl_runs_in_a_jit_of_either_library() -> Result<()> {
+    let (dist, folder) = (packaging::for_tests()?, TempDir::new()?);
+    for linkage in [Linkage::Static, Linkage::Shared] {
+        // ISO C has no cast between a function and `void *`.
+        compile(&folder, "jit_repl.c", &["-std=c99", "-Wno-pedantic"], dist.link(linkage))?;
+        let output = run(&folder, Command::new(folder.path().join("host")).env("PATH", ""))?;
+        check_same(&fs::read(fixture("embedding/hosts/jit_repl.out"))?, &output)?;
+    }
+    Ok(())
+}
+
+/// A folder with `jit.c` as its host.
+fn jit_host(linkage: Linkage) -> Result<TempDir> {
+    let (folder, mut config) = (TempDir::new()?, Config::new());
+    Build::new(config.set_backend(Backend::Native))
+        .file(fixture("embedding/hosts/jit_ahead.vct"))
+        .write_file(Product::Object, folder.path().join("ahead.o"))?;
+    let ahead = ["ahead.o", "-Wl,--export-dynamic-symbol=vct_panic_state_v2"].map(OsString::from);
+    compile(&folder, "jit.c", C99, [ahead.to_vec(), packaging::for_tests()?.link(linkage)].concat())?;
+    Ok(folder)
+}
+
+#[test]
+fn a_jit_links_fails_cleanly_and_stays_flat() -> Result<()> {
+    let folder = jit_host(Linkage::Shared)?;
+    let rounds = if env::var_os(FULL_TESTS_VARIABLE).is_some() { "100000" } else { "1000" };
+    for arguments in [["units", "-O0"], ["units", "-O2"], ["units", "-g"], [rounds, "-O0"]] {
+        // What glibc keeps for a thread's next allocations would count as in use.
+        let mut host = Command::new(folder.path().join("host"));
+        run(&folder, host.env("GLIBC_TUNABLES", "glibc.malloc.tcache_count=0").args(arguments))?;
+    }
+    Ok(())
+}
+
+#[test]
+fn jits_on_eight_threads_do_not_race() -> Result<()> {
+    let (folder, mut valgrind) = (jit_host(Linkage::Shared)?, Tool::Valgrind.command()?);
+    run(&folder, valgrind.args(["-q", "--tool=helgrind", "--error-exitcode=9", "./host", "threads", "-O1"])).map(drop)
+}
+
+#[test]
+fn unwinders_gdb_and_perf_see_a_jits_code() -> Result<()> {
+    for linkage in [Linkage::Static, Linkage::Shared] {
+        let (folder, mut gdb) = (jit_host(linkage)?, Tool::Gdb.command()?);
+        run(&folder, Command::new(folder.path().join("host")).args(["backtrace", "-O0"]))?;
+        gdb.current_dir(&folder).args([
+            "-nx",
+            "-batch",
+            "-readnever",
+            "-ex",
+            "break depth",
+            "-ex",
+            "run",
+            "-ex",
+            "backtrace",
+        ]);
+        let shown = String::from_utf8(gdb.args(["--args", "./host", "backtrace", "-g"]).read()?)?;
+        ensure!(["in inner (", "in outer (", "in main ("].iter().all(|frame| shown.contains(frame)), "{shown}");
+    }
+    Ok(())
+}
+
+#[test]
 fn a_host_runs_a_batch() -> Result<()> {
     let folder = TempDir::new()?;
     compile(&folder, "batch.c", C99, packaging::for_tests()?.link(Linkage::Shared))?;
@@ -147,6 +212,8 @@ const OPTIONAL: &[&str] = &[
     "vct_context_create config",
     "vct_context_create_with_allocator config",
     "vct_build_create config",
+    "vct_jit_create config",
+    "vct_jit_add added",
     "vct_build_observe_commands observe",
     "vct_build_interpret output",
     "vct_build_interpret errors",
@@ -176,7 +243,9 @@ fn arguments(header: &str, function: &str, position: usize, parameter: &str) -> 
         "" => (String::new(), vec![]),
         "void *" => ("&text".into(), vec![]),
         "bool" | "size_t" | "uint32_t" | "uint64_t" | "int64_t" | "double" => ("1".into(), vec![]),
-        "vct_config *" | "vct_context *" | "vct_build *" => pointer(name),
+        "vct_config *" | "vct_context *" | "vct_build *" | "vct_jit *" => pointer(name),
+        "vct_jit_fn" => pointer("do_nothing"),
+        "vct_jit_unit" => ("VCT_NONE(vct_jit_unit)".into(), vec!["VCT_NONE(vct_jit_unit)".into()]),
         "vct_module *" | "vct_builder *" => pointer(&format!("good.{name}")),
         "vct_diagnostic *" | "vct_outcome *" | "vct_unit *" | "char *" | "vct_command_fn" | "vct_allocator_factory" => {
             pointer("NULL")
@@ -235,7 +304,7 @@ fn bad_calls(header: &str) -> Result<String> {
         let (result, function) = split_declarator(head);
         let choices = parameters.split(',').enumerate().map(|(at, one)| arguments(header, function, at, one.trim()));
         let choices = choices.collect::<Result<Vec<_>>>()?;
-        let owners = ["vct_config *", "vct_context *", "vct_module *", "vct_builder *", "vct_build *"];
+        let owners = ["vct_config *", "vct_context *", "vct_module *", "vct_builder *", "vct_build *", "vct_jit *"];
         let has_owner = owners.iter().any(|owner| parameters.starts_with(owner));
         for (position, (_, bad)) in choices.iter().enumerate() {
             for bad in bad {

@@ -34,8 +34,9 @@ fn both_libraries_define_the_functions_of_the_header_and_nothing_else() -> Resul
     };
     let declared = BTreeSet::from_iter(packaging::functions_of(&fs::read_to_string(dist.include().join("vctc.h"))?));
     assert!(declared.contains("vct_context_create"));
-    assert_eq!(symbols("--extern-only", &dist.library(Linkage::Static))?, declared);
-    assert_eq!(symbols("--dynamic", &dist.library(Linkage::Shared))?, declared);
+    let defined = declared.iter().cloned().chain(packaging::DEBUGGER_SYMBOLS.map(String::from)).collect();
+    assert_eq!(symbols("--extern-only", &dist.library(Linkage::Static))?, defined);
+    assert_eq!(symbols("--dynamic", &dist.library(Linkage::Shared))?, defined);
     // What rustc exports shows that the header leaves nothing out.
     let mut exported = symbols("--extern-only", &packaging::test_staticlib()?)?;
     exported.retain(|symbol| symbol.starts_with("vct_"));

@@ -13,6 +13,7 @@ use crate::c_library::CLibrary;
 use crate::hir::{self, Prepared, target_check, warnings};
 use crate::lower::finish::{debug_info, library, reservations, stack_needs};
 use crate::lower::plan::locator::Locator;
+use crate::lower::plan::residence;
 use crate::schedule;
 use crate::ssa::pass_limit::PassLimit;
 use crate::ssa::{frame, liveness};
@@ -59,6 +60,7 @@ pub fn compile<'module>(
         let prepared = prepared.wrap_hooks(config)?;
         let prepared = times.time(Stage::Plan, || prepared.spare_unwatched_code(config))?;
         let (finished, mut warnings, locator) = prepared.with_plan(config, |mut plan| {
+            residence::leave_runtime_to_jit(&mut plan);
             let built = schedule::build_bodies(&plan, &limit, times)?;
             trace += &built.trace;
             built.move_into(&mut plan.program);
@@ -72,6 +74,7 @@ pub fn compile<'module>(
             if config.remarks() {
                 trace.extend(liveness::remarks(&plan.program, plan.module));
             }
+            residence::settle_linkage(&mut plan);
             plan.program.debug_info =
                 config.debug_info().then(|| times.time(Stage::Analyse, || debug_info::describe(&mut plan)));
             Ok::<_, Diagnostics>(plan.program)

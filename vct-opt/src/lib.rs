@@ -23,9 +23,13 @@ pub mod internal {
     pub use crate::c_library::CLibrary;
     pub use crate::compilation::{Compiled, Extras, compile, prepare};
     pub use crate::comptime::Ending;
+    pub use crate::hir::hooks::counts_users;
     pub use crate::hir::{Findings, Prepared};
     pub use crate::lower::finish::reservations::Reservation;
     pub use crate::lower::plan::locator::Locator;
+    pub use crate::lower::plan::namesakes::PREFIX as NAMESAKE_PREFIX;
+    pub use crate::lower::plan::residence::supplied_as;
+    pub use crate::lower::plan::runtime;
     pub use crate::ssa::frame::{Frame, SMALLEST_SHARED_FRAME, hidden_bytes, may_pass_guard, slot_bytes};
     pub use crate::ssa::liveness::{for_each_referent, owner};
     pub use crate::ssa::passes::inline::{can_be_inlined, leaves_inlining_to_c};

@@ -16,6 +16,7 @@ use vct_ir::config::{Config, Generator};
 use vct_ir::vir::Program;
 
 pub(crate) use self::native::Processor;
+pub(crate) use self::native::resident;
 pub(crate) use self::output::{Error, Fill, Form, Language, Notes, Part, PartSink, Refusal, Remark};
 pub(crate) use self::parts::is_defined;
 

@@ -24,11 +24,11 @@ mod files;
 mod system;
 mod toolchain;
 
-#[doc(hidden)]
-pub use build::catch_faults;
 #[cfg(feature = "hirbuild")]
 pub(crate) use build::choice::check as check_backend;
-pub use build::{Build, Report};
+pub use build::{Build, Jit, Report};
+#[doc(hidden)]
+pub use build::{JitProgram, catch_faults};
 #[doc(hidden)]
 pub use files::input::read_file;
 pub use files::product::Product;
@@ -38,3 +38,5 @@ pub use system::jobs::Jobserver;
 pub use system::stop::StopHandle;
 #[doc(inline)]
 pub use vct_opt::Outcome;
+
+pub use crate::loader::JitUnit;

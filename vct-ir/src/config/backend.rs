@@ -26,6 +26,15 @@ pub enum Generator {
     Native,
 }
 
+/// How code lives in the process that compiles it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Residence {
+    /// Whether it serves a host. If not, it is a program that takes the process over.
+    pub is_guest: bool,
+    /// Whether the panic state is at one offset from the thread pointer in every thread.
+    pub has_fixed_state: bool,
+}
+
 impl Backend {
     /// The C API numbers them in this order, so a new one goes last.
     #[doc(hidden)]

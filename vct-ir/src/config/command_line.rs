@@ -28,6 +28,8 @@ pub enum Mode {
     Run,
     /// `-interpret`.
     Interpret,
+    /// `-jit`.
+    Jit,
     /// `-lib`.
     SharedLibrary,
     /// `-lib-static`.
@@ -143,14 +145,14 @@ impl CommandLine {
         } else if self.output_folder.is_some() && self.output.is_some() {
             Err(usage("`-o` and `-out-dir` cannot be used together", "give one of them"))
         } else if self.output_folder.is_some()
-            && matches!(self.mode, Mode::Check | Mode::Run | Mode::Interpret | Mode::Inspect)
+            && matches!(self.mode, Mode::Check | Mode::Run | Mode::Interpret | Mode::Jit | Mode::Inspect)
         {
             Err(usage(format!("`{flag}` has no output for each input"), "leave out `-out-dir`"))
         } else if self.depfile.is_some() && count > 1 && (output_per_input || self.output_folder.is_some()) {
             Err(usage("`-MF` names one depfile, but there is an output for each input", "use `-MD` alone"))
         } else if self.mode == Mode::Inspect && self.output.is_some() {
             Err(usage("`-inspect` prints to standard output", "leave out `-o`"))
-        } else if !self.program_arguments.is_empty() && !matches!(self.mode, Mode::Run | Mode::Interpret) {
+        } else if !self.program_arguments.is_empty() && !matches!(self.mode, Mode::Run | Mode::Interpret | Mode::Jit) {
             Err(usage("the arguments after `--` are for a program, but none is run", "add `-run`"))
         } else if self.inputs.is_empty() || count == 0 && !matches!(self.mode, Mode::Inspect | Mode::Check) {
             Err(usage(
@@ -164,6 +166,8 @@ impl CommandLine {
             Err(usage(message, "use `-out-dir`, or give one input"))
         } else if self.mode == Mode::Interpret && (count > 1 || self.output.is_some()) {
             Err(usage("`-interpret` runs one module and writes no file", "give one input, and no `-o`"))
+        } else if self.mode == Mode::Jit && self.output.is_some() {
+            Err(usage("`-jit` writes no file", "leave out `-o`, or use `-run`"))
         } else if self.mode == Mode::Run && self.output.as_ref().is_some_and(|output| output.as_os_str() == "-") {
             Err(usage("`-run` cannot start a program that is written to standard output", "leave out `-o -`"))
         } else if self.mode == Mode::Run && self.config.target() != Target::default() {

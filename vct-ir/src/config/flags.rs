@@ -100,6 +100,7 @@ pub(super) const GROUPS: &[Group] = &[
         switch("-emit-hir", Effect::Mode(Mode::Hir), "Print the module as HIR text"),
         switch("-emit-vir", Effect::Mode(Mode::Vir), "Print the optimised SSA form"),
         switch("-run", Effect::Mode(Mode::Run), "Build the program and run it, with the arguments after --"),
+        switch("-jit", Effect::Mode(Mode::Jit), "The same, in this process, with no system compiler"),
         switch("-interpret", Effect::Mode(Mode::Interpret), "The same, in the compile-time engine, with no system compiler"),
     ]},
     Group { title: "C library (-o DIR/NAME gives DIR/libNAME.so and DIR/NAME.h)", flags: &[
@@ -152,6 +153,7 @@ pub(super) const GROUPS: &[Group] = &[
         switch("-Ofast", Effect::Set(|config| config.set_level(Level::Ofast)), "-O3 with fast maths"),
         switch("-Oz", Effect::Set(|config| config.set_level(Level::Oz)), "Optimise for size"),
         switch("-g", Effect::Set(|config| config.set_debug_info(true)), "Describe the source to a debugger"),
+        switch("-fperf-map", Effect::Set(|config| config.set_perf_map(true)), "Have the JIT list its functions in /tmp/perf-PID.map"),
     ]},
     Group { title: "Target", flags: &[
         Flag {

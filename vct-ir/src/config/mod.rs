@@ -19,7 +19,7 @@ use std::path::{Path, PathBuf};
 
 pub use backend::Backend;
 #[doc(hidden)]
-pub use backend::Generator;
+pub use backend::{Generator, Residence};
 pub use protection::{ControlFlowProtection, FramePointers, StackProtector};
 #[doc(hidden)]
 pub use tuning::{Budget, Pass};
@@ -112,6 +112,8 @@ pub struct Config {
     control_flow_protection: ControlFlowProtection,
     frame_pointers: FramePointers,
     panic_strategy: PanicStrategy,
+    residence: Option<Residence>,
+    perf_map: bool,
     jobs: NonZeroUsize,
     mangled: bool,
     verify_each: bool,
@@ -148,6 +150,8 @@ impl Default for Config {
             control_flow_protection: ControlFlowProtection::default(),
             frame_pointers: FramePointers::default(),
             panic_strategy: PanicStrategy::default(),
+            residence: None,
+            perf_map: false,
             jobs: NonZeroUsize::MIN,
             mangled: false,
             verify_each: false,
@@ -224,6 +228,7 @@ impl Config {
         frame_pointers, set_frame_pointers: FramePointers, "which functions keep a frame pointer";
         cache_size, set_cache_size: u64, "the most bytes that the cache keeps";
         panic_strategy, set_panic_strategy: PanicStrategy, "what a panic does";
+        perf_map, set_perf_map: bool, "whether a JIT lists its functions in `/tmp/perf-PID.map`, for perf";
         jobs, set_jobs: NonZeroUsize, "the most threads to use, which never changes the output";
         mangled, set_mangled: bool, "whether internal symbols and locals get short generated names";
         verify_each, set_verify_each: bool, "whether the optimiser checks its own work after every pass";
@@ -270,6 +275,24 @@ impl Config {
                 ..self.clone()
             }
         )
+    }
+
+    /// There is none unless the code is for a JIT.
+    #[doc(hidden)]
+    pub fn residence(&self) -> Option<Residence> {
+        self.residence
+    }
+
+    #[doc(hidden)]
+    pub fn set_residence(&mut self, residence: Residence) -> &mut Self {
+        self.residence = Some(residence);
+        self
+    }
+
+    /// Whether the code runs in a JIT for a host, which no panic may end if a caller could catch it.
+    #[doc(hidden)]
+    pub fn is_for_guest(&self) -> bool {
+        self.residence.is_some_and(|residence| residence.is_guest)
     }
 
     /// Whether the time of each stage is reported.

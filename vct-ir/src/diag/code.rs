@@ -120,6 +120,12 @@ codes! {
     BindingInLibrary "E1211" "binding-in-library" "A library's code reaches a `binding`, which belongs to the final program.";
     OptionInLibrary "E1212" "option-in-library" "A library's code reaches an `option` that `-D` did not fix.";
 
+    // E13xx: the JIT.
+    UndefinedSymbol "E1301" "undefined-symbol" "Nothing in the JIT or its process defines an `extern`.";
+    CannotMap "E1302" "cannot-map" "The system refuses memory for code.";
+    UnitInUse "E1303" "unit-in-use" "A unit cannot be removed, since another uses it.";
+    Panicked "E1304" "panicked" "Code in a JIT panicked, and nothing in it caught the panic.";
+
     // W01xx: warnings about files and other programs.
     CompilerMessage "W0101" "compiler-message" "The system compiler succeeded, and had something to say.";
 

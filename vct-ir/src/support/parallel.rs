@@ -41,6 +41,9 @@ pub fn for_each<W: Send>(
 
 /// Runs `work` here, and on other threads up to that many in all. It is not generic, since spawning takes much code.
 fn on_threads(threads: usize, work: &(dyn Fn() + Sync)) {
+    if threads <= 1 {
+        return work();
+    }
     std::thread::scope(|scope| {
         // If the system refuses a thread, the others do its share.
         let helpers: Vec<_> =

@@ -16,6 +16,11 @@ use vct_ir::traits::{Trait, TraitKind};
 use crate::hir::Prepared;
 use crate::hir::writer::{Writer, add_function, head};
 
+/// Whether the symbol is the `i32` that counts the objects which have yet to come to a library's `finalize` function.
+pub fn counts_users(symbol: &str) -> bool {
+    symbol.ends_with("...finalize_users")
+}
+
 impl Prepared<'_> {
     pub(crate) fn wrap_hooks(mut self, config: &Config) -> Result<Self, Diagnostics> {
         let (program, columns, module) = (&self.outline.program, &self.outline.columns, &mut self.module);

@@ -12,7 +12,7 @@ use paths::{Crate, Name};
 const LAYERS: [(&str, &[&str]); 3] = [
     ("vct-ir", &["support", "target", "diag", "config", "traits", "hir", "vir", "formats", "context"]),
     ("vct-opt", &["ssa", "lower", "comptime", "hir", "c_library", "schedule", "compilation", "internal"]),
-    ("vct-codegen", &["backend", "driver", "emit", "hirbuild"]),
+    ("vct-codegen", &["backend", "loader", "driver", "emit", "hirbuild"]),
 ];
 
 /// For each folder, the siblings that it imports, with a place where it does.

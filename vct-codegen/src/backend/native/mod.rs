@@ -21,6 +21,7 @@ mod image;
 mod layout;
 mod legalise;
 mod machine;
+pub(crate) mod resident;
 mod select;
 mod subject;
 mod table;

@@ -215,7 +215,7 @@ impl Session<'_> {
         tokens
     }
 
-    fn read_module(&mut self, input: &Input) -> Result<Module, Diagnostics> {
+    pub(super) fn read_module(&mut self, input: &Input) -> Result<Module, Diagnostics> {
         let (name, times) = (&input.name(), &mut self.report.times);
         let format = match input.kind()? {
             FileKind::Module(format) => format,

@@ -23,13 +23,9 @@ use vct_ir::vir::{Facts, Op, Predicate, Promises, Row, Ty, Value};
 use super::Lowering;
 use super::places::{Memory, Sharing};
 use crate::lower::abi::Convention;
-use crate::lower::plan::runtime::{CELL_OFFSET, Runtime, WORD_OFFSET};
+use crate::lower::plan::runtime::{CELL_OFFSET, RESUMES, Runtime, UNWATCHED, WORD_OFFSET};
 use crate::lower::plan::unwatched::Audience;
 
-/// No address has this bit.
-const RESUMES: u128 = 1 << 62;
-/// No function has this address.
-const UNWATCHED: u128 = 1;
 /// A parked panic or null, and then a word that is one after the first of the cell's two checks.
 const CELL_SIZE: u128 = 16;
 const ALL_ONES: u128 = u64::MAX as u128;

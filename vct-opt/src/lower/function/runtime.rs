@@ -6,14 +6,12 @@ use vct_ir::vir::{BranchHint, Op, Predicate, Promises, Row, Ty, Value};
 
 use super::Lowering;
 use super::places::{Memory, Sharing};
-use crate::lower::plan::runtime::{MESSAGE_OFFSET, PAYLOAD_OFFSET, PLACE_FIELDS, POSITION_OFFSET, Runtime};
+use crate::lower::plan::runtime::{
+    MESSAGE_OFFSET, PAYLOAD_OFFSET, PLACE_FIELDS, POSITION_OFFSET, REPORT, REPORT_AT_BOUNDARY, Runtime, UNCAUGHT_STATUS,
+};
 use crate::ssa::form::Unset;
 
-const UNCAUGHT_STATUS: u128 = 101;
 const STANDARD_ERROR: u128 = 2;
-const REPORT: &str = "%s: panic: %s\n";
-const REPORT_AT_BOUNDARY: &str =
-    "%s: panic: %s\nnote: a panic does not enter C, unless the call into C has `resumes_panic`\n";
 
 impl Lowering<'_> {
     pub(super) fn runtime_body(&mut self, function: Runtime) {

@@ -237,8 +237,8 @@ impl Lowering<'_> {
         if !(is_defined || asks || can_go_on) {
             return Watch::Nothing;
         }
-        // A C library must not end its host.
-        Watch::State { resumes: may_be_c && (asks || plan.columns.instances.is_some()) }
+        // A C library or a JIT must not end its host.
+        Watch::State { resumes: may_be_c && (asks || plan.columns.instances.is_some() || plan.config.is_for_guest()) }
     }
 
     fn passes_function(&self, call: NodeId) -> bool {

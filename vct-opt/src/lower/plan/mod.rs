@@ -6,7 +6,8 @@ pub(crate) mod locator;
 pub(crate) mod namesakes;
 pub(crate) mod panics;
 pub(crate) mod protection;
-pub(crate) mod runtime;
+pub(crate) mod residence;
+pub mod runtime;
 mod symbols;
 pub(crate) mod unwatched;
 
@@ -15,7 +16,7 @@ use vct_ir::diag::{Diagnostics, Location};
 use vct_ir::hir::tables::{ArgumentsId, ItemId, KindSet, NodeId, Snapshot, Tables, TraitSetId};
 use vct_ir::support::table::{Id, List, Map, new_map, owning_list, sort};
 use vct_ir::traits::TraitKind;
-use vct_ir::vir::{AliasClass, AliasClasses, Origin, Pools, Program, SymbolId, SymbolKind};
+use vct_ir::vir::{AliasClass, AliasClasses, Linkage, Origin, Pools, Program, SymbolId, SymbolKind};
 
 use self::instances::Instances;
 use self::runtime::Runtime;
@@ -144,7 +145,7 @@ impl Outline {
             symbols: of_items,
             instances: None,
             conventions,
-            is_outermost: panics::find_outermost(module),
+            is_outermost: panics::find_outermost(module, config),
             audiences: List::new(&tables.arena),
             first_origins: first_origins(module),
             runtime: of_runtime,
@@ -173,7 +174,7 @@ impl Outline {
             pairs.filter(|(_, new)| matches!(new.kind, SymbolKind::Function { .. })).for_each(|(old, new)| *old = new);
             columns.conventions = conventions;
         }
-        columns.is_outermost = panics::find_outermost(module);
+        columns.is_outermost = panics::find_outermost(module, config);
         let new_sets = TraitSetId::range(tables.traits.count()).skip(columns.summaries.len());
         columns.summaries.extend(new_sets.map(|set| Summary::new(tables, &columns.classes, set)));
         self.renumber_origins(module);
@@ -311,7 +312,10 @@ impl Plan<'_> {
             Some(item) => {
                 self.module.head(item).kind == vct_ir::hir::ItemKind::Function && self.module.definition(item).is_some()
             }
-            None => self.runtime_of(symbol).is_some_and(Runtime::has_body),
+            None => {
+                self.runtime_of(symbol).is_some_and(Runtime::has_body)
+                    && self.program.symbol(symbol).linkage == Linkage::Internal
+            }
         }
     }
 

@@ -10,7 +10,8 @@ use vct_ir::traits::TraitKind;
 use vct_ir::vir::implicit::{Implicit, is_real_function};
 use vct_ir::vir::{Op, Passing, Pools, Signature, SymbolKind, Ty};
 
-const PREFIX: &str = "vct.pub.";
+/// What comes before such a name in its symbol.
+pub const PREFIX: &str = "vct.pub.";
 
 /// The traits by which an item asks for its linker name.
 const ASKING: KindSet =

@@ -20,7 +20,7 @@ pub fn conventions(module: &Snapshot<'_>, config: &Config) -> List<Convention> {
         return all_abort();
     }
     let (may_panic, is_exposed) = (find_panicking(module), find_exposed(module));
-    let is_outermost = find_outermost(module);
+    let is_outermost = find_outermost(module, config);
     let observes_unwinding = |item: ItemId| {
         module.definition(item).is_some_and(|definition| {
             definition.contents.intersects(Contents::DEFER | Contents::TRY)
@@ -55,7 +55,8 @@ const VISIBLE: KindSet = KindSet::of(&[
 ]);
 
 /// By item, whether nothing can catch the function's panics: only the C run time calls it, or it is a hook for them.
-pub(super) fn find_outermost(module: &Snapshot<'_>) -> List<bool> {
+/// A JIT is no such run time for its host.
+pub(super) fn find_outermost(module: &Snapshot<'_>, config: &Config) -> List<bool> {
     let aliased_names = aliased_names(module);
     let has_no_outside_caller = |item| {
         let kinds = kinds_of(module, item);
@@ -64,7 +65,7 @@ pub(super) fn find_outermost(module: &Snapshot<'_>) -> List<bool> {
     };
     let mut is_outermost = List::collected(
         &module.tables.arena,
-        module.items().map(|item| is_entry(module, item) && has_no_outside_caller(item)),
+        module.items().map(|item| !config.is_for_guest() && is_entry(module, item) && has_no_outside_caller(item)),
     );
     for definition in module.items().filter_map(|item| module.definition(item)) {
         definition.references.iter().for_each(|reference| is_outermost[reference.item.index()] = false);

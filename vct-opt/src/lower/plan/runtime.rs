@@ -1,6 +1,7 @@
 //! The symbols that lowered code needs beyond its module's own: a few from the C library, and those that panics use.
 //!
-//! A panic is one pointer to a heap record: the fields below, then its message, then the name of its file.
+//! A panic is one pointer to a heap record: the fields below, then its message, then the name of its file. The JIT has
+//! its own copy of the functions that have bodies, which must keep to the same rules.
 
 use vct_ir::hir::ItemKind;
 use vct_ir::hir::tables::{KindSet, Snapshot};
@@ -23,6 +24,15 @@ pub const WORD_OFFSET: i64 = 0;
 /// Where [`Runtime::State`] keeps the address of the heap cell for a parked panic, once the thread has parked one.
 pub const CELL_OFFSET: i64 = 8;
 const STATE_SIZE: u64 = 16;
+/// No address has this bit of the word.
+pub const RESUMES: u128 = 1 << 62;
+/// No function has this address.
+pub const UNWATCHED: u128 = 1;
+
+pub const UNCAUGHT_STATUS: u128 = 101;
+pub const REPORT: &str = "%s: panic: %s\n";
+pub const REPORT_AT_BOUNDARY: &str =
+    "%s: panic: %s\nnote: a panic does not enter C, unless the call into C has `resumes_panic`\n";
 
 /// The length of [`Runtime::Payloads`], a power of two.
 pub const PAYLOAD_SLOTS: u64 = 1024;

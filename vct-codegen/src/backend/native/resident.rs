@@ -1,0 +1,12 @@
+//! What a JIT needs of the native back end: images, in place of objects.
+
+use vct_ir::config::Config;
+use vct_ir::vir::Program;
+
+pub(crate) use super::compiled::Field;
+pub(crate) use super::image::{Binding, Contents, Definition, Destination, Image, Kind, Link, Name, Section, elf};
+use crate::backend::output::{Notes, Refusal};
+
+pub(crate) fn image<'a>(program: &'a Program, config: &'a Config, notes: &mut Notes) -> Result<Image<'a>, Refusal> {
+    super::image::build(program, config, &super::compile_functions(program, config, notes)?)
+}
