@@ -46,6 +46,8 @@ pub struct Item {
     pub ty: TypeId,
     /// By scope: the one around it.
     pub scopes: Vec<ScopeId>,
+    /// Whether a local whose name recurs has a scope of its own. It may then be alive beside one in a scope apart from it.
+    pub parts_namesakes: bool,
     pub variables: Vec<Variable>,
     /// By value. The rows that only receive parameters have no place.
     pub rows: Vec<Option<Place>>,

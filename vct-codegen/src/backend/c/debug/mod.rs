@@ -68,7 +68,10 @@ impl<'a> Function<'a> {
                 continue;
             }
             let key = (variable.name.as_str(), variable.ty, self.body.row(variable.slot).slot_align());
-            let shared = latest.get(&key).copied().filter(|&(_, scope)| !encloses(item, scope, variable.scope));
+            let shared = latest
+                .get(&key)
+                .copied()
+                .filter(|&(_, scope)| !item.parts_namesakes && !encloses(item, scope, variable.scope));
             let index = shared.map_or(variables.declared.len(), |(index, _)| index);
             let is_parameter = variable.arrival.is_some();
             let declare = || Declared { name: claim(key.0, &mut taken), ty: key.1, align: key.2, is_parameter };

@@ -69,7 +69,10 @@ impl<'a> Describer<'a> {
         let (name, spot, ty) = (self.name_of(item), self.spot_of_item(item), self.type_id(ty));
         let (scopes, variables, rows, frames, callees) = Default::default();
         let is_always_inlined = original.is_some();
-        let mut described = Item { name, spot, ty, scopes, variables, rows, frames, callees, is_always_inlined };
+        // C has its own way with names that recur.
+        let parts_namesakes = self.plan.config.level() == Level::O0 && !leaves_inlining_to_c(self.plan.config);
+        let mut described =
+            Item { name, spot, ty, scopes, parts_namesakes, variables, rows, frames, callees, is_always_inlined };
         if let Some(body) = body {
             self.function(item, body, &mut described);
         }
@@ -120,9 +123,7 @@ impl<'a> Describer<'a> {
 
     fn function(&mut self, item: ItemId, body: &vir::Body, described: &mut Item) {
         let source = &self.module.definition(item).expect("a function with a body has a source").body;
-        // C has its own ways with parameters, and with names that recur.
-        let may_be_c = leaves_inlining_to_c(self.plan.config) || body.values().any(|value| body.op(value) == Op::Asm);
-        let parts_namesakes = !may_be_c && self.plan.config.level() == Level::O0;
+        let parts_namesakes = described.parts_namesakes;
         let parameters = self.module.tables.types.members(self.module.head(item).signature).len() - 1;
         let name_of =
             |local, node| parts_namesakes.then(|| self.name_of_local(item, local, node)).filter(|it| !it.is_empty());
@@ -141,9 +142,7 @@ impl<'a> Describer<'a> {
             (variable.scope, variable.parameter.is_none(), variable.parameter)
         });
         described.scopes = scopes.parents;
-        if may_be_c {
-            self.describe_arrivals(item, &mut described.variables);
-        }
+        self.describe_arrivals(item, &mut described.variables);
     }
 
     /// The parameters come first among `variables`.
