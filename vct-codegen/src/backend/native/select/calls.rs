@@ -177,7 +177,7 @@ impl Selector<'_> {
         if count == 1 {
             results[0] = self.scratch.registers[call];
         }
-        for row in body.values().skip(call.index() + 1).take_while(|&row| body.op(row) == Op::Result) {
+        for row in (call.index() + 1..body.row_count()).map(Value::new).take_while(|&row| body.op(row) == Op::Result) {
             let index = body.row(row).result_index();
             if self.is_asked_for(row) {
                 assert!(results[index] == Virtual::NONE, "two rows are one result");
