@@ -30,6 +30,8 @@ pub struct Facts {
     followers: Vec<Value>,
     /// The steps of the block in hand that nothing has used yet.
     unused_steps: Vec<Value>,
+    /// How many blocks a computed `goto` can reach.
+    pub labels: usize,
     pub has_handover: bool,
     pub returns_twice: bool,
     pub allocates: bool,
@@ -68,6 +70,7 @@ impl Facts {
         self.values.reset(body.row_count(), unknown);
         self.followers.clear();
         (self.has_handover, self.returns_twice, self.allocates, self.starts_variadic) = Default::default();
+        self.labels = body.labels().len();
         body.floating().for_each(|value| self.note_width(body, value));
         let mut epoch = 0;
         for block in body.blocks.ids() {

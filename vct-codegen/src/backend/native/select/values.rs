@@ -170,7 +170,7 @@ impl Selector<'_> {
             Op::Const => self.recipe_of_bytes(&row.bits().to_le_bytes()),
             Op::WideConst => self.recipe_of_bytes(&self.subject.program.pools.bytes[row.bytes()]),
             Op::Text => Recipe::Address(Anchor::Text(row.bytes()), 0),
-            Op::LabelAddress if self.body.labels().len() <= row.number() => Recipe::Bits(row.number() as u64 + 1),
+            Op::LabelAddress if self.scratch.facts.labels <= row.number() => Recipe::Bits(row.number() as u64 + 1),
             Op::LabelAddress => Recipe::Address(Anchor::Label(row.number() as u32), 0),
             Op::Slot if self.slot_align(value) > STACK_ALIGN => return None,
             Op::Slot => Recipe::Address(Anchor::Object(self.object_of(value)), 0),
