@@ -70,7 +70,11 @@ pub fn check(code: &Function, allocated: &Allocated, file: RegisterFile) -> Resu
     entries[BlockId::ENTRY.index()] = Some(State::default());
     // A block on an edge is taken just after the one that it follows.
     let mut pending = BTreeSet::from([(BlockId::ENTRY, BlockId::ENTRY)]);
-    while let Some((rank, block)) = pending.pop_first() {
+    // Each sweep runs to the end. Going back at once would settle a loop afresh for every change in each one around it.
+    let mut cursor = (BlockId::ENTRY, BlockId::ENTRY);
+    while let Some(&(rank, block)) = pending.range(cursor..).next().or(pending.first()) {
+        cursor = (rank, block);
+        pending.remove(&cursor);
         let mut state = entries[block.index()].clone().unwrap_or_default();
         // What is known only shrinks, so a use that fails now would fail at the end.
         checker.block(block, &mut state).map_err(|fault| format!("machine block {}: {fault}", block.index()))?;
