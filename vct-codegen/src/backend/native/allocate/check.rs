@@ -57,6 +57,56 @@ impl State {
     }
 }
 
+/// Stretches of the code that control leaves only forwards. A value that no later one uses can be forgotten, which keeps
+/// the states small. Forgetting can never make a wrong allocation pass.
+struct Regions {
+    /// By block.
+    of_block: Vec<usize>,
+    /// By value: the last that uses it.
+    of_last_use: Vec<usize>,
+}
+
+impl Regions {
+    fn of(code: &Function) -> Regions {
+        let edges = || code.blocks.ids().flat_map(|block| code.edges_of(block)).map(|edge| code.edges[edge]);
+        // A block on an edge stands with the one that it follows.
+        let mut ranks: Vec<_> = code.blocks.ids().map(BlockId::index).collect();
+        for edge in edges().filter(|edge| code.blocks[edge.to].rows.len == 0) {
+            ranks[edge.to.index()] = ranks[edge.from.index()];
+        }
+        // By rank: the last that can jump to it, and then the first of its region.
+        let mut bounds: Vec<_> = (0..ranks.len()).collect();
+        for edge in edges() {
+            let latest = &mut bounds[ranks[edge.to.index()]];
+            *latest = ranks[edge.from.index()].max(*latest);
+        }
+        let (mut first, mut last) = (0, 0);
+        for (rank, bound) in bounds.iter_mut().enumerate() {
+            first = if rank > last { rank } else { first };
+            last = last.max(std::mem::replace(bound, first));
+        }
+        let of_block: Vec<_> = ranks.iter().map(|&rank| bounds[rank]).collect();
+        let mut of_last_use = vec![0; code.values.len()];
+        for block in code.blocks.ids() {
+            let rows = &code.rows.rows()[code.blocks[block].rows.range()];
+            let pinned = rows.iter().filter_map(|row| row.pins()).flat_map(|pins| code.pinned_inputs(pins));
+            let passed = code.edges_of(block).flat_map(|edge| code.arguments(edge)).copied();
+            let used = rows.iter().flat_map(|row| row.inputs).chain(pinned.map(|&(value, _)| value)).chain(passed);
+            for value in used.filter_map(Virtual::some) {
+                of_last_use[value.index()] = of_last_use[value.index()].max(of_block[block.index()]);
+            }
+        }
+        Regions { of_block, of_last_use }
+    }
+
+    fn forget_the_dead(&self, state: &mut State, block: BlockId) {
+        state.contents.retain_mut(|(_, values)| {
+            values.retain(|value| self.of_last_use[value.index()] >= self.of_block[block.index()]);
+            !values.is_empty()
+        });
+    }
+}
+
 struct Checker<'a> {
     code: &'a Function,
     allocated: &'a Allocated,
@@ -65,7 +115,7 @@ struct Checker<'a> {
 
 /// Describes the first fault.
 pub fn check(code: &Function, allocated: &Allocated, file: RegisterFile) -> Result<(), String> {
-    let checker = Checker { code, allocated, file };
+    let (checker, regions) = (Checker { code, allocated, file }, Regions::of(code));
     let mut entries: Vec<Option<State>> = vec![None; code.blocks.len()];
     entries[BlockId::ENTRY.index()] = Some(State::default());
     // A block on an edge is taken just after the one that it follows.
@@ -79,7 +129,8 @@ pub fn check(code: &Function, allocated: &Allocated, file: RegisterFile) -> Resu
         // What is known only shrinks, so a use that fails now would fail at the end.
         checker.block(block, &mut state).map_err(|fault| format!("machine block {}: {fault}", block.index()))?;
         for edge in code.edges_of(block) {
-            let (to, state) = (code.edges[edge].to, checker.across(edge, &state));
+            let (to, mut state) = (code.edges[edge].to, checker.across(edge, &state));
+            regions.forget_the_dead(&mut state, to);
             let has_changed = match &mut entries[to.index()] {
                 Some(known) => known.meet(&state),
                 unknown => unknown.replace(state).is_none(),
