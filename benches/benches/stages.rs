@@ -31,9 +31,9 @@ impl Source {
         build
     }
 
-    fn time_in(&self, stage: Stage, config: &Config) -> Duration {
+    fn time_in(&self, stage: Stage, product: Product, config: &Config) -> Duration {
         let build = self.build(config);
-        let report = if stage == Stage::Parse { build.check() } else { build.write_to(Product::Text, &mut io::sink()) };
+        let report = if stage == Stage::Parse { build.check() } else { build.write_to(product, &mut io::sink()) };
         let report = report.expect("the program compiles");
         let (_, usage) = report.times().iter().find(|&(timed, _)| timed == stage).expect("the stage runs");
         usage.time
@@ -53,8 +53,9 @@ fn config_for(backend: Backend) -> Config {
 
 fn measure(criterion: &mut Criterion, [group, name]: [&str; 2], source: &Source, stage: Stage, backend: Backend) {
     let config = config_for(backend);
+    let product = if backend == Backend::Native { Product::Object } else { Product::Text };
     criterion.benchmark_group(group).sampling_mode(SamplingMode::Flat).bench_function(name, |bencher| {
-        bencher.iter_custom(|iterations| (0..iterations).map(|_| source.time_in(stage, &config)).sum());
+        bencher.iter_custom(|iterations| (0..iterations).map(|_| source.time_in(stage, product, &config)).sum());
     });
 }
 
@@ -79,6 +80,10 @@ fn main() -> Result<()> {
     }
     measure(criterion, ["emit", "c"], &llvm, Stage::Emit, Backend::C);
     measure(criterion, ["emit", "llvm"], &llvm, Stage::Emit, Backend::Llvm);
+    for stage in [Stage::Legalise, Stage::Select, Stage::Allocate, Stage::Place, Stage::Encode] {
+        measure(criterion, ["native", stage.name()], &llvm, stage, Backend::Native);
+    }
+    measure(criterion, ["emit", "object"], &llvm, Stage::Emit, Backend::Native);
     criterion.final_summary();
     Ok(())
 }

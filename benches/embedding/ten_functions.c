@@ -255,6 +255,7 @@ int main(int argc, char **argv) {
     start_llvm();
     vct_config *config = vct_config_create();
     vct_config_set_level(config, VCT_LEVEL_O2);
+    vct_config_set_backend(config, VCT_BACKEND_C);
     context = vct_context_create(config);
     for (int round = atoi(argv[1]); round > 0; round--) {
         double llvm = seconds_of(compile_with_llvm), vct = seconds_of(compile_with_vct);

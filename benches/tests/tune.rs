@@ -40,7 +40,7 @@ fn flags_that_change_the_output_fail_the_run() {
     let report = tune(&faulty, "steps.vct --arg x --through-c -v inline").unwrap_err();
     assert!(row(&report, "-fno-inline").contains("WRONG"), "{report}");
     assert!(report.contains("-fno-inline on steps.vct: line 1 differs"), "{report}");
-    assert!(report.contains("best for run-time: -O2 (nothing is clearly better)"), "{report}");
+    assert!(report.contains("best for run-time: -O2 -backend=c (nothing is clearly better)"), "{report}");
 }
 
 #[test]

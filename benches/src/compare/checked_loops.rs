@@ -27,7 +27,7 @@ fn compare(name: &str, options: &Options) -> Result<Comparison> {
     fs::create_dir_all(&folder)?;
     let [checked, unchecked] = ["checked", "unchecked"].map(|kind| folder.join(format!("{name}-{kind}")));
     let mut vct = Command::new(&options.vct);
-    vct.args(["-O2", &format!("-cc={}", Tool::Gcc.name())]).args(&options.vct_flags);
+    vct.args(["-O2", "-backend=c", &format!("-cc={}", Tool::Gcc.name())]).args(&options.vct_flags);
     vct.arg(source.with_extension("vct")).arg("-o").arg(&checked).read()?;
     Tool::Gcc.command()?.arg("-O2").arg(source.with_extension("c")).arg("-o").arg(&unchecked).read()?;
 

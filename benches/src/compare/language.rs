@@ -42,7 +42,7 @@ fn compare(name: &str, twin: &str, options: &Options) -> Result<(String, Compari
         instructions::total_in(&folder)
     };
     let mut vct = Command::new(&options.vct);
-    vct.args(["-O2", &format!("-cc={}", Tool::Gcc.name())])
+    vct.args(["-O2", "-backend=c", &format!("-cc={}", Tool::Gcc.name())])
         .args(&options.vct_flags)
         .arg(sources.join(name).with_extension("vct"));
     let ours = count("ours", &mut vct).context(name.to_owned())?;

@@ -43,7 +43,7 @@ pub fn take(options: &Options) -> Result<OwnRows> {
     };
     vct(&["-emit-library", "large.vct"]).read()?;
     let command = |side| {
-        let mut command = vct(&["-O2", "-j1", "-S", "-o", "-"]);
+        let mut command = vct(&["-O2", "-j1", "-backend=c", "-S", "-o", "-"]);
         command.args(if side == Side::Ours { &["importer.vct", "large.vctlib"][..] } else { &["whole.vct"] });
         Ok(command)
     };

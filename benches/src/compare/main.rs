@@ -1,7 +1,8 @@
 //! Compares `vct` with its peers on real C programs, side by side in one run. `cargo xtask bench` runs this.
 //!
-//! Everything that may use all cores comes first: building, checking outputs and counting instructions. The timed
-//! runs follow, one process at a time.
+//! Timed runs have the machine to themselves. The compilers are timed first, so that a slow one need not run again to
+//! build its program. Building, checking outputs and counting instructions then use all cores, and the programs are
+//! timed last.
 
 #![deny(unsafe_code)]
 
@@ -11,7 +12,9 @@ mod checked_loops;
 mod comptime;
 mod cranelift;
 mod embedding;
+mod generator;
 mod language;
+mod large_program;
 mod library;
 mod measure;
 mod options;
@@ -44,11 +47,15 @@ fn main() -> ExitCode {
 }
 
 fn compare(options: &Options) -> Result<Table> {
-    let subjects = in_parallel(&options.programs, |program| {
+    let mut subjects = in_parallel(&options.programs, |program| {
         let subject = Subject::new(program.build()?, options)?;
-        take::prepare(&subject, options).context(program.name)?;
+        take::write_inputs(&subject, options).context(program.name)?;
         Ok(subject)
     })?;
+    for subject in &mut subjects {
+        take::time_compilers(subject, options).context(subject.program().name)?;
+    }
+    in_parallel(&subjects, |subject| take::prepare(subject, options).context(subject.program().name))?;
     let mut table = Table { clock: options.clock, vct_flags: options.vct_flags.clone(), rows: Vec::new() };
     for subject in &subjects {
         table.rows.extend(take::measures(subject, options).context(subject.program().name)?);

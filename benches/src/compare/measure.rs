@@ -7,15 +7,19 @@ use vct_benches::unit::Unit;
 use vct_fixtures::corpus::{Group, Program};
 
 use crate::options::Options;
-use crate::pipeline::Level::{O1, O2, O3, Oz};
-use crate::pipeline::Pipeline::{self, Gcc, Opt, Vct, VctClang, VctGcc};
+use crate::pipeline::Level::{O0, O1, O2, O3, Oz};
+use crate::pipeline::Pipeline::{self, Clang, Gcc, Native, Opt, Vct, VctClang, VctGcc};
+use crate::scaling::{C_TEXT, NATIVE_O0, NATIVE_O2};
 use crate::table::{MEAN, OwnRows};
 use crate::target::Bound::{AtLeast, AtMost, TimesFaster};
 use crate::target::Scope::{Each, Mean, Only};
 use crate::target::Target;
 use crate::{
-    batches, builds, checked_loops, comptime, cranelift, embedding, language, library, scaling, threads, thunk,
+    batches, builds, checked_loops, comptime, cranelift, embedding, language, large_program, library, threads, thunk,
 };
+
+/// Each stands for the measures whose names it starts.
+const FAMILIES: [&str; 2] = ["native", "scaling"];
 
 /// What is read off a pipeline.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,6 +31,13 @@ pub enum Figure {
     RunTime,
     Instructions,
     TextSize,
+}
+
+impl Figure {
+    /// Whether it needs no executable.
+    pub fn is_of_compiler(self) -> bool {
+        matches!(self, Self::CompileTime | Self::PeakMemory)
+    }
 }
 
 /// How a measure is taken.
@@ -86,6 +97,34 @@ measures! {
         "executed by the optimised programs, counted by valgrind";
     PeakMemory "peak-memory" against "llvm", Programs(PeakMemory, [Vct(O2), Opt(O2)]), [Only("sqlite") => AtMost(0.5)],
         "the largest resident size of the two optimisers";
+    NativeCompileTime "native-compile-time" against "clang", Programs(CompileTime, [Native(O2), Clang(O2)]),
+        [Mean => TimesFaster(20.0), Mean => TimesFaster(25.0)],
+        "from IR to an object: vct -O2 -j1 -backend=native -c against clang-22 -O2 -c, whole processes";
+    NativePeakMemory "native-peak-memory" against "clang", Programs(PeakMemory, [Native(O2), Clang(O2)]),
+        [Only("sqlite") => AtMost(0.5)],
+        "the largest resident size of the same";
+    NativeRunTime "native-run-time" against "clang", Programs(RunTime, [Native(O2), Clang(O2)]),
+        [Mean => AtMost(1.25), Mean => AtMost(1.10), Each => AtMost(1.25)],
+        "the programs of native-compile-time";
+    NativeInstructions "native-instructions" against "clang", Programs(Instructions, [Native(O2), Clang(O2)]), [],
+        "executed by the same";
+    NativeO0CompileTime "native-o0-compile-time" against "clang", Programs(CompileTime, [Native(O0), Clang(O0)]),
+        [Mean => TimesFaster(4.0)],
+        "vct -O0 -j1 -backend=native -c against clang-22 -O0 -c, on the IR that clang writes at -O0";
+    NativeO0RunTime "native-o0-run-time" against "clang", Programs(RunTime, [Native(O0), Clang(O0)]),
+        [Mean => AtMost(1.0)],
+        "the programs of native-o0-compile-time";
+    NativeO0Instructions "native-o0-instructions" against "clang", Programs(Instructions, [Native(O0), Clang(O0)]), [],
+        "executed by the same";
+    NativeLargeDebug "native-large-debug" against "gcc", Own(Unit::Seconds, large_program::for_debugging),
+        [Only(large_program::FULL_SIZE) => TimesFaster(15.0)],
+        "a language-shaped program to an executable: vct -O0 -g -j1 -backend=native against gcc -O0 -g on its twin";
+    NativeLargeO2 "native-large-o2" against "gcc", Own(Unit::Seconds, large_program::optimised),
+        [Only(large_program::FULL_SIZE) => TimesFaster(25.0)],
+        "the same at -O2, without -g";
+    NativeBatch "native-batch" against "clang", Own(Unit::Seconds, batches::against_clang),
+        [Only(batches::FULL_SIZE) => TimesFaster(50.0)],
+        "small modules to objects at -O2 -j2, against a clang-22 -O2 -c for each on our -O0 IR, two at a time";
     Threads "threads" against "apart", Own(Unit::SpeedUp, threads::take), [Only("sqlite") => AtLeast(0.85)],
         "the speed-up of -j2 over -j1, against that of two separate -j1 processes";
     CRunTime "c-run-time" against "gcc", Programs(RunTime, [VctGcc(O2), Gcc(O2)]), [Mean => AtMost(1.05)],
@@ -135,15 +174,29 @@ measures! {
         "the same build with a warm cache, against one with an empty cache";
     OneChange "one-change" against "cold", Own(Unit::Seconds, builds::after_a_change), [Only("sqlite") => AtMost(0.25)],
         "the same after a change to one function, the median of ten seeded choices";
-    Batch "batch" against "llvm", Own(Unit::Seconds, batches::against_opt), [Only("tour") => TimesFaster(50.0)],
+    Batch "batch" against "llvm", Own(Unit::Seconds, batches::against_opt), [Only(batches::FULL_SIZE) => TimesFaster(50.0)],
         "2,000 modules to C text at -O2 -j2, against an opt-22 -O2 for each on our -O0 IR, two at a time";
     BatchTime "batch-time" against "tenth", Own(Unit::Seconds, batches::time), [Only("tour") => AtMost(11.0)],
         "20,000 such modules against 2,000";
     BatchMemory "batch-memory" against "tenth", Own(Unit::Bytes, batches::memory), [Only("tour") => AtMost(1.5)],
         "the peak memory of the same";
-    ScalingTime "scaling-time" against "tenth", Own(Unit::Seconds, scaling::time), [Each => AtMost(15.0)],
-        "vct -O2 -S on 100,000 statements against 10,000, on a 2 MiB stack";
-    ScalingMemory "scaling-memory" against "tenth", Own(Unit::Bytes, scaling::memory), [Each => AtMost(15.0)],
+    ScalingTime "scaling-time" against "tenth", Own(Unit::Seconds, |options| NATIVE_O2.time(options)),
+        [Each => AtMost(15.0)],
+        "vct -O2 -backend=native -c on 100,000 statements against 10,000, on a 2 MiB stack";
+    ScalingMemory "scaling-memory" against "tenth", Own(Unit::Bytes, |options| NATIVE_O2.memory(options)),
+        [Each => AtMost(15.0)],
+        "the peak memory of the same";
+    ScalingO0Time "scaling-o0-time" against "tenth", Own(Unit::Seconds, |options| NATIVE_O0.time(options)),
+        [Each => AtMost(15.0)],
+        "as scaling-time, at -O0";
+    ScalingO0Memory "scaling-o0-memory" against "tenth", Own(Unit::Bytes, |options| NATIVE_O0.memory(options)),
+        [Each => AtMost(15.0)],
+        "the peak memory of the same";
+    ScalingCTime "scaling-c-time" against "tenth", Own(Unit::Seconds, |options| C_TEXT.time(options)),
+        [Each => AtMost(15.0)],
+        "as scaling-time, to C text at -O2";
+    ScalingCMemory "scaling-c-memory" against "tenth", Own(Unit::Bytes, |options| C_TEXT.memory(options)),
+        [Each => AtMost(15.0)],
         "the peak memory of the same";
 }
 
@@ -169,12 +222,23 @@ impl Measure {
     }
 }
 
-impl FromStr for Measure {
+/// The measures that a name on the command line stands for.
+#[derive(Debug)]
+pub struct Choice(pub Vec<Measure>);
+
+impl FromStr for Choice {
     type Err = String;
 
     fn from_str(name: &str) -> Result<Self, String> {
-        let found = Self::ALL.iter().copied().find(|measure| measure.name() == name);
-        let names: Vec<_> = Self::ALL.iter().map(|measure| measure.name()).collect();
-        found.ok_or_else(|| format!("no measure is called `{name}`; choose from {}", names.join(", ")))
+        let is_meant = |measure: &Measure| match FAMILIES.contains(&name) {
+            true => measure.name().starts_with(name),
+            false => measure.name() == name,
+        };
+        let found: Vec<_> = Measure::ALL.iter().copied().filter(is_meant).collect();
+        let names: Vec<_> = Measure::ALL.iter().map(|measure| measure.name()).chain(FAMILIES).collect();
+        if found.is_empty() {
+            return Err(format!("no measure is called `{name}`; choose from {}", names.join(", ")));
+        }
+        Ok(Self(found))
     }
 }

@@ -5,11 +5,12 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use vct_benches::sample::Clock;
+use vct_benches::unit::Unit;
 use vct_benches::vct;
 use vct_fixtures::corpus::{self, Group, Program};
 use vct_fixtures::paths;
 
-use crate::measure::{Measure, Method};
+use crate::measure::{Choice, Measure, Method};
 
 /// What to compare, and how.
 pub struct Options {
@@ -17,9 +18,12 @@ pub struct Options {
     pub programs: Vec<&'static Program>,
     pub measures: Vec<Measure>,
     pub compile_pairs: usize,
-    /// For compiling all the way to an executable, which takes up to a minute.
+    /// For a peer that both optimises and generates code, which takes up to a minute.
     pub gcc_pairs: usize,
     pub run_pairs: usize,
+    pub is_quick: bool,
+    /// What the sizes of generated inputs are divided by.
+    pub shrink: usize,
     pub clock: Clock,
     pub vct: PathBuf,
     pub vct_flags: Vec<String>,
@@ -33,11 +37,17 @@ impl Options {
             /// Programs, or groups of them: corpus, held-out, vectorised, all. The default is the corpus, and the
             /// vectorised group too if a measure is only for that.
             repeated programs: String
-            /// A measure, such as compile-time; may be repeated. The default is all, and a wrong name lists them.
-            repeated -m, --measure name: Measure
-            /// How many back-to-back pairs to take the median of. The default is 5 to compile (1 against gcc) and 9
-            /// to run.
+            /// A measure, such as compile-time, or a family: native, scaling; may be repeated. The default is all, and
+            /// a wrong name lists them.
+            repeated -m, --measure name: Choice
+            /// How many back-to-back pairs to take the median of. The default is 5 to compile (1 against a whole
+            /// optimising compiler) and 9 to run.
             optional -p, --pairs count: NonZeroUsize
+            /// Take 1 pair to compile and 3 to run, time a batch's peer on a sample, and count no instructions unless
+            /// such a measure is named.
+            optional -q, --quick
+            /// Divide the sizes of the shapes, the batches and the large program by this, up to 20.
+            optional --shrink factor: NonZeroUsize
             /// Measure processor time, not elapsed time. It drifts less on a busy machine.
             optional --cpu-time
             /// The vct to measure. The default is a release build of this checkout.
@@ -47,23 +57,33 @@ impl Options {
             /// Where to write the JSON, the HTML and the plot. The default is target/bench.
             optional -o, --output folder: PathBuf
         };
-        let is_chosen = |measure: &Measure| flags.measure.is_empty() || flags.measure.contains(measure);
+        let shrink = flags.shrink.map_or(1, NonZeroUsize::get);
+        ensure!(shrink <= 20, "--shrink is at most 20, below which some shapes are empty");
+        let is_named = |measure: &Measure| flags.measure.iter().any(|choice| choice.0 == [*measure]);
+        let is_chosen = |measure: &Measure| {
+            let is_included = flags.measure.is_empty() || flags.measure.iter().any(|choice| choice.0.contains(measure));
+            is_named(measure) || is_included && !(flags.quick && measure.unit() == Unit::Instructions)
+        };
         let measures: Vec<_> = Measure::ALL.iter().copied().filter(is_chosen).collect();
         let mut programs = corpus::select(&flags.programs)?;
         if flags.programs.is_empty() && measures.iter().any(|one| matches!(one.method(), Method::Vectorised(..))) {
             programs.extend(Group::Vectorised.programs());
         }
         programs.retain(|program| measures.iter().any(|measure| measure.on(program).is_some()));
-        for measure in flags.measure.iter().filter(|measure| matches!(measure.method(), Method::Vectorised(..))) {
+        for measure in
+            measures.iter().filter(|measure| is_named(measure) && matches!(measure.method(), Method::Vectorised(..)))
+        {
             let applies = programs.iter().any(|program| measure.on(program).is_some());
             ensure!(applies, "{} is only for the group `vectorised`; add it to the programs", measure.name());
         }
         Ok(Self {
             programs,
             measures,
-            compile_pairs: flags.pairs.map_or(5, NonZeroUsize::get),
+            compile_pairs: flags.pairs.map_or(if flags.quick { 1 } else { 5 }, NonZeroUsize::get),
             gcc_pairs: flags.pairs.map_or(1, NonZeroUsize::get),
-            run_pairs: flags.pairs.map_or(9, NonZeroUsize::get),
+            run_pairs: flags.pairs.map_or(if flags.quick { 3 } else { 9 }, NonZeroUsize::get),
+            is_quick: flags.quick,
+            shrink,
             clock: if flags.cpu_time { Clock::Processor } else { Clock::Elapsed },
             vct: vct::named_or_built(flags.vct)?,
             vct_flags: flags.flag,

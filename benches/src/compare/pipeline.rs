@@ -4,6 +4,7 @@ use std::fmt::{self, Display, Formatter};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Level {
+    O0,
     O1,
     O2,
     O3,
@@ -14,6 +15,7 @@ impl Level {
     /// The same for every compiler.
     pub fn flag(self) -> &'static str {
         match self {
+            Self::O0 => "-O0",
             Self::O1 => "-O1",
             Self::O2 => "-O2",
             Self::O3 => "-O3",
@@ -34,18 +36,45 @@ pub enum Pipeline {
     VctGcc(Level),
     /// gcc compiles the original C to an executable.
     Gcc(Level),
+    /// `vct` writes an object with its native back end.
+    Native(Level),
+    /// clang writes an object from the same IR.
+    Clang(Level),
+}
+
+impl Pipeline {
+    pub fn level(self) -> Level {
+        let (Self::Vct(level)
+        | Self::Opt(level)
+        | Self::VctClang(level)
+        | Self::VctGcc(level)
+        | Self::Gcc(level)
+        | Self::Native(level)
+        | Self::Clang(level)) = self;
+        level
+    }
+
+    /// Whether its first command runs both an optimiser and a code generator other than ours, for up to a minute.
+    pub fn is_slow(self) -> bool {
+        match self {
+            Self::Vct(_) | Self::Opt(_) | Self::Native(_) => false,
+            Self::VctClang(level) | Self::VctGcc(level) | Self::Gcc(level) | Self::Clang(level) => level != Level::O0,
+        }
+    }
 }
 
 /// Its name as a folder and in progress messages.
 impl Display for Pipeline {
     fn fmt(&self, out: &mut Formatter) -> fmt::Result {
-        let (name, level) = match *self {
-            Self::Vct(level) => ("vct", level),
-            Self::Opt(level) => ("opt", level),
-            Self::VctClang(level) => ("vct-clang", level),
-            Self::VctGcc(level) => ("vct-gcc", level),
-            Self::Gcc(level) => ("gcc", level),
+        let name = match self {
+            Self::Vct(_) => "vct",
+            Self::Opt(_) => "opt",
+            Self::VctClang(_) => "vct-clang",
+            Self::VctGcc(_) => "vct-gcc",
+            Self::Gcc(_) => "gcc",
+            Self::Native(_) => "native",
+            Self::Clang(_) => "clang",
         };
-        write!(out, "{name}{}", level.flag())
+        write!(out, "{name}{}", self.level().flag())
     }
 }

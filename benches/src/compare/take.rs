@@ -16,12 +16,23 @@ fn chosen(subject: &Subject, options: &Options) -> Vec<(Measure, Figure, [Pipeli
     options.measures.iter().filter_map(on_subject).collect()
 }
 
+/// Writes the IR that the measures start from.
+pub fn write_inputs(subject: &Subject, options: &Options) -> Result<()> {
+    chosen(subject, options).into_iter().try_for_each(|(.., [ours, _])| subject.input(ours.level()).map(drop))
+}
+
+/// Time and memory are read off the same runs, and the programs are built from what those write.
+pub fn time_compilers(subject: &mut Subject, options: &Options) -> Result<()> {
+    let mut timed = chosen(subject, options).into_iter().filter(|(_, figure, _)| figure.is_of_compiler());
+    timed.try_for_each(|(.., pipelines)| subject.time_compilers(pipelines))
+}
+
 /// Does the slow work that the measures need and that other work on the machine cannot disturb.
 pub fn prepare(subject: &Subject, options: &Options) -> Result<()> {
     let mut built = Vec::new();
     for (_, figure, pipelines) in chosen(subject, options) {
         for pipeline in pipelines {
-            if !matches!(figure, Figure::CompileTime | Figure::PeakMemory) && !built.contains(&pipeline) {
+            if !figure.is_of_compiler() && !built.contains(&pipeline) {
                 subject.build(pipeline)?;
                 built.push(pipeline);
             }
@@ -36,22 +47,12 @@ pub fn prepare(subject: &Subject, options: &Options) -> Result<()> {
 /// Takes the measures of a prepared program.
 pub fn measures(subject: &Subject, options: &Options) -> Result<Vec<Row>> {
     let program = subject.program();
-    // Time and memory are read off the same runs.
-    let mut compilations: Vec<([Pipeline; 2], Pairs)> = Vec::new();
     let mut rows = Vec::new();
     for (measure, figure, pipelines @ [ours, peer]) in chosen(subject, options) {
         let pipeline_of = |side| if side == Side::Ours { ours } else { peer };
         let comparison = match figure {
             Figure::CompileTime | Figure::PeakMemory => {
-                let index = compilations.iter().position(|(timed, _)| *timed == pipelines);
-                let index = index.unwrap_or(compilations.len());
-                if index == compilations.len() {
-                    eprintln!("{}: timing the compilers {ours} and {peer}", program.name);
-                    let count =
-                        if matches!(peer, Pipeline::Gcc(_)) { options.gcc_pairs } else { options.compile_pairs };
-                    compilations.push((pipelines, Pairs::run(count, |side| subject.compiler(pipeline_of(side)))?));
-                }
-                compilations[index].1.compare(|usage| match figure {
+                subject.compilations(pipelines).expect("the compilers are timed first").compare(|usage| match figure {
                     Figure::PeakMemory => usage.peak_bytes as f64,
                     _ => usage.seconds(options.clock),
                 })

@@ -19,7 +19,7 @@ pub fn take(options: &Options) -> Result<OwnRows> {
     let (sources, folder) = (paths::workspace().join("benches/thunk"), paths::target("bench/thunk"));
     fs::create_dir_all(&folder)?;
     let mut vct = Command::new(&options.vct);
-    vct.args(["-O2", "-lib"])
+    vct.args(["-O2", "-backend=c", "-lib"])
         .args(&options.vct_flags)
         .arg(sources.join("add.vct"))
         .arg("-o")

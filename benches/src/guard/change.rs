@@ -56,7 +56,7 @@ impl Display for Change<'_> {
             Outcome::WithinTolerance => "",
             Outcome::Better => "  better",
         };
-        write!(out, "{case:<22}{figure:<22}{recorded:>14}{present:>14}{percent:>+9.2}%{remark}")
+        write!(out, "{case:<24}{figure:<22}{recorded:>14}{present:>14}{percent:>+9.2}%{remark}")
     }
 }
 

@@ -13,24 +13,29 @@ use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 use vct_fixtures::process::{Run, in_parallel};
 use vct_fixtures::tool::Tool;
-use vct_fixtures::{corpus, paths};
+use vct_fixtures::{corpus, large_program, paths};
 use xtask::packaging::{Dist, Linkage};
 
-use self::Backend::{C, Llvm};
-use self::Input::{Corpus, CorpusAsHir, Sample};
+use self::Backend::{C, Llvm, Native};
+use self::Input::{Corpus, CorpusAsHir, DebugBuild, Sample};
 use crate::baseline::Cost;
 use crate::stages;
 
 /// The largest comes first, so that the parallel run ends soonest.
-const CASES: [(Input, Backend); 7] = [
+const CASES: [(Input, Backend); 10] = [
     (Corpus("lua"), Llvm),
     (Corpus("bzip2"), C),
+    (Corpus("zlib"), Native),
     (Corpus("zlib"), Llvm),
     (CorpusAsHir("lz4"), C),
     (CorpusAsHir("lz4"), Llvm),
+    (DebugBuild, Native),
     (Sample("panics"), C),
     (Sample("panics"), Llvm),
+    (Sample("panics"), Native),
 ];
+
+const DEBUG_BUILD_LINES: usize = 2000;
 
 #[derive(Clone, Copy)]
 enum Input {
@@ -39,6 +44,8 @@ enum Input {
     CorpusAsHir(&'static str),
     /// For what imported C never has, such as checks and `defer`, and for the cost of starting.
     Sample(&'static str),
+    /// The language-shaped program, as its author would build it.
+    DebugBuild,
 }
 
 impl Input {
@@ -46,6 +53,14 @@ impl Input {
         match self {
             Corpus(name) => format!("{name}.ll"),
             CorpusAsHir(name) | Sample(name) => format!("{name}.vct"),
+            DebugBuild => "debug.vct".into(),
+        }
+    }
+
+    fn flags(self) -> &'static [&'static str] {
+        match self {
+            Corpus(_) | CorpusAsHir(_) | Sample(_) => &["-O2"],
+            DebugBuild => &["-O0", "-g"],
         }
     }
 
@@ -55,6 +70,7 @@ impl Input {
         match self {
             Corpus(name) => Ok(symlink(llvm_ir(name)?, file)?),
             Sample(_) => Ok(symlink(paths::fixture("samples").join(self.file_name()), file)?),
+            DebugBuild => Ok(fs::write(file, large_program::generate(DEBUG_BUILD_LINES, 0).hir)?),
             CorpusAsHir(name) => {
                 Corpus(name).write_into(vct, folder)?;
                 let mut vct = Command::new(vct);
@@ -68,6 +84,7 @@ impl Input {
 pub enum Backend {
     C,
     Llvm,
+    Native,
 }
 
 impl Backend {
@@ -75,6 +92,7 @@ impl Backend {
         match self {
             C => "c",
             Llvm => "llvm",
+            Native => "native",
         }
     }
 
@@ -82,12 +100,21 @@ impl Backend {
         match self {
             C => "-backend=c",
             Llvm => "-backend=llvm",
+            Native => "-backend=native",
+        }
+    }
+
+    /// What it writes by itself: as the host names that, and as the command does.
+    fn product(self) -> [&'static str; 2] {
+        match self {
+            C | Llvm => ["text", "-S"],
+            Native => ["object", "-c"],
         }
     }
 
     pub fn compiler(self) -> Tool {
         match self {
-            C => Tool::Gcc,
+            C | Native => Tool::Gcc,
             Llvm => Tool::Clang,
         }
     }
@@ -127,14 +154,19 @@ fn cost(vct: &Path, input: Input, backend: Backend, folder: &Path) -> Result<Cos
     input.write_into(vct, folder)?;
     let compile = |command: &mut Command| {
         command.current_dir(folder).env_clear().envs(env::var_os("PATH").map(|path| ("PATH", path)));
-        command.arg(input.file_name()).args(["-O2", "-j1", backend.flag()]).stdout(Stdio::null());
+        command.arg(input.file_name()).args(input.flags()).args(["-j1", backend.flag()]).stdout(Stdio::null());
     };
-    let mut valgrind = Tool::Valgrind.command()?;
-    compile(valgrind.args(stages::CALLGRIND_FLAGS).arg(format!("--callgrind-out-file={PROFILE}")).arg("../host"));
+    let (mut valgrind, [product, product_flag]) = (Tool::Valgrind.command()?, backend.product());
+    compile(
+        valgrind
+            .args(stages::CALLGRIND_FLAGS)
+            .arg(format!("--callgrind-out-file={PROFILE}"))
+            .args(["../host", product]),
+    );
     valgrind.read()?;
 
     let mut command = Command::new(vct);
-    compile(command.args(["-w", "-ftime-report=json", "-S", "-o", "-"]));
+    compile(command.args(["-w", "-ftime-report=json", product_flag, "-o", "-"]));
     let output = command.output()?;
     let text = String::from_utf8_lossy(&output.stderr);
     ensure!(output.status.success(), "vct -ftime-report=json failed ({})\n{text}", output.status);

@@ -47,7 +47,7 @@ fn guard() -> Result<()> {
 
 fn check(recorded: &Baseline, present: &Baseline) -> Result<()> {
     let changes = change::between(recorded, present)?;
-    println!("{:<22}{:<22}{:>14}{:>14}{:>10}", "case", "figure", "baseline", "now", "change");
+    println!("{:<24}{:<22}{:>14}{:>14}{:>10}", "case", "figure", "baseline", "now", "change");
     changes.iter().filter(|change| change.is_worth_showing()).for_each(|change| println!("{change}"));
     let differences = toolchain::differences(&recorded.toolchain, &present.toolchain);
     if !differences.is_empty() {

@@ -10,7 +10,7 @@ use vct_benches::instructions;
 use vct_fixtures::process::{Run, in_parallel};
 use vct_fixtures::{corpus, paths};
 
-use crate::compilations::Backend::{self, C, Llvm};
+use crate::compilations::Backend::{self, C, Llvm, Native};
 use crate::compilations::folder;
 
 #[derive(Clone, Copy)]
@@ -20,16 +20,22 @@ enum Source {
     CheckedLoop(&'static str),
 }
 
-/// Through LLVM only libVCT optimises, so those show most. The largest comes first.
-const CASES: [(Source, Backend); 9] = [
+/// Through LLVM and natively only libVCT optimises, so those show most. The largest comes first.
+const CASES: [(Source, Backend); 15] = [
     (Source::Corpus("lua", "40"), Llvm),
+    (Source::Corpus("lua", "40"), Native),
     (Source::Corpus("bzip2", "60000"), Llvm),
+    (Source::Corpus("bzip2", "60000"), Native),
     (Source::Corpus("zlib", "100000"), Llvm),
+    (Source::Corpus("zlib", "100000"), Native),
     (Source::CheckedLoop("matrix"), Llvm),
+    (Source::CheckedLoop("matrix"), Native),
     (Source::CheckedLoop("matrix"), C),
     (Source::CheckedLoop("sieve"), Llvm),
+    (Source::CheckedLoop("sieve"), Native),
     (Source::CheckedLoop("sieve"), C),
     (Source::CheckedLoop("sort"), Llvm),
+    (Source::CheckedLoop("sort"), Native),
     (Source::CheckedLoop("sort"), C),
 ];
 

@@ -1,7 +1,7 @@
 //! Splits a compilation's instructions among its stages, from the calls in callgrind's profile.
 //!
 //! The compiler runs each stage beneath a function of its own in a module named `counted`, which is never inlined. A
-//! stage's instructions are those of that function and of all that it calls.
+//! stage's instructions are those of that function and of all that it calls, less those of the stages inside it.
 
 use std::collections::BTreeMap;
 
@@ -11,6 +11,10 @@ const MARK: &str = "::counted::";
 
 /// The instructions outside every stage: starting, scheduling and freeing.
 const REST: &str = "rest";
+
+/// The native back end's stages run inside this one, whose own work is then the object.
+const EMIT: &str = "emit";
+const INSIDE_EMIT: [&str; 5] = ["legalise", "select", "allocate", "place", "encode"];
 
 /// They keep the profile in the plain form that [`split`] reads.
 pub const CALLGRIND_FLAGS: [&str; 4] =
@@ -40,6 +44,10 @@ pub fn split(profile: &str) -> Result<BTreeMap<String, u64>> {
         }
     }
     ensure!(!stages.is_empty(), "the profile shows no stage");
+    let inner: u64 = INSIDE_EMIT.iter().filter_map(|&stage| stages.get(stage)).sum();
+    if let Some(emit) = stages.get_mut(EMIT) {
+        *emit = emit.checked_sub(inner).context("the native stages run outside `emit`")?;
+    }
     let rest = total.context("the profile has no summary")?.checked_sub(stages.values().sum());
     stages.insert(REST.to_owned(), rest.context("one stage runs inside another, so it is counted twice")?);
     Ok(stages)
@@ -56,5 +64,13 @@ mod tests {
         let expected = [("inline", 40), ("parse", 320), ("rest", 640)].map(|(name, count)| (name.to_owned(), count));
         assert_eq!(split(profile).unwrap(), expected.into());
         assert!(split("summary: 10\n").is_err());
+    }
+
+    #[test]
+    fn a_native_stage_is_not_counted_again_as_part_of_emit() {
+        let profile = "summary: 1000\nfn=main\ncfn=vct::counted::emit\ncalls=1 0\n0 700\n\
+                       fn=compile\ncfn=vct::counted::select\ncalls=2 0\n0 400\ncfn=vct::counted::encode\ncalls=2 0\n0 250\n";
+        let expected = [("emit", 50), ("encode", 250), ("rest", 300), ("select", 400)];
+        assert_eq!(split(profile).unwrap(), expected.map(|(name, count)| (name.to_owned(), count)).into());
     }
 }

@@ -85,7 +85,7 @@ impl Options {
             "say what to vary, such as `--vary inline-threshold=25,100`, `--vary licm` or `--vary passes`"
         );
         let sources = Source::select(&flags.programs, &flags.arg)?;
-        let defaults = ["-O2"].into_iter().chain((!flags.through_c).then_some("-llvm"));
+        let defaults = ["-O2", if flags.through_c { "-backend=c" } else { "-llvm" }].into_iter();
         let base_flags: Vec<_> = defaults.map(String::from).chain(flags.flag).collect();
         let vct = vct::named_or_built(flags.vct)?;
         Ok(Self {

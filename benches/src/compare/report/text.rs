@@ -24,7 +24,7 @@ impl Display for Table {
         }
         for verdict in verdicts {
             let [measure, subject, result, bound, outcome] = verdict.cells();
-            writeln!(out, "  {measure:<14}{subject:<28}{result:>8}  {bound:<15}{outcome}")?;
+            writeln!(out, "  {measure:<24}{subject:<36}{result:>8}  {bound:<15}{outcome}")?;
         }
         Ok(())
     }
