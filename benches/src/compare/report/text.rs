@@ -56,7 +56,7 @@ instructions: executed by the optimised programs, counted by valgrind
   floats                        20.0 M       2.0 M      10.000        0.10           -
 
 targets
-  instructions  corpus, 2 of 5                 2.000  at most 1.05   MISSED
+  instructions            corpus, 2 of 5                         2.000  at most 1.05   MISSED
 ";
         assert_eq!(table.to_string(), expected);
     }
