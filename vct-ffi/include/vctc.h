@@ -1779,6 +1779,13 @@ bool vct_type_size(vct_module *module, vct_type ty, uint64_t *bytes);
 // hands.
 bool vct_type_alignment(vct_module *module, vct_type ty, uint64_t *bytes);
 
+// Stores in `bytes` the offset of the field with this index of a record or a tuple, or returns false if there is no such
+// field or the type has no size yet. Nothing changes hands.
+bool vct_type_offset(vct_module *module,
+                     vct_type ty,
+                     size_t index,
+                     uint64_t *bytes);
+
 // Declares a function. Unless it is external, give it a body with `vct_builder_create`.
 //
 // The arguments are copied, and the module owns the item.

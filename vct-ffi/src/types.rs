@@ -132,3 +132,18 @@ pub extern "C" fn vct_type_alignment(
         Ok(module.align_of(ty.get()?).map(|found| bytes.write(found)).is_some())
     })
 }
+
+/// Stores in `bytes` the offset of the field with this index of a record or a tuple, or returns false if there is no such
+/// field or the type has no size yet. Nothing changes hands.
+#[unsafe(no_mangle)]
+pub extern "C" fn vct_type_offset(
+    module: Option<&vct_module>,
+    ty: vct_type,
+    index: usize,
+    bytes: Option<&mut MaybeUninit<u64>>,
+) -> bool {
+    with_module(module, |module| {
+        let bytes = required(bytes, "the result")?;
+        Ok(module.offset_of(ty.get()?, index).map(|found| bytes.write(found)).is_some())
+    })
+}

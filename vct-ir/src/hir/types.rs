@@ -147,6 +147,12 @@ impl Module {
         self.layout_of(ty).map(|layout| layout.align)
     }
 
+    /// The offset in bytes of a field of a record or a tuple, or `None` if there is no such field or no size.
+    pub fn offset_of(&self, ty: Type, field: usize) -> Option<u64> {
+        self.layout_of(ty)?;
+        self.tables.types.offsets(self.type_id(ty).ok()?).get(field).copied()
+    }
+
     fn layout_of(&self, ty: Type) -> Option<Layout> {
         self.attempt(Blame::NOWHERE, || self.type_id(ty))
             .filter(|&ty| !self.tables.types.is_dependent(ty))
