@@ -8,7 +8,8 @@ use anyhow::{Context, Result};
 use vct_fixtures::paths;
 use vct_fixtures::process::{Run, check_same};
 use vct_fixtures::tool::Tool;
-use xtask::packaging::{Dist, Linkage, VERSION};
+use xtask::packaging::{self, Dist, Linkage, VERSION};
+use xtask::python::{self, Environment};
 
 use crate::{cargo, packages, tarball};
 
@@ -17,14 +18,31 @@ const LIBRARY_CRATES: [&str; 3] = ["vct-ir", "vct-opt", "vct-codegen"];
 const OTHER_CRATES: [&str; 2] = ["vct-cli", "vct-ffi"];
 
 pub fn check() -> Result<()> {
-    packages::install_missing(&[Tool::Gcc, Tool::Tar, Tool::Git])?;
+    packages::install_missing(&[Tool::Gcc, Tool::Tar, Tool::Git, Tool::PythonVenv])?;
     let outside = tempfile::tempdir()?;
     let outside = outside.path();
     from_git(outside).context("installing from git")?;
     unpack_crates(outside).context("packaging the crates")?;
     from_crates(outside).context("installing the packaged crates")?;
     as_dependency(outside).context("depending on the packaged library")?;
-    from_tarball(outside).context("installing the tarball")
+    from_tarball(outside).context("installing the tarball")?;
+    from_wheel(outside).context("installing the wheel")?;
+    with_pip_from_git(outside).context("installing the Python package from git")
+}
+
+fn from_wheel(outside: &Path) -> Result<()> {
+    let wheel = python::write_wheel(&packaging::release_libraries()?, outside)?;
+    let environment = Environment::with_pip(outside.join("from-wheel"))?;
+    environment.pip_install().arg(wheel).run()?;
+    environment.runs_the_tutorials_repl()
+}
+
+/// This too installs the last commit.
+fn with_pip_from_git(outside: &Path) -> Result<()> {
+    let environment = Environment::with_pip(outside.join("pip-from-git"))?;
+    let url = format!("git+file://{}#subdirectory=vct-ffi/python", paths::workspace().display());
+    share_builds(&mut environment.pip_install()).args(["--config-settings=profile=dev", &url]).run()?;
+    environment.runs_the_tutorials_repl()
 }
 
 fn from_tarball(outside: &Path) -> Result<()> {
@@ -87,16 +105,20 @@ fn unpacked(outside: &Path, name: &str) -> PathBuf {
     outside.join(format!("{name}-{VERSION}"))
 }
 
-/// The builds share a folder and an unoptimised profile, so that each dependency is built once.
 fn cargo_in(folder: &Path, arguments: &[&str]) -> Command {
     let mut command = cargo(&["--quiet"]);
-    command.args(arguments).current_dir(folder).env("CARGO_TARGET_DIR", paths::target("installing"));
-    command.envs([
+    command.args(arguments).current_dir(folder);
+    share_builds(&mut command);
+    command
+}
+
+/// The builds share a folder and an unoptimised profile, so that each dependency is built once.
+fn share_builds(command: &mut Command) -> &mut Command {
+    command.env("CARGO_TARGET_DIR", paths::target("installing")).envs([
         ("CARGO_PROFILE_DEV_OPT_LEVEL", "0"),
         ("CARGO_PROFILE_DEV_DEBUG", "false"),
         ("CARGO_INCREMENTAL", "0"),
-    ]);
-    command
+    ])
 }
 
 fn untar(archive: &Path, folder: &Path) -> Result<Command> {

@@ -15,16 +15,19 @@ use vct_fixtures::corpus::{self, Group};
 use vct_fixtures::process::{Run, in_parallel};
 use vct_fixtures::tool::Tool;
 use vct_fixtures::{FULL_TESTS_VARIABLE, UPDATE_HEADER_VARIABLE, paths};
-use xtask::packaging;
+use xtask::{packaging, python};
 
 const USAGE: &str = "\
 usage: cargo xtask TASK
 
   test [--full]      Check formatting, run clippy, every test and the guard. --full adds the corpus at -O0, more
                      combinations of compilers and flags, and `installs`.
-  installs           Install from git, from the packaged crates and from the tarball, and run a program with each.
-  dist               Write the command, the C libraries and their header to target/dist, and a tarball beside it.
-  header             Rewrite vct-ffi/include/vctc.h from the C API's source.
+  installs           Install from git, from the packaged crates, from the tarball and with pip, and run a program
+                     with each.
+  dist               Write the command, the C libraries and their header to target/dist, and a tarball and the Python
+                     wheel beside it.
+  wheel [--debug]    Write just the wheel, and print its path. --debug builds its library in the dev profile.
+  header             Rewrite vct-ffi/include/vctc.h from the C API's source, and the Python modules that follow from it.
   corpus [NAME...]   Build real C programs as LLVM IR under target/corpus. A name is a program, a group
                      (corpus, the default; held-out; vectorised) or all.
   bench [OPTION...]  Compare vct with its peers on those programs. See `cargo xtask bench --help`.
@@ -33,7 +36,7 @@ usage: cargo xtask TASK
                      benches/baseline.json, or rewrite that.
   fuzz [MODE...]     Look for faults with generated inputs. See `cargo xtask fuzz --help`.
 
-Each task first installs the Debian packages that it lacks, or prints the command that does.";
+Each task but `wheel` first installs the Debian packages that it lacks, or prints the command that does.";
 
 #[derive(Clone, Copy, PartialEq)]
 enum Suite {
@@ -47,6 +50,8 @@ fn main() -> ExitCode {
         ["test"] => test(Suite::Usual),
         ["test", "--full"] => test(Suite::Full),
         ["dist"] => tarball::build().map(drop),
+        ["wheel"] => wheel(packaging::release_libraries, ""),
+        ["wheel", "--debug"] => wheel(packaging::debug_libraries, "debug"),
         ["installs"] => installs::check(),
         ["header"] => header(),
         ["corpus", ..] => build_corpus(&arguments[1..]),
@@ -113,14 +118,22 @@ fn run_tests(suite: Suite) -> Result<()> {
 }
 
 fn lint_python() -> Result<()> {
-    let scripts = paths::files_in(&paths::fixture("embedding"), "py")?;
+    let mut scripts = paths::files_in(&paths::fixture("embedding"), "py")?;
+    scripts.push(python::folder());
     Tool::Flake8.command()?.arg("--max-line-length=120").args(&scripts).run()?;
     Tool::Mypy.command()?.args(["--strict", "--cache-dir"]).arg(paths::target("mypy")).args(&scripts).run()
 }
 
 /// The test that finds the header stale is also what rewrites it, so the two cannot disagree.
 fn header() -> Result<()> {
-    cargo(&["test", "--quiet", "--workspace", "--test", "header"]).env(UPDATE_HEADER_VARIABLE, "1").run()
+    cargo(&["test", "--quiet", "--workspace", "--test", "header"]).env(UPDATE_HEADER_VARIABLE, "1").run()?;
+    python::tool("generate.py")?.run()
+}
+
+/// The Python package's build backend runs this, on a machine where it has no business installing anything.
+fn wheel(libraries: fn() -> Result<packaging::Dist>, folder: &str) -> Result<()> {
+    println!("{}", python::write_wheel(&libraries()?, &paths::target(folder))?.display());
+    Ok(())
 }
 
 fn build_corpus(names: &[String]) -> Result<()> {

@@ -1,4 +1,4 @@
-//! Builds what ships into `target/dist`, and a tarball of it.
+//! Builds what ships into `target/dist`, a tarball of it, and the Python wheel.
 
 use std::path::PathBuf;
 use std::process::Command;
@@ -9,12 +9,13 @@ use vct_fixtures::process::Run;
 use vct_fixtures::tool::Tool;
 use vct_fixtures::{cache, paths};
 use xtask::packaging::{self, Dist, VERSION};
+use xtask::python;
 
 use crate::{cargo, packages};
 
 /// Returns the tarball.
 pub fn build() -> Result<PathBuf> {
-    packages::install_missing(Tool::FOR_DIST)?;
+    packages::install_missing(&[Tool::FOR_DIST, &[Tool::Python]].concat())?;
     env::set_current_dir(paths::workspace())?;
     cargo(&["build", "--locked", "--release", "--package", "vct-cli"]).run()?;
     let libraries = packaging::release_libraries()?;
@@ -40,6 +41,7 @@ pub fn build() -> Result<PathBuf> {
     tar.args(["--create", "--gzip", "--sort=name", "--owner=0", "--group=0", "--numeric-owner"]);
     tar.arg(format!("--transform=s,^dist,{name},")).arg("--file").arg(&tarball);
     tar.arg("--directory").arg(paths::target("")).arg("dist").run()?;
-    println!("{}\n{}", finished.display(), tarball.display());
+    let wheel = python::write_wheel(&libraries, &paths::target(""))?;
+    println!("{}\n{}\n{}", finished.display(), tarball.display(), wheel.display());
     Ok(tarball)
 }
