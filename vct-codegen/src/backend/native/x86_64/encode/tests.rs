@@ -163,6 +163,24 @@ fn mnemonic(form: Form, size: Size, immediate: i32) -> String {
     }
 }
 
+fn with_encoder(has_vex: bool, work: impl FnOnce(&mut FunctionEncoder)) {
+    let (code, allocated, layout) = Default::default();
+    let mut encoder = FunctionEncoder {
+        code: &code,
+        allocated: &allocated,
+        layout: &layout,
+        frame: Frame::default(),
+        has_vex,
+        uses_upper_halves: false,
+        has_landing_pads: false,
+        is_at_entry: false,
+        is_framed: false,
+        described: Described::Bare,
+        tested: None,
+    };
+    work(&mut encoder);
+}
+
 /// The bytes so far, and the instructions that they should be.
 #[derive(Default)]
 struct Listing {
@@ -174,21 +192,7 @@ struct Listing {
 
 impl Listing {
     fn add(&mut self, row: Inst<Register>, has_vex: bool, lines: impl IntoIterator<Item = String>) {
-        let (code, allocated, layout) = Default::default();
-        let mut encoder = FunctionEncoder {
-            code: &code,
-            allocated: &allocated,
-            layout: &layout,
-            frame: Frame::default(),
-            has_vex,
-            uses_upper_halves: false,
-            has_landing_pads: false,
-            is_at_entry: false,
-            is_framed: false,
-            described: Described::Bare,
-            tested: None,
-        };
-        encoder.row(&mut self.stream, &[row]);
+        with_encoder(has_vex, |encoder| encoder.row(&mut self.stream, &[row]));
         self.lines.extend(lines.into_iter().map(|line| (Form::of(row.form), row.size, line)));
     }
 
@@ -382,4 +386,18 @@ fn every_form_disassembles_as_itself() {
     faults.dedup_by_key(|((form, ..), _)| *form);
     assert!(faults.is_empty(), "expected, and then found: {:#?}", &faults[..faults.len().min(12)]);
     assert_eq!(found.len(), listing.lines.len());
+}
+
+#[test]
+fn jumps_land_where_they_aim() {
+    let (mut bytes, mut expected) = (Vec::new(), Vec::new());
+    for condition in (0..16).map(|number| Some(Condition(number))).chain([None]) {
+        let (jump, name) = (Jump { condition }, condition.map_or("mp", |it| CONDITION_NAMES[usize::from(it.0)]));
+        for distance in (-135..-120).chain(120..135).chain([0, 1 << 30, -1 << 30]) {
+            let start = bytes.len();
+            with_encoder(false, |it| it.write_jump(jump, it.jump_size(jump, distance), distance, &mut bytes));
+            expected.push(format!("j{name} {}", distance - (bytes.len() - start) as i64));
+        }
+    }
+    assert_eq!(disassemble(&bytes), expected);
 }
