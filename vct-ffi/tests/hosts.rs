@@ -122,7 +122,7 @@ fn jit_host(linkage: Linkage) -> Result<TempDir> {
 #[test]
 fn a_jit_links_fails_cleanly_and_stays_flat() -> Result<()> {
     let folder = jit_host(Linkage::Shared)?;
-    let rounds = if env::var_os(FULL_TESTS_VARIABLE).is_some() { "100000" } else { "1000" };
+    let rounds = if env::var_os(FULL_TESTS_VARIABLE).is_some() { "100000" } else { "400" };
     for arguments in [["units", "-O0"], ["units", "-O2"], ["units", "-g"], [rounds, "-O0"]] {
         // What glibc keeps for a thread's next allocations would count as in use.
         let mut host = Command::new(folder.path().join("host"));

@@ -293,6 +293,16 @@ pub struct Pools {
     asms: Interner<AsmId, InlineAsm>,
 }
 
+/// A module may be compiled any number of times in its one arena.
+impl Drop for Pools {
+    fn drop(&mut self) {
+        self.bytes.release();
+        self.passings.release();
+        self.signatures.release();
+        self.asms.release();
+    }
+}
+
 impl Pools {
     pub fn new(arena: &Arena) -> Pools {
         Pools {

@@ -81,6 +81,9 @@ struct Chunks {
     total: usize,
     /// `spare[n]` heads a list of unused buffers of at least `2^n` bytes.
     spare: [Option<NonNull<u8>>; usize::BITS as usize],
+    /// The same for small buffers of just `n` grains, where that is no power of two. In `spare` they would be too small for
+    /// the next request of their own size, so each compilation of a module would take more memory.
+    made_to_measure: [Option<NonNull<u8>>; LARGE_TABLE / GRAIN],
 }
 
 /// The start of an unused buffer.
@@ -101,6 +104,7 @@ impl Arena {
             next_chunk: FIRST_CHUNK,
             total: 0,
             spare: [None; usize::BITS as usize],
+            made_to_measure: [None; LARGE_TABLE / GRAIN],
         })))
     }
 
@@ -122,6 +126,7 @@ impl Arena {
         chunks.allocator.reset();
         (chunks.remaining, chunks.next_chunk, chunks.total) = (0, FIRST_CHUNK, 0);
         chunks.spare.fill(None);
+        chunks.made_to_measure.fill(None);
         true
     }
 
@@ -137,6 +142,15 @@ impl Arena {
     pub(crate) unsafe fn give_back(&self, buffer: NonNull<u8>, size: usize) {
         // SAFETY: `take` rounded the size up in the same way, and the caller gives the buffer up.
         unsafe { self.chunks().add_spare(buffer, size.max(1).next_multiple_of(GRAIN)) }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`Arena::give_back`], for each buffer and its size.
+    pub(crate) unsafe fn give_back_all(&self, buffers: impl Iterator<Item = (NonNull<u8>, usize)>) {
+        let mut chunks = self.chunks();
+        // SAFETY: as in `give_back`.
+        buffers.for_each(|(buffer, size)| unsafe { chunks.add_spare(buffer, size.max(1).next_multiple_of(GRAIN)) });
     }
 
     fn chunks(&self) -> MutexGuard<'_, Chunks> {
@@ -159,9 +173,11 @@ impl Chunks {
         {
             return Some(buffer);
         }
-        if let Some(buffer) = self.spare[class] {
+        let list = self.made_to_measure.get_mut(size / GRAIN).filter(|list| list.is_some());
+        let list = list.unwrap_or(&mut self.spare[class]);
+        if let Some(buffer) = *list {
             // SAFETY: `add_spare` wrote the link there.
-            self.spare[class] = unsafe { buffer.cast::<Spare>().read().next };
+            *list = unsafe { buffer.cast::<Spare>().read().next };
             return Some(buffer);
         }
         if size > self.remaining {
@@ -216,7 +232,8 @@ impl Chunks {
     ///
     /// `buffer` is `size >= GRAIN` unused bytes of this arena.
     unsafe fn add_spare(&mut self, buffer: NonNull<u8>, size: usize) {
-        let next = self.spare[size.ilog2() as usize].replace(buffer);
+        let list = self.made_to_measure.get_mut(size / GRAIN).filter(|_| !size.is_power_of_two());
+        let next = list.unwrap_or(&mut self.spare[size.ilog2() as usize]).replace(buffer);
         // SAFETY: a grain has the room and the alignment.
         unsafe { buffer.cast::<Spare>().write(Spare { next, size }) };
     }
@@ -274,8 +291,8 @@ mod tests {
     }
 
     #[test]
-    fn large_tables_are_found_again_by_their_sizes() {
-        let (arena, sizes) = (Arena::default(), [5008, 6000, 7008]);
+    fn tables_are_found_again_by_their_sizes() {
+        let (arena, sizes) = (Arena::default(), [48, 208, 5008, 6000, 7008]);
         let first = sizes.map(|size| arena.take(size));
         // SAFETY: just taken, with these sizes.
         first.into_iter().zip(sizes).for_each(|(buffer, size)| unsafe { arena.give_back(buffer, size) });

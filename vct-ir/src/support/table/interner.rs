@@ -16,6 +16,9 @@ use rustc_hash::FxHasher;
 use super::{Id, SharedColumn};
 use crate::support::arena::{Arena, GRAIN};
 
+/// Even the smallest module has about this many of most things, and growing up to it would hash them all again.
+const FIRST_CAPACITY: usize = 28;
+
 /// The empty slice has id 0. Reading takes no lock.
 pub struct Interner<I, T> {
     slices: SharedColumn<I, Stored<T>>,
@@ -52,8 +55,21 @@ impl<I: Id, T: Pod> Interner<I, T> {
         // SAFETY: the buffer is fresh, aligned and large enough.
         unsafe { copy.as_ptr().copy_from_nonoverlapping(items.as_ptr(), items.len()) };
         let id = self.slices.push(Stored(NonNull::slice_from_raw_parts(copy, items.len())));
+        if index.capacity() == 0 {
+            index.reserve(FIRST_CAPACITY, |_| 0);
+        }
         index.insert_unique(hash(items), id, |&id| hash(&self[id]));
         id
+    }
+
+    /// Gives its memory back to the arena, for an interner that does not last as long as that. It has no ids afterwards.
+    pub fn release(&mut self) {
+        let index = self.index.get_mut().unwrap_or_else(PoisonError::into_inner);
+        index.clear();
+        let slices = I::range(self.slices.len()).skip(1).map(|id| self.slices[id].0);
+        // SAFETY: `intern` took each with that size, and nothing is borrowing one.
+        unsafe { index.allocator().give_back_all(slices.map(|slice| (slice.cast(), slice.len() * size_of::<T>()))) };
+        self.slices.release();
     }
 
     /// The id of `items`, if they have one.

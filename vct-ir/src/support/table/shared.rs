@@ -55,6 +55,16 @@ impl<I: Id, T> SharedColumn<I, T> {
         I::new(index)
     }
 
+    /// Empties it, and gives its memory back to the arena.
+    pub fn release(&mut self) {
+        *self.len.get_mut() = 0;
+        let buckets = self.buckets.iter_mut().map_while(|rows| ptr::NonNull::new(std::mem::take(rows.get_mut())));
+        let buffers =
+            buckets.enumerate().map(|(bucket, rows)| (rows.cast(), (FIRST_BUCKET << bucket) * size_of::<T>()));
+        // SAFETY: `push` took each with that size, and nothing is borrowing a row.
+        unsafe { self.appender.get_mut().unwrap_or_else(PoisonError::into_inner).give_back_all(buffers) };
+    }
+
     #[inline]
     pub fn get(&self, id: I) -> Option<&T> {
         let (bucket, offset) = locate(id.index());
