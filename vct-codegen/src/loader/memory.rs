@@ -15,6 +15,7 @@ use super::{locked, machine};
 
 const POOL: Sizes = Sizes { fixed: 3 << 20, variables: 1 << 20 };
 const LARGEST_SHARING_UNIT: usize = 256 << 10;
+const POPULATED_AT_ONCE: usize = 64 << 10;
 /// The variables of two units are never in one line of the cache.
 const GRAIN: usize = 64;
 
@@ -101,6 +102,8 @@ impl Drop for Pool {
 pub(super) struct Pools {
     /// The one that was used last is last.
     shared: Vec<Arc<Pool>>,
+    /// The pages that were last asked for ahead of their use.
+    populated: Range<usize>,
 }
 
 impl Pools {
@@ -130,8 +133,19 @@ impl Pools {
             return Ok(self.shared[self.shared.len() - 1].take(sizes, aligns).expect("a small unit fits a new pool"));
         };
         self.shared[index..].rotate_left(1);
+        self.populate_from(&memory);
         memory.parts()[1].fill(0);
         Ok(memory)
+    }
+
+    /// Asking for several pages at once is quicker than a fault for each.
+    fn populate_from(&mut self, Memory { fixed, pool, .. }: &Memory) {
+        let is_at_frontier = locked(&pool.gaps)[0].0.last().is_some_and(|gap| gap.start == fixed.end);
+        if is_at_frontier && !self.populated.contains(&fixed.start) {
+            self.populated = fixed.start..(fixed.start + POPULATED_AT_ONCE).min(pool.mapping.end);
+            // SAFETY: it changes no contents. An older kernel just refuses it, as any does for a page that is sealed.
+            unsafe { libc::madvise(pointer(fixed.start).cast(), self.populated.len(), libc::MADV_POPULATE_WRITE) };
+        }
     }
 
     /// Unmaps the pools that hold no unit, but for the one that the next unit would take.
@@ -155,9 +169,9 @@ impl Memory {
     /// The fixed part, and the variables.
     pub fn parts(&mut self) -> [&mut [u8]; 2] {
         assert!(!self.is_sealed);
-        // SAFETY: both are mapped and writable, and no code has their addresses yet.
         [&self.fixed, &self.variables].map(|part| match part.len() {
             0 => &mut [],
+            // SAFETY: both are mapped and writable, and no code has their addresses yet.
             length => unsafe { slice::from_raw_parts_mut(pointer(part.start), length) },
         })
     }

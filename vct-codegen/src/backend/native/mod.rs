@@ -43,7 +43,7 @@ use self::compiled::Compiled;
 use self::legalise::Legality;
 use self::subject::Subject;
 pub(super) use self::subject::aliasee;
-use self::worker::Worker;
+use self::worker::SpareWorker;
 use self::x86_64::X86_64;
 use crate::backend::output::{Error, Notes, Refusal};
 
@@ -81,7 +81,8 @@ pub(super) fn write(
     notes: &Mutex<Notes>,
     out: &mut dyn Write,
 ) -> Result<(), Error> {
-    let functions = compile_functions(program, config, &mut notes.lock().unwrap_or_else(PoisonError::into_inner))?;
+    let notes = &mut notes.lock().unwrap_or_else(PoisonError::into_inner);
+    let functions = compile_functions(program, config, notes, &SpareWorker::default())?;
     Ok(image::elf::write(&image::build(program, config, &functions)?, out)?)
 }
 
@@ -90,23 +91,30 @@ fn compile_functions(
     program: &Program,
     config: &Config,
     notes: &mut Notes,
+    spare: &SpareWorker,
 ) -> Result<Vec<(SymbolId, Compiled)>, Refusal> {
     let (start, processor) = (Instant::now(), Processor::of(config).expect("the driver has checked the processor"));
     let bodies: Vec<_> = program.live.iter().filter_map(|&id| Some((id, program.body(id)?))).collect();
     let rows: usize = bodies.iter().map(|(_, body)| body.row_count()).sum();
     let threads = config.jobs().min(NonZeroUsize::MIN.saturating_add(rows / ROWS_FOR_A_THREAD));
-    let workers = parallel::for_each(threads, bodies.len(), <(Worker, Vec<_>)>::default, |(worker, done), index| {
-        let ((symbol, body), mut trace) = (bodies[index], String::new());
-        let subject = Subject { program, config, symbol };
-        let compiled = match processor {
-            Processor::X86_64(machine) => worker.compile(subject, &machine.for_function(subject), body, &mut trace),
-        };
-        done.push((symbol, compiled, trace));
-    });
+    let workers = parallel::for_each(
+        threads,
+        bodies.len(),
+        || (spare.take(), Vec::new()),
+        |(worker, done), index| {
+            let ((symbol, body), mut trace) = (bodies[index], String::new());
+            let subject = Subject { program, config, symbol };
+            let compiled = match processor {
+                Processor::X86_64(machine) => worker.compile(subject, &machine.for_function(subject), body, &mut trace),
+            };
+            done.push((symbol, compiled, trace));
+        },
+    );
     let mut done = Vec::with_capacity(bodies.len());
     for (worker, own) in workers {
         notes.times.merge(&worker.times);
         done.extend(own);
+        spare.keep(worker, rows);
     }
     if threads.get() > 1 {
         sort_by_key(&mut done, |&(symbol, ..)| symbol);

@@ -1,6 +1,7 @@
 //! Takes one function from VIR to bytes, and gives each stage its clock, its dump and its check.
 
 use std::fmt::Write;
+use std::sync::{Mutex, PoisonError};
 use std::time::Instant;
 
 use vct_ir::config::Budget;
@@ -37,6 +38,26 @@ pub struct Worker {
     code: Function,
     allocated: Allocated,
     layout: Layout,
+}
+
+/// Keeps a worker from one small program to the next, since growing its tables would take longer than compiling.
+#[derive(Default)]
+pub struct SpareWorker(Mutex<Option<Box<Worker>>>);
+
+impl SpareWorker {
+    pub(super) fn take(&self) -> Box<Worker> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).take().unwrap_or_default()
+    }
+
+    /// `rows` is the size of the program that it has worked on.
+    pub(super) fn keep(&self, mut worker: Box<Worker>, rows: usize) {
+        const MOST_ROWS: usize = 10_000;
+        if rows <= MOST_ROWS {
+            worker.times = TimeReport::default();
+            worker.legaliser.leave_arena();
+            *self.0.lock().unwrap_or_else(PoisonError::into_inner) = Some(worker);
+        }
+    }
 }
 
 /// One function on its way through the stages.

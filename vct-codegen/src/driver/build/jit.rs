@@ -49,6 +49,7 @@ use crate::loader::{Change, Fault, JitUnit, Linked, Loader};
 pub struct Jit {
     config: Config,
     loader: Loader,
+    worker: resident::SpareWorker,
 }
 
 impl Jit {
@@ -66,7 +67,7 @@ impl Jit {
         let (loader, mut config) = (Loader::new(config, shared_objects)?, config.clone());
         config.set_backend(Generator::Native.into());
         config.set_residence(Residence { is_guest, has_fixed_state: loader.has_fixed_state() });
-        Ok(Jit { config, loader })
+        Ok(Jit { config, loader, worker: Default::default() })
     }
 
     /// Gives an `extern` its address, in the units that are added from now on. For a thread-local, that is the address of
@@ -157,7 +158,7 @@ impl Jit {
         let mut notes = Notes::default();
         let images = report.times.time(Stage::Emit, || {
             all(compiled.iter().map(|(program, locator)| {
-                resident::image(program, &self.config, &mut notes)
+                resident::image(program, &self.config, &mut notes, &self.worker)
                     .map_err(|refusal| describe(refusal.into(), "", Some(locator)))
             }))
         })?;

@@ -2,6 +2,7 @@
 
 #![allow(unsafe_code, reason = "its bytes need no second check")]
 
+use std::borrow::Cow;
 use std::fmt;
 use std::ops::Deref;
 
@@ -9,21 +10,38 @@ use super::List;
 use crate::support::arena::Arena;
 
 #[derive(Clone)]
-pub struct Text(List<u8>);
+pub struct Text(Storage);
+
+#[derive(Clone)]
+enum Storage {
+    InArena(List<u8>),
+    Outside(Cow<'static, str>),
+}
 
 impl Text {
     pub fn new(arena: &Arena, text: &str) -> Text {
-        Text(List::copied(arena, text.as_bytes()))
+        Text(Storage::InArena(List::copied(arena, text.as_bytes())))
+    }
+
+    /// It takes no memory.
+    pub fn fixed(text: &'static str) -> Text {
+        Text(Storage::Outside(text.into()))
     }
 
     pub fn set(&mut self, text: &str) {
-        *self = Text::new(self.0.arena(), text);
+        *self = match &self.0 {
+            Storage::InArena(bytes) => Text::new(bytes.arena(), text),
+            Storage::Outside(_) => Text(Storage::Outside(text.to_owned().into())),
+        };
     }
 
     #[inline]
     pub fn as_str(&self) -> &str {
-        // SAFETY: the bytes were copied from a `str`, and nothing changes them.
-        unsafe { str::from_utf8_unchecked(&self.0) }
+        match &self.0 {
+            // SAFETY: the bytes were copied from a `str`, and nothing changes them.
+            Storage::InArena(bytes) => unsafe { str::from_utf8_unchecked(bytes) },
+            Storage::Outside(text) => text,
+        }
     }
 }
 

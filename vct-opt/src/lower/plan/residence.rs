@@ -15,19 +15,19 @@ pub fn supplied_as(symbol: &str) -> Option<Runtime> {
     Runtime::ALL.iter().copied().find(|runtime| runtime.name() == name)
 }
 
+/// A record goes back to the allocator that it came from, even if the module has its own `free`.
+fn is_supplied(runtime: Runtime) -> bool {
+    runtime.has_body() || matches!(runtime, Runtime::State | Runtime::Free)
+}
+
 /// Compiling the support again for each unit would take longer than a small unit itself.
 pub(crate) fn leave_runtime_to_jit(plan: &mut Plan<'_>) {
     let Some(residence) = plan.config.residence() else { return };
     plan.program.symbols.iter_mut().for_each(|symbol| symbol.facts -= Facts::INITIAL_EXEC);
-    // A record goes back to the allocator that it came from, even if the module has its own `free`.
-    let is_supplied = |runtime: &&Runtime| runtime.has_body() || matches!(runtime, Runtime::State | Runtime::Free);
-    let mut name = PREFIX.to_owned();
-    for &runtime in Runtime::ALL.iter().filter(is_supplied) {
+    for runtime in Runtime::ALL.iter().copied().filter(|&runtime| is_supplied(runtime)) {
         let id = SymbolId::new(plan.columns.symbols.len() + runtime as usize);
         plan.columns.runtime[runtime as usize] = id;
         let symbol = &mut plan.program.symbols[id.index()];
-        name.replace_range(PREFIX.len().., runtime.name());
-        symbol.name.set(&name);
         (symbol.linkage, symbol.facts) = (Linkage::External, symbol.facts - Facts::LOCAL);
         if let SymbolKind::Variable { data, .. } = &mut symbol.kind {
             *data = None;
@@ -36,7 +36,7 @@ pub(crate) fn leave_runtime_to_jit(plan: &mut Plan<'_>) {
     }
 }
 
-/// Afterwards a symbol is hidden, and so near, just if this module's definition is sure to be the one that it uses.
+/// Names what the JIT is to supply. Afterwards a symbol is hidden, and so near, just if this module's definition is sure to be the one that it uses.
 pub(crate) fn settle_linkage(plan: &mut Plan<'_>) {
     if plan.config.residence().is_none() {
         return;
@@ -44,8 +44,11 @@ pub(crate) fn settle_linkage(plan: &mut Plan<'_>) {
     for index in 0..plan.program.live.len() {
         let id = plan.program.live[index];
         let is_own = plan.item(id).is_some_and(|item| !plan.module.head(item).is_linked());
-        let has_body = plan.program.body(id).is_some();
+        let (has_body, runtime) = (plan.program.body(id).is_some(), plan.runtime_of(id));
         let symbol = &mut plan.program.symbols[id.index()];
+        if let Some(runtime) = runtime.filter(|&runtime| is_supplied(runtime)) {
+            symbol.name.set(&[PREFIX, runtime.name()].concat());
+        }
         // An earlier unit of the same name may have had another item here.
         if symbol.linkage == Linkage::Shared && is_own && !symbol.facts.contains(Facts::INSTANCE) {
             symbol.linkage = Linkage::External;

@@ -251,7 +251,7 @@ impl Runtime {
             _ => (function(), Linkage::External, Visibility::Default, 1),
         };
         Symbol {
-            name: Text::new(arena, self.name()),
+            name: Text::fixed(self.name()),
             kind,
             linkage,
             visibility,

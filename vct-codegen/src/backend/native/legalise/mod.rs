@@ -116,6 +116,11 @@ fn is_legal(subject: Subject, legality: &dyn Legality, body: &Body, row: Row) ->
 }
 
 impl Scratch {
+    /// Lets go of what it has in the program's arena.
+    pub fn leave_arena(&mut self) {
+        self.body = None;
+    }
+
     /// The body to select from, and its signature. The helpers that it calls are added to `code`, and have the symbols that
     /// follow the program's.
     pub fn legalise<'a>(
