@@ -19,7 +19,7 @@ use crate::{
 };
 
 /// Each stands for the measures whose names it starts.
-const FAMILIES: [&str; 2] = ["native", "scaling"];
+const FAMILIES: [&str; 3] = ["jit", "native", "scaling"];
 
 /// What is read off a pipeline.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -160,6 +160,11 @@ measures! {
         "the same for a loop that resumes a coroutine, against one that calls a hand-written switch";
     Embedding "embedding" against "llvm", Own(Unit::Seconds, embedding::take), [Each => TimesFaster(10.0)],
         "builder calls to optimised C text, against LLVM's C API and default<O2>, warm and in process";
+    JitOrc "jit-orc" against "llvm", Own(Unit::Seconds, embedding::against_orc), [Each => TimesFaster(30.0)],
+        "builder calls to the first call's return at -O2, against LLVM's ORC JIT and default<O2>, warm and in process";
+    JitCranelift "jit-cranelift" against "clif", Own(Unit::Seconds, embedding::against_cranelift),
+        [Each => TimesFaster(2.0)],
+        "the same, against cranelift-jit at speed";
     Thunk "thunk" against "c", Own(Unit::Seconds, thunk::take), [Only("add") => AtMost(3.0)],
         "adding two i32 through a generated library, against a plain C call into a shared library";
     Library "library" against "source", Own(Unit::Seconds, library::take), [Only("one function") => TimesFaster(20.0)],
