@@ -13,6 +13,17 @@ unsafe extern "C" {
     static mut program_invocation_short_name: *mut c_char;
 }
 
+// The program's panic state. `build.rs` exports it, as any executable that `vct` links does, so that plugins share it.
+std::arch::global_asm!(
+    ".pushsection .tbss.vct_panic_state_v2, \"awT\", %nobits",
+    ".globl vct_panic_state_v2",
+    ".type vct_panic_state_v2, %tls_object",
+    ".size vct_panic_state_v2, 16",
+    ".balign 8",
+    "vct_panic_state_v2: .zero 16",
+    ".popsection",
+);
+
 pub(crate) fn run(program: JitProgram, name: &Path, arguments: &[OsString]) -> ! {
     let words = iter::once(name.as_os_str()).chain(arguments.iter().map(OsString::as_os_str));
     let words = words.map(|word| CString::new(word.as_encoded_bytes()).unwrap_or_default().into_raw());

@@ -112,8 +112,8 @@ pub extern "C" fn vct_jit_lookup(jit: Option<&vct_jit>, name: vct_string) -> *mu
 /// those after it that can panic, until `function` returns. It must return on this thread. Nothing changes hands.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn vct_jit_call(jit: Option<&vct_jit>, function: vct_jit_fn, data: *mut c_void) -> vct_status {
-    // SAFETY: the caller's promise.
     with_jit(jit, |jit| {
+        // SAFETY: the caller's promise.
         unsafe { jit.inner.call(required(function, "the function")?, data) }.map(|()| vct_status::VCT_OK)
     })
 }

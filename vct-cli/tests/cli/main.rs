@@ -14,6 +14,7 @@ mod faults;
 mod host;
 mod instances;
 mod internal_errors;
+mod jit;
 mod limits;
 mod manual;
 mod mixed;

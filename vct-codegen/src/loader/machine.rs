@@ -76,11 +76,17 @@ pub(super) fn stub(function: usize, argument: Option<(usize, usize)>) -> [u8; ST
 /// Makes the processors see code that has just been written. On x86-64 they do already.
 pub(super) fn publish_code(_: &[u8]) {}
 
+/// C strings, and then a null.
+pub(super) type Strings = *mut *mut std::ffi::c_char;
+
 pub(super) use host::*;
 
 #[cfg(target_arch = "x86_64")]
 mod host {
     use std::arch::{asm, naked_asm};
+    use std::ffi::c_int;
+
+    use super::Strings;
 
     pub const IS_SUPPORTED: bool = true;
 
@@ -112,7 +118,10 @@ mod host {
             ".balign 8",
             "vct_jit_words: .zero 32",
             ".popsection",
+            ".cfi_startproc",
             "push %rbx",
+            ".cfi_adjust_cfa_offset 8",
+            ".cfi_offset %rbx, -16",
             "lea vct_jit_words@tlsdesc(%rip), %rax",
             "mov %rax, %rbx",
             "call *vct_jit_words@tlscall(%rax)",
@@ -121,9 +130,18 @@ mod host {
             "js 2f",
             "mov 8(%rbx), %rdx",
             "2: pop %rbx",
+            ".cfi_adjust_cfa_offset -8",
+            ".cfi_restore %rbx",
             "ret",
+            ".cfi_endproc",
             options(att_syntax)
         )
+    }
+
+    /// Calls `function` from a frame that unwinders take for the outermost, so that `pthread_exit` never meets one of Rust's.
+    #[unsafe(naked)]
+    pub unsafe extern "C" fn enter(count: c_int, arguments: Strings, environment: Strings, function: usize) -> c_int {
+        naked_asm!(".cfi_startproc", ".cfi_undefined rip", "push rax", "call rcx", "pop rcx", "ret", ".cfi_endproc")
     }
 }
 
@@ -134,6 +152,10 @@ mod host {
     pub struct OwnWords {
         pub offset: isize,
         pub fixed_offset: isize,
+    }
+
+    pub unsafe fn enter(_: i32, _: super::Strings, _: super::Strings, _: usize) -> i32 {
+        unreachable!("no JIT is made on this architecture")
     }
 
     pub fn thread_pointer() -> usize {

@@ -128,14 +128,11 @@ fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 /// As the C run time calls `main` and the functions of its lists.
 unsafe fn call_entry(function: usize, arguments: *mut *mut c_char, count: usize) -> c_int {
-    type Entry = unsafe extern "C" fn(c_int, *mut *mut c_char, *mut *mut c_char) -> c_int;
     unsafe extern "C" {
-        static environ: *mut *mut c_char;
+        static mut environ: machine::Strings;
     }
     // SAFETY: the caller has such a function, which may take and give less.
-    unsafe {
-        mem::transmute::<*const (), Entry>(ptr::with_exposed_provenance(function))(count as c_int, arguments, environ)
-    }
+    unsafe { machine::enter(count as c_int, arguments, environ, function) }
 }
 
 impl Loader {
@@ -315,7 +312,11 @@ impl Change<'_> {
 
     unsafe fn run(&self, function: usize) -> Result<(), Diagnostic> {
         // SAFETY: the caller's promise.
-        self.loader.catch(|| _ = unsafe { call_entry(function, [ptr::null_mut()].as_mut_ptr(), 0) })
+        let function: unsafe extern "C" fn(c_int, machine::Strings, machine::Strings) =
+            unsafe { mem::transmute(ptr::with_exposed_provenance::<()>(function)) };
+        let mut none = [ptr::null_mut()];
+        // SAFETY: as above. It may take less.
+        self.loader.catch(|| unsafe { function(0, none.as_mut_ptr(), none.as_mut_ptr()) })
     }
 
     /// Adds a unit, unless one of its `init` functions panics.

@@ -211,7 +211,7 @@ impl<'a> Resolver<'a, '_> {
             .flat_map(|(it, places)| it.sections.rows().iter().zip(places));
         let mut named = sections.filter(|(section, _)| section.name == wanted && is_walkable(section));
         if is_end {
-            named.last().and_then(|(section, place)| Some((*place)?.plus(section.size)))
+            named.next_back().and_then(|(section, place)| Some((*place)?.plus(section.size)))
         } else {
             *named.next()?.1
         }
