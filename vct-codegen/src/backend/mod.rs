@@ -13,12 +13,11 @@ pub(crate) mod text;
 use std::sync::{Mutex, PoisonError};
 
 use vct_ir::config::{Config, Generator};
-use vct_ir::vir::Program;
+use vct_ir::vir::{Program, SymbolId, SymbolKind};
 
 pub(crate) use self::native::Processor;
 pub(crate) use self::native::resident;
 pub(crate) use self::output::{Error, Fill, Form, Language, Notes, Part, PartSink, Refusal, Remark};
-pub(crate) use self::parts::is_defined;
 
 /// Whether a program may come out in several parts.
 #[derive(Clone, Copy)]
@@ -64,4 +63,8 @@ pub(crate) fn emit(
         Splitting::Never => hand_over(program, None),
         Splitting::IfLarge => parts::for_each(program, config, hand_over),
     }
+}
+
+pub(crate) fn is_defined(program: &Program, id: SymbolId) -> bool {
+    program.body(id).is_some() || matches!(program.symbol(id).kind, SymbolKind::Variable { data: Some(_), .. })
 }

@@ -18,6 +18,7 @@ use vct_ir::vir::{BytesId, Content, Data, Facts, Linkage, Program, Referent, Sym
 use vct_opt::internal::{for_each_referent, leaves_inlining_to_c, owner};
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::is_defined;
 use super::native::aliasee;
 use super::output::{Error, PartName};
 
@@ -194,10 +195,6 @@ fn must_stay_whole(program: &Program) -> bool {
 
 fn labelled_function(referent: Referent) -> Option<SymbolId> {
     if let Referent::Label { function, .. } = referent { Some(function) } else { None }
-}
-
-pub(crate) fn is_defined(program: &Program, id: SymbolId) -> bool {
-    program.body(id).is_some() || matches!(program.symbol(id).kind, SymbolKind::Variable { data: Some(_), .. })
 }
 
 /// No module that can be linked with this one has the same, since it could not define the same external symbol.
