@@ -214,6 +214,8 @@ pub(super) const GROUPS: &[Group] = &[
             }),
             help: "unwind (the default) runs defer and try; abort prints and exits on the spot",
         },
+        switch("-fno-exceptions", Effect::Set(|config| config.set_no_exceptions(true)),
+            "Promise that imported LLVM IR never unwinds, and drop its landing pads"),
     ]},
     Group { title: PASSES_TITLE, flags: &[
         switch("-print-passes", Effect::Query(Query::Passes), "List the optional passes"),

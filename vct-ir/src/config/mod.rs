@@ -116,6 +116,7 @@ pub struct Config {
     perf_map: bool,
     jobs: NonZeroUsize,
     mangled: bool,
+    no_exceptions: bool,
     verify_each: bool,
     library_prefix: Option<String>,
     library_exports_all: bool,
@@ -154,6 +155,7 @@ impl Default for Config {
             perf_map: false,
             jobs: NonZeroUsize::MIN,
             mangled: false,
+            no_exceptions: false,
             verify_each: false,
             library_prefix: None,
             library_exports_all: false,
@@ -231,6 +233,7 @@ impl Config {
         perf_map, set_perf_map: bool, "whether a JIT lists its functions in `/tmp/perf-PID.map`, for perf";
         jobs, set_jobs: NonZeroUsize, "the most threads to use, which never changes the output";
         mangled, set_mangled: bool, "whether internal symbols and locals get short generated names";
+        no_exceptions, set_no_exceptions: bool, "whether imported LLVM IR is promised never to unwind";
         verify_each, set_verify_each: bool, "whether the optimiser checks its own work after every pass";
         library_exports_all, set_library_exports_all: bool, "whether a C library also exports the `pub` functions that C can spell";
     }

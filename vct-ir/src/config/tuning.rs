@@ -36,6 +36,8 @@ macro_rules! vir_passes {
             Named: simplify::simplify(graph, analyses, escapes, world, remarks) with simplify::Scratch;
         CleanCfg "cfg-cleanup" [O1 O2 O3 Ofast Oz] "Merge blocks and remove those that are empty or unreachable"
             Named: clean_cfg::clean_cfg(graph, analyses) with clean_cfg::Scratch;
+        ConstantCopies "constant-copies" [O1 O2 O3 Ofast Oz] "Read constant data in place of a copy on the stack"
+            Threading: constant_copies::forward_constant_copies(graph, world);
         ThreadJumps "thread-jumps" [O1 O2 O3 Ofast Oz] "Bypass a branch on the paths that decide it"
             Threading: thread_jumps::thread_jumps(graph, analyses, variables, duplicator, world)
                 with thread_jumps::Scratch;

@@ -293,6 +293,8 @@ opcodes! {
     IsConstant "is_constant" 1 [];
     /// An address and a `SizeQuery`. Gives the bytes from there to the end of the object.
     ObjectSize "object_size" 1 [];
+    /// Two scalars and a `Predicate` that holds between them here. It keeps neither alive, and no back end sees it.
+    Assume "assume" 2 [EFFECT];
 
     /// The upper half of the product of two 64-bit integers. Only the native back end makes this and the next two.
     UMulHigh "umul.high" 2 [PURE COMMUTES];

@@ -117,7 +117,7 @@ fn modifiers(row: Row) -> String {
         names.iter().filter(|(flag, _)| flags.contains(*flag)).map(|&(_, name)| name).collect()
     }
     match row.op() {
-        Op::Compare => format!(" {}", row.predicate().integer_name()),
+        Op::Compare | Op::Assume => format!(" {}", row.predicate().integer_name()),
         Op::FCompare => format!(" {}", row.predicate().float_name()),
         Op::Add | Op::Sub | Op::Mul | Op::Shl => {
             words(row.promises(), &[(Promises::NO_SIGNED_WRAP, " nsw"), (Promises::NO_UNSIGNED_WRAP, " nuw")])

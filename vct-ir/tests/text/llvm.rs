@@ -226,3 +226,28 @@ fn gives_every_error_in_a_damaged_file_a_position() {
     }
     assert!(refusals > sample.len());
 }
+
+#[test]
+fn exceptions_are_dropped_only_on_the_users_word() {
+    let text = "define i32 @f(ptr %p) personality ptr @p {
+  %x = invoke i32 %p() to label %join unwind label %pad
+pad:
+  %caught = landingpad { ptr, i32 }
+          catch ptr null
+  %y = call i32 @llvm.novel()
+  br label %join
+join:
+  %z = phi i32 [ %x, %0 ], [ %y, %pad ]
+  ret i32 %z
+}
+declare i32 @p(...)
+declare i32 @llvm.novel()
+";
+    let import = |is_promised| {
+        let mut config = Config::new();
+        config.set_no_exceptions(is_promised);
+        import_llvm(&Context::new(config), "test.ll", Arc::new(text)).map(drop).map_err(|errors| errors.to_string())
+    };
+    assert_eq!(import(true), Ok(()));
+    assert!(import(false).unwrap_err().contains("`-fno-exceptions`"));
+}

@@ -7,12 +7,16 @@ use vct_ir::config::Budget;
 use super::worker::Run;
 use crate::ssa::passes::inline::Scope;
 use crate::ssa::passes::questions::{self, Doubt};
-use crate::ssa::passes::{Changed, Phase, VirPass, loops, wide_loads};
+use crate::ssa::passes::{Changed, Parts, Phase, VirPass, assumptions, loops, wide_loads};
 
 /// How often inlining runs again because it has turned an indirect call into a direct one.
 const INLINE_ROUNDS: u32 = 4;
 /// How often questions are asked again because the answers to others have made more known.
 const ANSWER_ROUNDS: u32 = 3;
+/// The most blocks in a function whose callers get its assumptions.
+const ASSUMING_BLOCKS: usize = 12;
+/// How often slots are split again because what kept one in memory has gone.
+const SPLIT_ROUNDS: u32 = 3;
 /// How deep a nest of loops may be unrolled.
 const UNROLL_LEVELS: u32 = 2;
 
@@ -35,6 +39,7 @@ impl Run<'_> {
             }
             self.pass(VirPass::CleanCfg);
         }
+        changed |= self.settle_assumptions();
         changed |= self.phase(Phase::Recursion);
         changed |= self.phase(Phase::Branches);
         if self.has_loops(&[Phase::Rotation, Phase::Loops]) {
@@ -68,6 +73,17 @@ impl Run<'_> {
             if has_unrolled && self.pass(VirPass::SplitAggregates).is_yes() {
                 self.pass(VirPass::Simplify);
             }
+            self.split_freed_slots();
+        }
+    }
+
+    /// A slot's address is often held only by another slot, or by code that folds away.
+    fn split_freed_slots(&mut self) {
+        for _ in 0..SPLIT_ROUNDS {
+            if !self.scratch.has_freed_slot(self.parts.graph) || !self.pass(VirPass::SplitAggregates).is_yes() {
+                break;
+            }
+            self.pass(VirPass::Simplify);
         }
     }
 
@@ -86,6 +102,27 @@ impl Run<'_> {
             frozen.unsettled = Some(frozen.freezer.freeze(self.parts.graph, self.parts.analyses).clone());
             self.answer(Doubt::IsSettled);
         }
+    }
+
+    /// Drops the assumptions, after keeping them for the callers of a function that is small and has no loop.
+    fn settle_assumptions(&mut self) -> Changed {
+        if !assumptions::has_assumptions(self.parts.graph) {
+            return Changed::No;
+        }
+        assumptions::cut_contradicted_edges(self.parts.graph);
+        self.pass(VirPass::CleanCfg);
+        self.pass(VirPass::Simplify);
+        self.pass(VirPass::DeadCode);
+        self.pass(VirPass::CleanCfg);
+        let Parts { graph, analyses, frozen, .. } = &mut self.parts;
+        let order = analyses.prune(graph);
+        let is_small = !order.has_cycle() && order.reverse_postorder().len() <= ASSUMING_BLOCKS;
+        if is_small && frozen.unsettled.is_none() && assumptions::has_assumptions(graph) {
+            frozen.unsettled = Some(frozen.freezer.freeze(graph, analyses).clone());
+        }
+        assumptions::drop_assumptions(graph);
+        self.pass(VirPass::CleanCfg);
+        Changed::Yes
     }
 
     fn answer(&mut self, doubt: Doubt) -> Changed {

@@ -3,7 +3,7 @@
 use vct_ir::diag::Diagnostic;
 use vct_ir::support::fault::{self, Fault};
 use vct_ir::support::timing::{Stage, TimeReport};
-use vct_ir::vir::SymbolId;
+use vct_ir::vir::{Op, SymbolId};
 
 use super::clock::Clock;
 use super::trace::Trace;
@@ -13,7 +13,7 @@ use crate::ssa::form::{Duplicator, Frozen, Variables, verify};
 use crate::ssa::frame::{call_bytes, slot_bytes};
 use crate::ssa::graph::Graph;
 use crate::ssa::pass_limit::PassLimit;
-use crate::ssa::passes::inline::{Scope, can_be_inlined, cost_of_body};
+use crate::ssa::passes::inline::{Scope, can_be_inlined, cost_of_body, cost_of_dead_ends};
 use crate::ssa::passes::{self, Changed, Parts, Phase, VirPass};
 use crate::ssa::remarks::Remarks;
 
@@ -86,7 +86,7 @@ pub(super) struct Run<'a> {
     limit: &'a PassLimit,
     name: &'a str,
     trace: Trace,
-    scratch: &'a mut passes::Scratch,
+    pub scratch: &'a mut passes::Scratch,
     clock: &'a mut Clock,
     /// What the verifier has found.
     error: Option<Fault>,
@@ -167,6 +167,9 @@ impl Run<'_> {
         };
         let summary = Summary {
             cost: cost_of_body(&body),
+            dead_end_cost: cost_of_dead_ends(&body),
+            has_questions: settled.is_some()
+                && body.values().any(|it| matches!(body.op(it), Op::IsConstant | Op::ObjectSize)),
             frame_bytes: slot_bytes(&body) + call_bytes(&body, &world.program.pools),
             can_be_inlined: can_be_inlined(&body),
             effects: *effects,

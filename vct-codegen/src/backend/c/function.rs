@@ -237,7 +237,7 @@ impl Function<'_> {
             // Its call has assigned it.
             Result => {}
             Jump | Branch | Switch | IndirectJump | Return | Unreachable => self.terminator(block, value),
-            IsConstant | ObjectSize => unreachable!("the optimiser answers every question"),
+            IsConstant | ObjectSize | Assume => unreachable!("only the optimiser sees these"),
             UMulHigh | SMulHigh | SignBits => unreachable!("only the native back end makes these"),
         }
         Ok(())

@@ -100,7 +100,7 @@ impl Printer<'_> {
             IndirectJump => self.indirect_jump(block, row),
             Return => self.leave(value),
             Unreachable => self.out.put(" unreachable\n"),
-            IsConstant | ObjectSize => unreachable!("the optimiser answers every question"),
+            IsConstant | ObjectSize | Assume => unreachable!("only the optimiser sees these"),
             UMulHigh | SMulHigh | SignBits => unreachable!("only the native back end makes these"),
         }
     }

@@ -79,6 +79,12 @@ impl Reader<'_, '_> {
         Ok(())
     }
 
+    pub fn compiler_barrier(&mut self) {
+        let node =
+            self.atomic(Builtin::SignalFence, &[], Manner { ordering: Ordering::Sequential, is_volatile: false });
+        self.evaluate(node);
+    }
+
     pub fn read_modify_write(&mut self) -> Parsed<Value> {
         let (is_volatile, word) = (self.text.eat_word("volatile"), self.text.word());
         let (address, value) = (self.typed_operand()?, self.next_operand()?);

@@ -5,6 +5,7 @@
 use smallvec::SmallVec;
 
 use super::cursor::{Cursor, Parsed, quoted};
+use super::promises::Range;
 use super::types::{Kind, Sign, Ty, Types};
 use crate::hir::tables::KindSet;
 use crate::hir::{Member, Module, Signature, Type};
@@ -107,6 +108,9 @@ pub(super) struct ValueAttributes {
     align: Option<u64>,
     stack_align: Option<u64>,
     pub promises: KindSet,
+    pub is_dereferenceable: bool,
+    is_defined: bool,
+    range: Option<Range>,
     /// What a memory operand of inline assembly points to.
     pub element: Option<Ty>,
 }
@@ -114,8 +118,7 @@ pub(super) struct ValueAttributes {
 impl ValueAttributes {
     #[inline]
     pub fn read<'a>(text: &mut Cursor<'a>, types: &mut Types<'a>) -> Parsed<Self> {
-        let mut attributes = ValueAttributes::default();
-        text.eat_word("noundef");
+        let mut attributes = ValueAttributes { is_defined: text.eat_word("noundef"), ..ValueAttributes::default() };
         while text.peek().is_ascii_lowercase() && attributes.read_one(text, types)? {}
         Ok(attributes)
     }
@@ -148,9 +151,15 @@ impl ValueAttributes {
                     promise(TraitKind::NoEscape);
                 }
             }
+            b"noundef" => self.is_defined = true,
+            b"dereferenceable" => self.is_dereferenceable = !text.skip_parentheses()?.starts_with(b"(0)"),
+            b"range" => {
+                let mut bounds = *text;
+                self.range = bounds.eat(b'(').then(|| Range::read(bounds)).flatten();
+                text.skip_parentheses()?;
+            }
             // Promises, the wish for no extension, and conventions that are C's or that both sides give up together.
-            b"noundef"
-            | b"writeonly"
+            b"writeonly"
             | b"returned"
             | b"immarg"
             | b"nofree"
@@ -159,9 +168,7 @@ impl ValueAttributes {
             | b"writable"
             | b"dead_on_unwind"
             | b"dead_on_return"
-            | b"dereferenceable"
             | b"dereferenceable_or_null"
-            | b"range"
             | b"nofpclass"
             | b"initializes"
             | b"noext"
@@ -187,6 +194,12 @@ impl ValueAttributes {
             }
         }
         Ok(true)
+    }
+
+    /// The range outside which the behaviour is undefined.
+    #[inline]
+    pub fn range(&self) -> Option<Range> {
+        self.range.filter(|_| self.is_defined)
     }
 
     #[inline]

@@ -36,11 +36,12 @@ pub(super) struct Assembly {
 
 impl Reader<'_, '_> {
     pub fn call(&mut self, opcode: &[u8]) -> Parsed<Option<Value>> {
-        if opcode != b"call" {
+        if !matches!(opcode, b"call" | b"invoke") {
             self.text.expect_word("call")?;
         }
         let flags = self.flags();
-        let result = self.call_result()?;
+        let attributes = ValueAttributes::read(&mut self.text, self.types)?;
+        let result = attributes.passing(self.value_type()?, self.types, self.here())?;
         let fixed_count = self.fixed_parameter_count()?;
         let start = self.text;
         let callee = match self.text.peek() {
@@ -73,7 +74,7 @@ impl Reader<'_, '_> {
         }
         let value = match self.types.needs_carrier(result.ty) {
             true => Some(self.unpack(node, result.ty)?),
-            false => self.result(node, result.ty, result.sign()),
+            false => self.result(node, result.ty, result.sign()).map(|it| self.promised_within(it, attributes.range())),
         };
         let is_forbidden = || self.body.function.is_some_and(|id| self.unit.function(id).forbids_tail_calls);
         Ok(if opcode == b"notail" || opcode != b"musttail" && is_forbidden() { self.keep_frame(value) } else { value })
@@ -171,6 +172,18 @@ impl Reader<'_, '_> {
 
     fn inline_assembly(&mut self, result: Ty) -> Parsed<Option<Value>> {
         let Assembly { template, constraints, arguments, has_effects } = self.read_assembly()?;
+        // These two are Rust's `black_box`, which every program has, and as built-ins any back end can compile them.
+        match (&constraints[..], &arguments[..]) {
+            _ if !template.is_empty() || !has_effects || result != Ty::VOID => {}
+            (b"~{memory}", []) => {
+                self.compiler_barrier();
+                return Ok(None);
+            }
+            (b"r,~{memory}", [pointer]) if pointer.value.ty == Ty::POINTER => {
+                return Ok(self.apply_builtin(Builtin::KeepAlive, Signed, &[pointer.value], result, Notes::empty()));
+            }
+            _ => {}
+        }
         Ok(self.assembly(&template, &constraints, &arguments, result, has_effects))
     }
 
@@ -178,13 +191,20 @@ impl Reader<'_, '_> {
     pub fn read_assembly(&mut self) -> Parsed<Assembly> {
         self.stop_deferring();
         let has_effects = self.text.eat_word("sideeffect");
-        match self.text.peek_word() {
-            b"alignstack" => return Err(self.text.unsupported("inline assembly that needs an aligned stack")),
-            b"inteldialect" => return Err(self.text.unsupported("inline assembly in the Intel dialect")),
-            b"unwind" => return Err(self.text.unsupported("inline assembly that unwinds")),
-            _ => {}
+        let start = self.text;
+        let [is_aligned, is_intel] = ["alignstack", "inteldialect"].map(|word| self.text.eat_word(word));
+        if self.text.eat_word("unwind") && !self.unit.never_unwinds {
+            return Err(start.unsupported("inline assembly that unwinds"));
         }
-        let template = unescape(self.text.string()?);
+        let mut template = unescape(self.text.string()?);
+        // rustc marks all its assembly so, even a barrier that has no instruction to be affected.
+        if (is_aligned || is_intel) && is_only_comment(&template) {
+            template = Default::default();
+        } else if is_intel {
+            return Err(start.unsupported("inline assembly in the Intel dialect"));
+        } else if is_aligned {
+            return Err(start.unsupported("inline assembly that needs an aligned stack"));
+        }
         self.text.expect(b',')?;
         let constraints = unescape(self.text.string()?);
         let mut arguments = Arguments::new();
@@ -214,4 +234,12 @@ impl Reader<'_, '_> {
         let node = self.note(node, if has_effects { Notes::VOLATILE } else { Notes::empty() });
         self.result(node, result, Signed)
     }
+}
+
+fn is_only_comment(template: &[u8]) -> bool {
+    let text = template.trim_ascii();
+    text.is_empty()
+        || text
+            .strip_prefix(b"/*")
+            .is_some_and(|rest| memchr::memmem::find(rest, b"*/").map(|at| at + 2) == Some(rest.len()))
 }

@@ -64,6 +64,10 @@ impl Reader<'_, '_> {
         }
         let flags = self.flags();
         let predicate = self.text.word();
+        if predicate == b"inrange" {
+            // It only promises that no other part of a vtable is reached.
+            self.text.skip_parentheses()?;
+        }
         self.text.expect(b'(')?;
         let value = match (word, Arithmetic::from_word(word), Conversion::from_word(word)) {
             (b"getelementptr", ..) => self.element_address(flags)?,

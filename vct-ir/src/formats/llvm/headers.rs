@@ -6,6 +6,7 @@ use smallvec::SmallVec;
 use super::attributes::{Prototype, ValueAttributes};
 use super::cursor::{Cursor, Parsed, quoted};
 use super::function_attributes::{AttributeGroups, FunctionAttributes};
+use super::promises::Range;
 use super::types::{Ty, Types};
 use crate::hir::tables::KindSet;
 use crate::target::safeguards::Safeguards;
@@ -120,6 +121,10 @@ pub(super) struct FunctionHeader<'a> {
     pub parameter_names: Vec<Option<&'a [u8]>>,
     pub safeguards: Safeguards,
     pub forbids_tail_calls: bool,
+    pub has_personality: bool,
+    pub ranges: Vec<(usize, Range)>,
+    /// The numbers of the parameters that are `dereferenceable`.
+    references: SmallVec<[usize; 8]>,
 }
 
 impl<'a> FunctionHeader<'a> {
@@ -132,6 +137,9 @@ impl<'a> FunctionHeader<'a> {
             parameter_names,
             safeguards: Safeguards::empty(),
             forbids_tail_calls: false,
+            has_personality: false,
+            ranges: Vec::new(),
+            references: SmallVec::new(),
         }
     }
 
@@ -170,6 +178,9 @@ impl<'a> FunctionHeader<'a> {
             let (ty, attributes) = (types.read_value_type(text)?, ValueAttributes::read(text, types)?);
             self.prototype.parameters.push(attributes.passing(ty, types, *text)?);
             self.promises.push(attributes.promises);
+            let number = self.parameter_names.len();
+            self.ranges.extend(attributes.range().map(|range| (number, range)));
+            self.references.extend(attributes.is_dereferenceable.then_some(number));
             self.parameter_names.push(if text.eat(b'%') { Some(text.name()?) } else { None });
         }
         Ok(())
@@ -185,7 +196,7 @@ impl<'a> FunctionHeader<'a> {
             } else if text.eat_word("unnamed_addr") {
                 linkage.traits.push(TraitKind::Mergeable.into());
             } else if text.eat_word("personality") {
-                // It only matters to an `invoke`, which is refused where it stands.
+                self.has_personality = true;
                 text.expect_word("ptr")?;
                 text.name_after(b'@')?;
             } else if let word @ (b"gc" | b"prefix" | b"prologue" | b"partition" | b"addrspace") = text.peek_word() {
@@ -195,6 +206,11 @@ impl<'a> FunctionHeader<'a> {
             }
         }
         (self.safeguards, self.forbids_tail_calls) = (attributes.safeguards, attributes.forbids_tail_calls);
+        for &index in
+            self.references.iter().filter(|_| is_defined && !self.safeguards.contains(Safeguards::NULL_CHECKS))
+        {
+            self.promises[1 + index] = self.promises[1 + index].union(KindSet::of(&[TraitKind::NonNull]));
+        }
         for &index in &attributes.size_factors {
             let promises = self.promises[1..].get_mut(index);
             let promises = promises.ok_or_else(|| linkage.start.invalid("`allocsize` names no parameter"))?;

@@ -159,10 +159,15 @@ impl Reader<'_, '_> {
     fn refusal(&self, opcode: &[u8]) -> Fault {
         let name = quoted(opcode);
         match opcode {
+            b"landingpad" | b"resume" | b"catchswitch" | b"catchpad" | b"catchret" | b"cleanuppad" | b"cleanupret"
+                if self.unit.never_unwinds =>
+            {
+                self.here().invalid(format!("{name} can be reached without an exception"))
+            }
             b"invoke" | b"landingpad" | b"resume" | b"catchswitch" | b"catchpad" | b"catchret" | b"cleanuppad"
             | b"cleanupret" => {
                 let error = Diagnostic::error(Code::Unsupported, format!("{name} (an exception) cannot be imported"));
-                self.here().fault(error.with_remedy("compile with `-fno-exceptions`"))
+                self.here().fault(error.with_remedy("if nothing ever unwinds, give `vct` the flag `-fno-exceptions`"))
             }
             b"addrspacecast" => self.here().unsupported(&name),
             [] => self.here().expected("an instruction"),

@@ -44,6 +44,7 @@ impl<'a> Reader<'a, '_> {
                 let (name, target) = (quoted(name.name_after(b'@')?), self.unit.module.tables().target.triple());
                 return Err(start.unsupported(&format!("the intrinsic {name}, which `{target}` does not have,")));
             }
+            Intrinsic::Assume => return self.assumption().map(|()| None),
             Intrinsic::Ignored | Intrinsic::Constant(_) => self.text.skip_line(),
             _ => {
                 self.arguments(&mut arguments)?;

@@ -38,6 +38,7 @@ pub(super) enum Intrinsic {
     Register(Register),
     Library(FunctionId, Outputs),
     Instruction(&'static x86::Instruction),
+    Assume,
     Expect,
     IsConstant,
     ObjectSize,
@@ -106,7 +107,10 @@ impl Intrinsic {
             | "var.annotation" => Ignored,
             "annotation" | "ptr.annotation" => Identity,
             // These only promise something.
-            "assume" | "experimental.noalias.scope.decl" => Ignored,
+            "experimental.noalias.scope.decl" | "invariant.end" => Ignored,
+            "invariant.start" => Constant(0),
+            "launder.invariant.group" | "strip.invariant.group" => Identity,
+            "assume" => Assume,
             // `sideeffect` keeps a loop that never ends, and here no loop is taken to end.
             "donothing" | "sideeffect" => Ignored,
             // The address of a thread-local is that of this thread's copy already.

@@ -76,16 +76,17 @@ impl Reader<'_, '_> {
     pub fn load(&mut self) -> Parsed<Value> {
         let (is_atomic, is_volatile) = self.access_words();
         let (ty, address) = (self.value_type()?, self.next_address()?);
-        match address.source {
-            _ if is_atomic => self.atomic_load(address, ty, is_volatile),
+        let (value, attachments) = match address.source {
+            _ if is_atomic => return self.atomic_load(address, ty, is_volatile),
             Source::Variable(variable, held) if held == ty && !is_volatile => {
-                Ok(Value::of(self.build.local(variable), ty, Signed))
+                return Ok(Value::of(self.build.local(variable), ty, Signed));
             }
             _ => {
-                let access = self.access(ty, is_volatile)?;
-                self.load_from(address, ty, access)
+                let attachments = Attachments::read(&mut self.text)?;
+                (self.load_from(address, ty, self.access_of(&attachments, ty, is_volatile))?, attachments)
             }
-        }
+        };
+        Ok(if attachments.is_defined && !is_volatile { self.promised_load(value, &attachments) } else { value })
     }
 
     pub fn store(&mut self) -> Parsed<()> {
@@ -114,8 +115,13 @@ impl Reader<'_, '_> {
 
     #[inline]
     fn access(&mut self, ty: Ty, is_volatile: bool) -> Parsed<Access> {
-        let Attachments { align, access_tag, .. } = Attachments::read(&mut self.text)?;
-        Ok(Access { tag: access_tag, align: align.or_else(|| Some(self.types.align(ty))), is_volatile })
+        Attachments::read(&mut self.text).map(|attachments| self.access_of(&attachments, ty, is_volatile))
+    }
+
+    #[inline]
+    fn access_of(&self, attachments: &Attachments, ty: Ty, is_volatile: bool) -> Access {
+        let align = attachments.align.or_else(|| Some(self.types.align(ty)));
+        Access { tag: attachments.access_tag, align, is_volatile }
     }
 
     pub fn load_from(&mut self, address: Value, ty: Ty, access: Access) -> Parsed<Value> {
@@ -195,6 +201,10 @@ impl Reader<'_, '_> {
             self.text.skip(b", i32 0".len());
         }
         while self.has_operand() {
+            // Before LLVM 19, an index into a vtable may promise to stay inside it.
+            if self.text.peek_ahead(1) == b'n' {
+                self.text.eat_word("inrange");
+            }
             let index = self.typed_operand()?;
             if index.ty.is_vector() {
                 address = self.splat(address, index.ty);

@@ -4,6 +4,7 @@
 use rustc_hash::FxHashMap;
 
 use super::cursor::{Cursor, Parsed, quoted, unescape};
+use super::promises::Range;
 use crate::traits::{Trait, TraitKind};
 
 /// A longer path, or a cycle, gives no alias class.
@@ -22,6 +23,10 @@ pub(super) struct Attachments {
     pub align: Option<u64>,
     pub access_tag: Option<MetadataId>,
     pub weights: Option<MetadataId>,
+    pub range: Option<MetadataId>,
+    pub is_non_null: bool,
+    /// Whether it is `!noundef`.
+    pub is_defined: bool,
 }
 
 impl Attachments {
@@ -57,6 +62,14 @@ impl Attachments {
             match text.word() {
                 b"tbaa" => self.access_tag = read_id(text),
                 b"prof" => self.weights = read_id(text),
+                b"range" => {
+                    self.range = read_id(&mut text.clone());
+                    text.skip_metadata()?;
+                }
+                kind @ (b"nonnull" | b"noundef") => {
+                    *(if kind == b"nonnull" { &mut self.is_non_null } else { &mut self.is_defined }) = true;
+                    text.skip_metadata()?;
+                }
                 kind if is_safe_to_drop(kind) => text.skip_metadata()?,
                 kind => return Err(start.unsupported(&format!("the metadata {}", quoted(&[b"!", kind].concat())))),
             }
@@ -73,7 +86,7 @@ fn is_safe_to_drop(kind: &[u8]) -> bool {
         // They describe the source, for debuggers, messages and other tools.
         b"dbg" | b"DIAssignID" | b"srcloc" | b"annotation" | b"heapallocsite"
         // They promise something about a value or about memory.
-        | b"range" | b"nonnull" | b"noundef" | b"align" | b"dereferenceable" | b"dereferenceable_or_null" | b"nofpclass"
+        | b"align" | b"dereferenceable" | b"dereferenceable_or_null" | b"nofpclass"
         | b"callees" | b"captures" | b"nofree" | b"invariant.load" | b"invariant.group" | b"tbaa.struct" | b"noalias"
         | b"alias.scope" | b"noalias.addrspace" | b"llvm.access.group" | b"llvm.mem.parallel_loop_access"
         // They are advice on speed.
@@ -119,6 +132,10 @@ impl<'a> Metadata<'a> {
         let offset = *self.offsets.get(id.word() as usize).filter(|&&offset| offset != 0)?;
         let mut text = self.text.moved_to(offset as usize);
         (text.eat(b'!') && text.eat(b'{')).then_some(text)
+    }
+
+    pub fn range(&self, id: MetadataId) -> Option<Range> {
+        Range::read(self.operands(id)?)
     }
 
     /// Which way a two-way branch nearly always goes.

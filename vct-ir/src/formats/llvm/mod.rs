@@ -1,4 +1,4 @@
-//! Reads the textual LLVM IR that clang writes for C, and builds it as HIR.
+//! Reads the textual LLVM IR that clang and rustc write, and builds it as HIR.
 //!
 //! One serial pass finds the top-level lines and skips the bodies, a second declares every item, and then bodies and
 //! initialisers are read in parallel. `docs/llvm-import.md` says how each construct maps.
@@ -30,6 +30,7 @@ mod module_flags;
 mod names;
 mod operations;
 mod outline;
+mod promises;
 mod reader;
 mod registers;
 mod types;
@@ -67,7 +68,7 @@ fn import(context: &dyn ModuleMaker, name: &str, text: SourceText) -> Result<Mod
     let (module, config) = (context.module(stem.unwrap_or("imported"))?, context.config());
     let start = module.add_source(name, text.clone())?;
     let outline = Outline::read(Cursor::new((*text).as_ref(), start), config.target());
-    match outline.and_then(|outline| Unit::declare(&module, outline)) {
+    match outline.and_then(|outline| Unit::declare(&module, outline, config)) {
         Ok(unit) if !module.has_errors() => {
             let define = |worker: &mut _, index| Worker::define(worker, &unit.jobs[index], config);
             parallel::for_each(config.jobs(), unit.jobs.len(), || Worker::new(&unit), define);

@@ -429,7 +429,7 @@ impl Row {
         self.words[2]
     }
 
-    /// Of a `Compare` or an `FCompare`.
+    /// Of a `Compare`, an `FCompare` or an `Assume`.
     #[inline(always)]
     pub fn predicate(self) -> Predicate {
         Predicate::from_bits_retain(self.words[2])
@@ -437,7 +437,7 @@ impl Row {
 
     #[inline(always)]
     pub fn with_predicate(self, predicate: Predicate) -> Row {
-        debug_assert!(matches!(self.op(), Op::Compare | Op::FCompare));
+        debug_assert!(matches!(self.op(), Op::Compare | Op::FCompare | Op::Assume));
         self.with_word(2, predicate.bits())
     }
 

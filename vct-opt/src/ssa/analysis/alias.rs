@@ -4,7 +4,7 @@
 //! from. Answers hold for one execution of the rows that compute the bases, so a caller must not carry a location
 //! above the block that defines its base.
 
-use vct_ir::vir::{AliasClass, Facts, Op, ParameterFacts, Row, SymbolId, SymbolKind, Value};
+use vct_ir::vir::{AliasClass, Facts, Op, ParameterFacts, Row, SymbolId, SymbolKind, Ty, Value};
 
 use super::{Escapes, World};
 use crate::ssa::graph::Graph;
@@ -113,11 +113,15 @@ impl Location {
 enum Identity {
     /// A stack object whose address goes nowhere but into accesses and calls that do not keep it.
     Private,
+    /// Reached only through a `no_alias` parameter, of which no copy is kept anywhere.
+    Exclusive,
     /// Made during this call, or reached only through a `no_alias` parameter.
     Fresh,
     Global,
     /// It existed before this call.
     Parameter,
+    /// It was read from memory, or a call gave it.
+    Fetched,
     Unknown,
 }
 
@@ -148,6 +152,7 @@ impl Aliasing<'_> {
             // No other pointer may be used to reach an object across the start or the end of its lifetime.
             Op::LifetimeStart | Op::LifetimeEnd => self.may_be_in(graph, row.operand(0), location),
             Op::Call if self.world.call_facts(graph, writer).contains(Facts::NO_WRITE) => false,
+            Op::Call if self.is_withheld_from(graph, writer, location) => false,
             Op::Nop | Op::Forward => false,
             _ => !self.is_constant(location) && self.is_reached_by(graph, writer, location),
         }
@@ -213,12 +218,30 @@ impl Aliasing<'_> {
         !self.is_private(graph, location) || graph.operands(value).iter().any(is_same_object)
     }
 
+    /// Whether the location is behind a `no_alias` parameter, and the call is given nothing that is made from that.
+    fn is_withheld_from(&self, graph: &Graph, call: Value, location: &Location) -> bool {
+        let Some(object) = location.object.filter(|&object| self.identity(graph, object) == Identity::Exclusive) else {
+            return false;
+        };
+        let is_apart = |other| other != object && !self.may_be_one_object(graph, object, other);
+        let is_unrelated = |&operand: &Value| {
+            graph.ty(operand) != Ty::PTR
+                || graph.op(operand) == Op::Const
+                || object_of(graph, Base::Value(operand)).is_some_and(is_apart)
+        };
+        // Before a call returns for the second time, this function itself may have written there.
+        !graph.heads[call].returns_twice() && graph.operands(call).iter().all(is_unrelated)
+    }
+
     fn may_be_one_object(&self, graph: &Graph, first: Base, second: Base) -> bool {
-        use Identity::{Fresh, Global, Parameter, Private};
-        !matches!(
-            (self.identity(graph, first), self.identity(graph, second)),
-            (Private, _) | (_, Private) | (Fresh | Global, Fresh | Global) | (Fresh, Parameter) | (Parameter, Fresh)
-        )
+        use Identity::{Exclusive, Fresh, Global, Parameter, Private, Unknown};
+        match (self.identity(graph, first), self.identity(graph, second)) {
+            (Private, _) | (_, Private) => false,
+            // A pass may make a phi of a parameter without a word to the analysis of escapes.
+            (Exclusive, other) | (other, Exclusive) => other == Unknown,
+            (Fresh | Global, Fresh | Global) | (Fresh, Parameter) | (Parameter, Fresh) => false,
+            _ => true,
+        }
     }
 
     #[inline]
@@ -234,10 +257,15 @@ impl Aliasing<'_> {
             Op::Slot | Op::StackAllocate => Identity::Fresh,
             Op::Text => Identity::Parameter,
             Op::Parameter if self.world.own_parameter(graph.row(value).number()).contains(ParameterFacts::NO_ALIAS) => {
-                Identity::Fresh
+                if self.escapes.is_private(value) {
+                    Identity::Exclusive
+                } else {
+                    Identity::Fresh
+                }
             }
             Op::Parameter => Identity::Parameter,
             Op::Call if self.world.call_facts(graph, value).contains(Facts::RESULT_NO_ALIAS) => Identity::Fresh,
+            Op::Load | Op::Call | Op::Result => Identity::Fetched,
             _ => Identity::Unknown,
         }
     }

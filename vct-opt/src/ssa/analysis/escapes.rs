@@ -19,7 +19,7 @@ scratch! {
     }
 }
 
-/// The escapes of the slots, which most passes leave as they were.
+/// The escapes of the slots and of the `no_alias` parameters, which most passes leave as they were.
 pub struct SlotEscapes(Guarded<Escapes>);
 
 impl SlotEscapes {
@@ -44,7 +44,7 @@ impl SlotEscapes {
 }
 
 impl Escapes {
-    /// Whether a slot, or a parameter if those were followed, was seen and does not escape.
+    /// Whether a slot or a parameter was followed and does not escape.
     #[inline]
     pub fn is_private(&self, root: Value) -> bool {
         self.private.contains(root)
@@ -52,7 +52,10 @@ impl Escapes {
 
     pub fn follow_slots(&mut self, graph: &Graph, analyses: &mut Analyses, world: &World<'_>) {
         let users = analyses.order(graph).reverse_postorder().iter().flat_map(|&block| graph.rows_of(block));
-        self.follow(graph, graph.floating_of_kind(Op::Slot), users, world);
+        let is_exclusive =
+            |&parameter: &Value| world.own_parameter(graph.row(parameter).number()).contains(ParameterFacts::NO_ALIAS);
+        let parameters = graph.floating_of_kind(Op::Parameter).filter(is_exclusive);
+        self.follow(graph, graph.floating_of_kind(Op::Slot).chain(parameters), users, world);
     }
 
     pub fn follow_parameters(&mut self, body: &Body, world: &World<'_>) {
@@ -101,7 +104,7 @@ impl Escapes {
                 return 0;
             }
             Op::Load | Op::Copy | Op::Move | Op::Fill | Op::LifetimeStart | Op::LifetimeEnd | Op::Prefetch => return 0,
-            Op::Phi | Op::Compare | Op::Jump | Op::Branch => return 0,
+            Op::Phi | Op::Compare | Op::Assume | Op::Jump | Op::Branch => return 0,
             Op::Store => 1,
             _ => 0,
         };

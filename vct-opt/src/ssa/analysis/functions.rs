@@ -71,10 +71,14 @@ impl Functions {
 pub struct Summary {
     /// What callers inline.
     pub body: Body,
-    /// The function's own code, if `body` has questions that only a caller can answer.
+    /// The function's own code, if `body` has questions or assumptions.
     pub settled: Option<Body>,
+    /// Whether `body` has questions that only a caller can answer.
+    pub has_questions: bool,
     pub effects: Effects,
     pub cost: u32,
+    /// The part of `cost` that is in blocks which end the program.
+    pub dead_end_cost: u32,
     /// At most what its slots and the arguments of its calls take.
     pub frame_bytes: u64,
     pub can_be_inlined: bool,

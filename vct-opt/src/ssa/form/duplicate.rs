@@ -32,6 +32,7 @@ pub fn cost_of_copy(graph: &Graph, block: Block, limit: u32) -> Option<u32> {
             Op::Asm | Op::IndirectJump | Op::StackAllocate => return None,
             Op::Call if graph.heads[value].returns_twice() => return None,
             Op::Call => 4,
+            Op::Assume => 0,
             Op::Phi | Op::Offset | Op::Trunc | Op::PtrToInt | Op::IntToPtr | Op::LifetimeStart | Op::LifetimeEnd => 0,
             op => u32::from(!op.has(Properties::ENDS_BLOCK)),
         };

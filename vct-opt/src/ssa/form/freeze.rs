@@ -19,7 +19,7 @@ pub struct Freezer {
 /// The bodies that have been frozen of the function in hand.
 pub(crate) struct Frozen {
     pub freezer: Freezer,
-    /// The body as it was while it had questions that only a caller can answer.
+    /// The body as it was while it had questions that only a caller can answer, or assumptions that one can use.
     pub unsettled: Option<Body>,
 }
 

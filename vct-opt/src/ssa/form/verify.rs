@@ -284,6 +284,7 @@ fn is_well_typed(row: Row, operands: &[Ty]) -> bool {
         CompareExchange => is_atomic(ty) && is(ty, &[Ty::PTR, ty, ty]),
         StackAllocate => is(Ty::PTR, &[Ty::I64]) && row.slot_align().is_power_of_two(),
         StackSave | FrameAddress | ReturnAddress => ty == Ty::PTR,
+        Assume => ty == Ty::VOID && !first.is_vector() && all(first) && compares(row, first),
         IsConstant => ty == Ty::BOOL && first != Ty::VOID,
         ObjectSize => is(Ty::I64, &[Ty::PTR]),
         StackRestore | VaStart | Prefetch | KeepAlive | IndirectJump => is(Ty::VOID, &[Ty::PTR]),

@@ -18,6 +18,8 @@ pub struct Graph {
     pub rows: Rows,
     /// The origin that new rows get.
     pub origin: Origin,
+    /// Set by whoever adds an `Assume`, so that most functions are never searched for one.
+    pub may_assume: bool,
     places: Column<Value, Place>,
     blocks: Column<Block, BlockState>,
     links: List<Link>,
@@ -92,6 +94,7 @@ impl Graph {
         Graph {
             rows: Rows::new(arena),
             origin: Origin::NONE,
+            may_assume: false,
             places: Column::new(arena),
             blocks: Column::new(arena),
             links: List::new(arena),
@@ -115,7 +118,7 @@ impl Graph {
             self.floating = HashTable::with_capacity_in(256, self.links.arena().clone());
         }
         self.floating.clear();
-        self.has_forwards = false;
+        (self.has_forwards, self.may_assume) = (false, false);
         self.addresses.bump();
         self.add_block();
     }

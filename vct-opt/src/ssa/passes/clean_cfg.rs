@@ -58,7 +58,8 @@ fn are_alike(graph: &Graph, one: Link, other: Link) -> bool {
             .all(|phi| graph.operands(phi)[one.index as usize] == graph.operands(phi)[other.index as usize])
 }
 
-fn is_dead_end(graph: &Graph, block: Block) -> bool {
+#[inline]
+pub(super) fn is_dead_end(graph: &Graph, block: Block) -> bool {
     graph.op(graph.terminator(block)) == Op::Unreachable && graph.first_after_phis(block) == graph.terminator(block)
 }
 
@@ -106,6 +107,15 @@ fn simplify_switch(graph: &mut Graph, block: Block, scratch: &mut Scratch) {
             let differs = graph.insert_before(switch, Row::compare(Predicate::NE, row.operand(0), constant));
             graph.rows.set_row(switch, Row::new(Op::Branch, Ty::VOID, [differs]));
             simplify_branch(graph, block);
+        }
+        // The default cannot be taken, so one test tells the two cases apart.
+        [first, _] if kept == 3 && is_dead_end(graph, graph.successors(block)[0].block) => {
+            graph.origin = graph.origins[switch];
+            let constant = graph.constant(graph.ty(row.operand(0)), first.value());
+            let predicate = if first.successor == 1 { Predicate::EQ } else { Predicate::NE };
+            let is_first = graph.insert_before(switch, Row::compare(predicate, row.operand(0), constant));
+            graph.retain_successors(block, |index| index > 0);
+            graph.rows.set_row(switch, Row::new(Op::Branch, Ty::VOID, [is_first]));
         }
         _ => {}
     }

@@ -2,7 +2,7 @@
 //!
 //! Liveness spreads backwards from effects, so a cycle of phis that only feeds itself dies too. Most rows are younger
 //! than their operands, so one sweep down the columns settles them, and a worklist takes the rest. A lifetime marker
-//! keeps nothing alive, and goes when its slot does.
+//! keeps nothing alive, and goes when its slot does. An assumption is the same.
 
 use vct_ir::support::table::{Column, List};
 use vct_ir::vir::{Facts, Op, Properties, Value};
@@ -47,6 +47,7 @@ pub fn remove_dead_code(graph: &mut Graph, world: &World<'_>, remarks: &mut Rema
     for &value in doubtful.iter().filter(|&&value| live[value] == 0) {
         match graph.op(value) {
             Op::LifetimeStart | Op::LifetimeEnd if live[graph.operand(value, 0)] != 0 => continue,
+            Op::Assume if graph.operands(value).iter().all(|&it| live[it] != 0 || is_given(graph, it)) => continue,
             Op::Call => remarks.note(graph.origins[value], || "removed a call: it has no effect or use".to_owned()),
             _ => {}
         }
@@ -56,12 +57,16 @@ pub fn remove_dead_code(graph: &mut Graph, world: &World<'_>, remarks: &mut Rema
     changed
 }
 
+fn is_given(graph: &Graph, value: Value) -> bool {
+    matches!(graph.op(value), Op::Const | Op::Parameter)
+}
+
 #[inline]
 pub fn has_effect(graph: &Graph, world: &World<'_>, value: Value) -> bool {
     match graph.op(value) {
         Op::Load => graph.row(value).is_volatile(),
         Op::Call => !world.call_facts(graph, value).contains(Facts::NO_WRITE | Facts::RETURNS),
-        Op::LifetimeStart | Op::LifetimeEnd => false,
+        Op::LifetimeStart | Op::LifetimeEnd | Op::Assume => false,
         op => op.has(Properties::EFFECT),
     }
 }

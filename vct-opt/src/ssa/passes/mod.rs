@@ -3,7 +3,9 @@
 //!
 //! Between passes no operand is a `Forward`, unless a pass says that it leaves or accepts them.
 
+pub mod assumptions;
 mod clean_cfg;
+mod constant_copies;
 mod dead_code;
 mod dead_stores;
 mod effects;

@@ -38,6 +38,8 @@ scratch! {
     pub struct Scratch {
         pointers: Column<Value, Pointer>,
         refused: IdSet<Value>,
+        /// For each slot that was refused, the first row that stood in the way, and its opcode then.
+        obstacles: List<(Value, Op)>,
         /// The rows that use slots, in program order within each block.
         users: List<Value>,
         /// Sorted, and not overlapping.
@@ -55,6 +57,7 @@ pub fn split_slots(
     remarks: &mut Remarks,
     scratch: &mut Scratch,
 ) -> Changed {
+    scratch.obstacles.clear();
     if graph.floating_of_kind(Op::Slot).next().is_none() {
         return Changed::No;
     }
@@ -76,11 +79,21 @@ pub fn split_slots(
 }
 
 impl Scratch {
+    pub fn start_function(&mut self) {
+        self.obstacles.clear();
+    }
+
+    /// Whether something has gone that kept a slot in memory the last time.
+    pub fn has_freed_slot(&self, graph: &Graph) -> bool {
+        self.obstacles.iter().any(|&(user, op)| graph.op(user) != op)
+    }
+
     fn survey(&mut self, graph: &mut Graph, analyses: &mut Analyses, remarks: &mut Remarks) {
         let order = analyses.prune(graph).reverse_postorder();
         self.pointers.reset(graph.row_count(), Pointer { slot: Value::NONE, offset: 0 });
         graph.floating_of_kind(Op::Slot).for_each(|slot| self.pointers[slot] = Pointer { slot, offset: 0 });
         self.refused.clear();
+        self.obstacles.clear();
         self.users.clear();
         self.parts.clear();
         for &block in order {
@@ -95,6 +108,7 @@ impl Scratch {
                             format!("a variable stays in memory: this `{}` takes its address", graph.op(user).name())
                         });
                         self.refused.insert(pointer.slot);
+                        self.obstacles.push((user, graph.op(user)));
                     }
                 }
             }
@@ -114,7 +128,7 @@ impl Scratch {
                 let offset = u32::try_from(row.displacement().checked_add(offset.into())?).ok()?;
                 self.pointers[user] = Pointer { slot, offset };
             }
-            (Op::LifetimeStart | Op::LifetimeEnd, _) => {}
+            (Op::LifetimeStart | Op::LifetimeEnd | Op::Assume, 0) => {}
             (Op::Load | Op::Store, 0) if !row.is_volatile() => {
                 let ty = if row.op() == Op::Load { row.ty() } else { graph.ty(row.operand(1)) };
                 self.parts.push(Part { slot, start: offset, end: end_after(ty.store_size().into())?, ty });

@@ -111,5 +111,10 @@ vct_ir::vir_passes!(expand);
 impl Scratch {
     pub fn start_function(&mut self) {
         self.Inline.start_function();
+        self.SplitAggregates.start_function();
+    }
+
+    pub fn has_freed_slot(&self, graph: &Graph) -> bool {
+        self.SplitAggregates.has_freed_slot(graph)
     }
 }

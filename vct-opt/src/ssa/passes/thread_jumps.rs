@@ -17,6 +17,8 @@ use crate::ssa::graph::Graph;
 const DEPTH: u32 = 4;
 /// How many blocks above an edge are asked what they have tested.
 const BRANCHES_READ: usize = 3;
+/// How many rows at the end of each of those are searched for an assumption.
+const ROWS_READ: usize = 24;
 
 scratch! {
     pub struct Scratch {
@@ -166,23 +168,37 @@ impl Entry<'_> {
         {
             return decide(Predicate::NE);
         }
-        self.tests().find_map(|(condition, truth)| {
-            let test = Some(self.graph.row(condition))
-                .filter(|test| test.op() == Op::Compare && [test.operand(0), test.operand(1)] == [left, right])?;
-            match known(test, truth) {
-                known if known.is_equality() || known.is_signed() == predicate.is_signed() => decide(known),
-                known => decide(known | Predicate::NE),
-            }
-        })
+        let decide_by = |known: Predicate| match known.is_equality() || known.is_signed() == predicate.is_signed() {
+            true => decide(known),
+            false => decide(known | Predicate::NE),
+        };
+        let is_about = |row: &Row, op| row.op() == op && [row.operand(0), row.operand(1)] == [left, right];
+        let tested = self.tests().find_map(|(condition, truth)| {
+            decide_by(known(Some(self.graph.row(condition)).filter(|test| is_about(test, Op::Compare))?, truth))
+        });
+        if tested.is_some() || !self.graph.may_assume {
+            return tested;
+        }
+        let backwards = |link: Link| {
+            let last = self.graph.terminator(link.block).some();
+            std::iter::successors(last, |&value| self.graph.previous(value).some()).take(ROWS_READ)
+        };
+        let rows = self.edges_above().flat_map(backwards).map(|value| self.graph.row(value));
+        rows.filter(|row| is_about(row, Op::Assume)).find_map(|row| decide_by(row.predicate()))
     }
 
-    /// The conditions of the branches just above the edge, and which way each went.
-    fn tests(&self) -> impl Iterator<Item = (Value, bool)> {
+    /// The edge, and those that are the only way to it.
+    fn edges_above(&self) -> impl Iterator<Item = Link> {
         let above = |link: &Link| match *self.graph.predecessors(link.block) {
             [only] => Some(only),
             _ => None,
         };
-        std::iter::successors(Some(self.link), above).take(BRANCHES_READ).filter_map(|link| {
+        std::iter::successors(Some(self.link), above).take(BRANCHES_READ)
+    }
+
+    /// The conditions of the branches just above the edge, and which way each went.
+    fn tests(&self) -> impl Iterator<Item = (Value, bool)> {
+        self.edges_above().filter_map(|link| {
             let branch = self.graph.row(self.graph.terminator(link.block));
             (branch.op() == Op::Branch).then_some((branch.operand(0), link.index == 0))
         })

@@ -15,7 +15,9 @@ use super::intrinsics::{Intrinsic, Outputs};
 use super::metadata::Metadata;
 use super::module_flags::ModuleFlags;
 use super::outline::Outline;
+use super::promises::Range;
 use super::types::{Sign, Ty, Types};
+use crate::config::{Config, Pass};
 use crate::hir::{Declaration, Item, Module, Signature};
 use crate::support::table::sort_by_key;
 use crate::target::safeguards::Safeguards;
@@ -45,6 +47,9 @@ pub(super) struct Function<'a> {
     /// The globals that point to its labels, which are defined after it.
     pub statics: Vec<Initialiser<'a>>,
     pub forbids_tail_calls: bool,
+    pub has_personality: bool,
+    /// By the number of the parameter.
+    pub ranges: Vec<(usize, Range)>,
     is_internal: bool,
 }
 
@@ -67,6 +72,10 @@ pub(super) struct Unit<'a> {
     pub metadata: Metadata<'a>,
     /// Longest first, so that no thread is left with a long one at the end.
     pub jobs: Vec<Job<'a>>,
+    /// Whether the user has promised that nothing unwinds.
+    pub never_unwinds: bool,
+    /// Whether any pass will run that learns from what is promised about values.
+    pub keeps_promises: bool,
     symbols: FxHashMap<&'a [u8], Symbol>,
     /// Those that intrinsics call. Vectors of every length share one.
     library_functions: FxHashMap<String, FunctionId>,
@@ -80,7 +89,7 @@ pub(super) struct Unit<'a> {
 }
 
 impl<'a> Unit<'a> {
-    pub fn declare(module: &'a Module, outline: Outline<'a>) -> Parsed<Self> {
+    pub fn declare(module: &'a Module, outline: Outline<'a>, config: &Config) -> Parsed<Self> {
         let flags = ModuleFlags::read(&outline)?;
         let count = outline.functions.len() + outline.globals.len();
         let mut unit = Unit {
@@ -93,6 +102,8 @@ impl<'a> Unit<'a> {
             library_functions: FxHashMap::default(),
             functions: Vec::with_capacity(outline.functions.len()),
             used: FxHashSet::default(),
+            never_unwinds: config.no_exceptions(),
+            keeps_promises: config.runs(Pass::Simplify),
             flags,
             pinned: FxHashSet::default(),
             originals: FxHashMap::default(),
@@ -212,6 +223,8 @@ impl<'a> Unit<'a> {
             parameter_names: std::mem::take(&mut header.parameter_names),
             statics: Vec::new(),
             forbids_tail_calls: header.forbids_tail_calls,
+            has_personality: header.has_personality,
+            ranges: std::mem::take(&mut header.ranges),
             is_internal: header.linkage.is_internal,
         });
         FunctionId::from_word(self.functions.len() as u32 - 1)
@@ -322,12 +335,22 @@ impl<'a> Unit<'a> {
             self.declare_constructor(&format!("{}-{index}", kind.name()), when, &mut text)?;
             text.expect(b',')?;
             text.expect_word("ptr")?;
-            if !text.eat_word("null") {
-                return Err(text.unsupported("a constructor or destructor that is tied to a global"));
+            let tie = text;
+            if !text.eat_word("null") && !self.has_guard(text.name_after(b'@')?) {
+                return Err(tie.unsupported("a constructor or destructor that is tied to a global without a guard"));
             }
             text.expect(b'}')?;
         }
         Ok(())
+    }
+
+    /// Whether a C++ variable has a guard. Then only the first of its constructors does anything, in whichever object.
+    fn has_guard(&self, variable: &[u8]) -> bool {
+        let guard = match variable.strip_prefix(b"_Z") {
+            Some(mangled) => [b"_ZGV", mangled].concat(),
+            None => [format!("_ZGV{}", variable.len()).as_bytes(), variable].concat(),
+        };
+        self.symbols.contains_key(guard.as_slice())
     }
 
     fn declare_constructor(&self, name: &str, when: Trait, text: &mut Cursor<'a>) -> Parsed<()> {

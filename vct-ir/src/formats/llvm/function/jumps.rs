@@ -62,6 +62,7 @@ impl<'a> Reader<'a, '_> {
             Opcode::Other(b"callbr") => {
                 return self.call_and_branch(name).map(|statement| Some(Exit::Statement(statement)));
             }
+            Opcode::Other(b"invoke") if self.unit.never_unwinds => return self.invoke(name).map(Some),
             _ if name.is_some() => return Ok(None),
             Opcode::Branch if self.text.peek() == b'l' => return self.target().map(|block| Some(Exit::Goto(block))),
             Opcode::Branch => return self.branch().map(|statement| Some(Exit::Statement(statement))),
@@ -121,6 +122,22 @@ impl<'a> Reader<'a, '_> {
             self.text.skip_gaps();
         }
         Ok(self.build.switch(node, &cases, Some(default)))
+    }
+
+    /// Reads an `invoke` that never unwinds, whose result has this name.
+    fn invoke(&mut self, name: Option<Name<'a>>) -> Parsed<Exit> {
+        let result = self.call(b"invoke")?.map(|value| self.bind(value));
+        if let Some(name) = name {
+            let value = result.ok_or_else(|| self.here().invalid("this gives no value"))?;
+            self.define(name, value)?;
+        }
+        self.text.skip_gaps();
+        self.text.expect_word("to")?;
+        let next = self.target()?;
+        self.text.expect_word("unwind")?;
+        self.text.expect_word("label")?;
+        Name::read_local(&mut self.text)?;
+        Ok(Exit::Goto(next))
     }
 
     /// Reads a `callbr`, whose result has this name.

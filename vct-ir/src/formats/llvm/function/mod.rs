@@ -10,6 +10,7 @@
 
 mod jumps;
 mod phis;
+mod unwinding;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -101,6 +102,7 @@ pub(super) struct Body<'a> {
     depth: Option<u8>,
     blocks: Vec<Block>,
     placed: Vec<Placed>,
+    skipped: unwinding::Skipped<'a>,
     pub statements: Vec<Node>,
     /// The declarations of the variables that tails assign.
     head: Vec<Node>,
@@ -165,6 +167,10 @@ impl<'a> Body<'a> {
 impl<'a> Reader<'a, '_> {
     pub fn function_body(mut self, function: &Function<'a>) -> Parsed<()> {
         self.body.mentions.count(self.text.rest(), self.body.number_limit.min(self.text.rest().len()));
+        self.body.skipped = match function.has_personality && self.unit.never_unwinds {
+            true => unwinding::blocks_to_skip(self.text, self.body.number_limit),
+            false => unwinding::Skipped::default(),
+        };
         let mut unnamed = 0;
         for (index, (name, passing)) in function.parameter_names.iter().zip(&function.prototype.parameters).enumerate()
         {
@@ -174,6 +180,8 @@ impl<'a> Reader<'a, '_> {
                 let carrier = self.build.local(parameter);
                 value = self.unpack(carrier, passing.ty).map(|value| self.bind(value))?;
             }
+            let range = function.ranges.iter().find(|&&(number, _)| number == index).map(|&(_, range)| range);
+            let value = self.promised_within(value, range);
             self.define(name.map_or(Name::Number(unnamed), Name::of), value)?;
             unnamed += u32::from(name.is_none_or(|name| name.iter().all(u8::is_ascii_digit)));
         }
@@ -189,6 +197,13 @@ impl<'a> Reader<'a, '_> {
         loop {
             self.basic_block(block)?;
             self.text.skip_gaps();
+            while !self.body.skipped.is_empty()
+                && let Some(&end) =
+                    unwinding::read_label(&mut self.text.clone()).and_then(|it| self.body.skipped.get(&it))
+            {
+                self.text = self.text.moved_to(end);
+                self.text.skip_gaps();
+            }
             if self.text.peek() == b'}' {
                 break;
             }
@@ -203,7 +218,7 @@ impl<'a> Reader<'a, '_> {
 
     fn read_label(&mut self) -> Parsed<Option<BlockId>> {
         let mut after = self.text;
-        let (Ok(name), true) = (Name::read(&mut after), after.eat(b':')) else { return Ok(None) };
+        let Some(name) = unwinding::read_label(&mut after) else { return Ok(None) };
         let block = self.block_named(name)?;
         if self.body.blocks[block.word() as usize].order != Order::NONE {
             return Err(self.text.invalid(format!("{} is defined twice", name.quoted())));
@@ -283,6 +298,12 @@ impl<'a> Reader<'a, '_> {
             }
         }
         self.body.deferred.clear();
+    }
+
+    /// Evaluates a value that the instruction in hand gives, so that statements about it can follow.
+    pub fn bind_now(&mut self, value: Value) -> Value {
+        self.stop_deferring();
+        self.bind(value)
     }
 
     #[inline]

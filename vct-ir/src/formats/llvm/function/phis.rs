@@ -36,6 +36,15 @@ impl Reader<'_, '_> {
     /// Reads `[ value, %predecessor ]`.
     fn assign_incoming(&mut self, incoming: Local, ty: Ty) -> Parsed<()> {
         self.text.expect(b'[')?;
+        if !self.body.skipped.is_empty() {
+            let mut after = self.text;
+            after.skip_item()?;
+            after.expect(b',')?;
+            if self.body.skipped.contains_key(&Name::read_local(&mut after)?) {
+                self.text = after;
+                return self.text.expect(b']');
+            }
+        }
         let (mut start, first_statement) = (self.text, self.body.statements.len());
         let mut value = self.operand(ty)?;
         self.text.expect(b',')?;

@@ -14,7 +14,7 @@ const FIXED_COSTS: [Option<u8>; Op::ALL.len()] = {
         costs[index] = match Op::ALL[index] {
             Op::Phi | Op::Offset | Op::Trunc | Op::PtrToInt | Op::IntToPtr | Op::Freeze | Op::Result => Some(0),
             Op::LifetimeStart | Op::LifetimeEnd | Op::Jump | Op::Return | Op::Unreachable => Some(0),
-            Op::IsConstant | Op::ObjectSize => Some(0),
+            Op::IsConstant | Op::ObjectSize | Op::Assume => Some(0),
             Op::Copy | Op::Move | Op::Fill => Some(3),
             Op::ZExt | Op::SExt | Op::Call | Op::Switch => None,
             _ => Some(1),
@@ -39,6 +39,12 @@ pub(super) fn cost_of_row(rows: &Rows, value: Value) -> u32 {
 
 pub fn cost_of_body(body: &Body) -> u32 {
     body.values().skip(body.floating().len()).map(|value| cost_of_row(body, value)).sum()
+}
+
+/// The part of that which is on the way out to a panic. It takes room, but no time and no registers.
+pub fn cost_of_dead_ends(body: &Body) -> u32 {
+    let dead_ends = body.blocks.ids().skip(1).filter(|&block| body.op(body.terminator(block)) == Op::Unreachable);
+    dead_ends.flat_map(|block| body.rows_of(block)).map(|value| cost_of_row(body, value)).sum()
 }
 
 /// Whether the body means the same in another function's frame.

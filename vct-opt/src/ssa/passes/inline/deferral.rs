@@ -35,7 +35,7 @@ pub(super) fn can_wait(graph: &Graph, world: &World<'_>, call: Value, callee: Sy
     let (program, flags) = (world.program, graph.heads[call].call_flags());
     let (own_facts, facts) = (program.symbol(world.function).facts, program.symbol(callee).facts);
     // The C compiler never sees the one's body, or the other's questions.
-    if facts.contains(Facts::INLINE_ONLY) || summary.settled.is_some() {
+    if facts.contains(Facts::INLINE_ONLY) || summary.has_questions {
         return false;
     }
     !flags.contains(CallFlags::INLINE)

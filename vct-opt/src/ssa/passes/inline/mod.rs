@@ -10,7 +10,7 @@ mod deferral;
 mod foresee;
 mod splice;
 
-pub use cost::{can_be_inlined, cost_of_body};
+pub use cost::{can_be_inlined, cost_of_body, cost_of_dead_ends};
 pub use deferral::{can_be_forced, leaves_inlining_to_c};
 use vct_ir::config::Budget;
 use vct_ir::support::table::{Id, IdSet, List};
@@ -24,6 +24,8 @@ use crate::ssa::remarks::Remarks;
 /// The calls in a callee of at most this size are taken to be as hot as the call of it.
 const LARGEST_WRAPPER: u32 = 24;
 const WRAPPERS_OPENED: u8 = 2;
+/// More than these go through the stack on some target, which makes a call in a loop dear.
+const FEW_ARGUMENTS: usize = 6;
 /// In rows as lowering leaves them, of which about half will last.
 const SMALL_CALLER: usize = 64;
 /// A callee's frame stays on the stack during all its caller's other calls, so only a small one is inlined.
@@ -115,6 +117,8 @@ pub fn inline_calls(
         let (origin, name) = (graph.origins[call], &world.program.symbol(callee).name);
         let (summary, is_promised) =
             (world.summary(callee), graph.heads[call].call_flags().contains(CallFlags::INLINE));
+        // A call in a loop may take the share of two, within the same sum.
+        let largest_frame = frame_allowance(may_recur) << u32::from(may_recur && site.is_in_loop);
         let verdict = summary.ok_or(Refusal::Unseen).and_then(|summary| {
             let allowance = match scope {
                 _ if !summary.can_be_inlined && (!is_promised || cost::owns_frame(&summary.body)) => {
@@ -123,7 +127,7 @@ pub fn inline_calls(
                 _ if is_promised => u32::MAX,
                 Scope::Required => return Err(Refusal::Off),
                 Scope::Profitable if graph.row_count() > most_rows => return Err(Refusal::Growth),
-                Scope::Profitable if summary.frame_bytes > frame_allowance(may_recur).min(frame_left) => {
+                Scope::Profitable if summary.frame_bytes > largest_frame.min(frame_left) => {
                     return Err(Refusal::Stack { bytes: summary.frame_bytes });
                 }
                 Scope::Profitable => allowance(graph, world, site, callee, summary, stays_small)?,
@@ -138,6 +142,7 @@ pub fn inline_calls(
             Ok(summary) => {
                 remarks.note(origin, || format!("inlined `{name}`, of size {}", summary.cost));
                 frame_left = frame_left.saturating_sub(summary.frame_bytes);
+                graph.may_assume |= summary.settled.is_some();
                 let first_copy = graph.row_count();
                 splicer.splice(graph, world, call, &summary.body, foresight);
                 if world.config.debug_info() {
@@ -227,16 +232,23 @@ fn allowance(
     let threshold = match () {
         _ if flags.contains(CallFlags::COLD) || facts.contains(Facts::COLD) => least.min(2),
         _ if is_cold_block(graph, graph.block_of(call)) => least.min(2),
-        _ if stays_small && graph.block_of(call) != Block::ENTRY && !is_in_loop => 2 * least,
-        _ if !is_copy && world.functions.has_one_use(callee) => least.max(most) + budget(Budget::InlineOnlyCall),
+        _ if stays_small && graph.block_of(call) != Block::ENTRY && !is_in_loop => {
+            if facts.contains(Facts::INLINE_HINT) { most.max(2 * least) } else { 2 * least }
+        }
+        _ if !is_copy && world.functions.has_one_use(callee) => {
+            let is_dear = is_in_loop && graph.operands(call).len() - 1 > FEW_ARGUMENTS;
+            least.max(most) + budget(Budget::InlineOnlyCall) * if is_dear { 3 } else { 1 }
+        }
         _ if facts.contains(Facts::INLINE_HINT) => least.max(most) * 3 / 2,
         // Only inlining can answer a callee's open questions, and a check of a buffer's size may depend on one.
-        _ if is_in_loop || summary.settled.is_some() => least.max(most),
+        _ if is_in_loop || summary.has_questions => least.max(most),
         // What only reads tends to fold into its caller, which no longer has to keep registers across a call.
         _ if summary.effects.facts.contains(Facts::NO_WRITE) => least.max(most * 2 / 3),
         _ => least.max(most.min(budget(Budget::InlineCopies) / world.functions.uses(callee).max(1))),
     };
-    Ok(threshold + cost::cost_of_call(graph.operands(call).len()))
+    let is_eager = threshold >= most && most > least && (is_in_loop || facts.contains(Facts::INLINE_HINT));
+    let discount = if is_eager { summary.dead_end_cost * 3 / 4 } else { 0 };
+    Ok(threshold + discount.min(threshold) + cost::cost_of_call(graph.operands(call).len()))
 }
 
 fn is_cold_block(graph: &Graph, block: Block) -> bool {

@@ -72,8 +72,17 @@ impl Walk<'_> {
         if self.possible_ones(operand) & ty.mask() == 0 {
             return to(self.constant(ty, 0));
         }
-        // trunc(ext(a) op b) => a op trunc(b), which is C's promotion undone
         let inner = self.graph.row(operand);
+        // trunc(c ? zext(a) : 0) => c ? a : 0, as when a truth value has been through memory
+        let was_narrow = |arm| match self.graph.op(arm) {
+            Op::ZExt => self.graph.ty(self.graph.operand(arm, 0)) == ty,
+            op => op == Op::Const,
+        };
+        if inner.op() == Op::Select && ty == Ty::BOOL && was_narrow(inner.operand(1)) && was_narrow(inner.operand(2)) {
+            let [then, otherwise] = [1, 2].map(|arm| self.emit(Row::new(Op::Trunc, ty, [inner.operand(arm)])));
+            return to(Row::new(Op::Select, ty, [inner.operand(0), then, otherwise]));
+        }
+        // trunc(ext(a) op b) => a op trunc(b), which is C's promotion undone
         if !matches!(inner.op(), Op::Add | Op::Sub | Op::Mul | Op::And | Op::Or | Op::Xor) {
             return None;
         }

@@ -35,12 +35,21 @@ impl Walk<'_> {
         }
         let is_equal = if self.graph.constant_bits(right) == Some(0) && self.world.is_non_null(self.graph, left) {
             false
+        } else if let Some(index) = self.steps_between(left, right).or_else(|| self.steps_between(right, left)) {
+            // p == p + n => n == 0
+            return to(self.against(predicate, index, 0));
         } else {
             let ((left, left_offset), (right, right_offset)) =
                 (split_offset(self.graph, left), split_offset(self.graph, right));
             (left == right).then_some(left_offset == right_offset)?
         };
         to(self.boolean(is_equal == (predicate == Predicate::EQ)))
+    }
+
+    /// How many elements `end` is past `start`, if no number but zero would make them equal.
+    fn steps_between(&self, start: Value, end: Value) -> Option<Value> {
+        let row = self.as_op(end, Op::Index).filter(|row| row.operand(0) == start)?;
+        (row.stride() == 1 || row.stride() > 1 && row.promises().contains(Promises::IN_BOUNDS)).then(|| row.operand(1))
     }
 
     fn fold_between_values(&mut self, predicate: Predicate, left: Value, right: Value) -> Option<Folded> {

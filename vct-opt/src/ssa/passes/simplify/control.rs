@@ -48,10 +48,12 @@ impl Walk<'_> {
         if let Some(truth) = self.known_value(condition) {
             self.graph.fold_to_jump(self.block, usize::from(truth == 0));
             self.changed = Changed::Yes;
+            return;
         } else if let Some((inverse, ..)) = self.as_op_with_constant(condition, Op::Xor) {
             self.graph.rows.operands_mut(branch)[0] = inverse;
             self.graph.swap_branch_targets(self.block);
         }
+        self.avoid_dead_end(branch);
     }
 
     pub(super) fn visit_switch(&mut self, switch: Value) {

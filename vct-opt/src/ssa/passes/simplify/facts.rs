@@ -169,7 +169,7 @@ impl Walk<'_> {
         }
     }
 
-    fn add_fact(&mut self, value: Value, predicate: Predicate, other: Value) {
+    pub(super) fn add_fact(&mut self, value: Value, predicate: Predicate, other: Value) {
         if self.graph.op(value) != Op::Const {
             let earlier = self.latest_fact(value);
             let Scratch { latest, facts } = &mut self.scratch.facts;
@@ -293,6 +293,12 @@ impl Walk<'_> {
                         left.unsigned.0.saturating_add(right.unsigned.0),
                         left.unsigned.1.saturating_add(right.unsigned.1),
                     );
+                }
+            }
+            Op::Trunc if self.graph.ty(row.operand(0)).is_narrow_int() => {
+                let (low, high) = self.range_within(row.operand(0), depth).unsigned;
+                if high <= ty.mask() {
+                    range.meet_unsigned(low, high);
                 }
             }
             Op::URem => range.meet_unsigned(0, self.possible_ones(row.operand(1)).saturating_sub(1)),

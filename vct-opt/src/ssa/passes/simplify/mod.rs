@@ -7,6 +7,7 @@
 
 mod addresses;
 mod arithmetic;
+mod assumptions;
 mod bits;
 mod calls;
 mod casts;
@@ -131,6 +132,7 @@ impl Walk<'_> {
                 Op::Branch => self.visit_branch(value),
                 Op::Switch => self.visit_switch(value),
                 Op::Copy | Op::Move | Op::Fill => self.visit_bulk(value),
+                Op::Assume => self.visit_assumption(value),
                 _ if op.has(Properties::PURE) => self.visit_pure(value),
                 _ if op.has(Properties::WRITES) => self.note_writer(value),
                 _ => {}
