@@ -19,7 +19,7 @@ use crate::{
 };
 
 /// Each stands for the measures whose names it starts.
-const FAMILIES: [&str; 3] = ["jit", "native", "scaling"];
+const FAMILIES: [&str; 4] = ["jit", "modern", "native", "scaling"];
 
 /// What is read off a pipeline.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -47,8 +47,21 @@ pub enum Method {
     Programs(Figure, [Pipeline; 2]),
     /// The same, on those that LLVM vectorises.
     Vectorised(Figure, [Pipeline; 2]),
+    /// The same, on those in Rust and C++, to which no other measure applies.
+    Modern(Figure, [Pipeline; 2]),
     /// On programs of its own, in place of the chosen ones.
     Own(Unit, fn(&Options) -> Result<OwnRows>),
+}
+
+impl Method {
+    /// The one group that it is for.
+    pub fn group(self) -> Option<Group> {
+        match self {
+            Self::Vectorised(..) => Some(Group::Vectorised),
+            Self::Modern(..) => Some(Group::Modern),
+            Self::Programs(..) | Self::Own(..) => None,
+        }
+    }
 }
 
 macro_rules! measures {
@@ -137,6 +150,13 @@ measures! {
         "vct -O3 -llvm, which runs LLVM's optimiser after ours, against opt-22 -O3";
     O3CRunTime "o3-c-run-time" against "gcc", Vectorised(RunTime, [VctGcc(O3), Gcc(O3)]), [],
         "vct -O3 through the C back end and gcc -O3, against gcc -O3 on the original C";
+    ModernInstructions "modern-instructions" against "llvm", Modern(Instructions, [Vct(O2), Opt(O2)]),
+        [Mean => AtMost(1.15)],
+        "executed by programs in Rust and C++: vct -O2 against opt-22 -O2, both through llc-22 -O2";
+    ModernRunTime "modern-run-time" against "llvm", Modern(RunTime, [Vct(O2), Opt(O2)]), [],
+        "the run time of the same";
+    ModernCompileTime "modern-compile-time" against "llvm", Modern(CompileTime, [Vct(O2), Opt(O2)]), [],
+        "vct -O2 -j1 -S -emit-llvm against opt-22 -O2 -S on the same, whole processes";
     OptO1CompileTime "opt-o1-compile-time" against "llvm", Programs(CompileTime, [Vct(O2), Opt(O1)]), [],
         "vct -O2 -j1 -S -emit-llvm against opt-22 -O1 -S, whole processes";
     OptO1RunTime "opt-o1-run-time" against "llvm", Programs(RunTime, [Vct(O2), Opt(O1)]), [],
@@ -209,7 +229,7 @@ impl Measure {
     pub fn unit(self) -> Unit {
         match self.method() {
             Method::Own(unit, _) => unit,
-            Method::Programs(figure, _) | Method::Vectorised(figure, _) => match figure {
+            Method::Programs(figure, _) | Method::Vectorised(figure, _) | Method::Modern(figure, _) => match figure {
                 Figure::CompileTime | Figure::RunTime => Unit::Seconds,
                 Figure::PeakMemory | Figure::TextSize => Unit::Bytes,
                 Figure::Instructions => Unit::Instructions,
@@ -220,9 +240,11 @@ impl Measure {
     /// What it compares on `program`, if it applies to that.
     pub fn on(self, program: &Program) -> Option<(Figure, [Pipeline; 2])> {
         match self.method() {
-            Method::Programs(figure, pipelines) => Some((figure, pipelines)),
-            Method::Vectorised(figure, pipelines) if program.group == Group::Vectorised => Some((figure, pipelines)),
-            Method::Vectorised(..) | Method::Own(..) => None,
+            Method::Programs(figure, pipelines) => (program.group != Group::Modern).then_some((figure, pipelines)),
+            method @ (Method::Vectorised(figure, pipelines) | Method::Modern(figure, pipelines)) => {
+                (method.group() == Some(program.group)).then_some((figure, pipelines))
+            }
+            Method::Own(..) => None,
         }
     }
 }

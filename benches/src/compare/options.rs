@@ -10,7 +10,7 @@ use vct_benches::vct;
 use vct_fixtures::corpus::{self, Group, Program};
 use vct_fixtures::paths;
 
-use crate::measure::{Choice, Measure, Method};
+use crate::measure::{Choice, Measure};
 
 /// What to compare, and how.
 pub struct Options {
@@ -66,15 +66,17 @@ impl Options {
         };
         let measures: Vec<_> = Measure::ALL.iter().copied().filter(is_chosen).collect();
         let mut programs = corpus::select(&flags.programs)?;
-        if flags.programs.is_empty() && measures.iter().any(|one| matches!(one.method(), Method::Vectorised(..))) {
-            programs.extend(Group::Vectorised.programs());
+        for group in Group::ALL.into_iter().filter(|_| flags.programs.is_empty()) {
+            if measures.iter().any(|measure| measure.method().group() == Some(group)) {
+                programs.extend(group.programs());
+            }
         }
         programs.retain(|program| measures.iter().any(|measure| measure.on(program).is_some()));
-        for measure in
-            measures.iter().filter(|measure| is_named(measure) && matches!(measure.method(), Method::Vectorised(..)))
-        {
-            let applies = programs.iter().any(|program| measure.on(program).is_some());
-            ensure!(applies, "{} is only for the group `vectorised`; add it to the programs", measure.name());
+        for measure in measures.iter().filter(|measure| is_named(measure)) {
+            if let Some(group) = measure.method().group().map(Group::name) {
+                let applies = programs.iter().any(|program| measure.on(program).is_some());
+                ensure!(applies, "{} is only for the group `{group}`; add it to the programs", measure.name());
+            }
         }
         Ok(Self {
             programs,

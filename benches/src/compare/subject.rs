@@ -90,7 +90,7 @@ impl<'a> Subject<'a> {
         };
         command.arg(level.flag()).args(flags);
         if !matches!(pipeline, Pipeline::Opt(_) | Pipeline::Clang(_)) {
-            command.args(&self.options.vct_flags);
+            command.args(self.program().front_end().import_flags()).args(&self.options.vct_flags);
         }
         command.arg(self.input(level)?).arg("-o").arg(output);
         Ok(command)
@@ -172,7 +172,7 @@ impl<'a> Subject<'a> {
         Tool::Gcc
             .command()?
             .arg(self.object(pipeline))
-            .arg("-lm")
+            .args(self.program().front_end().libraries()?)
             .arg("-o")
             .arg(self.executable(pipeline))
             .read()

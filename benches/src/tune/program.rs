@@ -7,6 +7,7 @@ use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
 use vct_fixtures::corpus;
+use vct_fixtures::front_end::FrontEnd;
 use vct_fixtures::process::{Run, check_same, with_time_limit};
 
 use crate::options::Options;
@@ -37,6 +38,7 @@ impl Source {
 pub struct Program {
     pub name: String,
     pub input: PathBuf,
+    pub front_end: FrontEnd,
     pub arguments: Vec<OsString>,
     expected_output: Vec<u8>,
 }
@@ -52,6 +54,7 @@ impl Program {
                 Ok(Self {
                     name: program.name.into(),
                     input: if is_for_size { built.llvm_ir_for_size()? } else { built.llvm_ir() },
+                    front_end: program.front_end(),
                     arguments: built.arguments().map(OsString::from).collect(),
                     expected_output: fs::read(built.expected_output())?,
                 })
@@ -62,7 +65,13 @@ impl Program {
                 options.vct(&["-O0".into()]).arg(file).arg("-o").arg(&executable).read()?;
                 let expected_output = output_of(&executable, arguments)
                     .with_context(|| format!("{name} must exit with status 0, and does not at -O0"))?;
-                Ok(Self { name, input: file.clone(), arguments: arguments.clone(), expected_output })
+                Ok(Self {
+                    name,
+                    input: file.clone(),
+                    front_end: FrontEnd::C,
+                    arguments: arguments.clone(),
+                    expected_output,
+                })
             }
         }
     }

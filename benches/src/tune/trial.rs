@@ -128,7 +128,7 @@ impl<'a> Base<'a> {
 /// The command that prints the back end's text, which is all of `vct`'s own work.
 fn generator(program: &Program, flags: &[String], options: &Options) -> Command {
     let mut vct = options.vct(flags);
-    vct.args(["-S", "-o", "-"]).arg(&program.input);
+    vct.args(["-S", "-o", "-"]).args(program.front_end.import_flags()).arg(&program.input);
     vct
 }
 

@@ -44,7 +44,14 @@ impl Variant {
         let executable = folder.path().join("program");
         let failure =
             |symptom, error: anyhow::Error| Failure { symptom, detail: format!("{}: {error:#}", program.name) };
-        if let Err(error) = options.vct(flags).arg(&program.input).arg("-o").arg(&executable).read() {
+        if let Err(error) = options
+            .vct(flags)
+            .arg(&program.input)
+            .args(program.front_end.build_flags()?)
+            .arg("-o")
+            .arg(&executable)
+            .read()
+        {
             return Ok(Err(failure(Symptom::Refused, error)));
         }
         if let Err(error) = program.check(&executable) {
