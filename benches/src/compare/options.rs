@@ -34,8 +34,8 @@ impl Options {
     /// Reads the arguments, and builds `vct` unless they name one.
     pub fn from_command_line() -> Result<Self> {
         let flags = xflags::parse_or_exit! {
-            /// Programs, or groups of them: corpus, held-out, vectorised, all. The default is the corpus, and the
-            /// vectorised group too if a measure is only for that.
+            /// Programs, or groups of them: corpus, held-out, vectorised, modern, all. The default is the corpus, and
+            /// any other group that a chosen measure is only for.
             repeated programs: String
             /// A measure, such as compile-time, or a family: native, scaling; may be repeated. The default is all, and
             /// a wrong name lists them.
