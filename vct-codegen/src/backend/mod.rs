@@ -15,8 +15,7 @@ use std::sync::{Mutex, PoisonError};
 use vct_ir::config::{Config, Generator};
 use vct_ir::vir::{Program, SymbolId, SymbolKind};
 
-pub(crate) use self::native::Processor;
-pub(crate) use self::native::resident;
+pub(crate) use self::native::{Processor, needs_assembler, resident};
 pub(crate) use self::output::{Error, Fill, Form, Language, Notes, Part, PartSink, Refusal, Remark};
 
 /// Whether a program may come out in several parts.

@@ -43,6 +43,7 @@ use self::compiled::Compiled;
 use self::legalise::Legality;
 use self::subject::Subject;
 pub(super) use self::subject::aliasee;
+pub(crate) use self::subject::needs_assembler;
 use self::worker::SpareWorker;
 use self::x86_64::X86_64;
 use crate::backend::output::{Error, Notes, Refusal};

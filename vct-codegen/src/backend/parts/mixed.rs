@@ -13,7 +13,7 @@ use vct_opt::internal::{for_each_referent, owner, slot_bytes};
 
 use super::assembly::Mentions;
 use super::{Part, copies, is_defined, labelled_function, list_needs, rename, unique_suffix, write_each};
-use crate::backend::native::Processor;
+use crate::backend::native::{Processor, needs_assembler};
 use crate::backend::output::{self, Error, Form, Language, PartName, Remark};
 
 /// The C part is first, so the lists of `init` and `finalize` functions stay in one file with any that assembly makes.
@@ -126,7 +126,7 @@ fn find_seeds<'a>(program: &'a Program, config: &Config) -> (Vec<(SymbolId, Reas
     for (id, body) in bodies(program) {
         let rows = |op| body.values().filter(move |&value| body.op(value) == op).map(|value| body.row(value));
         if may_have_assembly {
-            for row in rows(Op::Asm) {
+            for row in rows(Op::Asm).filter(|&row| needs_assembler(program, row)) {
                 mentions.add(&pools.bytes[pools.asm(row.asm()).template]);
                 seeds.push((id, Reason::HasAssembly));
             }

@@ -13,14 +13,14 @@ use vct_ir::formats::text::options;
 use vct_ir::hir::Module;
 use vct_ir::support::float_mode;
 use vct_ir::support::timing::Stage;
-use vct_ir::vir::{Op, Origin, Program};
+use vct_ir::vir::{Origin, Program};
 use vct_opt::internal::{Compiled, Extras, Locator};
 
 use super::fault::catch_faults;
 use super::pipeline::describe;
 use super::session::{Failed, Session};
 use super::{Build, Input, Report};
-use crate::backend::{Notes, Processor, resident};
+use crate::backend::{Notes, Processor, needs_assembler, resident};
 use crate::driver::files::input::FileKind;
 use crate::loader::{Change, Fault, JitUnit, Linked, Loader};
 
@@ -236,7 +236,7 @@ fn check_program(program: &Program, locator: &Locator) -> Result<(), Diagnostics
     if program.pools.asm_templates().next().is_some() {
         errors.extend(program.live.iter().filter_map(|&id| {
             let body = program.body(id)?;
-            body.values().find(|&row| body.op(row) == Op::Asm)?;
+            body.values().find(|&row| needs_assembler(program, body.row(row)))?;
             Some(refuse(format!("`{}` has inline", program.symbol(id).name)).at(locator.locate(id, Origin::NONE)))
         }));
     }

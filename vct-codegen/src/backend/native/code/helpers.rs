@@ -16,9 +16,12 @@ pub enum Helper {
     Comparison(Predicate),
     StackCheckFailed,
     ThreadLocalAddress,
-    /// These two are not called. The selector writes them out, for operands that come in halves.
+    /// These three are not called. The selector writes them out, for operands that come in halves.
+    WideLoad,
     WideExchange,
     WideUpdate(Update),
+    /// A byte of the object's own, in which `WideLoad` keeps what it has found out about the processor.
+    WideLoadState,
 }
 
 impl Helper {
@@ -39,7 +42,8 @@ impl Helper {
             .into(),
             Helper::StackCheckFailed => "__stack_chk_fail".into(),
             Helper::ThreadLocalAddress => "__tls_get_addr".into(),
-            Helper::WideExchange | Helper::WideUpdate(_) => unreachable!("{self:?} is no function"),
+            Helper::WideLoadState => "vct.wide_load_state".into(),
+            Helper::WideLoad | Helper::WideExchange | Helper::WideUpdate(_) => unreachable!("{self:?} is no function"),
         }
     }
 }

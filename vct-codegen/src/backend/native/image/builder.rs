@@ -171,6 +171,11 @@ impl<'a> Builder<'a> {
         let (program, text) = (self.program, helper.name());
         let is_it = |&&id: &&SymbolId| program.symbol(id).name == &*text && Names::is_exact(program.symbol(id));
         let name = match program.live.iter().find(is_it) {
+            _ if helper == Helper::WideLoadState => {
+                let section = self.section(".bss", Contents::Zeros);
+                let spot = Spot { section, offset: self.image.sections[section].reserve(1, 1) };
+                self.plain_name(text, Definition::At(spot), Binding::Local, Visibility::Default)
+            }
             Some(&own) => self.name(own),
             None => self.plain_name(text, Definition::Elsewhere, Binding::Global, Visibility::Default),
         };

@@ -28,8 +28,8 @@ use vct_ir::vir::{BlockRow, Body, Op, Operands, Origin, Pools, Row, SignatureId,
 
 use self::lanes::Vector;
 use self::scalars::Scalar;
-use super::code::Function;
-use super::subject::Subject;
+use super::code::{Function, Helper};
+use super::subject::{Subject, needs_assembler};
 use super::table::{Table, span};
 use crate::backend::output::Refusal;
 
@@ -253,6 +253,11 @@ impl Legaliser<'_> {
                 Some(only) => only,
                 None => return,
             },
+            Op::Asm if !needs_assembler(self.subject.program, row) => {
+                let halves = self.call_helper(Helper::WideLoad, Ty::I128, &scalars()).halves();
+                self.results = halves.into_iter().map(Legal::Scalar).collect();
+                return;
+            }
             Op::Asm => {
                 self.obstacle.get_or_insert("assembly");
                 let results = self.pools.signature(self.pools.asm(row.asm()).signature).results;

@@ -202,6 +202,8 @@ forms! {
     LockedXor "xor" Lock Plain 0x31 Store Sized No [];
     /// A loop around `cmpxchg`, whose scale is the `Update`. The result is only scratch.
     UpdateInLoop "update" No Plain 0 Custom Fixed No [EARLY];
+    /// Loads the pair at `rsi` atomically, as `vir::wide_load` does, with the byte of its state at `rdi`.
+    LoadPair "load_pair" No Plain 0 Custom Fixed No [];
     /// `CompareExchangePair` on the pair at `rsi`.
     ExchangePair "exchange_pair" No Plain 0 Custom Fixed No [];
     /// A loop around that, with its operand in `r8` and `r9`.

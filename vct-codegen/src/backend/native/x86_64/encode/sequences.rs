@@ -60,6 +60,7 @@ impl Writer<'_> {
                 self.write(Instruction { size: lane, vex, ..Instruction::new(form, size, result, place, 0) });
             }
             Form::UpdateInLoop => self.update_in_loop(row),
+            Form::LoadPair => self.load_pair(),
             Form::ExchangePair => self.plain(Form::CompareExchangePair, size, Register::NONE, Address::based(RSI)),
             Form::UpdatePairInLoop => self.update_pair_in_loop(update_of(row)),
             Form::MoveBytes => self.move_bytes(),
@@ -126,6 +127,33 @@ impl Writer<'_> {
         self.combine(update, new, operand, false);
         self.plain(Form::CompareExchange, size, new, Address::based(base));
         self.jump_back(Some(NOT_EQUAL), again);
+    }
+
+    fn load_pair(&mut self) {
+        const ASK_FOR_FEATURES: [u8; 7] = [0xb8, 1, 0, 0, 0, 0x0f, 0xa2];
+        const AVX_BIT: i32 = 28;
+        const HIGH_HALF: i32 = 0xee;
+        let (pair, state) = (Address::based(RSI), Address::based(RDI));
+        self.with_immediate(Form::CompareImmediate, Size::Bits8, state, 0);
+        self.only_if(EQUAL, |this| {
+            this.stream.bytes.extend(ASK_FOR_FEATURES);
+            this.with_immediate(Form::ShiftRightImmediate, Size::Bits32, RCX, AVX_BIT);
+            this.with_immediate(Form::AndImmediate, Size::Bits32, RCX, 1);
+            this.with_immediate(Form::AddImmediate, Size::Bits32, RCX, 1);
+            this.plain(Form::Store, Size::Bits8, RCX, state);
+        });
+        self.with_immediate(Form::CompareImmediate, Size::Bits8, state, 1);
+        let has_avx = self.jump_ahead(Some(ABOVE));
+        self.copy(RBX, RAX, Size::Bits64);
+        self.copy(RCX, RDX, Size::Bits64);
+        self.plain(Form::CompareExchangePair, Size::Bits64, Register::NONE, pair);
+        let done = self.jump_ahead(None);
+        self.land(has_avx);
+        self.vector(Form::MoveVector, Size::Bits128, SCRATCH, Register::NONE, pair, 0);
+        self.vector(Form::FromVector, Size::Bits64, SCRATCH, Register::NONE, RAX, 0);
+        self.vector(Form::Permute32, Size::Bits128, SCRATCH, Register::NONE, SCRATCH, HIGH_HALF);
+        self.vector(Form::FromVector, Size::Bits64, SCRATCH, Register::NONE, RDX, 0);
+        self.land(done);
     }
 
     fn update_pair_in_loop(&mut self, update: Update) {

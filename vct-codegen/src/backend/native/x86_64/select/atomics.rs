@@ -5,9 +5,9 @@ use vct_ir::hir::Ordering;
 use vct_ir::vir::{Op, Row, Update, Value};
 
 use super::super::forms::Form;
-use super::super::names::{R8, R9, RAX, RBX, RCX, RDX, RSI};
+use super::super::names::{R8, R9, RAX, RBX, RCX, RDI, RDX, RSI};
 use super::Chooser;
-use crate::backend::native::code::{Address, Callee, Class, Helper, Inst, RegisterSet, Size, Virtual};
+use crate::backend::native::code::{Address, Anchor, Callee, Class, Helper, Inst, RegisterSet, Size, Virtual};
 
 impl Chooser<'_, '_> {
     pub(super) fn atomic(&mut self, value: Value, row: Row) {
@@ -31,12 +31,13 @@ impl Chooser<'_, '_> {
                 self.store(row.operand(1), address);
             }
             Op::AtomicUpdate => self.update(value, row),
-            _ => {
+            Op::CompareExchange => {
                 let [result, expected, new] = [value, row.operand(1), row.operand(2)].map(|it| self.register(it));
                 let exchange =
                     Form::CompareExchange.row(Size::of(row.ty())).first(new).at(self.address(row.operand(0)));
                 self.emit_pinned(exchange, &[(expected, RAX)], &[(result, RAX)]);
             }
+            op => unreachable!("{op:?} is not atomic"),
         }
     }
 
@@ -67,6 +68,7 @@ impl Chooser<'_, '_> {
     /// Returns whether the call stands for an operation on 128 bits.
     pub(super) fn wide_atomic(&mut self, call: Value, callee: Callee) -> bool {
         let (row, registers): (Inst<Virtual>, &[_]) = match callee {
+            Callee::Helper(Helper::WideLoad) => (Form::LoadPair.row(Size::Bits64), &[RSI]),
             Callee::Helper(Helper::WideExchange) => (Form::ExchangePair.row(Size::Bits64), &[RSI, RAX, RDX, RBX, RCX]),
             Callee::Helper(Helper::WideUpdate(update)) => {
                 (Inst { scale: update as u8, ..Form::UpdatePairInLoop.row(Size::Bits64) }, &[RSI, R8, R9])
@@ -74,8 +76,12 @@ impl Chooser<'_, '_> {
             _ => return false,
         };
         let (body, results) = (self.body, self.results_of(call, 2));
-        let inputs: SmallVec<[_; 5]> =
+        let mut inputs: SmallVec<[_; 5]> =
             body.operands(call)[1..].iter().zip(registers).map(|(&value, &it)| (self.register(value), it)).collect();
+        if matches!(callee, Callee::Helper(Helper::WideLoad)) {
+            let state = Address::of(Anchor::Helper(self.code.helper(Helper::WideLoadState)));
+            inputs.push((self.make(Class::GENERAL, Form::Address.row(Size::Bits64).at(state)), RDI));
+        }
         let row = self.pinned(row, &inputs, &[(results[0], RAX), (results[1], RDX)], RegisterSet::of(&[RBX, RCX]));
         self.emit(row);
         true

@@ -52,7 +52,8 @@ impl Chooser<'_, '_> {
                 Form::Load.row(word).at(self.frame_record(row.number()).plus(8)).giving(self.register(value))
             }
             Op::Trap => Form::Trap.row(word),
-            _ => Form::Breakpoint.row(word),
+            Op::DebugTrap => Form::Breakpoint.row(word),
+            op => unreachable!("{op:?} is not about the machine's state"),
         };
         self.emit(instruction);
     }
