@@ -2,6 +2,8 @@
 
 use std::os::unix::process::ExitStatusExt;
 
+use vct_fixtures::tool::Tool;
+
 use crate::sandbox::{Ran, Sandbox};
 
 fn jit(sandbox: &Sandbox, arguments: &str) -> Ran {
@@ -108,4 +110,27 @@ fn the_program_ends_as_an_executable_would() {
     // The handler's panic waits for `exit` to return.
     let late = "extern fn atexit(handler: fn ()); fn handler() { panic(\"parked\"); }";
     run(late, "atexit(handler); try { #[resumes_panic] exit(0); } catch message {}").ends(101, &["panic: parked"]);
+}
+
+#[test]
+fn what_needs_the_systems_tools_is_refused() {
+    let sandbox = Sandbox::new();
+    let run = |items: &str, body: &str| {
+        sandbox.module("m", &format!("fn main() -> i32 {{ {body} return 0; }}\n{items}"));
+        jit(&sandbox, "-w m.vct")
+    };
+    let allocator = r#"#[link_name("free")] pub fn release(memory: ptr) {}"#;
+    run(allocator, "").ends(1, &["`free` cannot replace the allocator", "m.vct:3:"]);
+    let list = r#"fn start() {} #[used, section(".ctors.00100")] global entry: fn () = start;"#;
+    run(list, "").ends(1, &["a list of functions that the JIT does not run"]);
+    run("", r#"@asm((), "nop", "");"#).ends(1, &["`main` has inline assembly"]);
+    let without_instructions = r#"@asm((), "", "r,~{memory}", &wide); @print(@atomic_load(&wide, seq_cst));"#;
+    assert_eq!(run("global wide: u128 = 1 << 64;", without_instructions).succeeds(), "18446744073709551616\n");
+}
+
+#[test]
+fn gdb_can_find_the_jit_in_a_stripped_command() {
+    let mut list = Tool::Objdump.command().unwrap();
+    let exported = Ran::of(list.args(["--dynamic-syms", env!("CARGO_BIN_EXE_vct")])).succeeds();
+    assert!(exported.contains("__jit_debug_descriptor") && exported.contains("__jit_debug_register_code"));
 }

@@ -222,3 +222,27 @@ fn misuse_is_refused() {
     sandbox.module("m", "extern fn rand(); fn main() -> i32 { try { rand(); } catch _message {} return 0; }");
     sandbox.run("m.vct old.c").ends(1, &["rebuild the older objects"]);
 }
+
+#[test]
+fn a_variadic_function_that_may_panic_finds_its_arguments() {
+    let sandbox = Sandbox::new();
+    sandbox.module(
+        "m",
+        r#"struct Pair { a: i64; b: i64; }
+        #[no_inline] fn show(count: i32, ...) -> i128 {
+            var list: [4]u64;
+            @va_start(&list);
+            @va_arg(i32, &list);
+            for (i: i32 in 0..3) { let pair = @va_arg(Pair, &list); @print(pair.a, pair.b); }
+            if (count == 1) { panic("one"); }
+            return 0;
+        }
+        fn main(count: i32, arguments: *str) -> i32 {
+            try { show(count, 9, Pair { a: 1, b: 2 }, Pair { a: 3, b: 4 }, Pair { a: 5, b: 6 }); } catch why { @print(why); }
+            return 0;
+        }"#,
+    );
+    for backend in ["c", "llvm", "native"] {
+        assert_eq!(sandbox.run(&format!("-O2 -backend={backend} -run m.vct")).succeeds(), "1 2\n3 4\n5 6\none\n");
+    }
+}

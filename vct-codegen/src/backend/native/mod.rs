@@ -41,9 +41,9 @@ use vct_ir::vir::{Program, SymbolId};
 
 use self::compiled::Compiled;
 use self::legalise::Legality;
+pub(crate) use self::legalise::needs_assembler;
 use self::subject::Subject;
 pub(super) use self::subject::aliasee;
-pub(crate) use self::subject::needs_assembler;
 use self::worker::SpareWorker;
 use self::x86_64::X86_64;
 use crate::backend::output::{Error, Notes, Refusal};

@@ -3,9 +3,7 @@
 use vct_ir::config::{Config, Level};
 use vct_ir::support::table::Id;
 use vct_ir::target::safeguards::Safeguards;
-use vct_ir::vir::{
-    Facts, InlineAsm, Linkage, Op, Program, Row, SignatureId, SymbolId, SymbolKind, Visibility, wide_load,
-};
+use vct_ir::vir::{Facts, Linkage, Op, Program, SignatureId, SymbolId, SymbolKind, Visibility};
 
 use super::code::{Allocated, BlockId, Function};
 
@@ -105,11 +103,4 @@ fn is_defined_in_module(program: &Program, id: SymbolId) -> bool {
     program.body(id).is_some()
         || symbol.facts.contains(Facts::IN_OTHER_PART)
         || matches!(symbol.kind, SymbolKind::Variable { data: Some(_), .. } | SymbolKind::Alias(_))
-}
-
-/// Whether a row is assembly that the back end has no instructions of its own for. It has them for the optimiser's wide load.
-pub fn needs_assembler(program: &Program, row: Row) -> bool {
-    let own = wide_load(program.target, None).map(|(template, constraints)| [template, constraints].map(str::as_bytes));
-    let texts = |asm: InlineAsm| [asm.template, asm.constraints].map(|text| &program.pools.bytes[text]);
-    row.op() == Op::Asm && Some(texts(program.pools.asm(row.asm()))) != own
 }

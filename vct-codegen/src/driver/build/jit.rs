@@ -13,14 +13,14 @@ use vct_ir::formats::text::options;
 use vct_ir::hir::Module;
 use vct_ir::support::float_mode;
 use vct_ir::support::timing::Stage;
-use vct_ir::vir::{Origin, Program};
+use vct_ir::vir::{Linkage, Origin, Program, Symbol};
 use vct_opt::internal::{Compiled, Extras, Locator};
 
 use super::fault::catch_faults;
 use super::pipeline::describe;
 use super::session::{Failed, Session};
 use super::{Build, Input, Report};
-use crate::backend::{Notes, Processor, needs_assembler, resident};
+use crate::backend::{Notes, Processor, is_defined, needs_assembler, resident};
 use crate::driver::files::input::FileKind;
 use crate::loader::{Change, Fault, JitUnit, Linked, Loader};
 
@@ -240,7 +240,26 @@ fn check_program(program: &Program, locator: &Locator) -> Result<(), Diagnostics
             Some(refuse(format!("`{}` has inline", program.symbol(id).name)).at(locator.locate(id, Origin::NONE)))
         }));
     }
+    errors.extend(program.live.iter().filter(|&&id| is_defined(program, id)).filter_map(|&id| {
+        let (fault, remedy) = needs_linker(program.symbol(id))?;
+        let error = Diagnostic::error(Code::Unsupported, format!("`{}` {fault}", program.symbol(id).name));
+        Some(error.with_remedy(remedy).at(locator.locate(id, Origin::NONE)))
+    }));
     if errors.is_empty() { Ok(()) } else { Err(errors) }
+}
+
+/// What a definition asks that only the system's linker and loader can give, and the remedy.
+fn needs_linker(symbol: &Symbol) -> Option<(&'static str, &'static str)> {
+    let stem = symbol.section.as_deref().and_then(|name| name.strip_prefix('.')?.split('.').next());
+    if matches!(stem, Some("ctors" | "dtors")) {
+        return Some(("is in a list of functions that the JIT does not run", "use `.init_array` or `.fini_array`"));
+    }
+    // Memory passes between the program and the C library, which has long since found its own allocator.
+    let is_allocator = matches!(symbol.name.as_str(), "malloc" | "calloc" | "realloc" | "free");
+    (is_allocator && symbol.linkage != Linkage::Internal).then_some((
+        "cannot replace the allocator of a process that is already running",
+        "rename it, or build an executable",
+    ))
 }
 
 /// A whole program that is in memory, and has not started.

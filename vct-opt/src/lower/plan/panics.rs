@@ -6,7 +6,7 @@
 
 use vct_ir::config::{Config, PanicStrategy};
 use vct_ir::hir::ItemKind;
-use vct_ir::hir::tables::{Contents, ItemId, KindSet, NameId, Snapshot, TraitSetId, Uses};
+use vct_ir::hir::tables::{Contents, ItemId, KindSet, NameId, Snapshot, TraitSetId, TypeKind, Uses};
 use vct_ir::support::graph::Edges;
 use vct_ir::support::table::{Id, List, sort};
 use vct_ir::traits::TraitKind;
@@ -135,13 +135,16 @@ fn is_visible(module: &Snapshot<'_>, item: ItemId, aliased_names: &[NameId]) -> 
         || aliased_names.binary_search(&head.name).is_ok()
 }
 
-/// The functions that can be called other than directly from this module.
+/// The functions that can be called other than directly from this module. A variadic one counts too, as it must keep its C
+/// signature: given one more result, a C compiler may take a register for their address, and so move the unnamed arguments.
 pub(crate) fn find_exposed(module: &Snapshot<'_>) -> List<bool> {
     let aliased_names = aliased_names(module);
+    let is_variadic =
+        |item| matches!(module.tables.types.kind(module.head(item).ty), TypeKind::Function { is_variadic: true, .. });
     let is_exposed = |(item, is_addressed)| {
         is_addressed
             || module.head(item).kind == ItemKind::Function
-                && (is_visible(module, item, &aliased_names) || is_entry(module, item))
+                && (is_visible(module, item, &aliased_names) || is_entry(module, item) || is_variadic(item))
             || module.definition(item).is_some_and(|it| it.contents.contains(Contents::HANDOVER))
     };
     List::collected(&module.tables.arena, module.items().zip(find_addressed(module).iter().copied()).map(is_exposed))

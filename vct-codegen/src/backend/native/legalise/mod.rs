@@ -10,6 +10,7 @@
 //!
 //! The result is looser than a finished body: constants, parameters and slots may also be in blocks, after the phis.
 
+mod assembly;
 mod bulk;
 mod calls;
 mod division;
@@ -26,10 +27,11 @@ use smallvec::{SmallVec, smallvec};
 use vct_ir::support::table::Id;
 use vct_ir::vir::{BlockRow, Body, Op, Operands, Origin, Pools, Row, SignatureId, Ty, Value};
 
+pub use self::assembly::needs_assembler;
 use self::lanes::Vector;
 use self::scalars::Scalar;
-use super::code::{Function, Helper};
-use super::subject::{Subject, needs_assembler};
+use super::code::Function;
+use super::subject::Subject;
 use super::table::{Table, span};
 use crate::backend::output::Refusal;
 
@@ -253,17 +255,10 @@ impl Legaliser<'_> {
                 Some(only) => only,
                 None => return,
             },
-            Op::Asm if !needs_assembler(self.subject.program, row) => {
-                let halves = self.call_helper(Helper::WideLoad, Ty::I128, &scalars()).halves();
-                self.results = halves.into_iter().map(Legal::Scalar).collect();
-                return;
-            }
-            Op::Asm => {
-                self.obstacle.get_or_insert("assembly");
-                let results = self.pools.signature(self.pools.asm(row.asm()).signature).results;
-                self.results = results.iter().map(|result| self.nothing(result.ty)).collect();
-                self.nothing(if row.ty() == Ty::VOID { Ty::I8 } else { row.ty() })
-            }
+            Op::Asm => match self.assembly(row, &operands) {
+                Some(only) => only,
+                None => return,
+            },
             Op::Return => return self.leave(row, &operands),
             Op::Switch => {
                 self.copy(value, row);
