@@ -37,9 +37,21 @@ impl Implicit {
             | "stderr"
             | "stdin"
             | "stdout" => Some(Implicit::Variable),
-            _ => maths_stems(name).any(is_implicit_maths).then_some(Implicit::Function),
+            _ => (is_arithmetic_helper(name) || maths_stems(name).any(is_implicit_maths)).then_some(Implicit::Function),
         }
     }
+}
+
+/// The compiler's support library names a function by an operation, one or two machine modes, and perhaps a digit.
+fn is_arithmetic_helper(name: &str) -> bool {
+    const MODES: &str = "si di ti hf bf sf df xf tf hc sc dc xc tc";
+    const OPERATIONS: &str = "add sub mul mulo div udiv mod umod divmod udivmod neg ashl ashr lshr clz ctz ffs clrsb \
+        parity popcount bswap powi extend trunc fix fixuns float floatun cmp unord eq ne lt le gt ge";
+    fn without_mode(text: &str) -> Option<&str> {
+        MODES.split(' ').find_map(|mode| text.strip_suffix(mode))
+    }
+    let once = name.strip_prefix("__").and_then(|rest| without_mode(rest.trim_end_matches(['2', '3', '4'])));
+    [once, once.and_then(without_mode)].into_iter().flatten().any(|stem| OPERATIONS.split(' ').any(|it| it == stem))
 }
 
 /// What `name` could be called for `double`.
