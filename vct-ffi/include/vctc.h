@@ -456,7 +456,7 @@ enum vct_trait_kind
     VCT_TRAIT_NO_BUILTIN = 13,
     // The processor features that the function may use, as in `"+avx,+bmi2"`.
     VCT_TRAIT_TARGET_FEATURES = 14,
-    // What is changed through the pointer is reached through no other, like C's `restrict`.
+    // What is reached through the pointer and changed is reached through no other, like C's `restrict`.
     VCT_TRAIT_NO_ALIAS = 15,
     // The function keeps no copy of the pointer.
     VCT_TRAIT_NO_ESCAPE = 16,

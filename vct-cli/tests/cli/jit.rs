@@ -98,7 +98,7 @@ fn the_program_ends_as_an_executable_would() {
         jit(&sandbox, "-w m.vct")
     };
     assert_eq!(run("", "pthread_exit(&pair as ptr); @print(1);").succeeds(), "end\n");
-    for signal in [libc::SIGPIPE, libc::SIGSEGV, libc::SIGINT] {
+    for signal in [libc::SIGPIPE, libc::SIGSEGV, libc::SIGTERM] {
         assert_eq!(run("", &format!("raise({signal});")).0.status.signal(), Some(signal));
     }
     let sort = "qsort(&pair as ptr, 2, 4, order);";

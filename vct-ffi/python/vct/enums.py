@@ -299,7 +299,7 @@ class TraitKind(IntEnum):
     TARGET_FEATURES = 14
     """The processor features that the function may use, as in `"+avx,+bmi2"`."""
     NO_ALIAS = 15
-    """What is changed through the pointer is reached through no other, like C's `restrict`."""
+    """What is reached through the pointer and changed is reached through no other, like C's `restrict`."""
     NO_ESCAPE = 16
     """The function keeps no copy of the pointer."""
     NON_NULL = 17

@@ -116,7 +116,7 @@ vocabulary! {
     InlineOnly "inline_only" Bare, SYMBOL, "The definition is a copy of one in another object, and is only there to be inlined.";
     NoBuiltin "no_builtin" Bare, CALLEE, "Calls made in the function, or this call, are not the C library's, whatever their names.";
     TargetFeatures "target_features" Text, FUNCTION, "The processor features that the function may use, as in `\"+avx,+bmi2\"`.";
-    NoAlias "no_alias" Bare, VALUE, "What is changed through the pointer is reached through no other, like C's `restrict`.";
+    NoAlias "no_alias" Bare, VALUE, "What is reached through the pointer and changed is reached through no other, like C's `restrict`.";
     NoEscape "no_escape" Bare, VALUE, "The function keeps no copy of the pointer.";
     NonNull "non_null" Bare, VALUE, "The pointer is not null.";
     Range "range" Range, VALUE, "The integer lies between the two bounds, inclusive.";
