@@ -12,11 +12,11 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use vct_codegen::config::Config;
 use vct_codegen::diag::{Diagnostic, Diagnostics};
 use vct_codegen::driver::{Build, Report, StopHandle};
+use vct_ir::support::lock::locked;
 
 use crate::boundary::{Fallback, array, required};
 use crate::context::with_context;
 use crate::enumerations::vct_product;
-use crate::owned::locked;
 use crate::strings::Writer;
 use crate::{vct_config, vct_context, vct_module, vct_status, vct_string, vct_write_fn};
 

@@ -30,8 +30,8 @@ pub(crate) fn with_builder<T: Fallback>(
         Ok(call(inner)?)
     };
     let result = guard(call, |found| errors = Some(found));
-    for error in errors.into_iter().flatten() {
-        inner.report(error);
+    if let Some(errors) = errors {
+        errors.into_iter().for_each(|error| _ = inner.report(error));
     }
     result
 }

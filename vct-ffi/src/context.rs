@@ -7,10 +7,11 @@ use std::{mem, ptr};
 use vct_codegen::config::Config;
 use vct_codegen::context::Context;
 use vct_codegen::diag::{Diagnostic, Diagnostics};
+use vct_ir::support::lock::locked;
 
 use crate::allocator::Factory;
 use crate::boundary::{Fallback, guard};
-use crate::owned::{Owned, locked};
+use crate::owned::Owned;
 use crate::runtime::keep_main_thread_reachable;
 use crate::{vct_allocator_factory, vct_build, vct_config, vct_diagnostic, vct_jit, vct_module, vct_status};
 

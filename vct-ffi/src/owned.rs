@@ -1,9 +1,11 @@
 //! The objects that C holds by pointer, and that go when their owner does.
 
-use std::collections::HashSet;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
 
-pub(crate) struct Owned<T>(Mutex<HashSet<*mut T>>);
+use rustc_hash::FxHashSet;
+use vct_ir::support::lock::locked;
+
+pub(crate) struct Owned<T>(Mutex<FxHashSet<*mut T>>);
 
 impl<T> Default for Owned<T> {
     fn default() -> Self {
@@ -34,8 +36,4 @@ impl<T> Drop for Owned<T> {
         // SAFETY: each came from `adopt`, and the header says that it does not outlive its owner.
         locked(&self.0).drain().for_each(|object| drop(unsafe { Box::from_raw(object) }));
     }
-}
-
-pub(crate) fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -1,6 +1,6 @@
 //! The owner of settings and memory.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use crate::config::Config;
 use crate::diag::source::SourceText;
@@ -11,6 +11,7 @@ use crate::hir::stored::Library;
 #[doc(inline)]
 pub use crate::support::arena::{ArenaAllocator, BumpAllocator};
 use crate::support::arena::{ArenaPool, OutOfMemory};
+use crate::support::lock::locked;
 
 /// Makes modules, each in an arena of its own. Dropping a module resets its arena, and the next module reuses it.
 ///
@@ -99,7 +100,7 @@ impl Context {
     }
 
     fn libraries(&self) -> MutexGuard<'_, Vec<Library>> {
-        self.libraries.lock().unwrap_or_else(PoisonError::into_inner)
+        locked(&self.libraries)
     }
 
     /// The settings that the context was made with.

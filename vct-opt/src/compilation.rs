@@ -14,13 +14,13 @@ use crate::hir::{self, Prepared, target_check, warnings};
 use crate::lower::finish::{debug_info, library, reservations, stack_needs};
 use crate::lower::plan::locator::Locator;
 use crate::lower::plan::residence;
-use crate::schedule;
+use crate::schedule::{self, SpareBench};
 use crate::ssa::pass_limit::PassLimit;
 use crate::ssa::{frame, liveness};
 
 /// A module that is ready for a back end.
 pub struct Compiled<'module> {
-    pub program: Program,
+    pub program: Box<Program>,
     pub locator: Locator<'module>,
     pub warnings: Diagnostics,
     pub findings: Option<hir::Findings>,
@@ -32,7 +32,9 @@ pub struct Compiled<'module> {
 
 /// What is wanted of a compilation beyond the module's own code.
 #[derive(Clone, Copy, Default)]
-pub struct Extras {
+pub struct Extras<'a> {
+    /// Where to leave the optimiser's scratch for the next module.
+    pub spare: Option<&'a SpareBench>,
     pub findings: bool,
     pub c_library: bool,
     pub reflection: bool,
@@ -42,7 +44,7 @@ pub struct Extras {
 pub fn compile<'module>(
     module: &'module Module,
     config: &Config,
-    extras: Extras,
+    extras: Extras<'_>,
     times: &mut TimeReport,
 ) -> Result<Compiled<'module>, Diagnostics> {
     catch_exhaustion(|| {
@@ -61,7 +63,7 @@ pub fn compile<'module>(
         let prepared = times.time(Stage::Plan, || prepared.spare_unwatched_code(config))?;
         let (finished, mut warnings, locator) = prepared.with_plan(config, |mut plan| {
             residence::leave_runtime_to_jit(&mut plan);
-            let built = schedule::build_bodies(&plan, &limit, times)?;
+            let built = schedule::build_bodies(&plan, &limit, extras.spare, times)?;
             trace += &built.trace;
             built.move_into(&mut plan.program);
             schedule::safeguards::settle(&mut plan);

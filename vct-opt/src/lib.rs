@@ -30,6 +30,7 @@ pub mod internal {
     pub use crate::lower::plan::namesakes::PREFIX as NAMESAKE_PREFIX;
     pub use crate::lower::plan::residence::supplied_as;
     pub use crate::lower::plan::runtime;
+    pub use crate::schedule::SpareBench;
     pub use crate::ssa::frame::{Frame, SMALLEST_SHARED_FRAME, hidden_bytes, may_pass_guard, slot_bytes};
     pub use crate::ssa::liveness::{for_each_referent, owner};
     pub use crate::ssa::passes::inline::{can_be_inlined, leaves_inlining_to_c};

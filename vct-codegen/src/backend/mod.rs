@@ -10,9 +10,10 @@ mod output;
 mod parts;
 pub(crate) mod text;
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use vct_ir::config::{Config, Generator};
+use vct_ir::support::lock::locked;
 use vct_ir::vir::{Program, SymbolId, SymbolKind};
 
 pub(crate) use self::native::{Processor, needs_assembler, resident};
@@ -52,7 +53,7 @@ pub(crate) fn emit(
                 Form::Object => sink(part, &|out| native::write(program, config, notes, out)),
                 Form::Text(_) => sink(part, &|out| c::write(program, config, out)),
             });
-            notes.lock().unwrap_or_else(PoisonError::into_inner).remarks = remarks;
+            locked(notes).remarks = remarks;
             return written;
         }
     };

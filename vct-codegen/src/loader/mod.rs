@@ -26,12 +26,13 @@ use std::collections::BTreeMap;
 use std::ffi::{c_char, c_int, c_void};
 use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 use std::{mem, ptr};
 
 use rustc_hash::FxHashMap;
 use vct_ir::config::Config;
 use vct_ir::diag::{Code, Diagnostic, Diagnostics};
+use vct_ir::support::lock::locked;
 use vct_opt::internal::NAMESAKE_PREFIX;
 
 pub(crate) use self::link::Linked;
@@ -120,10 +121,6 @@ pub(crate) struct Loader {
     changing: Mutex<()>,
     /// The thread that holds `changing`, or zero.
     changer: AtomicUsize,
-}
-
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// As the C run time calls `main` and the functions of its lists.

@@ -119,6 +119,17 @@ class Callables(Case):
         self.assertEqual((self.jit["steps"].value, self.jit["run"](4), self.jit["safe"]()), (1, 15, -1))
         self.assertRaisesRegex(vct.Panic, "its own", self.jit["other"])
 
+    def test_endless_recursion_through_compiled_code_is_a_recursion_error(self) -> None:
+        self.jit.define("again", lambda n: self.jit["descend"](n + 1))
+        self.jit.add(self.parse("extern fn again(n: i32) -> i32; pub fn descend(n: i32) -> i32 { return again(n); }"))
+
+        def from_depth(depth: int) -> object:
+            return from_depth(depth - 1) if depth else self.jit["descend"](0)
+
+        # The limit falls on another step of the round trip from each depth.
+        for depth in range(12):
+            self.assertRaises(RecursionError, from_depth, depth)
+
     def test_an_exception_comes_back_where_a_panic_cannot_go(self) -> None:
         for items in [
             "#[no_panic] extern fn invert(n: i32) -> i32; pub fn run() { invert(0); }",

@@ -80,6 +80,11 @@ class CompiledFunction(_Exported):
                     jit.context._report(status)
             if panic is None:
                 return convention.result_in(frame.raw)
+        except ctypes.ArgumentError as error:
+            # ctypes gives no other sign that the limit was met while it converted an argument.
+            if "RecursionError" in str(error):
+                raise RecursionError("maximum recursion depth exceeded while calling compiled code") from None
+            raise
         finally:
             loan.unpin()
             self._unit.unpin()

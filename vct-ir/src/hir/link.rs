@@ -3,8 +3,6 @@
 //! A linked item is declared when it is first named. A record gets its fields as soon as all that it holds has a size.
 //! Anything else gets its body only once the module's own code is found to reach it.
 
-use std::sync::PoisonError;
-
 use rustc_hash::FxHashMap;
 
 use super::digests::Digests;
@@ -15,6 +13,7 @@ use super::stored::Library;
 use super::tables::{ItemId, Member, MembersId, NameId, TypeId, TypeKind};
 use super::{ItemKind, Module, replay};
 use crate::diag::{Code, Diagnostic};
+use crate::support::lock::locked;
 use crate::support::table::{Id, descend};
 
 #[derive(Default)]
@@ -161,7 +160,7 @@ impl Module {
 
     /// Defines the linked items that the module's own code reaches, and returns the dormant items in order.
     pub(super) fn link(&self) -> Vec<ItemId> {
-        let _linking = self.linking.lock().unwrap_or_else(PoisonError::into_inner);
+        let _linking = locked(&self.linking);
         let (items, types) = (&self.tables.items, &self.tables.types);
         if !types.has_parameters() && self.links().imports.is_empty() {
             return Vec::new();

@@ -1,6 +1,6 @@
 //! A module: its tables, its bodies, and the errors made while building it.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use slotmap::SlotMap;
 
@@ -13,6 +13,7 @@ use super::{Item, ItemKind, Node, TraitSet, Type};
 use crate::diag::source::{Position, SourceMap, SourceText};
 use crate::diag::{Code, Diagnostic, Diagnostics};
 use crate::support::arena::{ArenaLease, OutOfMemory};
+use crate::support::lock::locked;
 use crate::support::table::{Epoch, Id, Map, OwningList, new_map, sort_by_key};
 use crate::target::Target;
 use crate::traits::{Places, Trait, TraitKind, check};
@@ -25,7 +26,7 @@ use crate::traits::{Places, Trait, TraitKind, check};
 pub struct Module {
     pub(super) owner: Owner,
     name: String,
-    pub(super) tables: Tables,
+    pub(super) tables: Box<Tables>,
     state: Mutex<State>,
     links: Mutex<Links>,
     /// Held while linked items get their bodies, since several compilations may want that at once.
@@ -154,7 +155,7 @@ impl Module {
         libraries: Vec<Library>,
         lease: ArenaLease,
     ) -> Result<Module, Diagnostics> {
-        let tables = OutOfMemory::catch(|| Tables::new(target, lease.arena())).map_err(Diagnostic::from)?;
+        let tables = OutOfMemory::catch(|| Box::new(Tables::new(target, lease.arena()))).map_err(Diagnostic::from)?;
         let state = State {
             bodies: SlotMap::with_key(),
             progress: Vec::new(),
@@ -367,11 +368,11 @@ impl Module {
     }
 
     pub(super) fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+        locked(&self.state)
     }
 
     pub(super) fn links(&self) -> MutexGuard<'_, Links> {
-        self.links.lock().unwrap_or_else(PoisonError::into_inner)
+        locked(&self.links)
     }
 
     /// The handle of a type of this module's tables.

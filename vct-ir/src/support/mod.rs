@@ -5,6 +5,7 @@ pub mod fault;
 pub mod float_mode;
 pub mod graph;
 pub mod limits;
+pub mod lock;
 pub mod parallel;
 pub mod table;
 pub mod timing;

@@ -5,6 +5,7 @@ use std::panic::resume_unwind;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, PoisonError};
 
+use crate::support::lock::locked;
 use crate::support::table::sort_by_key;
 
 /// Calls `job(worker, index)` for every index below `count`, and returns the workers.
@@ -32,7 +33,7 @@ pub fn for_each<W: Send>(
         loop {
             match next.fetch_add(1, Ordering::Relaxed) {
                 index if index < count => job(&mut worker, index),
-                _ => return workers.lock().unwrap_or_else(PoisonError::into_inner).push(worker),
+                _ => return locked(&workers).push(worker),
             }
         }
     });

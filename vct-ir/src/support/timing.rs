@@ -148,9 +148,15 @@ pub struct TimeReport {
     /// Sorted by stage.
     entries: Vec<(Stage, Usage)>,
     peak_arena_bytes: usize,
+    is_unread: bool,
 }
 
 impl TimeReport {
+    /// One that nobody will read, and so that reads no clock.
+    pub fn unread() -> TimeReport {
+        TimeReport { is_unread: true, ..TimeReport::default() }
+    }
+
     /// Charges `usage` to `stage`.
     pub fn add(&mut self, stage: Stage, usage: Usage) {
         match self.entries.binary_search_by_key(&stage, |entry| entry.0) {
@@ -161,14 +167,17 @@ impl TimeReport {
 
     /// Runs `work` and charges its time, and any panic, to `stage`.
     pub fn time<T>(&mut self, stage: Stage, work: impl FnOnce() -> T) -> T {
-        let start = Instant::now();
+        let start = (!self.is_unread).then(Instant::now);
         let result = crate::support::fault::during(stage, || stage.count(work));
-        self.add(stage, Usage { time: start.elapsed(), ..Usage::default() });
+        start.into_iter().for_each(|start| self.add(stage, Usage { time: start.elapsed(), ..Usage::default() }));
         result
     }
 
     /// Like [`TimeReport::time`], and also charges the growth of `arena`.
     pub fn measure<T>(&mut self, stage: Stage, arena: &Arena, work: impl FnOnce() -> T) -> T {
+        if self.is_unread {
+            return self.time(stage, work);
+        }
         let before = arena.bytes_used();
         let result = self.time(stage, work);
         self.add(stage, Usage { arena_bytes: arena.bytes_used() - before, ..Usage::default() });

@@ -19,6 +19,7 @@ mod probes;
 mod program;
 mod rows;
 mod scalar;
+mod short_signatures;
 mod signature;
 mod ty;
 mod wide_load;

@@ -2,10 +2,11 @@
 
 use bytemuck::{Pod, Zeroable};
 use rustc_hash::FxHashSet;
+use smallvec::SmallVec;
 
 use super::debug::DebugInfo;
 use super::library::LibraryUse;
-use super::{Body, Passing, Signature, Ty};
+use super::{Body, Mode, Passing, Signature, Ty, short_signatures};
 use crate::support::arena::Arena;
 use crate::support::table::{Id, Interner, List, OwningList, Span, Text};
 use crate::target::Target;
@@ -20,6 +21,7 @@ crate::id! {
     pub struct SignatureId;
     pub struct AsmId;
     struct PassingsId;
+    struct LongSignatureId;
     /// A node of the tree of alias classes, numbered in preorder.
     pub struct AliasClass;
 }
@@ -27,7 +29,7 @@ crate::id! {
 pub struct Program {
     pub name: String,
     pub target: Target,
-    pub pools: Pools,
+    pub pools: Box<Pools>,
     pub alias_classes: AliasClasses,
     pub symbols: OwningList<Symbol>,
     /// By symbol: the body of each function that is defined here.
@@ -123,7 +125,7 @@ pub enum SymbolKind {
     Function {
         signature: SignatureId,
         /// One for each parameter of the signature, or empty if nothing is known.
-        parameters: List<ParameterFacts>,
+        parameters: SmallVec<[ParameterFacts; 16]>,
         /// `None` if it states none.
         target_features: Option<Features>,
     },
@@ -289,7 +291,7 @@ pub struct InlineAsm {
 pub struct Pools {
     pub bytes: Interner<BytesId, u8>,
     passings: Interner<PassingsId, Passing>,
-    signatures: Interner<SignatureId, u32>,
+    signatures: Interner<LongSignatureId, u32>,
     asms: Interner<AsmId, InlineAsm>,
 }
 
@@ -304,23 +306,42 @@ impl Drop for Pools {
 }
 
 impl Pools {
-    pub fn new(arena: &Arena) -> Pools {
-        Pools {
+    pub fn new(arena: &Arena) -> Box<Pools> {
+        Box::new(Pools {
             bytes: Interner::new(arena),
             passings: Interner::new(arena),
             signatures: Interner::new(arena),
             asms: Interner::new(arena),
-        }
+        })
     }
 
-    pub fn intern_signature(&self, signature: Signature<'_>) -> SignatureId {
-        let [parameters, results] = [signature.parameters, signature.results].map(|list| self.passings.intern(list).0);
-        self.signatures.intern(&[parameters, results, signature.fixed.unwrap_or(u32::MAX)])
+    pub fn intern_signature(&self, Signature { parameters, results, fixed }: Signature<'_>) -> SignatureId {
+        let short = short_signatures::number(parameters.iter().copied(), results.iter().copied(), fixed);
+        SignatureId::new(short.unwrap_or_else(|| {
+            let [parameters, results] = [parameters, results].map(|list| self.passings.intern(list).0);
+            short_signatures::COUNT + self.signatures.intern(&[parameters, results, fixed.unwrap_or(u32::MAX)]).index()
+        }))
+    }
+
+    /// The same, where everything travels plainly.
+    #[inline]
+    pub fn intern_plain_signature(&self, parameters: &[Ty], result: Option<Ty>, fixed: Option<u32>) -> SignatureId {
+        let plain = |&ty: &Ty| Passing::new(ty, Mode::Plain);
+        let (parameters, result) = (parameters.iter().map(plain), result.as_ref().map(plain));
+        short_signatures::number(parameters.clone(), result.into_iter(), fixed).map(SignatureId::new).unwrap_or_else(
+            || {
+                let parameters = &parameters.collect::<Vec<_>>();
+                self.intern_signature(Signature { parameters, results: result.as_slice(), fixed })
+            },
+        )
     }
 
     #[inline]
     pub fn signature(&self, id: SignatureId) -> Signature<'_> {
-        let words = &self.signatures[id];
+        let Some(long) = id.index().checked_sub(short_signatures::COUNT) else {
+            return short_signatures::spell(id.index());
+        };
+        let words = &self.signatures[LongSignatureId::new(long)];
         Signature {
             parameters: &self.passings[PassingsId(words[0])],
             results: &self.passings[PassingsId(words[1])],

@@ -47,7 +47,7 @@ pub struct Passing {
 }
 
 impl Passing {
-    pub fn new(ty: Ty, mode: Mode) -> Passing {
+    pub const fn new(ty: Ty, mode: Mode) -> Passing {
         Passing { ty, mode: mode as u8, align_log2: 0, size: 0 }
     }
 

@@ -40,7 +40,7 @@ pub struct Evaluator<'a, 'module> {
     /// Missing only while it is lent to a plan.
     outline: Option<Outline>,
     /// Made when it is first needed, which for most modules is never.
-    engine: Option<Engine>,
+    engine: Option<Box<Engine>>,
     /// The expressions that are being evaluated.
     started: BTreeSet<(ItemId, NodeId)>,
     /// The expressions whose errors have been reported.
@@ -104,7 +104,7 @@ impl<'a, 'module> Evaluator<'a, 'module> {
         let mut plan = self.outline.take().expect("it is not lent").into_plan(&self.module, self.config);
         // The engine is the C library here, and must tell lowering's calls from those that the program makes.
         let shared = plan.separate_runtime();
-        let result = work(&plan, self.engine.get_or_insert_with(|| Engine::new(&plan)));
+        let result = work(&plan, self.engine.get_or_insert_with(|| Box::new(Engine::new(&plan))));
         self.outline = Some(plan.into_outline(shared));
         result
     }

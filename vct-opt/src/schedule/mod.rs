@@ -27,6 +27,7 @@ use vct_ir::vir::{Facts, Op, Program, SymbolId};
 
 use crate::hir::may_recur;
 use crate::lower::Plan;
+pub use crate::schedule::worker::SpareBench;
 use crate::schedule::worker::Worker;
 use crate::ssa::analysis::{Entry, Functions, LibraryFunction, Summary};
 use crate::ssa::liveness;
@@ -44,7 +45,7 @@ pub struct Built {
 impl Built {
     pub fn move_into(self, program: &mut Program) {
         for (body, entry) in program.bodies.iter_mut().zip(self.entries) {
-            *body = entry.result.into_inner().and_then(Result::ok).map(Summary::into_output);
+            *body = entry.result.into_inner().and_then(Result::ok).map(|summary| summary.into_output());
         }
         for function in self.kept_apart {
             program.symbols[function.index()].facts |= Facts::NO_INLINE;
@@ -55,6 +56,7 @@ impl Built {
 struct Schedule<'a> {
     functions: Functions,
     limit: &'a PassLimit,
+    spare: Option<&'a SpareBench>,
 }
 
 impl Schedule<'_> {
@@ -77,7 +79,12 @@ impl Schedule<'_> {
     /// Builds one function. Whatever happens, those that wait for it get an answer.
     fn build(&self, plan: &Plan<'_>, worker: &mut Option<Worker>, function: SymbolId) {
         let outcome = catch_unwind(AssertUnwindSafe(|| {
-            worker.get_or_insert_with(|| Worker::new(plan)).build(plan, &self.functions, self.limit, function)
+            worker.get_or_insert_with(|| Worker::new(plan, self.spare)).build(
+                plan,
+                &self.functions,
+                self.limit,
+                function,
+            )
         }));
         let result = outcome.unwrap_or_else(|panic| {
             // Its scratch may be in any state.
@@ -87,11 +94,16 @@ impl Schedule<'_> {
                 Err(panic) => Fault::of_panic(panic).within(stage, Some(&plan.program.symbol(function).name)).into(),
             })
         });
-        self.functions.entries[function.index()].result.get_or_init(|| result.map_err(Box::new));
+        self.functions.entries[function.index()].result.get_or_init(|| result.map(Box::new).map_err(Box::new));
     }
 }
 
-pub fn build_bodies(plan: &Plan<'_>, limit: &PassLimit, times: &mut TimeReport) -> Result<Built, Diagnostics> {
+pub fn build_bodies(
+    plan: &Plan<'_>,
+    limit: &PassLimit,
+    spare: Option<&SpareBench>,
+    times: &mut TimeReport,
+) -> Result<Built, Diagnostics> {
     let program = &plan.program;
     let order = times.time(Stage::Analyse, || order::Order::new(plan));
     let is_optimised = plan.config.level() != Level::O0 || plan.config.runs(Pass::Inline);
@@ -110,6 +122,7 @@ pub fn build_bodies(plan: &Plan<'_>, limit: &PassLimit, times: &mut TimeReport) 
             entries: owning_list(&plan.module.tables.arena, SymbolId::range(program.symbols.len()).map(entry)),
         },
         limit,
+        spare,
     };
     // Runs are numbered in the order that one thread takes them.
     let threads = if plan.config.pass_limit().is_some() { NonZeroUsize::MIN } else { plan.config.jobs() };
@@ -124,7 +137,7 @@ pub fn build_bodies(plan: &Plan<'_>, limit: &PassLimit, times: &mut TimeReport) 
     // Which run-time support is needed only shows in the finished bodies.
     let mut unread = order.functions;
     while let Some(function) = unread.pop() {
-        let body = schedule.functions.entries[function.index()].result.wait().as_ref().ok().map(Summary::output);
+        let body = schedule.functions.entries[function.index()].result.wait().as_deref().ok().map(Summary::output);
         liveness::for_each_referent(program.symbol(function), body, |referent| {
             if let Some(symbol) = liveness::owner(referent)
                 && schedule.functions.entries[symbol.index()].result.get().is_none()
@@ -135,7 +148,12 @@ pub fn build_bodies(plan: &Plan<'_>, limit: &PassLimit, times: &mut TimeReport) 
             }
         });
     }
-    workers.iter().flatten().for_each(|worker| times.merge(worker.times()));
+    for worker in workers.into_iter().flatten() {
+        times.merge(worker.times());
+        if let Some(spare) = spare {
+            spare.keep(worker);
+        }
+    }
     let summaries = schedule.functions.entries.iter().filter_map(|entry| entry.result.get()?.as_ref().ok());
     let trace = summaries.map(|summary| summary.trace.as_str()).collect();
     let kept_apart = if is_optimised { schedule.too_large_to_inline(program) } else { Vec::new() };

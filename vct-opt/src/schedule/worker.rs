@@ -1,7 +1,11 @@
 //! Takes one function from HIR to its summary, and gives each pass its switch, its clock, its dump and its check.
 
+use std::sync::Mutex;
+
 use vct_ir::diag::Diagnostic;
+use vct_ir::support::arena::Arena;
 use vct_ir::support::fault::{self, Fault};
+use vct_ir::support::lock::locked;
 use vct_ir::support::timing::{Stage, TimeReport};
 use vct_ir::vir::{Op, SymbolId};
 
@@ -30,6 +34,27 @@ scratch! {
     }
 }
 
+/// Keeps a workbench from one small module to the next, since growing its tables would take longer than compiling.
+///
+/// It has an arena of its own, since that of a module goes with the module.
+#[derive(Default)]
+pub struct SpareBench(Mutex<Option<Box<Workbench>>>);
+
+impl SpareBench {
+    fn take(&self) -> Box<Workbench> {
+        locked(&self.0).take().unwrap_or_else(|| Box::new(Workbench::new(&Arena::default())))
+    }
+
+    pub(super) fn keep(&self, Worker { mut bench, .. }: Worker) {
+        const MOST_BYTES: usize = 2 << 20;
+        if bench.graph.pool.arena().bytes_reserved() <= MOST_BYTES {
+            bench.lowerer.forget_module();
+            bench.frozen.unsettled = None;
+            *locked(&self.0) = Some(bench);
+        }
+    }
+}
+
 /// What one thread reuses from function to function.
 pub struct Worker {
     bench: Box<Workbench>,
@@ -37,8 +62,9 @@ pub struct Worker {
 }
 
 impl Worker {
-    pub fn new(plan: &Plan<'_>) -> Worker {
-        Worker { bench: Box::new(Workbench::new(&plan.module.tables.arena)), clock: Clock::new() }
+    pub fn new(plan: &Plan<'_>, spare: Option<&SpareBench>) -> Worker {
+        let bench = spare.map_or_else(|| Box::new(Workbench::new(&plan.module.tables.arena)), SpareBench::take);
+        Worker { bench, clock: Clock::new() }
     }
 
     pub fn stage(&self) -> Stage {

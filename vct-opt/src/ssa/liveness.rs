@@ -24,13 +24,15 @@ pub fn roots(program: &Program, is_defined: impl Fn(SymbolId) -> bool) -> Vec<Sy
             SymbolKind::Absent => false,
         };
         // Any other object that needs such a symbol has its own copy.
-        let is_spare_copy = symbol.facts.contains(Facts::INSTANCE)
-            || symbol.linkage == Linkage::Shared
-                && (symbol.visibility == Visibility::Hidden || PANIC_VARIABLES.contains(&symbol.name.as_str()));
-        let is_spare_copy = is_spare_copy && !(symbol.name == STATE && opens_plugins());
+        let is_spare_copy = || {
+            let is_copied = symbol.facts.contains(Facts::INSTANCE)
+                || symbol.linkage == Linkage::Shared
+                    && (symbol.visibility == Visibility::Hidden || PANIC_VARIABLES.contains(&symbol.name.as_str()));
+            is_copied && !(symbol.name == STATE && opens_plugins())
+        };
         is_definition
             && !symbol.facts.contains(Facts::INLINE_ONLY)
-            && (symbol.linkage != Linkage::Internal && !is_spare_copy || symbol.facts.contains(Facts::USED))
+            && (symbol.linkage != Linkage::Internal && !is_spare_copy() || symbol.facts.contains(Facts::USED))
     };
     let hooks = program.initializers.iter().chain(&program.finalizers).map(|&(_, function)| function);
     SymbolId::range(program.symbols.len()).filter(is_root).chain(hooks).collect()

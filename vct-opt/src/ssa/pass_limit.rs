@@ -2,10 +2,11 @@
 //!
 //! What happens up to a run does not depend on the limit, so a run has the same number under every limit that allows it.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 
 use vct_ir::config::{Config, Pass};
 use vct_ir::diag::{Code, Diagnostic};
+use vct_ir::support::lock::locked;
 
 /// Why a plain request is declined.
 pub const REACHED: &str = "`-fpass-limit` is reached";
@@ -26,7 +27,7 @@ impl PassLimit {
     }
 
     fn count(&self) -> Option<MutexGuard<'_, Count>> {
-        Some(self.0.as_ref()?.lock().unwrap_or_else(PoisonError::into_inner))
+        self.0.as_ref().map(locked)
     }
 
     /// Whether `pass` may now run on `function`, or on the whole module. If so, the run is counted.

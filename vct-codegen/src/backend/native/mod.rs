@@ -30,10 +30,11 @@ mod x86_64;
 
 use std::io::Write;
 use std::num::NonZeroUsize;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 use std::time::Instant;
 
 use vct_ir::config::Config;
+use vct_ir::support::lock::locked;
 use vct_ir::support::parallel;
 use vct_ir::support::table::sort_by_key;
 use vct_ir::target::Architecture;
@@ -82,7 +83,7 @@ pub(super) fn write(
     notes: &Mutex<Notes>,
     out: &mut dyn Write,
 ) -> Result<(), Error> {
-    let notes = &mut notes.lock().unwrap_or_else(PoisonError::into_inner);
+    let notes = &mut locked(notes);
     let functions = compile_functions(program, config, notes, &SpareWorker::default())?;
     Ok(image::elf::write(&image::build(program, config, &functions)?, out)?)
 }
@@ -94,7 +95,8 @@ fn compile_functions(
     notes: &mut Notes,
     spare: &SpareWorker,
 ) -> Result<Vec<(SymbolId, Compiled)>, Refusal> {
-    let (start, processor) = (Instant::now(), Processor::of(config).expect("the driver has checked the processor"));
+    let (start, processor) =
+        (config.time_report().then(Instant::now), Processor::of(config).expect("the driver has checked the processor"));
     let bodies: Vec<_> = program.live.iter().filter_map(|&id| Some((id, program.body(id)?))).collect();
     let rows: usize = bodies.iter().map(|(_, body)| body.row_count()).sum();
     let threads = config.jobs().min(NonZeroUsize::MIN.saturating_add(rows / ROWS_FOR_A_THREAD));
@@ -121,6 +123,6 @@ fn compile_functions(
         sort_by_key(&mut done, |&(symbol, ..)| symbol);
     }
     done.iter().for_each(|(.., trace)| notes.trace += trace);
-    notes.time_in_stages += if config.time_report() { start.elapsed() } else { Default::default() };
+    notes.time_in_stages += start.map(|start| start.elapsed()).unwrap_or_default();
     done.into_iter().map(|(symbol, compiled, _)| Ok((symbol, compiled?))).collect()
 }

@@ -1,11 +1,12 @@
 //! Takes one function from VIR to bytes, and gives each stage its clock, its dump and its check.
 
 use std::fmt::Write;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 use std::time::Instant;
 
 use vct_ir::config::Budget;
 use vct_ir::support::fault;
+use vct_ir::support::lock::locked;
 use vct_ir::support::timing::{Stage, TimeReport, Usage};
 use vct_ir::vir::{Body, Origin, print_body};
 use vct_opt::internal::Frame;
@@ -46,7 +47,7 @@ pub struct SpareWorker(Mutex<Option<Box<Worker>>>);
 
 impl SpareWorker {
     pub(super) fn take(&self) -> Box<Worker> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).take().unwrap_or_default()
+        locked(&self.0).take().unwrap_or_default()
     }
 
     /// `rows` is the size of the program that it has worked on.
@@ -55,7 +56,7 @@ impl SpareWorker {
         if rows <= MOST_ROWS {
             worker.times = TimeReport::default();
             worker.legaliser.leave_arena();
-            *self.0.lock().unwrap_or_else(PoisonError::into_inner) = Some(worker);
+            *locked(&self.0) = Some(worker);
         }
     }
 }

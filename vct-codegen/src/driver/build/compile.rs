@@ -2,12 +2,13 @@
 
 use std::collections::VecDeque;
 use std::path::Path;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 use std::thread::{self, Scope};
 use std::{fs, iter};
 
 use vct_ir::diag::Diagnostics;
 use vct_ir::formats::container::{Part, PartKind, Unit, UnitHead};
+use vct_ir::support::lock::locked;
 
 use super::Build;
 use crate::driver::files::cache::Cache;
@@ -35,7 +36,7 @@ impl<'a> Queue<'a> {
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+        locked(&self.state)
     }
 
     pub(super) fn submit<'scope>(&'scope self, scope: &'scope Scope<'scope, '_>, source: Source) {

@@ -12,9 +12,9 @@ use vct_ir::formats::container::Kind;
 use vct_ir::formats::text::options;
 use vct_ir::hir::Module;
 use vct_ir::support::float_mode;
-use vct_ir::support::timing::Stage;
+use vct_ir::support::timing::{Stage, TimeReport};
 use vct_ir::vir::{Linkage, Origin, Program, Symbol};
-use vct_opt::internal::{Compiled, Extras, Locator};
+use vct_opt::internal::{Compiled, Extras, Locator, SpareBench};
 
 use super::fault::catch_faults;
 use super::pipeline::describe;
@@ -49,6 +49,7 @@ use crate::loader::{Change, Fault, JitUnit, Linked, Loader};
 pub struct Jit {
     config: Config,
     loader: Loader,
+    bench: SpareBench,
     worker: resident::SpareWorker,
 }
 
@@ -67,7 +68,7 @@ impl Jit {
         let (loader, mut config) = (Loader::new(config, shared_objects)?, config.clone());
         config.set_backend(Generator::Native.into());
         config.set_residence(Residence { is_guest, has_fixed_state: loader.has_fixed_state() });
-        Ok(Jit { config, loader, worker: Default::default() })
+        Ok(Jit { config, loader, bench: Default::default(), worker: Default::default() })
     }
 
     /// Gives an `extern` its address, in the units that are added from now on. For a thread-local, that is the address of
@@ -87,7 +88,9 @@ impl Jit {
     ///
     /// The module's `init` functions must be sound to run now, and its `finalize` functions when the unit goes.
     pub unsafe fn add(&self, module: &Module) -> Result<(JitUnit, Report), Diagnostics> {
-        let mut report = Report { is_timed: self.config.time_report(), ..Report::default() };
+        let is_timed = self.config.time_report();
+        let times = if is_timed { TimeReport::default() } else { TimeReport::unread() };
+        let mut report = Report { is_timed, times, ..Report::default() };
         let linked = catch_faults(|| float_mode::with_default(|| self.link(&[module], &mut report)));
         // SAFETY: the caller's promise.
         match linked.and_then(|(change, linked)| unsafe { change.start(linked) }) {
@@ -169,7 +172,7 @@ impl Jit {
         report.trace += &notes.trace;
         let locate = |Fault { error, symbol }| {
             let Some((index, name)) = symbol else { return error };
-            let (program, locator): &(Program, Locator) = &compiled[index];
+            let (program, locator): &(Box<Program>, Locator) = &compiled[index];
             let symbol = program.live.iter().find(|&&id| program.symbol(id).name == name.as_str());
             error.at(symbol.and_then(|&id| locator.locate(id, Origin::NONE)))
         };
@@ -182,9 +185,10 @@ impl Jit {
         &self,
         module: &'module Module,
         report: &mut Report,
-    ) -> Result<(Program, Locator<'module>), Diagnostics> {
+    ) -> Result<(Box<Program>, Locator<'module>), Diagnostics> {
+        let extras = Extras { spare: Some(&self.bench), ..Extras::default() };
         let Compiled { program, locator, warnings, trace, .. } =
-            vct_opt::internal::compile(module, &self.config, Extras::default(), &mut report.times)?;
+            vct_opt::internal::compile(module, &self.config, extras, &mut report.times)?;
         report.trace += &trace;
         report.admit(&self.config, warnings)?;
         check_program(&program, &locator)?;

@@ -121,12 +121,13 @@ impl Session<'_> {
         &mut self,
         module: &'module Module,
         product: Product,
-    ) -> Result<(Program, Locator<'module>, Byproducts), Diagnostics> {
+    ) -> Result<(Box<Program>, Locator<'module>, Byproducts), Diagnostics> {
         let (mut config, report) = (self.context.config().clone(), &mut self.report);
         // What the code needs of the C library depends on the back end.
         let config = &*config.set_backend(choice::generator(self.build.config, product).into());
         let c_library = product.is_c_library() || product == Product::CLibraryUnit;
-        let extras = Extras { findings: self.build.wants_findings, c_library, reflection: product.is_unit() };
+        let extras =
+            Extras { spare: None, findings: self.build.wants_findings, c_library, reflection: product.is_unit() };
         let Compiled { mut program, locator, warnings, findings, c_library, mut reflection, trace } =
             vct_opt::internal::compile(module, config, extras, &mut report.times)?;
         if let Some(head) = &mut reflection {

@@ -13,6 +13,8 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 use std::{fs, io};
 
+use vct_ir::support::lock::locked;
+
 use super::child::Child;
 
 /// How long to wait for killed processes, which could otherwise still write into a folder that is being removed.
@@ -71,7 +73,7 @@ impl StopHandle {
     }
 
     fn resources(&self) -> MutexGuard<'_, Resources> {
-        self.0.resources.lock().unwrap_or_else(PoisonError::into_inner)
+        locked(&self.0.resources)
     }
 
     fn while_running<T>(&self, action: impl FnOnce(&mut Resources) -> io::Result<T>) -> io::Result<T> {

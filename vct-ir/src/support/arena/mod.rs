@@ -20,6 +20,8 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use allocator_api2::alloc::{AllocError, Allocator};
 
+use crate::support::lock::locked;
+
 pub use bump::BumpAllocator;
 pub(crate) use pool::{ArenaLease, ArenaPool};
 
@@ -154,7 +156,7 @@ impl Arena {
     }
 
     fn chunks(&self) -> MutexGuard<'_, Chunks> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        locked(&self.0)
     }
 }
 

@@ -1,8 +1,9 @@
 //! The arenas of a context, each lent to one module at a time.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use super::{Arena, ArenaAllocator};
+use crate::support::lock::locked;
 
 #[derive(Clone)]
 pub(crate) struct ArenaPool {
@@ -16,7 +17,7 @@ impl ArenaPool {
     }
 
     pub(crate) fn lease(&self) -> ArenaLease {
-        let idle = self.idle.lock().unwrap_or_else(PoisonError::into_inner).pop();
+        let idle = locked(&self.idle).pop();
         let arena = idle.unwrap_or_else(|| Arena::new((self.new_allocator)()));
         ArenaLease { arena: Some(arena), home: Arc::clone(&self.idle) }
     }
@@ -39,7 +40,7 @@ impl Drop for ArenaLease {
         if let Some(mut arena) = self.arena.take()
             && arena.reset_if_unused()
         {
-            self.home.lock().unwrap_or_else(PoisonError::into_inner).push(arena);
+            locked(&self.home).push(arena);
         }
     }
 }

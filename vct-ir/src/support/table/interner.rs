@@ -15,11 +15,12 @@ use rustc_hash::FxHasher;
 
 use super::{Id, SharedColumn};
 use crate::support::arena::{Arena, GRAIN};
+use crate::support::lock::locked;
 
 /// Even the smallest module has about this many of most things, and growing up to it would hash them all again.
 const FIRST_CAPACITY: usize = 28;
 
-/// The empty slice has id 0. Reading takes no lock.
+/// The empty slice has id 0. Reading takes no lock, and an interner takes no memory until it has another.
 pub struct Interner<I, T> {
     slices: SharedColumn<I, Stored<T>>,
     index: Mutex<HashTable<I, Arena>>,
@@ -35,15 +36,12 @@ unsafe impl<T: Sync> Sync for Stored<T> {}
 impl<I: Id, T: Pod> Interner<I, T> {
     pub fn new(arena: &Arena) -> Self {
         const { assert!(align_of::<T>() <= GRAIN) };
-        let interner =
-            Interner { slices: SharedColumn::new(arena), index: Mutex::new(HashTable::new_in(arena.clone())) };
-        interner.slices.push(Stored(NonNull::slice_from_raw_parts(NonNull::dangling(), 0)));
-        interner
+        Interner { slices: SharedColumn::new(arena), index: Mutex::new(HashTable::new_in(arena.clone())) }
     }
 
     /// How many ids exist.
     pub fn count(&self) -> usize {
-        self.slices.len()
+        self.slices.len().max(1)
     }
 
     pub fn intern(&self, items: &[T]) -> I {
@@ -54,16 +52,20 @@ impl<I: Id, T: Pod> Interner<I, T> {
         let copy = index.allocator().take(size_of_val(items)).cast::<T>();
         // SAFETY: the buffer is fresh, aligned and large enough.
         unsafe { copy.as_ptr().copy_from_nonoverlapping(items.as_ptr(), items.len()) };
-        let id = self.slices.push(Stored(NonNull::slice_from_raw_parts(copy, items.len())));
-        if index.capacity() == 0 {
+        if self.slices.is_empty() {
             index.reserve(FIRST_CAPACITY, |_| 0);
+            self.slices.push(Stored(NonNull::slice_from_raw_parts(NonNull::dangling(), 0)));
         }
+        let id = self.slices.push(Stored(NonNull::slice_from_raw_parts(copy, items.len())));
         index.insert_unique(hash(items), id, |&id| hash(&self[id]));
         id
     }
 
     /// Gives its memory back to the arena, for an interner that does not last as long as that. It has no ids afterwards.
     pub fn release(&mut self) {
+        if self.slices.is_empty() {
+            return;
+        }
         let index = self.index.get_mut().unwrap_or_else(PoisonError::into_inner);
         index.clear();
         let slices = I::range(self.slices.len()).skip(1).map(|id| self.slices[id].0);
@@ -85,7 +87,7 @@ impl<I: Id, T: Pod> Interner<I, T> {
     }
 
     fn lock(&self) -> MutexGuard<'_, HashTable<I, Arena>> {
-        self.index.lock().unwrap_or_else(PoisonError::into_inner)
+        locked(&self.index)
     }
 }
 
@@ -94,8 +96,12 @@ impl<I: Id, T> Index<I> for Interner<I, T> {
 
     #[inline]
     fn index(&self, id: I) -> &[T] {
+        let Some(slice) = self.slices.get(id) else {
+            assert_eq!(id.index(), 0, "an id of this interner");
+            return &[];
+        };
         // SAFETY: see `Stored`.
-        unsafe { self.slices[id].0.as_ref() }
+        unsafe { slice.0.as_ref() }
     }
 }
 

@@ -10,6 +10,7 @@ use std::sync::{Mutex, PoisonError};
 
 use super::Id;
 use crate::support::arena::{Arena, GRAIN};
+use crate::support::lock::locked;
 
 const FIRST_BUCKET: usize = 32;
 
@@ -42,7 +43,7 @@ impl<I: Id, T> SharedColumn<I, T> {
     }
 
     pub fn push(&self, row: T) -> I {
-        let arena = self.appender.lock().unwrap_or_else(PoisonError::into_inner);
+        let arena = locked(&self.appender);
         let index = self.len.load(Ordering::Relaxed);
         let (bucket, offset) = locate(index);
         if offset == 0 {

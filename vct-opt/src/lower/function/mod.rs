@@ -58,7 +58,7 @@ use crate::ssa::analysis::Analyses;
 use crate::ssa::form::Variables;
 use crate::ssa::graph::Graph;
 
-/// One worker's tables. It remembers signatures, so all the plans that it is given must share their pools.
+/// One worker's tables. It remembers signatures, so the plans that it is given must share their pools until it forgets them.
 pub struct Lowerer {
     homes: Homes,
     lifetimes: Lifetimes,
@@ -116,6 +116,10 @@ impl Lowerer {
                 signatures: new_map(arena),
             },
         }
+    }
+
+    pub fn forget_module(&mut self) {
+        self.scratch.signatures.clear();
     }
 
     /// Builds in `graph` the body of a defined function, or of a run-time function that has one.

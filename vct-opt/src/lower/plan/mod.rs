@@ -29,8 +29,8 @@ pub struct Plan<'a> {
     pub module: &'a Snapshot<'a>,
     pub config: &'a Config,
     /// Symbols with their data, pools, alias classes and initializers. It has no bodies yet.
-    pub program: Program,
-    pub(crate) columns: Columns,
+    pub program: Box<Program>,
+    pub(crate) columns: Box<Columns>,
     pub(crate) inlinings: Inlinings,
     /// Whether the code is for the compile-time engine, which has no C and runs no body of the run-time support.
     pub(crate) is_evaluated: bool,
@@ -38,8 +38,8 @@ pub struct Plan<'a> {
 
 /// The part of a plan that borrows nothing, so that the module can change between two uses of it.
 pub(crate) struct Outline {
-    pub program: Program,
-    pub columns: Columns,
+    pub program: Box<Program>,
+    pub columns: Box<Columns>,
 }
 
 pub(crate) struct Columns {
@@ -113,7 +113,7 @@ impl Outline {
     fn with_pools(
         module: &Snapshot<'_>,
         config: &Config,
-        pools: Pools,
+        pools: Box<Pools>,
         conventions: List<Convention>,
     ) -> Result<Outline, Diagnostics> {
         let tables = module.tables;
@@ -156,7 +156,7 @@ impl Outline {
             ),
             classes,
         };
-        Ok(Outline { program, columns })
+        Ok(Outline { program: Box::new(program), columns: Box::new(columns) })
     }
 
     /// Must be called after a body has gained nodes.
@@ -241,8 +241,9 @@ impl Plan<'_> {
     }
 
     /// Undoes [`Outline::into_plan`] and [`Plan::separate_runtime`].
-    pub(crate) fn into_outline(self, runtime: Vec<SymbolId>) -> Outline {
-        Outline { program: self.program, columns: Columns { runtime, ..self.columns } }
+    pub(crate) fn into_outline(mut self, runtime: Vec<SymbolId>) -> Outline {
+        self.columns.runtime = runtime;
+        Outline { program: self.program, columns: self.columns }
     }
 
     /// Sets that were made after the plan have no row.

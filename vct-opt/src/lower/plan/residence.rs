@@ -11,8 +11,7 @@ const PREFIX: &str = "vct..jit.";
 
 /// The part of the run-time support that a symbol asks the JIT for.
 pub fn supplied_as(symbol: &str) -> Option<Runtime> {
-    let name = symbol.strip_prefix(PREFIX)?;
-    Runtime::ALL.iter().copied().find(|runtime| runtime.name() == name)
+    Runtime::named(symbol.strip_prefix(PREFIX)?)
 }
 
 /// A record goes back to the allocator that it came from, even if the module has its own `free`.

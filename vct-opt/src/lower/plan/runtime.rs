@@ -3,13 +3,14 @@
 //! A panic is one pointer to a heap record: the fields below, then its message, then the name of its file. The JIT has
 //! its own copy of the functions that have bodies, which must keep to the same rules.
 
+use smallvec::SmallVec;
 use vct_ir::hir::ItemKind;
 use vct_ir::hir::tables::{KindSet, Snapshot};
 use vct_ir::support::arena::Arena;
-use vct_ir::support::table::{List, Text};
+use vct_ir::support::table::Text;
 use vct_ir::target::Architecture;
 use vct_ir::traits::TraitKind;
-use vct_ir::vir::{Data, Facts, Linkage, Mode, Passing, Pools, Signature, SignatureId, Symbol, SymbolKind};
+use vct_ir::vir::{Data, Facts, Linkage, Pools, SignatureId, Symbol, SymbolKind};
 use vct_ir::vir::{Ty, Visibility, panics};
 
 /// Where a panic's record has the address of its position's text.
@@ -55,109 +56,93 @@ pub(super) fn can_fix_state(module: &Snapshot<'_>) -> bool {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Runtime {
+macro_rules! runtime {
+    ($($(#[$doc:meta])* $part:ident = $name:expr,)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum Runtime {
+            $($(#[$doc])* $part,)*
+        }
+
+        impl Runtime {
+            pub const ALL: &[Runtime] = &[$(Runtime::$part,)*];
+
+            /// A module may declare one of the C library's functions too, under the same name.
+            pub fn name(self) -> &'static str {
+                match self {
+                    $(Runtime::$part => $name,)*
+                }
+            }
+
+            pub fn named(name: &str) -> Option<Runtime> {
+                $(if name == $name { return Some(Runtime::$part) })*
+                None
+            }
+        }
+    };
+}
+
+runtime! {
     /// `(position: ptr, message: ptr) -> ptr` makes a panic's record.
-    NewPanic,
+    NewPanic = "vct_new_panic",
     /// The same, and then runs `on_panic`.
-    Raise,
+    Raise = "vct_raise",
     /// `(position: ptr, message: ptr)` raises a panic that nothing can catch.
-    Abort,
+    Abort = "vct_abort",
     /// `(panic: ptr)` runs `on_uncaught` or reports, and exits.
-    Uncaught,
+    Uncaught = "vct_uncaught",
     /// `(position: ptr, message: ptr)` prints the default report and exits.
-    Report,
+    Report = "vct_report",
     /// `(panic: ptr, found: i64, function: ptr, copy: ptr)` leaves the panic in `State` if it may leave a function,
     /// which has these two addresses and found this word on entry.
-    Escape,
+    Escape = "vct_escape",
     /// `(panic: ptr)` notes a panic that waits for a `resumes_panic` call to return.
-    Park,
+    Park = "vct_park",
     /// `(panic: ptr)` undoes `Park`.
-    Unpark,
+    Unpark = "vct_unpark",
     /// `(cell: ptr)` reports a panic that is still parked when its thread or the process ends.
-    CheckParked,
+    CheckParked = "vct_check_parked",
     /// `() -> ptr` gives the address of `State`, in a way that no compiler can reuse.
-    FindState,
+    FindState = "vct_find_state",
     /// `(bounds: ptr)` stores the lowest address of the thread's stack and its size, or one and zero if they are unknown.
-    MeasureStack,
+    MeasureStack = "vct_measure_stack",
     /// `(bounds: ptr) -> i64` gives the bytes of stack that are left, or the largest number if that is unknown.
-    StackRoom,
+    StackRoom = "vct_stack_room",
     /// `(panic: ptr, payload: ptr)` puts the payload in `Payloads`.
-    HoldPayload,
+    HoldPayload = "vct_hold_payload",
     /// `(panic: ptr) -> ptr` takes its payload out of `Payloads` and gives it. Either may be null.
-    TakePayload,
+    TakePayload = "vct_take_payload",
     /// The table that `function/payloads.rs` describes, which every module in the program shares.
-    Payloads,
+    Payloads = panics::PAYLOADS,
     /// The thread's panic state, which every module in the program shares. It starts as zero.
-    State,
+    State = panics::STATE,
     /// A byte for each thread, which is one while a hook runs.
-    IsInHook,
+    IsInHook = panics::IS_IN_HOOK,
     /// The program's hooks, which may be absent.
-    OnPanic,
-    OnUncaught,
+    OnPanic = panics::ON_PANIC,
+    OnUncaught = panics::ON_UNCAUGHT,
     /// `() -> i32`, which only the compile-time engine has: whether it is running a whole program.
-    IsInterpreting,
+    IsInterpreting = "vct_is_interpreting",
     /// C's `printf`. `@print` uses only `%s`, `%lld`, `%llu`, `%.*llu`, `%g` and `%Lg`.
-    Printf,
+    Printf = "printf",
     /// C's `free`, for a panic's record or null.
-    Free,
+    Free = "free",
     // Only the bodies of those above use the rest.
-    Malloc,
-    Strlen,
-    Fflush,
-    Dprintf,
-    Exit,
-    AtThreadExit,
-    AtExit,
-    ThisThread,
-    GetAttributes,
-    GetStack,
-    DestroyAttributes,
+    Malloc = "malloc",
+    Strlen = "strlen",
+    Fflush = "fflush",
+    Dprintf = "dprintf",
+    Exit = "_exit",
+    AtThreadExit = "__cxa_thread_atexit_impl",
+    AtExit = "__cxa_atexit",
+    ThisThread = "pthread_self",
+    GetAttributes = "pthread_getattr_np",
+    GetStack = "pthread_attr_getstack",
+    DestroyAttributes = "pthread_attr_destroy",
     /// What tells the C library which object a function to run at exit belongs to.
-    ObjectHandle,
+    ObjectHandle = "__dso_handle",
 }
 
 impl Runtime {
-    pub const ALL: &[Runtime] = {
-        use Runtime::*;
-        &[
-            NewPanic,
-            Raise,
-            Abort,
-            Uncaught,
-            Report,
-            Escape,
-            Park,
-            Unpark,
-            CheckParked,
-            FindState,
-            MeasureStack,
-            StackRoom,
-            HoldPayload,
-            TakePayload,
-            Payloads,
-            State,
-            IsInHook,
-            OnPanic,
-            OnUncaught,
-            IsInterpreting,
-            Printf,
-            Free,
-            Malloc,
-            Strlen,
-            Fflush,
-            Dprintf,
-            Exit,
-            AtThreadExit,
-            AtExit,
-            ThisThread,
-            GetAttributes,
-            GetStack,
-            DestroyAttributes,
-            ObjectHandle,
-        ]
-    };
-
     /// Whether lowering builds a body for it.
     pub fn has_body(self) -> bool {
         use Runtime::*;
@@ -190,50 +175,10 @@ impl Runtime {
         hooks.into_iter().find(|&(kind, _)| kinds.has(kind)).map(|(_, hook)| hook)
     }
 
-    /// A module may declare one of the C library's functions too, under the same name.
-    pub fn name(self) -> &'static str {
-        match self {
-            Runtime::NewPanic => "vct_new_panic",
-            Runtime::Raise => "vct_raise",
-            Runtime::Abort => "vct_abort",
-            Runtime::Uncaught => "vct_uncaught",
-            Runtime::Report => "vct_report",
-            Runtime::Escape => "vct_escape",
-            Runtime::Park => "vct_park",
-            Runtime::Unpark => "vct_unpark",
-            Runtime::CheckParked => "vct_check_parked",
-            Runtime::FindState => "vct_find_state",
-            Runtime::State => panics::STATE,
-            Runtime::IsInHook => panics::IS_IN_HOOK,
-            Runtime::OnPanic => panics::ON_PANIC,
-            Runtime::OnUncaught => panics::ON_UNCAUGHT,
-            Runtime::IsInterpreting => "vct_is_interpreting",
-            Runtime::Printf => "printf",
-            Runtime::Free => "free",
-            Runtime::Malloc => "malloc",
-            Runtime::Strlen => "strlen",
-            Runtime::Fflush => "fflush",
-            Runtime::Dprintf => "dprintf",
-            Runtime::Exit => "_exit",
-            Runtime::AtThreadExit => "__cxa_thread_atexit_impl",
-            Runtime::AtExit => "__cxa_atexit",
-            Runtime::MeasureStack => "vct_measure_stack",
-            Runtime::StackRoom => "vct_stack_room",
-            Runtime::HoldPayload => "vct_hold_payload",
-            Runtime::TakePayload => "vct_take_payload",
-            Runtime::Payloads => panics::PAYLOADS,
-            Runtime::ThisThread => "pthread_self",
-            Runtime::GetAttributes => "pthread_getattr_np",
-            Runtime::GetStack => "pthread_attr_getstack",
-            Runtime::DestroyAttributes => "pthread_attr_destroy",
-            Runtime::ObjectHandle => "__dso_handle",
-        }
-    }
-
     pub fn symbol(self, arena: &Arena, pools: &Pools) -> Symbol {
         let function = || SymbolKind::Function {
             signature: self.signature(pools, &[]),
-            parameters: List::new(arena),
+            parameters: SmallVec::new(),
             target_features: None,
         };
         let shared = |size| {
@@ -291,13 +236,11 @@ impl Runtime {
                 unreachable!("{self:?} is not a function")
             }
         };
-        let plain = |&ty: &Ty| Passing::new(ty, Mode::Plain);
-        let passings: smallvec::SmallVec<[Passing; 8]> = parameters.iter().chain(extra).map(plain).collect();
-        pools.intern_signature(Signature {
-            parameters: &passings,
-            results: result.as_ref().map(plain).as_slice(),
-            fixed: matches!(self, Runtime::Printf | Runtime::Dprintf).then_some(parameters.len() as u32),
-        })
+        let fixed = matches!(self, Runtime::Printf | Runtime::Dprintf).then_some(parameters.len() as u32);
+        match extra {
+            [] => pools.intern_plain_signature(parameters, result, fixed),
+            _ => pools.intern_plain_signature(&[parameters, extra].concat(), result, fixed),
+        }
     }
 
     fn facts(self) -> Facts {

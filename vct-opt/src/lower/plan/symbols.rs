@@ -101,8 +101,10 @@ pub(super) fn declare(
         }
     }
     let aliases = alias_targets(module, &holders, &of_items, &mut errors);
-    let reused = |&runtime: &Runtime| holders.get(runtime.name()).copied().filter(|_| !runtime.has_body());
-    let reused: Vec<_> = Runtime::ALL.iter().map(reused).collect();
+    let mut reused = [None; Runtime::ALL.len()];
+    for (runtime, &holder) in holders.iter().filter_map(|(name, holder)| Some((Runtime::named(name)?, holder))) {
+        reused[runtime as usize] = Some(holder).filter(|_| !runtime.has_body());
+    }
     drop(holders);
     for (repeat, holder) in repeats {
         let repeat = std::mem::replace(&mut symbols[repeat.index()], absent(arena));
@@ -113,7 +115,7 @@ pub(super) fn declare(
     for (alias, target) in aliases {
         symbols[alias.index()].kind = SymbolKind::Alias(target);
     }
-    let mut of_runtime = Vec::new();
+    let mut of_runtime = Vec::with_capacity(Runtime::ALL.len());
     for (runtime, reused) in Runtime::ALL.iter().zip(reused) {
         let reused = reused.filter(|own| symbols[own.index()].linkage != Linkage::Internal);
         of_runtime.push(reused.unwrap_or(SymbolId::new(symbols.len())));
@@ -443,11 +445,7 @@ impl<'a> Declarer<'a> {
                 *self.features.entry(text).or_insert_with(|| Features::read(&tables.names[text], tables.target))
             })
             .filter(|features| !features.is_empty());
-        SymbolKind::Function {
-            signature: abi.signature,
-            parameters: List::copied(&tables.arena, &parameters),
-            target_features,
-        }
+        SymbolKind::Function { signature: abi.signature, parameters, target_features }
     }
 }
 

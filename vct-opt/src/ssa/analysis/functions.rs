@@ -26,7 +26,7 @@ pub struct Entry {
     pub may_recur: bool,
     pub uses: u32,
     pub library_function: Option<LibraryFunction>,
-    pub result: OnceLock<Result<Summary, Box<Diagnostic>>>,
+    pub result: OnceLock<Result<Box<Summary>, Box<Diagnostic>>>,
 }
 
 impl Entry {
@@ -38,7 +38,7 @@ impl Functions {
     pub fn summary_for(&self, reader: SymbolId, callee: SymbolId) -> Option<&Summary> {
         let entry = &self.entries[callee.index()];
         (entry.height < self.entries[reader.index()].height && entry.is_final)
-            .then(|| entry.result.wait().as_ref().ok())?
+            .then(|| entry.result.wait().as_deref().ok())?
     }
 
     /// Whether an internal function is named in just one place, which calls it.

@@ -41,7 +41,7 @@ fn program_of_one_function(arena: &Arena) -> Program {
     let signature = pools.intern_signature(Signature { parameters: &[], results: &[], fixed: None });
     let function = Symbol {
         name: Text::new(arena, "f"),
-        kind: SymbolKind::Function { signature, parameters: List::new(arena), target_features: None },
+        kind: SymbolKind::Function { signature, parameters: Default::default(), target_features: None },
         linkage: Linkage::External,
         safeguards: Default::default(),
         visibility: Visibility::Default,
