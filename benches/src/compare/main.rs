@@ -16,6 +16,7 @@ mod generator;
 mod language;
 mod large_program;
 mod library;
+mod loops;
 mod measure;
 mod options;
 mod pipeline;

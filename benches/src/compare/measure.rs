@@ -15,11 +15,12 @@ use crate::target::Bound::{AtLeast, AtMost, TimesFaster};
 use crate::target::Scope::{Each, Mean, Only};
 use crate::target::Target;
 use crate::{
-    batches, builds, checked_loops, comptime, cranelift, embedding, language, large_program, library, threads, thunk,
+    batches, builds, checked_loops, comptime, cranelift, embedding, language, large_program, library, loops, threads,
+    thunk,
 };
 
 /// Each stands for the measures whose names it starts.
-const FAMILIES: [&str; 4] = ["jit", "modern", "native", "scaling"];
+const FAMILIES: [&str; 5] = ["jit", "loops", "modern", "native", "scaling"];
 
 /// What is read off a pipeline.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -43,11 +44,13 @@ impl Figure {
 /// How a measure is taken.
 #[derive(Clone, Copy)]
 pub enum Method {
-    /// Our pipeline and the peer's, on each chosen program.
+    /// Our pipeline and the peer's, on each chosen program in C.
     Programs(Figure, [Pipeline; 2]),
+    /// The same, on those in any language.
+    AllPrograms(Figure, [Pipeline; 2]),
     /// The same, on those that LLVM vectorises.
     Vectorised(Figure, [Pipeline; 2]),
-    /// The same, on those in Rust and C++, to which no other measure applies.
+    /// The same, on those in Rust and C++.
     Modern(Figure, [Pipeline; 2]),
     /// On programs of its own, in place of the chosen ones.
     Own(Unit, fn(&Options) -> Result<OwnRows>),
@@ -59,7 +62,7 @@ impl Method {
         match self {
             Self::Vectorised(..) => Some(Group::Vectorised),
             Self::Modern(..) => Some(Group::Modern),
-            Self::Programs(..) | Self::Own(..) => None,
+            Self::Programs(..) | Self::AllPrograms(..) | Self::Own(..) => None,
         }
     }
 }
@@ -104,22 +107,22 @@ measures! {
     CompileTime "compile-time" against "llvm", Programs(CompileTime, [Vct(O2), Opt(O2)]), [Mean => TimesFaster(50.0)],
         "vct -O2 -j1 -S -emit-llvm against opt-22 -O2 -S, whole processes";
     RunTime "run-time" against "llvm", Programs(RunTime, [Vct(O2), Opt(O2)]),
-        [Mean => AtMost(1.03), Each => AtMost(1.15)],
+        [Mean => AtMost(1.02), Each => AtMost(1.15)],
         "the optimised programs, both through llc-22 -O2";
     Instructions "instructions" against "llvm", Programs(Instructions, [Vct(O2), Opt(O2)]), [Mean => AtMost(1.05)],
         "executed by the optimised programs, counted by valgrind";
     PeakMemory "peak-memory" against "llvm", Programs(PeakMemory, [Vct(O2), Opt(O2)]), [Only("sqlite") => AtMost(0.5)],
         "the largest resident size of the two optimisers";
-    NativeCompileTime "native-compile-time" against "clang", Programs(CompileTime, [Native(O2), Clang(O2)]),
-        [Mean => TimesFaster(20.0), Mean => TimesFaster(25.0)],
+    NativeCompileTime "native-compile-time" against "clang", AllPrograms(CompileTime, [Native(O2), Clang(O2)]),
+        [Mean => TimesFaster(25.0)],
         "from IR to an object: vct -O2 -j1 -backend=native -c against clang-22 -O2 -c, whole processes";
     NativePeakMemory "native-peak-memory" against "clang", Programs(PeakMemory, [Native(O2), Clang(O2)]),
         [Only("sqlite") => AtMost(0.5)],
         "the largest resident size of the same";
-    NativeRunTime "native-run-time" against "clang", Programs(RunTime, [Native(O2), Clang(O2)]),
-        [Mean => AtMost(1.25), Mean => AtMost(1.10), Each => AtMost(1.25)],
+    NativeRunTime "native-run-time" against "clang", AllPrograms(RunTime, [Native(O2), Clang(O2)]),
+        [Mean => AtMost(1.10), Each => AtMost(1.25)],
         "the programs of native-compile-time";
-    NativeInstructions "native-instructions" against "clang", Programs(Instructions, [Native(O2), Clang(O2)]), [],
+    NativeInstructions "native-instructions" against "clang", AllPrograms(Instructions, [Native(O2), Clang(O2)]), [],
         "executed by the same";
     NativeO0CompileTime "native-o0-compile-time" against "clang", Programs(CompileTime, [Native(O0), Clang(O0)]),
         [Mean => TimesFaster(4.0)],
@@ -138,6 +141,10 @@ measures! {
     NativeBatch "native-batch" against "clang", Own(Unit::Seconds, batches::against_clang),
         [Only(batches::FULL_SIZE) => TimesFaster(50.0)],
         "small modules to objects at -O2 -j2, against a clang-22 -O2 -c for each on our -O0 IR, two at a time";
+    LoopsNative "loops-native" against "clang", Own(Unit::Seconds, loops::natively), [Only(MEAN) => AtMost(1.25)],
+        "the run time of a dozen loops that LLVM vectorises: vct -O2 -backend=native against clang-22 -O2";
+    LoopsLlvm "loops-llvm" against "clang", Own(Unit::Seconds, loops::through_llvm), [Only(MEAN) => AtMost(1.25)],
+        "the same at vct -O2 -llvm, which uses only LLVM's code generator";
     Threads "threads" against "apart", Own(Unit::SpeedUp, threads::take), [Only("sqlite") => AtLeast(0.85)],
         "the speed-up of -j2 over -j1, against that of two separate -j1 processes";
     CRunTime "c-run-time" against "gcc", Programs(RunTime, [VctGcc(O2), Gcc(O2)]), [Mean => AtMost(1.05)],
@@ -229,7 +236,10 @@ impl Measure {
     pub fn unit(self) -> Unit {
         match self.method() {
             Method::Own(unit, _) => unit,
-            Method::Programs(figure, _) | Method::Vectorised(figure, _) | Method::Modern(figure, _) => match figure {
+            Method::Programs(figure, _)
+            | Method::AllPrograms(figure, _)
+            | Method::Vectorised(figure, _)
+            | Method::Modern(figure, _) => match figure {
                 Figure::CompileTime | Figure::RunTime => Unit::Seconds,
                 Figure::PeakMemory | Figure::TextSize => Unit::Bytes,
                 Figure::Instructions => Unit::Instructions,
@@ -241,6 +251,7 @@ impl Measure {
     pub fn on(self, program: &Program) -> Option<(Figure, [Pipeline; 2])> {
         match self.method() {
             Method::Programs(figure, pipelines) => (program.group != Group::Modern).then_some((figure, pipelines)),
+            Method::AllPrograms(figure, pipelines) => Some((figure, pipelines)),
             method @ (Method::Vectorised(figure, pipelines) | Method::Modern(figure, pipelines)) => {
                 (method.group() == Some(program.group)).then_some((figure, pipelines))
             }

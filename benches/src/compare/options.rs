@@ -37,7 +37,7 @@ impl Options {
             /// Programs, or groups of them: corpus, held-out, vectorised, modern, all. The default is the corpus, and
             /// any other group that a chosen measure is only for.
             repeated programs: String
-            /// A measure, such as compile-time, or a family: native, scaling; may be repeated. The default is all, and
+            /// A measure, such as compile-time, or a family: loops, native, scaling; may be repeated. The default is all, and
             /// a wrong name lists them.
             repeated -m, --measure name: Choice
             /// How many back-to-back pairs to take the median of. The default is 5 to compile (1 against a whole

@@ -139,7 +139,7 @@ mod tests {
         let expected = [
             "compile-time | corpus, 1 of 5 | 49.0 x | at least 50 x | MISSED",
             "compile-time | held-out, 1 of 5 | 51.0 x | at least 50 x | met",
-            "run-time | corpus, 2 of 5 | 1.000 | at most 1.03 | met",
+            "run-time | corpus, 2 of 5 | 1.000 | at most 1.02 | met",
             "run-time | worst of corpus: lua | 1.200 | at most 1.15 | MISSED",
             "peak-memory | sqlite | 0.500 | at most 0.50 | met",
             "threads | sqlite | 0.800 | at least 0.85 | MISSED",
