@@ -400,7 +400,17 @@ impl Config {
     /// Whether `pass` runs.
     #[doc(hidden)]
     pub fn runs(&self, pass: Pass) -> bool {
-        self.passes[pass as usize].unwrap_or_else(|| pass.runs_by_default(self.level))
+        self.passes[pass as usize].unwrap_or_else(|| pass.runs_by_default(self.level) && !self.leaves_to_system(pass))
+    }
+
+    /// gcc and LLVM make vectors of their own whenever they optimise, and know the processor better.
+    fn leaves_to_system(&self, pass: Pass) -> bool {
+        matches!(pass, Pass::VectoriseLoops | Pass::VectoriseBlocks)
+            && match self.backend.generator() {
+                Some(Generator::C) => true,
+                Some(Generator::Llvm) => self.level != Level::O2,
+                Some(Generator::Native) | None => false,
+            }
     }
 
     /// Switches `pass` on or off, whatever the level.

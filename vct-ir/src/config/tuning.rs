@@ -55,6 +55,14 @@ macro_rules! vir_passes {
             Loops: loops::widen::widen_counters(graph, analyses) with loops::widen::Scratch;
         DeadStores "dse" [O2 O3 Ofast Oz] "Remove stores that nothing reads"
             Memory: dead_stores::remove_dead_stores(graph, analyses, escapes, world, remarks) with dead_stores::Scratch;
+        VectoriseLoops "vectorise-loops" [O2 O3 Ofast]
+            "Do several rounds of a loop at once, or all as one copy or fill, unless the system compiler will"
+            Vectors: loops::vectorise::vectorise_loops(graph, analyses, escapes, world, remarks, frozen)
+                with loops::vectorise::Scratch;
+        VectoriseBlocks "vectorise-blocks" [O2 O3 Ofast]
+            "Work out and store neighbouring values at once, unless the system compiler will"
+            Vectors: vectorise_blocks::vectorise_blocks(graph, analyses, escapes, world, remarks, frozen)
+                with vectorise_blocks::Scratch;
         TailCalls "tail-calls" [O1 O2 O3 Ofast Oz] "Let a final call reuse its caller's frame"
             Last: tail_calls::mark_tail_calls(graph, world);
         InferEffects "function-effects" [O1 O2 O3 Ofast Oz] "Tell callers what a function reads, writes and keeps"

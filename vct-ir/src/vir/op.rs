@@ -296,11 +296,17 @@ opcodes! {
     /// Two scalars and a `Predicate` that holds between them here. It keeps neither alive, and no back end sees it.
     Assume "assume" 2 [EFFECT];
 
-    /// The upper half of the product of two 64-bit integers. Only the native back end makes this and the next two.
+    /// The upper half of the product of two 64-bit integers, or of two lanes. Only the native back end makes this and the rest.
     UMulHigh "umul.high" 2 [PURE COMMUTES];
     SMulHigh "smul.high" 2 [PURE COMMUTES];
     /// The top bit of each lane of a vector, as an `i32` whose lowest bit is that of lane 0.
     SignBits "sign_bits" 1 [PURE];
+    /// Half the sum of two unsigned lanes, rounded up.
+    Average "average" 2 [PURE COMMUTES];
+    /// The signed lanes of one vector and then of another, each clamped to a signed lane of half the width.
+    NarrowSigned "narrow.signed" 2 [PURE];
+    /// The same, to an unsigned lane.
+    NarrowUnsigned "narrow.unsigned" 2 [PURE];
 }
 
 impl Op {

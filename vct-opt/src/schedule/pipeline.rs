@@ -54,6 +54,13 @@ impl Run<'_> {
         changed |= self.phase(Phase::Memory);
         if changed.is_yes() {
             self.pass(VirPass::DeadCode);
+        }
+        if self.phase(Phase::Vectors).is_yes() {
+            self.pass(VirPass::Simplify);
+            self.pass(VirPass::DeadCode);
+            changed = Changed::Yes;
+        }
+        if changed.is_yes() {
             self.pass(VirPass::CleanCfg);
         }
         self.phase(Phase::Last);

@@ -238,7 +238,9 @@ impl Function<'_> {
             Result => {}
             Jump | Branch | Switch | IndirectJump | Return | Unreachable => self.terminator(block, value),
             IsConstant | ObjectSize | Assume => unreachable!("only the optimiser sees these"),
-            UMulHigh | SMulHigh | SignBits => unreachable!("only the native back end makes these"),
+            UMulHigh | SMulHigh | SignBits | Average | NarrowSigned | NarrowUnsigned => {
+                unreachable!("only the native back end makes these")
+            }
         }
         Ok(())
     }

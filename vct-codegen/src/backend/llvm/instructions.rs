@@ -101,7 +101,9 @@ impl Printer<'_> {
             Return => self.leave(value),
             Unreachable => self.out.put(" unreachable\n"),
             IsConstant | ObjectSize | Assume => unreachable!("only the optimiser sees these"),
-            UMulHigh | SMulHigh | SignBits => unreachable!("only the native back end makes these"),
+            UMulHigh | SMulHigh | SignBits | Average | NarrowSigned | NarrowUnsigned => {
+                unreachable!("only the native back end makes these")
+            }
         }
     }
 

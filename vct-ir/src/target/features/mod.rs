@@ -1,9 +1,11 @@
 //! The processor features that a function may state, as a set. Text such as `+avx,-fma` is read into it once.
 
+mod extensions;
 mod names;
 
 use std::{array, fmt};
 
+pub use self::extensions::Extensions;
 use crate::target::{Architecture, Target};
 
 /// A general register of AArch64 that no generated code touches.

@@ -19,7 +19,8 @@ pub struct Freezer {
 /// The bodies that have been frozen of the function in hand.
 pub(crate) struct Frozen {
     pub freezer: Freezer,
-    /// The body as it was while it had questions that only a caller can answer, or assumptions that one can use.
+    /// The body as it was while it had questions that only a caller can answer or assumptions that one can use, or before
+    /// it was given vectors.
     pub unsettled: Option<Body>,
 }
 
@@ -31,6 +32,15 @@ impl Frozen {
     /// The body that was frozen last.
     pub fn latest(&self) -> &Body {
         &self.freezer.body
+    }
+
+    /// Keeps the function as it is for its callers to inline, before a change that only a back end should see. Freezing
+    /// changes a graph, so it takes a copy.
+    pub fn keep_for_callers(&mut self, graph: &Graph) {
+        if self.unsettled.is_none() {
+            let mut analyses = Analyses::new(graph.pool.arena());
+            self.unsettled = Some(self.freezer.freeze(&mut graph.clone(), &mut analyses).clone());
+        }
     }
 
     /// The body that callers inline.

@@ -291,7 +291,7 @@ fn is_well_typed(row: Row, operands: &[Ty]) -> bool {
         Fence | SignalFence | Trap | DebugTrap | Jump | Unreachable => ty == Ty::VOID,
         Branch => is(Ty::VOID, &[Ty::BOOL]),
         // These belong to the native back end.
-        UMulHigh | SMulHigh | SignBits => false,
+        UMulHigh | SMulHigh | SignBits | Average | NarrowSigned | NarrowUnsigned => false,
         // These belong in no block.
         Nop | Forward | Const | WideConst | Undef | Address | Text | LabelAddress | Parameter | Slot => false,
         // These need more than their operands' types, and are checked by the caller.

@@ -13,11 +13,14 @@ pub mod inline;
 pub mod loops;
 pub mod questions;
 mod simplify;
+mod sink_stores;
 mod speculate;
 mod split_slots;
 mod table;
 mod tail_calls;
 mod thread_jumps;
+mod vector_costs;
+mod vectorise_blocks;
 pub mod wide_loads;
 
 use std::ops::{BitOrAssign, Deref, DerefMut};

@@ -3,6 +3,7 @@
 use vct_ir::vir::{Block, Link, Op, Properties, Row, Ty, Value};
 
 use super::Changed;
+use super::sink_stores::sink_stores;
 use crate::ssa::analysis::Analyses;
 use crate::ssa::graph::Graph;
 
@@ -23,8 +24,10 @@ struct Arm {
 /// It leaves `Forward` operands.
 pub fn form_selects(graph: &mut Graph, analyses: &mut Analyses) -> Changed {
     let mut changed = Changed::No;
+    let order = analyses.prune(graph).reverse_postorder();
+    order.iter().for_each(|&block| changed |= sink_stores(graph, block).is_some().into());
     // Backwards, so that an inner choice is a select by the time the outer one is considered.
-    for &block in analyses.prune(graph).reverse_postorder().iter().rev() {
+    for &block in order.iter().rev() {
         if !graph.is_empty(block) && graph.op(graph.terminator(block)) == Op::Branch {
             changed |= flatten(graph, block).is_some().into();
         }

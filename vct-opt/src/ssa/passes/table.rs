@@ -43,6 +43,8 @@ pub enum Phase {
     Loops,
     /// After the last simplification. Dead code is still removed.
     Memory,
+    /// With no dead code, and while loops still have their preheaders. What changes here is simplified once more.
+    Vectors,
     /// Nothing tidies after it.
     Last,
     /// The function is frozen and must not change.

@@ -182,7 +182,7 @@ impl Bank {
 }
 
 /// The width of an operand.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Size {
     Bits8,
     Bits16,

@@ -1,4 +1,4 @@
-//! Division of 32 or 64 bits by a constant, as a product with its reciprocal.
+//! Division of 32 or 64 bits, or of lanes of 16 or 32, by a constant, as a product with its reciprocal.
 //!
 //! The method is from Granlund and Montgomery, "Division by invariant integers using multiplication".
 
@@ -67,7 +67,8 @@ impl Legaliser<'_> {
         }
         let upper = self.with_constant(if is_signed { Op::SMulHigh } else { Op::UMulHigh }, value, factor);
         // The signed product has taken such a factor for a negative one.
-        let upper = if is_signed && factor >> 63 == 1 { self.binary(Op::Add, upper, value) } else { upper };
+        let upper =
+            if is_signed && factor >> (value.ty.bits() - 1) == 1 { self.binary(Op::Add, upper, value) } else { upper };
         self.with_constant(down, upper, shift)
     }
 

@@ -48,11 +48,7 @@ impl Legaliser<'_> {
             Popcount => self.count_ones(a),
             BitReverse => {
                 let bytes = self.op(Bswap, ty, &[a]);
-                [4u32, 2, 1].into_iter().fold(bytes, |value, width| {
-                    let [high, low] = self.fields(value, width);
-                    let raised = self.with_constant(Shl, low, width);
-                    self.binary(Or, high, raised)
-                })
+                self.reverse_fields(bytes, [4, 2, 1].into_iter())
             }
             _ => unreachable!("every architecture has `{}` on {ty}", op.name()),
         }
@@ -116,7 +112,7 @@ impl Legaliser<'_> {
     }
 
     /// The far operand is shifted in two steps, so that no count reaches the width.
-    fn funnel(&mut self, op: Op, [high, low, count]: [Scalar; 3]) -> Scalar {
+    pub(super) fn funnel(&mut self, op: Op, [high, low, count]: [Scalar; 3]) -> Scalar {
         let bits = high.ty.bits();
         let count = match bits {
             1 => return if op == Op::FunnelLeft { high } else { low },
@@ -129,9 +125,27 @@ impl Legaliser<'_> {
             Op::FunnelLeft => (high, Op::Shl, low, Op::LShr),
             _ => (low, Op::LShr, high, Op::Shl),
         };
-        let (near, far) = (self.binary(towards, near, count), self.with_constant(away, far, 1u32));
-        let far = self.binary(away, far, rest);
+        let near = self.binary(towards, near, count);
+        let far = match self.known(count) {
+            Some(count @ 1..) => self.with_constant(away, far, u128::from(bits) - count),
+            _ => {
+                let far = self.with_constant(away, far, 1u32);
+                self.binary(away, far, rest)
+            }
+        };
         self.binary(Op::Or, near, far)
+    }
+
+    /// Exchanges neighbouring fields of each of these widths.
+    pub(super) fn reverse_fields(&mut self, value: Scalar, widths: impl Iterator<Item = u32>) -> Scalar {
+        widths.fold(value, |value, width| {
+            let [high, low] = match 2 * width == value.ty.bits() {
+                true => [self.with_constant(Op::LShr, value, width), value],
+                false => self.fields(value, width),
+            };
+            let raised = self.with_constant(Op::Shl, low, width);
+            self.binary(Op::Or, high, raised)
+        })
     }
 
     /// The odd and the even fields of this width, each in the places of the even ones.
@@ -141,7 +155,7 @@ impl Legaliser<'_> {
     }
 
     /// Sums ever wider fields up to bytes, which one product then sums in the highest.
-    fn count_ones(&mut self, value: Scalar) -> Scalar {
+    pub(super) fn count_ones(&mut self, value: Scalar) -> Scalar {
         let bytes = [1, 2, 4].into_iter().fold(value, |value, width| {
             let [odd, even] = self.fields(value, width);
             self.binary(Op::Add, odd, even)

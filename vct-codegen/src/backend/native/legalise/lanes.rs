@@ -7,7 +7,7 @@ use smallvec::{SmallVec, smallvec};
 use vct_ir::vir::{Op, Row, Ty, Value};
 
 use super::scalars::{Scalar, part_types};
-use super::{ANY_LANE, Legaliser, Parts};
+use super::{Legaliser, Parts};
 
 pub(super) type Lanes = SmallVec<[Scalar; 4]>;
 
@@ -93,16 +93,25 @@ impl Legaliser<'_> {
         let is_constant = vector.lanes.as_ref().is_some_and(|lanes| lanes.iter().all(|&it| self.known(it).is_some()));
         match &vector.packed {
             Some(packed) if packed.lane == lane => return packed.clone(),
-            Some(packed) if !is_constant => return self.change_width(packed.clone(), lane, Filler::Itself),
+            Some(packed) if !is_constant => return self.resize_mask(packed.clone(), lane),
             _ => {}
         }
-        let lanes = self.lanes(vector).into_iter().map(|it| match it.ty {
-            Ty::BOOL => self.resize(it, lane, true).low,
-            Ty::PTR => self.op(Op::PtrToInt, Ty::I64, &[it]).low,
-            _ => it.low,
+        let mut latest = None;
+        let lanes = self.lanes(vector).into_iter().map(|it| {
+            let value = match (it.ty, latest) {
+                (_, Some((same, value))) if same == it => value,
+                (Ty::BOOL, _) => self.resize(it, lane, true).low,
+                (Ty::PTR, _) => self.op(Op::PtrToInt, Ty::I64, &[it]).low,
+                _ => it.low,
+            };
+            latest.insert((it, value)).1
         });
         let lanes: SmallVec<[Value; 16]> = lanes.collect();
-        let halves: Parts = lanes.chunks(128 / lane.bits() as usize).map(|lanes| self.build(lane, lanes)).collect();
+        let (mut halves, mut previous) = (Parts::new(), &[][..]);
+        for chunk in lanes.chunks(128 / lane.bits() as usize) {
+            halves.push(if chunk == previous { halves[halves.len() - 1] } else { self.build(lane, chunk) });
+            previous = chunk;
+        }
         self.join(lane, vector.ty.lanes(), &halves)
     }
 
@@ -211,47 +220,4 @@ impl Legaliser<'_> {
     pub(super) fn lanes(&mut self, vector: &Vector) -> Lanes {
         (0..vector.ty.lanes()).map(|index| self.lane(vector, index)).collect()
     }
-
-    /// Widens integer lanes by interleaving them with a filler, or narrows them by keeping every other one.
-    pub(super) fn change_width(&mut self, mut packed: Packed, lane: Ty, filler: Filler) -> Packed {
-        while packed.lane != lane {
-            let (halves, per_half, count) = (self.halves(&packed), packed.per_half() as u8, packed.count);
-            let is_widening = lane > packed.lane;
-            let next = Ty::int(if is_widening { packed.lane.bits() * 2 } else { packed.lane.bits() / 2 });
-            let mut made = Parts::new();
-            if is_widening {
-                let fillers = match filler {
-                    Filler::Itself => packed.clone(),
-                    Filler::Zeros => self.splat(&packed, 0),
-                    Filler::Signs => self.signs(&packed),
-                };
-                for index in 0..count.div_ceil(u32::from(per_half) / 2) {
-                    let start = (index % 2) as u8 * per_half / 2;
-                    let mask: Vec<_> = (0..per_half).map(|lane| start + lane / 2 + lane % 2 * per_half).collect();
-                    let upper = self.half(&fillers, index / 2);
-                    let mixed = self.shuffle([halves[index as usize / 2], upper], &mask);
-                    made.push(self.view(mixed, next));
-                }
-            } else {
-                for pair in halves.chunks(2) {
-                    let known = per_half * pair.len() as u8;
-                    let mask: Vec<_> =
-                        (0..2 * per_half).map(|lane| if lane < known { 2 * lane } else { ANY_LANE }).collect();
-                    let pair = [pair[0], pair[pair.len() - 1]].map(|half| self.view(half, next));
-                    made.push(self.shuffle(pair, &mask));
-                }
-            }
-            packed = self.join(next, count, &made);
-        }
-        packed
-    }
-}
-
-/// What goes above a lane that is widened.
-#[derive(Clone, Copy)]
-pub(super) enum Filler {
-    Zeros,
-    Signs,
-    /// For a mask.
-    Itself,
 }

@@ -122,6 +122,11 @@ impl Legaliser<'_> {
                 continue;
             }
             for (offset, piece) in pieces(size - start) {
+                // As a float, a piece goes to memory straight from the vector's register.
+                let piece = [(Ty::I32, Ty::F32), (Ty::I64, Ty::F64)]
+                    .into_iter()
+                    .find(|it| it.0 == piece)
+                    .map_or(piece, |it| it.1);
                 let view = self.view(half, piece);
                 let lane = self.extract(view, offset / piece.store_size());
                 self.store_at(site, start + offset, lane.low);

@@ -5,7 +5,7 @@
 //! and are not copied.
 //!
 //! An expansion is written in terms of the original types, through [`Legaliser::apply`], which legalises whatever it is
-//! given in turn. So one rule for saturation or for a funnel shift serves every width. Rows that turn out not to be
+//! given in turn. So one rule for saturation or for a funnel shift serves every width, and vectors too. Rows that turn out not to be
 //! needed are left for the selector to skip.
 //!
 //! The result is looser than a finished body: constants, parameters and slots may also be in blocks, after the phis.
@@ -15,6 +15,7 @@ mod bulk;
 mod calls;
 mod division;
 mod floats;
+mod idioms;
 mod integers;
 mod lanes;
 mod memory;
@@ -22,6 +23,7 @@ mod rearranging;
 mod scalars;
 mod vectors;
 mod wide;
+mod widths;
 
 use smallvec::{SmallVec, smallvec};
 use vct_ir::support::table::Id;
@@ -42,9 +44,13 @@ pub const ANY_LANE: u8 = u8::MAX;
 pub trait Legality {
     /// For a row whose types are legal, and not `i1`. `operand` is the type of the first.
     fn has_scalar(&self, row: Row, operand: Ty) -> bool;
-    /// For a row that works lane by lane on full registers. A comparison gives lanes of all ones or all zeros, and the count
-    /// of a shift may be one scalar constant.
-    fn has_vector(&self, row: Row, operand: Ty, is_by_constant: bool) -> bool;
+    /// For a row on full registers. A comparison gives lanes of all ones or all zeros, which is what a `Select` chooses by.
+    /// The count of a shift may be one scalar. `widths` describes the rows whose lanes change their width.
+    fn has_vector(&self, row: Row, operand: Ty, has_one_count: bool) -> bool;
+    /// Whether the even lanes of two vectors can be had in one instruction.
+    fn truncates_lanes(&self) -> bool;
+    /// Whether a product of lanes of 32 bits costs more than its two halves do in lanes of 16.
+    fn multiplies_words_slowly(&self) -> bool;
     /// Of two vectors of 16 bytes.
     fn has_shuffle(&self, mask: &[u8]) -> bool;
     /// In bytes.
@@ -270,7 +276,10 @@ impl Legaliser<'_> {
             Op::AtomicLoad | Op::AtomicStore | Op::AtomicUpdate | Op::CompareExchange => {
                 Legal::Scalar(self.wide_atomic(row, &scalars()))
             }
-            _ if row.ty().is_vector() || matches!(operands[0], Legal::Vector(_)) => self.vector_row(row, &operands),
+            _ if row.ty().is_vector() || matches!(operands[0], Legal::Vector(_)) => match self.vector_idiom(row) {
+                Some(packed) => Legal::Vector(packed.into_vector(row.ty())),
+                None => self.vector_row(row, &operands),
+            },
             _ => Legal::Scalar(self.apply(row, &scalars())),
         };
         self.set(value, result);

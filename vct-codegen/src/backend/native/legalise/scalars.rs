@@ -5,7 +5,7 @@
 use smallvec::SmallVec;
 use vct_ir::vir::{Op, Predicate, Row, Ty, Value, evaluate};
 
-use super::{Legaliser, Parts, is_legal, is_legal_type};
+use super::{Legal, Legaliser, Parts, is_legal, is_legal_type};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) struct Scalar {
@@ -62,6 +62,10 @@ impl Legaliser<'_> {
     /// The low bits of `bits`.
     pub(super) fn constant(&mut self, ty: Ty, bits: u128) -> Scalar {
         let bits = bits & ones(ty.bits());
+        if ty.is_vector() {
+            let lane = self.constant(ty.lane(), bits);
+            return self.hold(self.of_lanes(ty, smallvec::smallvec![lane; ty.lanes() as usize]));
+        }
         if ty.is_float() && ty.bits() > 64 {
             return Scalar::new(ty, self.emit(Row::wide_constant(ty, self.pools.bytes.intern(&bits.to_le_bytes()))));
         }
@@ -71,6 +75,9 @@ impl Legaliser<'_> {
     }
 
     pub(super) fn known(&self, scalar: Scalar) -> Option<u128> {
+        if scalar.ty.is_vector() {
+            return self.common_constant(self.held(scalar).lanes.as_ref()?);
+        }
         let high = scalar.high.some().map_or(Some(0), |high| self.new.constant(high))?;
         Some(self.new.wide_constant(self.pools, scalar.low)? | u128::from(high) << 64)
     }
@@ -80,6 +87,10 @@ impl Legaliser<'_> {
         let (op, ty, first) = (row.op(), row.ty(), operands[0]);
         if let Some(result) = self.fold(row, operands) {
             return result;
+        } else if first.ty.is_vector() {
+            let vectors: SmallVec<[_; 3]> = operands.iter().map(|&it| Legal::Vector(self.held(it).clone())).collect();
+            let result = self.vector_row(row, &vectors);
+            return self.hold(result.vector().clone());
         }
         let legal = operands.iter().enumerate().fold(row, |row, (index, operand)| row.with_operand(index, operand.low));
         if operands.iter().all(|operand| is_legal_type(operand.ty))

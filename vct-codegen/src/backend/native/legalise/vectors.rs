@@ -1,9 +1,10 @@
 //! Operations on vectors: on whole registers where the processor allows, and otherwise lane by lane.
 
 use smallvec::SmallVec;
-use vct_ir::vir::{Op, Predicate, Row, Ty};
+use vct_ir::support::table::Id;
+use vct_ir::vir::{Op, Predicate, Row, Ty, Value};
 
-use super::lanes::{Filler, Packed, Vector};
+use super::lanes::{Packed, Vector};
 use super::scalars::Scalar;
 use super::{Legal, Legaliser, Parts};
 
@@ -25,9 +26,47 @@ impl Legaliser<'_> {
             }
             _ => match self.in_registers(row, operands) {
                 Some(packed) => packed.into_vector(ty),
-                None => self.lane_by_lane(row, operands),
+                None => self.in_simpler_rows(row, operands).unwrap_or_else(|| self.lane_by_lane(row, operands)),
             },
         })
+    }
+
+    /// Uses the expansion that a scalar has, where all of its steps are on whole registers.
+    fn in_simpler_rows(&mut self, row: Row, operands: &[Legal]) -> Option<Vector> {
+        use Op::*;
+        let (ty, last) = (row.ty(), operands[operands.len() - 1].vector());
+        let constant = last.lanes.as_ref().and_then(|lanes| self.common_constant(lanes));
+        let is_fit = match row.op() {
+            UDiv | URem => constant.is_some_and(|by| by != 0 && by >> (ty.bits() - 1) == 0) && ty.bits() > 8,
+            SDiv | SRem => constant.is_some_and(|by| by != 0) && ty.bits() > 8,
+            FunnelLeft | FunnelRight => constant.is_some(),
+            op => matches!(op, Popcount | Bswap),
+        };
+        (is_fit && matches!(ty.lane(), Ty::I8 | Ty::I16 | Ty::I32 | Ty::I64)).then_some(())?;
+        let needs_product = match row.op() {
+            UDiv | URem | SDiv | SRem => constant.is_some_and(|by| !by.is_power_of_two()),
+            op => op == Popcount,
+        };
+        (!needs_product || ty.bits() < 64).then_some(())?;
+        let held: SmallVec<[Scalar; 3]> = operands.iter().map(|operand| self.hold(operand.vector().clone())).collect();
+        let result = match row.op() {
+            FunnelLeft | FunnelRight => self.funnel(row.op(), [held[0], held[1], held[2]]),
+            Popcount => self.count_ones(held[0]),
+            Bswap => self.reverse_fields(held[0], (3..ty.bits().ilog2()).map(|shift| 1 << shift)),
+            _ => self.divide_by_constant(row, held[0], held[1]),
+        };
+        Some(self.held(result).clone())
+    }
+
+    /// Lets a vector stand where an expansion expects a scalar.
+    pub(super) fn hold(&mut self, vector: Vector) -> Scalar {
+        let held = Scalar { ty: vector.ty, low: Value::new(self.scratch.vectors.len()), high: Value::NONE };
+        self.scratch.vectors.push((vector, Parts::new()));
+        held
+    }
+
+    pub(super) fn held(&self, held: Scalar) -> &Vector {
+        &self.scratch.vectors[held.low.index()].0
     }
 
     fn lane_by_lane(&mut self, mut row: Row, operands: &[Legal]) -> Vector {
@@ -69,11 +108,11 @@ impl Legaliser<'_> {
         })
     }
 
-    fn combine(&mut self, op: Op, left: &Packed, right: &Packed) -> Option<Packed> {
+    pub(super) fn combine(&mut self, op: Op, left: &Packed, right: &Packed) -> Option<Packed> {
         self.each_part(Row::new(op, left.lane, []), &[left, right], None)
     }
 
-    fn combine_with(&mut self, op: Op, left: &Packed, bits: u128) -> Option<Packed> {
+    pub(super) fn combine_with(&mut self, op: Op, left: &Packed, bits: u128) -> Option<Packed> {
         let right = self.splat(left, bits);
         self.combine(op, left, &right)
     }
@@ -101,16 +140,27 @@ impl Legaliser<'_> {
         } else if is_float || predicate.is_signed() || predicate.is_equality() {
             return None;
         }
-        let [left, right] = [left, right].map(|it| self.combine_with(Op::Xor, it, 1 << (it.lane.bits() - 1)));
+        let [left, right] = [left, right].map(|it| self.flip_signs(it));
         self.compare_lanes(predicate | Predicate::SIGNED, &left?, &right?)
+    }
+
+    fn flip_signs(&mut self, packed: &Packed) -> Option<Packed> {
+        let size = packed.lane.store_size() as usize;
+        if packed.parts.iter().any(|&part| self.new.op(part) != Op::WideConst) {
+            return self.combine_with(Op::Xor, packed, 1 << (8 * size - 1));
+        }
+        let parts = packed.parts.iter().map(|&part| {
+            let mut bytes = self.pools.bytes[self.new.row(part).bytes()].to_vec();
+            bytes.chunks_mut(size).for_each(|lane| lane[size - 1] ^= 0x80);
+            self.emit(Row::wide_constant(self.new.ty(part), self.pools.bytes.intern(&bytes)))
+        });
+        Some(Packed { parts: parts.collect(), ..*packed })
     }
 
     /// Takes each bit from `then` where the mask has it.
     pub(super) fn blend(&mut self, mask: &Packed, then: &Packed, otherwise: &Packed) -> Option<Packed> {
         let [chosen, other] = [then, otherwise].map(|it| self.view_all(it, mask.lane));
-        let differences = self.combine(Op::Xor, &chosen, &other)?;
-        let changes = self.combine(Op::And, &differences, mask)?;
-        let blended = self.combine(Op::Xor, &changes, &other)?;
+        let blended = self.each_part(Row::new(Op::Select, mask.lane, []), &[mask, &chosen, &other], None)?;
         Some(self.view_all(&blended, then.lane))
     }
 
@@ -148,11 +198,22 @@ impl Legaliser<'_> {
                 let (bits, zeros) = (self.combine_with(And, &a, 1)?, self.splat(&a, 0));
                 self.combine(Sub, &zeros, &bits)
             }
-            ZExt | Trunc => Some(self.change_width(a, lane, Filler::Zeros)),
-            SExt => Some(self.change_width(a, lane, Filler::Signs)),
+            Trunc => Some(self.narrow(a, lane, row.promises())),
+            ZExt | SExt => Some(self.widen(a, lane, op)),
             PtrToInt | IntToPtr => Some(a),
             Compare | FCompare => self.compare_lanes(row.predicate(), &a, &b),
-            _ if row.ty().lane() == Ty::BOOL || lane.bits() != a.lane.bits() => None,
+            _ if row.ty().lane() == Ty::BOOL => None,
+            FResize | SToF if (a.lane.bits(), lane.bits()) == (32, 64) => self.convert_up(op, &a, lane).or_else(|| {
+                let wide = (op == SToF).then(|| self.widen(a, Ty::I64, SExt))?;
+                self.each_part(typed(lane), &[&wide], None)
+            }),
+            FResize | FToS if (a.lane.bits(), lane.bits()) == (64, 32) => {
+                self.convert_down(op, &a, lane).or_else(|| {
+                    let wide = (op == FToS).then(|| self.each_part(typed(Ty::I64), &[&a], None))??;
+                    Some(self.narrow(wide, lane, row.promises()))
+                })
+            }
+            _ if lane.bits() != a.lane.bits() => None,
             FNeg | FAbs | CopySign => {
                 let (bits, sign) = (self.view_all(&a, integer_like(lane)), 1 << (lane.bits() - 1));
                 let changed = match op {
@@ -169,16 +230,20 @@ impl Legaliser<'_> {
                 let count = self.common_constant(last.lanes.as_ref()?)? % u128::from(lane.bits());
                 self.shift_lanes(op, &a, count as u32)
             }
+            Shl | LShr | AShr if last.lanes.as_ref().is_some_and(|it| it.iter().all(|&lane| lane == it[0])) => {
+                let count = self.resize(last.lanes.as_ref()?[0], Ty::I32, false);
+                self.each_part(typed(lane), &[&a], Some(count)).or_else(|| self.each_part(typed(lane), &[&a, &b], None))
+            }
             _ => {
                 let middle = (operands.len() == 3).then(|| self.packed_as(operands[1].vector(), b.lane));
                 let list: SmallVec<[_; 3]> =
                     [Some(&a), middle.as_ref(), (operands.len() > 1).then_some(&b)].into_iter().flatten().collect();
-                self.each_part(typed(lane), &list, None).or_else(|| self.by_comparison(op, &a, &b))
+                self.each_part(typed(lane), &list, None).or_else(|| self.without_instruction(op, &a, &b))
             }
         }
     }
 
-    fn common_constant(&self, lanes: &[Scalar]) -> Option<u128> {
+    pub(super) fn common_constant(&self, lanes: &[Scalar]) -> Option<u128> {
         self.known(lanes[0]).filter(|&first| lanes.iter().all(|&lane| self.known(lane) == Some(first)))
     }
 
@@ -198,17 +263,50 @@ impl Legaliser<'_> {
         self.combine_with(Op::And, &bytes, if op == Op::Shl { 0xff << count } else { 0xff >> count })
     }
 
+    fn without_instruction(&mut self, op: Op, a: &Packed, b: &Packed) -> Option<Packed> {
+        match op {
+            Op::Abs => {
+                let zeros = self.splat(a, 0);
+                let negated = self.combine(Op::Sub, &zeros, a)?;
+                self.combine(Op::SMax, a, &negated).or_else(|| self.combine(Op::UMin, a, &negated)).or_else(|| {
+                    let signs = self.shift_lanes(Op::AShr, a, a.lane.bits() - 1)?;
+                    let flipped = self.combine(Op::Xor, a, &signs)?;
+                    self.combine(Op::Sub, &flipped, &signs)
+                })
+            }
+            Op::UMin | Op::UMax => match self.combine(Op::USubSat, a, b) {
+                Some(excess) if op == Op::UMin => self.combine(Op::Sub, a, &excess),
+                Some(excess) => self.combine(Op::Add, b, &excess),
+                None => self.by_comparison(op, a, b),
+            },
+            // The odd bytes and the even ones are multiplied apart, in pairs.
+            Op::Mul if a.lane == Ty::I8 => {
+                let [left, right] = [a, b].map(|it| self.view_all(it, Ty::I16));
+                let (lowered, upper) =
+                    (self.shift_lanes(Op::LShr, &left, 8)?, self.combine_with(Op::And, &right, 0xff00)?);
+                let (odd, mixed) = (self.combine(op, &lowered, &upper)?, self.combine(op, &left, &right)?);
+                let even = self.combine_with(Op::And, &mixed, 0xff)?;
+                let both = self.combine(Op::Or, &odd, &even)?;
+                Some(Packed { count: a.count, ..self.view_all(&both, Ty::I8) })
+            }
+            // Read as unsigned, a negative factor has added the other to the upper half.
+            Op::SMulHigh => {
+                [[a, b], [b, a]].into_iter().try_fold(self.combine(Op::UMulHigh, a, b)?, |high, [one, other]| {
+                    let signs = self.signs(one);
+                    let excess = self.combine(Op::And, &signs, other)?;
+                    self.combine(Op::Sub, &high, &excess)
+                })
+            }
+            _ => self.by_comparison(op, a, b),
+        }
+    }
+
     fn by_comparison(&mut self, op: Op, a: &Packed, b: &Packed) -> Option<Packed> {
         let predicate = match op {
             Op::SMin => Predicate::SLT,
             Op::SMax => Predicate::SGT,
             Op::UMin | Op::FMin => Predicate::LESS,
             Op::UMax | Op::FMax => Predicate::GREATER,
-            Op::Abs => {
-                let zeros = self.splat(a, 0);
-                let negated = self.combine(Op::Sub, &zeros, a)?;
-                return self.by_comparison(Op::SMax, a, &negated);
-            }
             _ => return None,
         };
         let mut is_second = self.compare_lanes(predicate, b, a)?;

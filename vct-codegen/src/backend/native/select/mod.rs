@@ -12,10 +12,11 @@ mod calls;
 mod facts;
 mod switches;
 mod values;
+mod vectors;
 
 use rustc_hash::FxHashMap;
 use vct_ir::support::table::{Id, Span};
-use vct_ir::vir::{self, Body, Op, Properties, Row, SignatureId, SymbolId, Ty, Value};
+use vct_ir::vir::{self, Body, BytesId, Op, Properties, Row, SignatureId, SymbolId, Ty, Value};
 use vct_opt::internal::Frame;
 
 pub use self::calls::{Piece, Pieces};
@@ -102,6 +103,8 @@ pub struct Scratch {
     /// By slot.
     objects: FxHashMap<Value, ObjectId>,
     literals: FxHashMap<[u8; 32], i32>,
+    /// The legaliser makes a vector of constants anew wherever it needs one.
+    wide_constants: FxHashMap<(BytesId, Size), Virtual>,
     /// By piece.
     parameters: Vec<Virtual>,
     /// The sequences are in the order of the sweep, and the rows of each in their own order.
@@ -143,6 +146,7 @@ pub fn select(subject: Subject, input: Input, rules: &dyn Rules, scratch: &mut S
     scratch.parameters.resize(own.parameters.len(), Virtual::NONE);
     scratch.objects.clear();
     scratch.literals.clear();
+    scratch.wide_constants.clear();
     scratch.rows.clear();
     scratch.sequences.clear();
     scratch.drafts.clear();

@@ -120,6 +120,7 @@ impl Selector<'_> {
             _ if self.is_asked_for(value) => self.scratch.registers[value],
             op if op.is_placed() => self.temporary(Class::of(row.ty())),
             Op::Parameter => self.parameter(row.number()),
+            Op::WideConst => self.wide_constant(row),
             _ => match self.recipe_of(value, row) {
                 Some(recipe) => self.by_recipe(Class::of(row.ty()), recipe),
                 // It is worked out at each use, since a fibre may have changed threads.

@@ -299,13 +299,31 @@ forms! {
     SubDoubles "subpd" P66 M0F 0x5c Load Packed No [TIED READS_SLOT];
     DivideSingles "divps" No M0F 0x5e Load Packed No [TIED READS_SLOT];
     DivideDoubles "divpd" P66 M0F 0x5e Load Packed No [TIED READS_SLOT];
+    /// This and the next three are like `MinScalar`.
+    MinSingles "minps" No M0F 0x5d Load Packed No [TIED READS_SLOT];
+    MinDoubles "minpd" P66 M0F 0x5d Load Packed No [TIED READS_SLOT];
+    MaxSingles "maxps" No M0F 0x5f Load Packed No [TIED READS_SLOT];
+    MaxDoubles "maxpd" P66 M0F 0x5f Load Packed No [TIED READS_SLOT];
     CompareSingles "cmpps" No M0F 0xc2 Load Packed Byte [TIED READS_SLOT];
     CompareDoubles "cmppd" P66 M0F 0xc2 Load Packed Byte [TIED READS_SLOT];
     RoundSingles "roundps" P66 M3A 0x08 Load Packed Byte [READS_SLOT];
     RoundDoubles "roundpd" P66 M3A 0x09 Load Packed Byte [READS_SLOT];
     IntegersToSingles "cvtdq2ps" No M0F 0x5b Load Packed No [READS_SLOT];
     SinglesToIntegers "cvttps2dq" PF3 M0F 0x5b Load Packed No [READS_SLOT];
+    /// The size of this and the next nine is that of the wider side.
+    SinglesToDoubles "cvtps2pd" No M0F 0x5a Load Packed No [];
+    IntegersToDoubles "cvtdq2pd" PF3 M0F 0xe6 Load Packed No [];
+    DoublesToSingles "cvtpd2ps" P66 M0F 0x5a Load Packed No [];
+    DoublesToIntegers "cvttpd2dq" P66 M0F 0xe6 Load Packed No [];
+    ZeroExtendEach8 "pmovzxbw" P66 M38 0x30 Load Packed No [];
+    ZeroExtendEach16 "pmovzxwd" P66 M38 0x33 Load Packed No [];
+    ZeroExtendEach32 "pmovzxdq" P66 M38 0x35 Load Packed No [];
+    SignExtendEach8 "pmovsxbw" P66 M38 0x20 Load Packed No [];
+    SignExtendEach16 "pmovsxwd" P66 M38 0x23 Load Packed No [];
+    SignExtendEach32 "pmovsxdq" P66 M38 0x25 Load Packed No [];
 
+    /// The first input is inverted.
+    AndNotBits "pandn" P66 M0F 0xdf Load Packed No [TIED READS_SLOT];
     AndBits "pand" P66 M0F 0xdb Load Packed No [TIED COMMUTES READS_SLOT];
     OrBits "por" P66 M0F 0xeb Load Packed No [TIED COMMUTES READS_SLOT];
     XorBits "pxor" P66 M0F 0xef Load Packed No [TIED COMMUTES READS_SLOT];
@@ -326,6 +344,10 @@ forms! {
     SubUnsigned8 "psubusb" P66 M0F 0xd8 Load Packed No [TIED READS_SLOT];
     SubUnsigned16 "psubusw" P66 M0F 0xd9 Load Packed No [TIED READS_SLOT];
     Multiply16 "pmullw" P66 M0F 0xd5 Load Packed No [TIED COMMUTES READS_SLOT];
+    MultiplyHighSigned16 "pmulhw" P66 M0F 0xe5 Load Packed No [TIED COMMUTES READS_SLOT];
+    MultiplyHigh16 "pmulhuw" P66 M0F 0xe4 Load Packed No [TIED COMMUTES READS_SLOT];
+    Average8 "pavgb" P66 M0F 0xe0 Load Packed No [TIED COMMUTES READS_SLOT];
+    Average16 "pavgw" P66 M0F 0xe3 Load Packed No [TIED COMMUTES READS_SLOT];
     Multiply32 "pmulld" P66 M38 0x40 Load Packed No [TIED COMMUTES READS_SLOT];
     /// The whole products of the even lanes of 32 bits.
     MultiplyEven "pmuludq" P66 M0F 0xf4 Load Packed No [TIED COMMUTES READS_SLOT];
@@ -360,11 +382,21 @@ forms! {
     ShiftRight64 "psrlq" P66 M0F 0x73 Digit(2) Packed Byte [TIED];
     ShiftSigned16 "psraw" P66 M0F 0x71 Digit(4) Packed Byte [TIED];
     ShiftSigned32 "psrad" P66 M0F 0x72 Digit(4) Packed Byte [TIED];
+    /// The count of this and the next seven is the low 64 bits of the second input.
+    ShiftAllLeft16 "psllw" P66 M0F 0xf1 Load Packed No [TIED];
+    ShiftAllLeft32 "pslld" P66 M0F 0xf2 Load Packed No [TIED];
+    ShiftAllLeft64 "psllq" P66 M0F 0xf3 Load Packed No [TIED];
+    ShiftAllRight16 "psrlw" P66 M0F 0xd1 Load Packed No [TIED];
+    ShiftAllRight32 "psrld" P66 M0F 0xd2 Load Packed No [TIED];
+    ShiftAllRight64 "psrlq" P66 M0F 0xd3 Load Packed No [TIED];
+    ShiftAllSigned16 "psraw" P66 M0F 0xe1 Load Packed No [TIED];
+    ShiftAllSigned32 "psrad" P66 M0F 0xe2 Load Packed No [TIED];
     /// This and the next two are of AVX2.
     ShiftEachLeft32 "psllvd" P66 M38 0x47 Load Packed No [TIED READS_SLOT];
     ShiftEachRight32 "psrlvd" P66 M38 0x45 Load Packed No [TIED READS_SLOT];
     ShiftEachSigned32 "psravd" P66 M38 0x46 Load Packed No [TIED READS_SLOT];
     ShiftBytesDown "psrldq" P66 M0F 0x73 Digit(3) Packed Byte [TIED];
+    ShiftBytesUp "pslldq" P66 M0F 0x73 Digit(7) Packed Byte [TIED];
     InterleaveLow8 "punpcklbw" P66 M0F 0x60 Load Packed No [TIED READS_SLOT];
     InterleaveLow16 "punpcklwd" P66 M0F 0x61 Load Packed No [TIED READS_SLOT];
     InterleaveLow32 "punpckldq" P66 M0F 0x62 Load Packed No [TIED READS_SLOT];
@@ -376,6 +408,9 @@ forms! {
     /// This and the next saturate, as signed.
     Pack16 "packsswb" P66 M0F 0x63 Load Packed No [TIED READS_SLOT];
     Pack32 "packssdw" P66 M0F 0x6b Load Packed No [TIED READS_SLOT];
+    /// This and the next saturate signed lanes, as unsigned.
+    PackUnsigned16 "packuswb" P66 M0F 0x67 Load Packed No [TIED READS_SLOT];
+    PackUnsigned32 "packusdw" P66 M38 0x2b Load Packed No [TIED READS_SLOT];
     Permute32 "pshufd" P66 M0F 0x70 Load Packed Byte [READS_SLOT];
     PermuteLow16 "pshuflw" PF2 M0F 0x70 Load Packed Byte [READS_SLOT];
     Permute8 "pshufb" P66 M38 0x00 Load Packed No [TIED READS_SLOT];

@@ -1,16 +1,15 @@
 //! x86-64, under the System V ABI.
 
 mod encode;
-mod extensions;
 mod forms;
 mod names;
 mod select;
 
 use vct_ir::config::{Budget, Config};
+use vct_ir::target::features::Extensions;
 use vct_ir::vir::{Op, Promises, Row, Ty};
 
 use self::encode::{FunctionEncoder, PAGE, has_frame_pointer};
-use self::extensions::Extensions;
 use self::forms::Form;
 use self::names::{BY_NEED, CONDITION_NAMES, GENERAL_NAMES, PRESERVED, RBP, SCRATCH};
 use self::select::{packed, shuffles};
@@ -33,7 +32,7 @@ pub struct X86_64 {
 impl X86_64 {
     /// There is none if the settings name a processor that is not in the table.
     pub fn new(config: &Config) -> Option<X86_64> {
-        Extensions::of_config(config).map(|extensions| X86_64 { extensions })
+        Extensions::of_processor(config.architecture(), config.cpu()).map(|extensions| X86_64 { extensions })
     }
 
     pub fn for_function(self, subject: Subject) -> X86_64 {
@@ -86,9 +85,17 @@ impl Legality for X86_64 {
         }
     }
 
-    fn has_vector(&self, row: Row, operand: Ty, is_by_constant: bool) -> bool {
-        packed::lanewise_form(self.extensions, row, operand, is_by_constant).is_some()
-            || packed::multiplies_in_halves(row)
+    fn has_vector(&self, row: Row, operand: Ty, has_one_count: bool) -> bool {
+        packed::lanewise_form(self.extensions, row, operand, has_one_count).is_some()
+            || packed::is_sequence(self.extensions, row)
+    }
+
+    fn truncates_lanes(&self) -> bool {
+        false
+    }
+
+    fn multiplies_words_slowly(&self) -> bool {
+        !self.extensions.contains(Extensions::AVX2)
     }
 
     fn has_shuffle(&self, mask: &[u8]) -> bool {

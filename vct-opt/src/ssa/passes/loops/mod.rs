@@ -1,8 +1,10 @@
 //! The passes over natural loops, and the shape that they rely on.
 
 pub mod hoist;
+mod induction;
 pub mod rotate;
 pub mod unroll;
+pub mod vectorise;
 pub mod widen;
 
 use smallvec::SmallVec;

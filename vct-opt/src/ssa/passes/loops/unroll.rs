@@ -10,6 +10,7 @@ use vct_ir::support::table::Id;
 use vct_ir::vir::{Block, Link, Op, Value};
 
 use super::entries;
+use super::induction::{Canonical, Recurrence};
 use crate::ssa::analysis::{Analyses, Dominators, Loop, Loops, World, evaluate_word};
 use crate::ssa::form::{Duplicator, Variables, cost_of_copy};
 use crate::ssa::graph::Graph;
@@ -64,14 +65,11 @@ pub fn unroll_small_loops(
 }
 
 fn find_ending(graph: &Graph, dominators: &Dominators, loops: &Loops, this: Loop) -> Option<Ending> {
-    let header = loops.header(this);
-    let &[first, second] = graph.predecessors(header) else { return None };
-    let back = usize::from(loops.contains(this, second.block));
-    let latch = [first, second][back].block;
+    let form = Canonical::loosely(graph, loops, this)?;
     let is_passed =
-        |&block: &Block| graph.op(graph.terminator(block)) == Op::Branch && dominators.dominates(block, latch);
-    graph.phis(header).take(PHIS_TRIED).find_map(|phi| {
-        let (start, next) = (graph.constant_bits(graph.operands(phi)[1 - back])?, graph.operands(phi)[back]);
+        |&block: &Block| graph.op(graph.terminator(block)) == Op::Branch && dominators.dominates(block, form.latch);
+    form.recurrences(graph).take(PHIS_TRIED).find_map(|Recurrence { phi, start, next }| {
+        let start = graph.constant_bits(start)?;
         loops.blocks(this).iter().copied().filter(is_passed).find_map(|block| {
             let exit = graph.successors(block).iter().position(|edge| !loops.contains(this, edge.block))?;
             let (condition, mut counter) = (graph.operand(graph.terminator(block), 0), start);

@@ -6,6 +6,7 @@
 use vct_ir::support::table::{Id, IdSet};
 use vct_ir::vir::{Block, Op, Predicate, Promises, Row, Ty, Value};
 
+use super::induction::{Canonical, Recurrence};
 use super::preheader;
 use crate::ssa::analysis::{Analyses, Loop, Loops};
 use crate::ssa::graph::Graph;
@@ -24,12 +25,9 @@ pub fn widen_counters(graph: &mut Graph, analyses: &mut Analyses, scratch: &mut 
     scratch.find_extended(graph, loops);
     let mut changed = Changed::No;
     for this in loops.all() {
-        let header = loops.header(this);
-        let Some(preheader) = preheader(graph, loops, this).filter(|_| graph.predecessors(header).len() == 2) else {
-            continue;
-        };
-        graph.for_each_phi(header, |graph, phi| {
-            changed |= scratch.widen(graph, loops, this, preheader, phi).is_some().into()
+        let Some(form) = Canonical::of(graph, loops, this) else { continue };
+        graph.for_each_phi(form.header, |graph, phi| {
+            changed |= scratch.widen(graph, loops, this, form, phi).is_some().into()
         });
     }
     if changed.is_yes() {
@@ -59,9 +57,8 @@ impl Scratch {
         }
     }
 
-    fn widen(&self, graph: &mut Graph, loops: &Loops, this: Loop, preheader: Block, phi: Value) -> Option<()> {
-        let (ty, entry) = (graph.ty(phi), graph.successors(preheader)[0].index as usize);
-        let (start, next) = (graph.resolve(graph.operands(phi)[entry]), graph.resolve(graph.operands(phi)[1 - entry]));
+    fn widen(&self, graph: &mut Graph, loops: &Loops, this: Loop, form: Canonical, phi: Value) -> Option<()> {
+        let (ty, Recurrence { start, next, .. }) = (graph.ty(phi), form.recurrence(graph, phi));
         let step = graph.row(next);
         if ty != Ty::I32 || step.op() != Op::Add {
             return None;
@@ -87,13 +84,9 @@ impl Scratch {
         };
         graph.origin = graph.origins[next];
         let [start, amount] = [start, amount]
-            .map(|value| graph.insert_before(graph.terminator(preheader), Row::new(extension, Ty::I64, [value])));
-        let wide = graph.add_phi(graph.block_of(phi), Ty::I64);
-        let wide_next = graph.insert_before(
-            next,
-            Row::new(Op::Add, Ty::I64, [wide, amount]).with_flags(exact | Promises::NO_SIGNED_WRAP),
-        );
-        (graph.rows.operands_mut(wide)[entry], graph.rows.operands_mut(wide)[1 - entry]) = (start, wide_next);
+            .map(|value| graph.insert_before(graph.terminator(form.preheader), Row::new(extension, Ty::I64, [value])));
+        let step = |wide| Row::new(Op::Add, Ty::I64, [wide, amount]).with_flags(exact | Promises::NO_SIGNED_WRAP);
+        let Recurrence { phi: wide, next: wide_next, .. } = form.add_recurrence(graph, start, next, step);
         graph.rows.set_row(next, Row::new(Op::Trunc, ty, [wide_next]).with_flags(exact));
         let narrow = graph.insert_before(
             graph.first_after_phis(graph.block_of(phi)),

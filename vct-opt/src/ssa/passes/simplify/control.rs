@@ -1,6 +1,6 @@
 //! Rules for phis, branches and switches.
 
-use vct_ir::vir::{Op, Properties, Value};
+use vct_ir::vir::{Op, Properties, Row, Value};
 
 use super::Walk;
 use crate::ssa::passes::Changed;
@@ -27,6 +27,11 @@ impl Walk<'_> {
                 return self.replace(phi, first);
             }
         }
+        if let Some(address) = self.common_offset(phi) {
+            // It is numbered when the walk gets there.
+            let address = self.graph.insert_before(self.graph.first_after_phis(self.block), address);
+            return self.replace(phi, address);
+        }
         let earlier = std::iter::successors(graph.previous(phi).some(), |&value| graph.previous(value).some());
         if let Some(twin) = earlier.take(PHIS_COMPARED).find(|&other| graph.operands(other) == operands) {
             return self.replace(phi, twin);
@@ -35,6 +40,16 @@ impl Walk<'_> {
             let ones = operands.iter().fold(0, |ones, &operand| ones | self.possible_ones(operand));
             self.set_possible_ones(phi, ones);
         }
+    }
+
+    /// Copying a block leaves a phi of one address, made on each path. An access can fold the address, but not the phi.
+    fn common_offset(&self, phi: Value) -> Option<Row> {
+        let (graph, operands) = (&*self.graph, self.graph.operands(phi));
+        let first = self.as_op(operands[0], Op::Offset)?;
+        let home = graph.block_of(first.operand(0));
+        let is_available = graph.op(first.operand(0)).has(Properties::FLOATS)
+            || home != self.block && self.dominators.dominates(home, self.block);
+        (is_available && operands.iter().all(|&operand| graph.row(operand) == first)).then_some(first)
     }
 
     /// Rules look inside their operands, so those must be rows whose own operands are up to date.

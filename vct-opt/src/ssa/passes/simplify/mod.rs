@@ -18,6 +18,7 @@ mod facts;
 mod loads;
 mod memory;
 mod selects;
+mod vectors;
 
 use vct_ir::support::table::{Column, Id};
 use vct_ir::vir::{Block, Op, Operands, Predicate, Promises, Properties, Row, Ty, Value, evaluate};
@@ -215,6 +216,7 @@ impl Walk<'_> {
             }
             _ if row.ty().is_narrow_int() && self.graph.ty(first) == row.ty() => self.fold_integer(row),
             _ if row.ty().is_float() => self.fold_float(row),
+            _ if row.ty().is_vector() => self.fold_vector(row),
             _ => None,
         }
     }

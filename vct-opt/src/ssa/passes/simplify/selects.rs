@@ -1,6 +1,6 @@
 //! Rules for `Select`.
 
-use vct_ir::vir::{Op, Predicate, Row, Ty, Value};
+use vct_ir::vir::{Op, Predicate, Row, Ty, Value, sign_extend};
 
 use super::{Folded, Walk, to};
 
@@ -11,7 +11,7 @@ impl Walk<'_> {
             return to(then);
         }
         if self.graph.ty(condition).is_vector() {
-            return None;
+            return self.fold_vector(row);
         }
         if let Some(truth) = self.known_constant(condition) {
             return to(if truth != 0 { then } else { otherwise });
@@ -38,8 +38,35 @@ impl Walk<'_> {
             // Both sides compare one value, so if the second is poison the first is too.
             (_, Some(0)) if ty == Ty::BOOL => self.fold_joined_comparisons(Op::And, condition, then),
             (Some(1), _) if ty == Ty::BOOL => self.fold_joined_comparisons(Op::Or, condition, otherwise),
-            _ => self.fold_chosen_operand(self.as_op(condition, Op::Compare)?, then, otherwise),
+            _ => {
+                let comparison = self.as_op(condition, Op::Compare)?;
+                self.fold_chosen_operand(comparison, then, otherwise)
+                    .or_else(|| self.fold_clamp(comparison, then, otherwise))
+            }
         }
+    }
+
+    /// x < low ? low : min(x, high) => max(min(x, high), low), and its mirror image
+    fn fold_clamp(&mut self, comparison: Row, then: Value, otherwise: Value) -> Option<Folded> {
+        let (ty, subject) = (self.graph.ty(then), comparison.operand(0));
+        let (predicate, bound, rest) = match self.graph.op(then) {
+            Op::Const => (comparison.predicate(), then, otherwise),
+            _ => (comparison.predicate().inverted(), otherwise, then),
+        };
+        (predicate.is_signed() && self.graph.ty(subject) == ty).then_some(())?;
+        let signed = |value| self.graph.constant_bits(value).map(|bits| sign_extend(bits.into(), ty.bits()));
+        let (op, inner, inwards) =
+            if predicate.contains(Predicate::LESS) { (Op::SMax, Op::SMin, 1) } else { (Op::SMin, Op::SMax, -1) };
+        // The last value that is replaced must be the bound, or the one just outside it.
+        let last = signed(comparison.operand(1))? - if predicate.contains(Predicate::EQUAL) { 0 } else { inwards };
+        let limit = signed(bound).filter(|&limit| last == limit || last == limit - inwards)?;
+        // What is left may have been made unsigned, where it was known to be natural.
+        let other =
+            self.as_op(rest, inner).or_else(|| self.as_op(rest, Op::UMin).filter(|_| inwards == 1 && limit >= 0));
+        let Some(other) = other else { return (rest == subject).then(|| Row::new(op, ty, [subject, bound]).into()) };
+        (other.operand(0) == subject && (signed(other.operand(1))? - limit) * inwards >= 0).then_some(())?;
+        let halfway = self.emit(Row::new(inner, ty, [subject, other.operand(1)]));
+        to(Row::new(op, ty, [halfway, bound]))
     }
 
     /// A select between the very values that its condition compares.

@@ -7,12 +7,12 @@ mod sequences;
 #[cfg(test)]
 mod tests;
 
+use vct_ir::target::features::Extensions;
 use vct_ir::target::safeguards::Safeguards;
 
 use self::bytes::{Instruction, Place, write_map, write_padding, write_prefix};
 use self::frame::{Described, Frame};
 pub use self::frame::{PAGE, has_frame_pointer};
-use super::extensions::Extensions;
 use super::forms::{Fields, Form, Width};
 use super::names::{EQUAL, NOT_EQUAL, ORDERED_AND_EQUAL, PARITY, RDX, UNORDERED_OR_UNEQUAL};
 use crate::backend::native::assembler::{Encoder, Input, Jump, Stream};

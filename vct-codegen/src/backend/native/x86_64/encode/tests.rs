@@ -135,6 +135,12 @@ fn kinds(form: Form, size: Size) -> [Kind; 2] {
         DoubleToInteger => [general(size), vector(Bits64)],
         InsertWord => [vector(Bits128), Kind { memory: Some(pointer(Bits16)), ..general(size) }],
         ExtractWord | SignBits8 | SignBits32 | SignBits64 => [general(Bits32), vector(size).only_register()],
+        SinglesToDoubles | IntegersToDoubles | ZeroExtendEach8 | ZeroExtendEach16 | ZeroExtendEach32
+        | SignExtendEach8 | SignExtendEach16 | SignExtendEach32 | ShiftAllLeft16 | ShiftAllLeft32 | ShiftAllLeft64
+        | ShiftAllRight16 | ShiftAllRight32 | ShiftAllRight64 | ShiftAllSigned16 | ShiftAllSigned32 => {
+            [vector(size), vector(Bits128).only_register()]
+        }
+        DoublesToSingles | DoublesToIntegers => [vector(Bits128), vector(size).only_register()],
         InsertHalf | ExtractHalf => [vector(Bits256), vector(Bits128)],
         MoveVector => [vector(size), vector(size).only_register()],
         _ if encoding.width as u8 >= Width::Scalar as u8 => [vector(size); 2],

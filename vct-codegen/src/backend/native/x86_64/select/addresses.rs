@@ -1,8 +1,8 @@
 //! Folds arithmetic on pointers into addressing modes, and loads into operands.
 
+use vct_ir::target::features::Extensions;
 use vct_ir::vir::{Op, Row, SymbolId, Value};
 
-use super::super::extensions::Extensions;
 use super::super::forms::{Form, Width};
 use super::super::names::{CLOBBERED, RAX};
 use super::Chooser;

@@ -100,6 +100,7 @@ impl Chooser<'_, '_> {
             {
                 return self.condition(row.operand(0)).inverted();
             }
+            Op::Freeze if is_near && !self.is_asked_for(bit) => return self.condition(row.operand(0)),
             Op::Trunc if is_near => {
                 let size = if self.foldable_load(row.operand(0)).is_some() { Size::Bits8 } else { Size::Bits32 };
                 self.with_source(Form::TestImmediate.row(size).with_immediate(1), row.operand(0))

@@ -1,8 +1,8 @@
 //! Arithmetic on integers. One of 8 or 16 bits is worked on as 32 wherever its upper bits do not matter.
 
+use vct_ir::target::features::Extensions;
 use vct_ir::vir::{Op, Predicate, Properties, Row, Ty, Value};
 
-use super::super::extensions::Extensions;
 use super::super::forms::Form;
 use super::super::names::{BELOW, RAX, RCX, RDX};
 use super::Chooser;

@@ -15,10 +15,10 @@ mod x87;
 
 use std::ops::{Deref, DerefMut};
 
+use vct_ir::target::features::Extensions;
 use vct_ir::vir::{Op, Row, SymbolId, Ty, Value};
 
 use super::X86_64;
-use super::extensions::Extensions;
 use super::forms::Form;
 use super::names::{BELOW, BELOW_OR_EQUAL, CLOBBERED, EQUAL, R11};
 use crate::backend::native::code::{
@@ -86,7 +86,9 @@ impl Chooser<'_, '_> {
                 let address = self.address(row.operand(0));
                 self.load_row(result, ty, address);
             }
-            Select if Class::of(ty) != Class::GENERAL => self.select_vector(result, row),
+            Select if Class::of(ty) != Class::GENERAL && !self.body.ty(row.operand(0)).is_vector() => {
+                self.select_vector(result, row)
+            }
             _ if ty.is_vector() => self.packed(result, value, row),
             Extract | SignBits => self.unpack(result, row),
             Offset | Index => self.address_row(result, row),

@@ -1,12 +1,12 @@
 //! Shuffles of two vectors of 128 bits, and the halves of a longer one.
 
 use smallvec::SmallVec;
+use vct_ir::target::features::Extensions;
 use vct_ir::vir::Row;
 
-use super::super::extensions::Extensions;
 use super::super::forms::Form;
 use super::Chooser;
-use crate::backend::native::code::{Class, Size, Virtual};
+use crate::backend::native::code::{Class, Inst, Size, Virtual};
 use crate::backend::native::legalise::ANY_LANE;
 
 type Mask = SmallVec<[u8; 16]>;
@@ -17,8 +17,13 @@ pub enum Plan {
     Combine(Form, usize, usize),
     /// Any four lanes of 32 bits.
     Words([u8; 4]),
-    /// The even lanes of both, of this many bits.
-    Narrow(u32),
+    /// Every other lane of both, of this many bits, from the even or the odd ones.
+    Narrow {
+        bits: u32,
+        is_odd: bool,
+    },
+    /// The bytes of the first operand from this one on, and then those of the second.
+    Across(u8),
     /// Moves the bytes of one operand down this far.
     Down(usize, u8),
     /// Any bytes.
@@ -74,10 +79,12 @@ pub fn plan(has: Extensions, mask: &[u8]) -> Option<Plan> {
     let start = first.and_then(|(index, &lane)| usize::from(lane).checked_sub(index)).unwrap_or(0);
     if lanes <= 4 {
         Some(Plan::Words(narrowed(&mask)))
-    } else if fits(&mask, |index| 2 * index) {
-        Some(Plan::Narrow(8 << width))
+    } else if let Some(first) = (0..2).find(|first| fits(&mask, |index| 2 * index + first)) {
+        Some(Plan::Narrow { bits: 8 << width, is_odd: first == 1 })
     } else if start < 2 * lanes && is_of_one(start / lanes) && fits(&mask, |index| start + index) {
         Some(Plan::Down(start / lanes, ((start % lanes) << width) as u8))
+    } else if start < lanes && fits(&mask, |index| start + index) {
+        Some(Plan::Across((start << width) as u8))
     } else {
         has.contains(Extensions::SSSE3).then(|| Plan::Bytes(narrowed(&mask)))
     }
@@ -96,58 +103,64 @@ impl Chooser<'_, '_> {
         let mask = &self.subject.program.pools.bytes[row.shuffle_mask()];
         let operand = |this: &mut Self, index| this.register(row.operand(index));
         let shuffled = match (Size::of(self.body.ty(row.operand(0))), Size::of(row.ty())) {
-            (Size::Bits256, _) if mask[0] == 0 => operand(self, 0),
-            (Size::Bits256, _) => {
-                let upper = Form::ExtractHalf.row(Size::Bits256).first(operand(self, 0)).with_immediate(1);
-                return self.emit(upper.giving(result));
-            }
+            (Size::Bits256, _) if mask[0] == 0 => Form::MoveVector.row(Size::Bits128).second(operand(self, 0)),
+            (Size::Bits256, _) => Form::ExtractHalf.row(Size::Bits256).first(operand(self, 0)).with_immediate(1),
             (_, Size::Bits256) => {
-                let joined = Form::InsertHalf.row(Size::Bits256).first(operand(self, 0)).second(operand(self, 1));
-                return self.emit(joined.with_immediate(1).giving(result));
+                Form::InsertHalf.row(Size::Bits256).first(operand(self, 0)).second(operand(self, 1)).with_immediate(1)
             }
             _ => match plan(self.has, mask).expect("the legaliser leaves only shuffles that have a plan") {
                 Plan::Combine(form, first, second) => {
-                    let [first, second] = [first, second].map(|index| operand(self, index));
-                    self.combine(form, first, second)
+                    form.row(Size::Bits128).first(operand(self, first)).second(operand(self, second))
                 }
                 Plan::Words(lanes) => self.shuffle_words(row, lanes),
-                Plan::Narrow(bits) => {
+                Plan::Narrow { bits, is_odd } => {
                     // The packing instructions saturate, so each lane is first made a small signed number.
-                    let (up, down, pack) = match bits {
-                        8 => (Form::ShiftLeft16, Form::ShiftSigned16, Form::Pack16),
-                        _ => (Form::ShiftLeft32, Form::ShiftSigned32, Form::Pack32),
+                    let (shifts, pack) = match bits {
+                        8 => ([Form::ShiftLeft16, Form::ShiftSigned16], Form::Pack16),
+                        _ => ([Form::ShiftLeft32, Form::ShiftSigned32], Form::Pack32),
                     };
-                    let [low, high] = [0, 1].map(|index| {
-                        [up, down].into_iter().fold(operand(self, index), |vector, form| {
-                            self.make(Class::VECTOR, form.row(Size::Bits128).first(vector).with_immediate(bits as i32))
+                    let small = |this: &mut Self, index| {
+                        shifts[usize::from(is_odd)..].iter().fold(operand(this, index), |vector, form| {
+                            this.make(Class::VECTOR, form.row(Size::Bits128).first(vector).with_immediate(bits as i32))
                         })
-                    });
-                    self.combine(pack, low, high)
+                    };
+                    let low = small(self, 0);
+                    let high = if operand(self, 0) == operand(self, 1) { low } else { small(self, 1) };
+                    pack.row(Size::Bits128).first(low).second(high)
+                }
+                Plan::Across(bytes) => {
+                    let [low, high] = [(Form::ShiftBytesDown, 0, bytes), (Form::ShiftBytesUp, 1, 16 - bytes)].map(
+                        |(form, index, by)| {
+                            let shifted = form.row(Size::Bits128).first(operand(self, index));
+                            self.make(Class::VECTOR, shifted.with_immediate(by.into()))
+                        },
+                    );
+                    Form::OrBits.row(Size::Bits128).first(low).second(high)
                 }
                 Plan::Down(index, bytes) => {
-                    let shifted = Form::ShiftBytesDown.row(Size::Bits128).first(operand(self, index));
-                    self.make(Class::VECTOR, shifted.with_immediate(bytes.into()))
+                    Form::ShiftBytesDown.row(Size::Bits128).first(operand(self, index)).with_immediate(bytes.into())
                 }
                 Plan::Bytes(bytes) => self.shuffle_bytes(row, bytes),
             },
         };
-        self.emit(Form::MoveVector.row(Size::Bits128).second(shuffled).giving(result));
+        self.emit(shuffled.giving(result));
     }
 
     /// `shufps` takes its lower half from one register and its upper half from another. A half that needs both operands
     /// is first gathered in a third.
-    fn shuffle_words(&mut self, row: Row, lanes: [u8; 4]) -> Virtual {
+    fn shuffle_words(&mut self, row: Row, lanes: [u8; 4]) -> Inst<Virtual> {
         let known = |lanes: &[u8]| lanes.iter().copied().find(|&lane| lane != ANY_LANE);
         let filler = |half: usize| known(&lanes[half..half + 2]).or(known(&lanes)).unwrap_or(0);
         let lanes: [u8; 4] = std::array::from_fn(|index| known(&lanes[index..=index]).unwrap_or(filler(index & 2)));
         let source = |this: &mut Self, lane: u8| this.register(row.operand(usize::from(lane / 4)));
-        let pick = |this: &mut Self, first, second, lanes| {
-            let instruction = Form::Shuffle32.row(Size::Bits128).first(first).second(second);
-            this.make(Class::VECTOR, instruction.with_immediate(selector_of(lanes)))
+        let pick = |first, second, lanes| {
+            Form::Shuffle32.row(Size::Bits128).first(first).second(second).with_immediate(selector_of(lanes))
         };
         if lanes.iter().all(|lane| lane / 4 == lanes[0] / 4) {
-            let only = source(self, lanes[0]);
-            return self.permute(only, lanes);
+            return Form::Permute32
+                .row(Size::Bits128)
+                .second(source(self, lanes[0]))
+                .with_immediate(selector_of(lanes));
         }
         let [(low, [first, second]), (high, [third, fourth])] = [0, 2].map(|half| {
             let [one, other] = [lanes[half], lanes[half + 1]];
@@ -155,26 +168,27 @@ impl Chooser<'_, '_> {
             if one / 4 == other / 4 {
                 (first, [one, other])
             } else {
-                (pick(self, first, second, [one, one, other, other]), [0, 2])
+                (self.make(Class::VECTOR, pick(first, second, [one, one, other, other])), [0, 2])
             }
         });
-        pick(self, low, high, [first, second, third, fourth])
+        pick(low, high, [first, second, third, fourth])
     }
 
-    fn shuffle_bytes(&mut self, row: Row, bytes: [u8; 16]) -> Virtual {
+    fn shuffle_bytes(&mut self, row: Row, bytes: [u8; 16]) -> Inst<Virtual> {
         const ZERO: u8 = 0x80;
         let parts = [0, 1].map(|index| {
             let mask = bytes.map(|byte| if byte / 16 == index { byte % 16 } else { ZERO });
             (mask != [ZERO; 16]).then(|| {
                 let operand = self.register(row.operand(index.into()));
-                let permuted = self.with_mask(Form::Permute8, operand, u128::from_le_bytes(mask));
-                self.make(Class::VECTOR, permuted)
+                self.with_mask(Form::Permute8, operand, u128::from_le_bytes(mask))
             })
         });
-        parts
-            .into_iter()
-            .flatten()
-            .reduce(|one, other| self.combine(Form::OrBits, one, other))
-            .expect("a lane is known")
+        match parts {
+            [Some(one), Some(other)] => Form::OrBits
+                .row(Size::Bits128)
+                .first(self.make(Class::VECTOR, one))
+                .second(self.make(Class::VECTOR, other)),
+            [one, other] => one.or(other).expect("a lane is known"),
+        }
     }
 }

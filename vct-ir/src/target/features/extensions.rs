@@ -1,7 +1,6 @@
-//! The extensions of x86-64 that the selector can use, and the processors that have them.
+//! The extensions of x86-64 that libVCT can use, and the processors that have them.
 
-use vct_ir::config::Config;
-use vct_ir::target::features::Features;
+use super::Features;
 
 bitflags::bitflags! {
     /// Each level of the vector instructions holds the bits of those before it.
@@ -52,14 +51,14 @@ const PROCESSORS: [(&str, Extensions); 11] = [
 ];
 
 impl Extensions {
-    /// There are none for a processor that is not in the table.
-    pub fn of_config(config: &Config) -> Option<Extensions> {
+    /// For the names of `-march=` and `-mcpu=`. There are none if one is not in the table.
+    pub fn of_processor(architecture: Option<&str>, cpu: Option<&str>) -> Option<Extensions> {
         let named = |name| match name {
             "native" => Extensions::of_host(),
             _ => PROCESSORS.iter().find(|(names, _)| names.split(' ').any(|it| it == name)).map(|&(_, has)| has),
         };
-        let tuning = config.cpu().filter(|&name| name != "generic" || config.architecture().is_none());
-        let [architecture, cpu] = [config.architecture(), tuning].map(|name| name.map(named));
+        let tuning = cpu.filter(|&name| name != "generic" || architecture.is_none());
+        let [architecture, cpu] = [architecture, tuning].map(|name| name.map(named));
         cpu.is_none_or(|known| known.is_some()).then(|| architecture.or(cpu).unwrap_or(Some(Extensions::empty())))?
     }
 
