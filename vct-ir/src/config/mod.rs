@@ -403,12 +403,13 @@ impl Config {
         self.passes[pass as usize].unwrap_or_else(|| pass.runs_by_default(self.level) && !self.leaves_to_system(pass))
     }
 
-    /// gcc and LLVM make vectors of their own whenever they optimise, and know the processor better.
+    /// gcc and LLVM make vectors of their own whenever they optimise, and choose addresses whenever they make code.
     fn leaves_to_system(&self, pass: Pass) -> bool {
-        matches!(pass, Pass::VectoriseLoops | Pass::VectoriseBlocks)
+        let makes_vectors = matches!(pass, Pass::VectoriseLoops | Pass::VectoriseBlocks);
+        (makes_vectors || pass == Pass::ReduceStrength)
             && match self.backend.generator() {
                 Some(Generator::C) => true,
-                Some(Generator::Llvm) => self.level != Level::O2,
+                Some(Generator::Llvm) => !makes_vectors || self.level != Level::O2,
                 Some(Generator::Native) | None => false,
             }
     }

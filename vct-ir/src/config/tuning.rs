@@ -63,6 +63,8 @@ macro_rules! vir_passes {
             "Work out and store neighbouring values at once, unless the system compiler will"
             Vectors: vectorise_blocks::vectorise_blocks(graph, analyses, escapes, world, remarks, frozen)
                 with vectorise_blocks::Scratch;
+        ReduceStrength "reduce-strength" [O2 O3 Ofast] "Step the addresses of a loop, unless the system compiler will"
+            Addresses: loops::reduce_strength::reduce_strength(graph, analyses) with loops::reduce_strength::Scratch;
         TailCalls "tail-calls" [O1 O2 O3 Ofast Oz] "Let a final call reuse its caller's frame"
             Last: tail_calls::mark_tail_calls(graph, world);
         InferEffects "function-effects" [O1 O2 O3 Ofast Oz] "Tell callers what a function reads, writes and keeps"

@@ -60,6 +60,9 @@ impl Run<'_> {
             self.pass(VirPass::DeadCode);
             changed = Changed::Yes;
         }
+        if self.phase(Phase::Addresses).is_yes() {
+            self.pass(VirPass::DeadCode);
+        }
         if changed.is_yes() {
             self.pass(VirPass::CleanCfg);
         }

@@ -16,12 +16,18 @@ const PLAIN_COMPILERS: [&[u8]; 4] = [b"", b"cc", b"gcc", b"clang"];
 /// The one place that gives `auto` a meaning. It may go by the settings and the product, but not by what is installed.
 pub(super) fn generator(config: &Config, product: Product) -> Generator {
     config.backend().generator().unwrap_or_else(|| {
-        let is_native = matches!(config.level(), Level::O0 | Level::O1)
-            && !product.is_text()
+        let is_native = !product.is_text()
             && !asks_for_compiler(config)
-            && Processor::of(config).is_some();
+            && Processor::of(config).is_some_and(|processor| is_fit_for(processor, config.level()));
         if is_native { Generator::Native } else { Generator::C }
     })
+}
+
+/// At `-O2`, only where the benchmark shows that the code is as quick as LLVM's.
+fn is_fit_for(processor: Processor, level: Level) -> bool {
+    match processor {
+        Processor::X86_64(_) => matches!(level, Level::O0 | Level::O1 | Level::O2),
+    }
 }
 
 fn asks_for_compiler(config: &Config) -> bool {

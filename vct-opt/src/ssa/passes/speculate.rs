@@ -10,7 +10,7 @@ use crate::ssa::graph::Graph;
 /// The most rows that both arms together may have.
 const MOST_ROWS: usize = 3;
 /// The most rows and selects together.
-const MOST_WORK: usize = 4;
+const MOST_WORK: usize = 5;
 
 /// One way from the branch to the join.
 #[derive(Clone, Copy)]

@@ -346,7 +346,8 @@ impl Bits<'_> {
     fn extract(&mut self, whole: Value, ty: Ty) -> Value {
         let part = self.graph.ty(whole);
         if let Some(lane) = self.lane(part, ty) {
-            return self.emit(Row::new(Op::Extract, ty, [whole, lane]));
+            let value = self.emit(Row::new(Op::Extract, part.lane(), [whole, lane]));
+            return self.convert(value, ty);
         }
         if self.shift == 0 {
             return self.convert(whole, ty);
@@ -362,6 +363,7 @@ impl Bits<'_> {
     fn insert(&mut self, old: Option<Value>, value: Value, part: Ty) -> Value {
         let (Some(old), ty) = (old, self.graph.ty(value)) else { return self.convert(value, part) };
         if let Some(lane) = self.lane(part, ty) {
+            let value = self.convert(value, part.lane());
             return self.emit(Row::new(Op::Insert, part, [old, value, lane]));
         }
         let integer = Ty::int(part.store_size() * 8);
@@ -375,7 +377,7 @@ impl Bits<'_> {
     }
 
     fn lane(&mut self, part: Ty, ty: Ty) -> Option<Value> {
-        (part.is_vector() && part.lane() == ty && self.shift.is_multiple_of(ty.bits()))
+        (part.is_vector() && !ty.is_vector() && part.bits() == ty.bits() && self.shift.is_multiple_of(ty.bits()))
             .then(|| self.graph.constant(Ty::I64, (self.shift / ty.bits()).into()))
     }
 

@@ -45,6 +45,8 @@ pub enum Phase {
     Memory,
     /// With no dead code, and while loops still have their preheaders. What changes here is simplified once more.
     Vectors,
+    /// If there are loops, which keep their preheaders until then. Only dead code is removed after it.
+    Addresses,
     /// Nothing tidies after it.
     Last,
     /// The function is frozen and must not change.

@@ -44,16 +44,25 @@ impl Legaliser<'_> {
             }
         } else if op == Op::URem && magnitude.is_power_of_two() {
             return self.with_constant(Op::And, dividend, magnitude - 1);
-        } else if is_signed {
-            self.signed_quotient(dividend, magnitude)
         } else {
-            self.unsigned_quotient(dividend, magnitude)
+            self.quotient(dividend, magnitude, is_signed)
         };
         if is_quotient {
             return if is_signed && signed < 0 { self.negate(quotient) } else { quotient };
         }
         let whole = self.with_constant(Op::Mul, quotient, magnitude);
         self.binary(Op::Sub, dividend, whole)
+    }
+
+    /// A remainder is most often wanted beside its quotient, so the last one of the block is remembered.
+    fn quotient(&mut self, dividend: Scalar, divisor: u128, is_signed: bool) -> Scalar {
+        let question = (dividend, divisor, is_signed);
+        let known = self.last_quotient.filter(|&(last, _)| last == question).map(|(_, quotient)| quotient);
+        let quotient = known.unwrap_or_else(|| match is_signed {
+            true => self.signed_quotient(dividend, divisor),
+            false => self.unsigned_quotient(dividend, divisor),
+        });
+        self.last_quotient.insert((question, quotient)).1
     }
 
     /// The upper half of the product with a factor of as many bits, shifted right.
@@ -83,6 +92,11 @@ impl Legaliser<'_> {
         let (factor, shift) = reciprocal(divisor, bits, bits);
         if factor >> bits == 0 {
             return self.scaled(dividend, false, factor, shift);
+        } else if let zeros @ 1.. = divisor.trailing_zeros() {
+            // With fewer bits in the dividend, a factor that fits is precise enough.
+            let (factor, shift) = reciprocal(divisor >> zeros, bits, bits - zeros);
+            let shorter = self.with_constant(Op::LShr, dividend, zeros);
+            return self.scaled(shorter, false, factor, shift);
         }
         // The factor has one bit too many, whose share is added in a way that cannot overflow.
         let rest = self.scaled(dividend, false, factor - (1 << bits), 0);

@@ -92,6 +92,8 @@ struct Legaliser<'a> {
     scratch: &'a mut Scratch,
     /// Those of the last call.
     results: SmallVec<[Legal; 2]>,
+    /// Of this block, after its dividend, its divisor and whether those are signed.
+    last_quotient: Option<((Scalar, u128, bool), Scalar)>,
     /// The first thing that could not be done.
     obstacle: Option<&'static str>,
 }
@@ -154,9 +156,19 @@ impl Scratch {
         self.halves.reset(old.row_count(), [Value::NONE; 2]);
         self.vectors.clear();
         self.phis.clear();
-        let (results, obstacle) = (SmallVec::new(), None);
-        let mut legaliser =
-            Legaliser { subject, legality, pools, old, new: &mut new, code, scratch: self, results, obstacle };
+        let (results, last_quotient, obstacle) = Default::default();
+        let mut legaliser = Legaliser {
+            subject,
+            legality,
+            pools,
+            old,
+            new: &mut new,
+            code,
+            scratch: self,
+            results,
+            last_quotient,
+            obstacle,
+        };
         let signature = legaliser.function(signature);
         match legaliser.obstacle {
             None => Ok((self.body.insert(new), signature)),
@@ -181,6 +193,7 @@ impl Legaliser<'_> {
         }
         for block in old.blocks.ids() {
             let start = self.new.row_count();
+            self.last_quotient = None;
             if block.index() == 0 {
                 self.floating_rows(signature);
                 self.scratch.sources.resize(self.new.row_count(), Value::NONE);

@@ -129,6 +129,8 @@ pub struct Selector<'a> {
     pub unnamed_area: Option<ObjectId>,
     /// For a value on its way from one kind of register to another.
     pub transit_area: Option<ObjectId>,
+    /// A division that is yet to be selected, and the register of the later row that waits for its other result.
+    twin_division: Option<(Value, Virtual)>,
     flow: &'a Flow,
     frame: &'a Frame,
     rules: &'a dyn Rules,
@@ -163,8 +165,21 @@ pub fn select(subject: Subject, input: Input, rules: &dyn Rules, scratch: &mut S
         });
     }
     let (root, draft, unnamed_area, transit_area) = (Value::NONE, BlockId::ENTRY, None, None);
-    let mut selector =
-        Selector { subject, body, code, own, root, unnamed_area, transit_area, flow, frame, rules, scratch, draft };
+    let mut selector = Selector {
+        subject,
+        body,
+        code,
+        own,
+        root,
+        unnamed_area,
+        transit_area,
+        twin_division: None,
+        flow,
+        frame,
+        rules,
+        scratch,
+        draft,
+    };
     selector.plan_frame();
     flow.order.iter().rev().for_each(|&block| selector.block(block));
     selector.put_in_order();

@@ -79,6 +79,27 @@ impl Selector<'_> {
         (self.body.op(value) == Op::Load && is_movable()).then(|| self.body.row(value))
     }
 
+    /// Lets one instruction give a quotient and its remainder. It gives the register for the root's other result, if that is
+    /// wanted, or nothing at all if an earlier row will give the root's `result`.
+    pub fn with_twin_division(&mut self, result: Virtual, row: Row) -> Option<Virtual> {
+        const FURTHEST: usize = 16;
+        let root = self.root;
+        if let Some((_, waiting)) = self.twin_division.take_if(|&mut (division, _)| division == root) {
+            return Some(waiting);
+        }
+        let pairs = [[Op::UDiv, Op::URem], [Op::URem, Op::UDiv], [Op::SDiv, Op::SRem], [Op::SRem, Op::SDiv]];
+        let is_twin = |&other: &Value| {
+            pairs.contains(&[row.op(), self.body.op(other)]) && self.body.operands(other) == self.body.operands(root)
+        };
+        let mut earlier = (0..root.index()).rev().take(FURTHEST).map(Value::new).take_while(|&it| self.is_in_block(it));
+        let Some(twin) = earlier.find(is_twin).filter(|_| self.twin_division.is_none()) else {
+            return Some(Virtual::NONE);
+        };
+        self.register(twin);
+        self.twin_division = Some((twin, result));
+        None
+    }
+
     /// A constant integer or pointer, read as signed.
     #[inline(always)]
     pub fn signed_constant(&self, value: Value) -> Option<i64> {

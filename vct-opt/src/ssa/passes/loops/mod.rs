@@ -1,7 +1,7 @@
 //! The passes over natural loops, and the shape that they rely on.
 
 pub mod hoist;
-mod induction;
+pub mod reduce_strength;
 pub mod rotate;
 pub mod unroll;
 pub mod vectorise;

@@ -10,8 +10,7 @@ use vct_ir::support::table::Id;
 use vct_ir::vir::{Block, Link, Op, Value};
 
 use super::entries;
-use super::induction::{Canonical, Recurrence};
-use crate::ssa::analysis::{Analyses, Dominators, Loop, Loops, World, evaluate_word};
+use crate::ssa::analysis::{Analyses, Canonical, Dominators, Loop, Loops, Recurrence, World, evaluate_word};
 use crate::ssa::form::{Duplicator, Variables, cost_of_copy};
 use crate::ssa::graph::Graph;
 use crate::ssa::passes::Changed;

@@ -6,9 +6,8 @@
 use vct_ir::support::table::{Id, IdSet};
 use vct_ir::vir::{Block, Op, Predicate, Promises, Row, Ty, Value};
 
-use super::induction::{Canonical, Recurrence};
 use super::preheader;
-use crate::ssa::analysis::{Analyses, Loop, Loops};
+use crate::ssa::analysis::{Analyses, Canonical, Loop, Loops, Recurrence};
 use crate::ssa::graph::Graph;
 use crate::ssa::passes::Changed;
 

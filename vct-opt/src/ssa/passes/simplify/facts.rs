@@ -8,6 +8,7 @@ use vct_ir::support::table::{Column, Id};
 use vct_ir::vir::{Block, Op, Predicate, Promises, Ty, Value};
 
 use super::Walk;
+use crate::ssa::analysis::{Counter, Recurrence};
 use crate::ssa::graph::Graph;
 
 /// How many of a value's latest facts one question looks at.
@@ -313,19 +314,19 @@ impl Walk<'_> {
     /// A counter that starts at a constant and moves one way without wrapping stays on that side of its start.
     fn restrict_counter(&self, range: &mut Range, phi: Value) {
         let &[first, second] = self.graph.operands(phi) else { return };
-        let ty = self.graph.ty(phi);
         for (start, next) in [(first, second), (second, first)] {
-            if let Some(start) = self.graph.constant_bits(start)
-                && let Some((stepped, step, flags)) = self.as_op_with_constant(self.graph.resolve(next), Op::Add)
-                && self.graph.resolve(stepped) == phi
+            if let Some(bits) = self.graph.constant_bits(start)
+                && let Some(counter) =
+                    Counter::of(self.graph, Recurrence { phi, start, next: self.graph.resolve(next) })
             {
-                match (flags.contains(Promises::NO_SIGNED_WRAP), signed(step, ty) >= 0) {
-                    (true, true) => range.meet_signed(signed(start, ty), i64::MAX),
-                    (true, false) => range.meet_signed(i64::MIN, signed(start, ty)),
+                let first = signed(bits, self.graph.ty(phi));
+                match (counter.promises.contains(Promises::NO_SIGNED_WRAP), counter.step > 0) {
+                    (true, true) => range.meet_signed(first, i64::MAX),
+                    (true, false) => range.meet_signed(i64::MIN, first),
                     (false, _) => {}
                 }
-                if flags.contains(Promises::NO_UNSIGNED_WRAP) {
-                    range.meet_unsigned(start, u64::MAX);
+                if counter.promises.contains(Promises::NO_UNSIGNED_WRAP) {
+                    range.meet_unsigned(bits, u64::MAX);
                 }
             }
         }

@@ -100,9 +100,15 @@ impl Walk<'_> {
         let mut lanes: SmallVec<[Value; 16]> = match self.graph.op(vector) {
             Op::Undef => SmallVec::from_elem(self.graph.undef(row.ty().lane()), count),
             Op::BuildVector => self.graph.operands(vector).iter().map(|&lane| self.graph.resolve(lane)).collect(),
+            Op::Insert
+                if count == 2 && self.graph.constant_bits(self.graph.operand(vector, 2)) == Some(1 - index as u64) =>
+            {
+                SmallVec::from_elem(self.graph.operand(vector, 1), count)
+            }
             _ => return None,
         };
-        lanes.iter().all(|&lane| matches!(self.graph.op(lane), Op::Const | Op::Undef)).then_some(())?;
+        // A chain of insertions into a long vector would take time for each lane at each step.
+        (count <= 4 || lanes.iter().all(|&lane| matches!(self.graph.op(lane), Op::Const | Op::Undef))).then_some(())?;
         lanes[index] = row.operand(1);
         self.build(row, &lanes)
     }

@@ -235,10 +235,11 @@ impl Chooser<'_, '_> {
 
     fn divide(&mut self, result: Virtual, size: Size, row: Row) {
         let is_signed = matches!(row.op(), Op::SDiv | Op::SRem);
+        let Some(twin) = self.with_twin_division(result, row) else { return };
         let [dividend, divisor] = [0, 1].map(|index| self.extended(row.operand(index), is_signed, size));
         let instruction = if is_signed { Form::DivideSigned } else { Form::Divide }.row(size).second(divisor);
         let (wanted, other) = if matches!(row.op(), Op::UDiv | Op::SDiv) { (RAX, RDX) } else { (RDX, RAX) };
-        self.emit_pinned(instruction, &[(dividend, RAX)], &[(result, wanted), (Virtual::NONE, other)]);
+        self.emit_pinned(instruction, &[(dividend, RAX)], &[(result, wanted), (twin, other)]);
     }
 
     fn shift(&mut self, result: Virtual, exact: Size, row: Row) {

@@ -3,9 +3,9 @@
 use smallvec::SmallVec;
 use vct_ir::vir::{Op, Promises, Ty, Value};
 
-use super::super::induction::{Evolution, Evolutions, Recurrence};
 use super::Obstacle;
 use super::survey::Survey;
+use crate::ssa::analysis::{Evolution, Evolutions, Recurrence};
 use crate::ssa::graph::Graph;
 use crate::ssa::passes::vector_costs::is_lane_type;
 

@@ -3,10 +3,10 @@
 use vct_ir::support::table::StampedMap;
 use vct_ir::vir::{BranchHint, MemoryFlags, Op, Pools, Row, Ty, Value};
 
-use super::super::induction::Recurrence;
 use super::guards::{Round, Writer};
 use super::vector_loop::States;
 use super::{Idiom, Plan, Work};
+use crate::ssa::analysis::Recurrence;
 use crate::ssa::graph::Graph;
 
 /// `successors` gains the phi that stands, after the loop, for each of its results.

@@ -8,11 +8,11 @@ use smallvec::SmallVec;
 use vct_ir::support::table::Id;
 use vct_ir::vir::{Block, Op, Promises, Row, Ty, Value};
 
-use super::super::induction::{Evolution, Evolutions};
 use super::carried::Role;
 use super::recipe::{Kind, Node, NodeId};
 use super::survey::Survey;
 use super::widths::Widths;
+use crate::ssa::analysis::{Evolution, Evolutions};
 use crate::ssa::graph::Graph;
 use crate::ssa::passes::vector_costs::{is_lane_type, is_lanewise};
 

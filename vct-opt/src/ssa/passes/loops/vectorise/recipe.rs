@@ -4,10 +4,10 @@ use smallvec::SmallVec;
 use vct_ir::support::table::Id;
 use vct_ir::vir::{Op, Row, Ty, Value};
 
-use super::super::induction::{Evolution, Evolutions};
 use super::Obstacle;
 use super::maker::Maker;
 use super::survey::{Access, Survey};
+use crate::ssa::analysis::{Evolution, Evolutions};
 use crate::ssa::graph::Graph;
 use crate::ssa::passes::vector_costs::{Uniformity, VectorUnit};
 

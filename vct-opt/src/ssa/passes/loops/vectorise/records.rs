@@ -2,52 +2,9 @@
 //! and then taken apart or put together by shuffles.
 
 use smallvec::SmallVec;
-use vct_ir::vir::{Op, Value};
 
 use super::survey::{Access, Survey};
-use crate::ssa::analysis::Base;
 use crate::ssa::graph::Graph;
-
-/// How many steps of address arithmetic are looked through.
-const STEPS: usize = 6;
-
-/// An address as a base, a sum of scaled indices and a constant.
-#[derive(Clone)]
-pub struct Terms {
-    base: Base,
-    indices: SmallVec<[(Value, u32); 2]>,
-    offset: i64,
-}
-
-impl Terms {
-    pub fn of(graph: &Graph, mut address: Value) -> Terms {
-        let (mut indices, mut offset) = (SmallVec::new(), 0i64);
-        for _ in 0..STEPS {
-            let row = graph.row(address);
-            match row.op() {
-                Op::Offset => offset = offset.wrapping_add(row.displacement()),
-                Op::Index => {
-                    let index = graph.row(row.operand(1));
-                    let added = (index.op() == Op::Add).then(|| graph.constant_bits(index.operand(1))).flatten();
-                    offset = offset.wrapping_add((added.unwrap_or(0) as i64).wrapping_mul(row.stride().into()));
-                    indices.push((if added.is_some() { index.operand(0) } else { row.operand(1) }, row.stride()));
-                }
-                Op::Address => {
-                    let (symbol, more) = row.symbol();
-                    return Terms { base: Base::Symbol(symbol), indices, offset: offset.wrapping_add(more) };
-                }
-                _ => break,
-            }
-            address = row.operand(0);
-        }
-        Terms { base: Base::Value(address), indices, offset }
-    }
-
-    /// How many bytes this is past `other`, if that is the same in every round.
-    pub fn distance_from(&self, other: &Terms) -> Option<i64> {
-        ((self.base, &self.indices) == (other.base, &other.indices)).then(|| self.offset.wrapping_sub(other.offset))
-    }
-}
 
 /// The place of an access among the equal fields of a record.
 #[derive(Clone, Copy)]

@@ -3,11 +3,10 @@
 use smallvec::SmallVec;
 use vct_ir::vir::{Block, Op, Predicate, Properties, Ty, Value, sign_extend};
 
-use super::super::induction::{Canonical, Counter, Evolution, Evolutions};
 use super::Obstacle;
 use super::carried::Carried;
-use super::records::{Field, Terms};
-use crate::ssa::analysis::{Dominators, Loop, Loops};
+use super::records::Field;
+use crate::ssa::analysis::{Canonical, Counter, Dominators, Evolution, Evolutions, Loop, Loops, Terms};
 use crate::ssa::graph::Graph;
 use crate::ssa::passes::vector_costs::is_lane_type;
 

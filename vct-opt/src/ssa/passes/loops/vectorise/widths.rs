@@ -3,8 +3,8 @@
 use rustc_hash::FxHashMap;
 use vct_ir::vir::{Op, Ty, Value, sign_extend};
 
-use super::super::induction::{Evolution, Evolutions};
 use super::survey::Survey;
+use crate::ssa::analysis::{Evolution, Evolutions};
 use crate::ssa::graph::Graph;
 
 /// How far the making of a value from outside the loop is followed.

@@ -5,13 +5,15 @@
 
 use smallvec::SmallVec;
 use vct_ir::support::table::StampedMap;
-use vct_ir::vir::{Block, Op, Properties, Row, Ty, Value, sign_extend};
+use vct_ir::vir::{Block, Op, Promises, Properties, Row, Ty, Value, sign_extend};
 
-use crate::ssa::analysis::{Loop, Loops};
+use super::{Base, Loop, Loops};
 use crate::ssa::graph::Graph;
 
 /// How many additions may lie between a counter and its next value.
 const LONGEST_STEP: usize = 4;
+/// How many steps of address arithmetic are looked through.
+const ADDRESS_STEPS: usize = 6;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Evolution {
@@ -46,6 +48,8 @@ pub struct Recurrence {
 pub struct Counter {
     pub recurrence: Recurrence,
     pub step: i64,
+    /// Which of `NO_SIGNED_WRAP` and `NO_UNSIGNED_WRAP` hold for the addition of its step.
+    pub promises: Promises,
 }
 
 impl Canonical {
@@ -94,7 +98,7 @@ fn signed(graph: &Graph, value: Value) -> Option<i64> {
 
 /// The type of an integer or a pointer that can be linear.
 fn is_word(ty: Ty) -> bool {
-    matches!(ty, Ty::I8 | Ty::I16 | Ty::I32 | Ty::I64 | Ty::PTR)
+    ty == Ty::PTR || ty.is_narrow_int() && ty != Ty::BOOL
 }
 
 fn linear(ty: Ty, step: i64) -> Evolution {
@@ -116,9 +120,11 @@ impl Counter {
                 Op::Sub => signed(graph, row.operand(1))?.wrapping_neg(),
                 _ => return None,
             });
-            value = row.operand(0);
+            let is_one_addition = value == next && row.op() == Op::Add;
+            value = graph.resolve(row.operand(0));
             if let (true, Evolution::Linear(step)) = (value == phi, linear(ty, step)) {
-                return Some(Counter { recurrence, step });
+                let promises = if is_one_addition { row.promises() } else { Promises::empty() };
+                return Some(Counter { recurrence, step, promises });
             }
         }
         None
@@ -162,7 +168,10 @@ impl Evolutions {
         let row = graph.row(value);
         let operands: SmallVec<[Evolution; 3]> =
             graph.operands(value).iter().map(|&operand| self.of(operand)).collect();
-        if !row.op().has(Properties::PURE) || row.op().has(Properties::TRAPS) || operands.contains(&Evolution::Varying)
+        if !row.op().has(Properties::PURE)
+            || row.ty().is_vector()
+            || row.op().has(Properties::TRAPS)
+            || operands.contains(&Evolution::Varying)
         {
             Evolution::Varying
         } else if operands.iter().all(|&operand| operand == Evolution::Invariant) {
@@ -195,4 +204,42 @@ fn step_of(graph: &Graph, row: Row, operands: &[Evolution]) -> Option<i64> {
         Op::ZExt | Op::SExt if graph.ty(row.operand(0)) == Ty::I32 => step(0)?,
         _ => return None,
     })
+}
+
+/// An address as a base, a sum of scaled indices and a constant.
+#[derive(Clone)]
+pub struct Terms {
+    base: Base,
+    indices: SmallVec<[(Value, u32); 2]>,
+    offset: i64,
+}
+
+impl Terms {
+    pub fn of(graph: &Graph, mut address: Value) -> Terms {
+        let (mut indices, mut offset) = (SmallVec::new(), 0i64);
+        for _ in 0..ADDRESS_STEPS {
+            let row = graph.row(address);
+            match row.op() {
+                Op::Offset => offset = offset.wrapping_add(row.displacement()),
+                Op::Index => {
+                    let index = graph.row(row.operand(1));
+                    let added = (index.op() == Op::Add).then(|| graph.constant_bits(index.operand(1))).flatten();
+                    offset = offset.wrapping_add((added.unwrap_or(0) as i64).wrapping_mul(row.stride().into()));
+                    indices.push((if added.is_some() { index.operand(0) } else { row.operand(1) }, row.stride()));
+                }
+                Op::Address => {
+                    let (symbol, more) = row.symbol();
+                    return Terms { base: Base::Symbol(symbol), indices, offset: offset.wrapping_add(more) };
+                }
+                _ => break,
+            }
+            address = row.operand(0);
+        }
+        Terms { base: Base::Value(address), indices, offset }
+    }
+
+    /// How many bytes this is past `other`, if that is the same in every round.
+    pub fn distance_from(&self, other: &Terms) -> Option<i64> {
+        ((self.base, &self.indices) == (other.base, &other.indices)).then(|| self.offset.wrapping_sub(other.offset))
+    }
 }
