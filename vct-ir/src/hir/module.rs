@@ -197,6 +197,13 @@ impl Module {
         set.map_or(TraitSet::INVALID, |id| TraitSet { owner: self.owner, id })
     }
 
+    /// What [`Module::traits_at`] makes of one `loc`.
+    pub(crate) fn location_at(&self, position: Position, file: &str, line: u32, column: u32) -> TraitSet {
+        let encode = || Ok(self.tables.traits.encode_location(self.tables.names.intern(file), line, column));
+        let set = self.attempt(Blame { position, ..Blame::NOWHERE }, encode);
+        set.map_or(TraitSet::INVALID, |id| TraitSet { owner: self.owner, id })
+    }
+
     /// The traits of both sets. Where both have one, that of `second` counts.
     pub fn join_traits(&self, first: TraitSet, second: TraitSet) -> TraitSet {
         let join = || Ok(self.tables.traits.merge(self.trait_set_id(first)?, self.trait_set_id(second)?));

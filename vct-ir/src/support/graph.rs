@@ -1,21 +1,25 @@
 //! Searches of a directed graph whose nodes are the first `count` ids.
 
-use super::arena::Arena;
-use super::table::{Id, List, descend, sort};
+use std::marker::PhantomData;
 
-/// The edges of a graph, in order of where they start and then of where they lead.
-pub struct Edges<I: Id>(List<(I, I)>);
+use super::arena::Arena;
+use super::table::{Id, List, descend};
+
+/// The edges of a graph, in order of where they start and then of where they lead. Each is one number, which sorts quickly.
+pub struct Edges<I: Id>(List<u64>, PhantomData<I>);
 
 impl<I: Id> Edges<I> {
     pub fn new(arena: &Arena, edges: impl IntoIterator<Item = (I, I)>) -> Edges<I> {
-        let mut edges = List::collected(arena, edges);
-        sort(&mut edges);
-        Edges(edges)
+        let packed = edges.into_iter().map(|(from, to)| (from.index() as u64) << 32 | to.index() as u64);
+        let mut edges = List::collected(arena, packed);
+        edges.sort_unstable();
+        Edges(edges, PhantomData)
     }
 
     fn successors(&self, node: I) -> impl Iterator<Item = I> {
-        let rest = &self.0[self.0.partition_point(|&(from, _)| from < node)..];
-        rest.iter().take_while(move |&&(from, _)| from == node).map(|&(_, to)| to)
+        let from = node.index() as u64;
+        let rest = &self.0[self.0.partition_point(|&edge| edge >> 32 < from)..];
+        rest.iter().take_while(move |&&edge| edge >> 32 == from).map(|&edge| I::new(edge as u32 as usize))
     }
 
     /// By node, whether the edges lead there from one of `starts`.

@@ -7,5 +7,6 @@ pub mod graph;
 pub mod limits;
 pub mod lock;
 pub mod parallel;
+pub(crate) mod scan;
 pub mod table;
 pub mod timing;

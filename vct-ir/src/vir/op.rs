@@ -66,20 +66,20 @@ macro_rules! opcodes {
 
             /// The operands of the opcode with this number. Any byte is in the table, so there is nothing to check.
             #[inline(always)]
-            pub(super) fn operands_of(number: u8) -> Operands {
+            pub(super) const fn operands_of(number: u8) -> Operands {
                 const COUNTS: [u8; 256] = {
                     let mut counts = [0; 256];
                     $(counts[Op::$op as usize] = $operands;)+
                     counts
                 };
-                match COUNTS[usize::from(number)] {
+                match COUNTS[number as usize] {
                     count @ ..POOLED => Operands::Fixed(count),
                     _ => Operands::Pooled,
                 }
             }
 
             #[inline(always)]
-            pub fn properties(self) -> Properties {
+            pub const fn properties(self) -> Properties {
                 const ALL: &[Properties] = &[$(Properties::empty()$(.union(Properties::$property))*),+];
                 ALL[self as usize]
             }
@@ -328,8 +328,8 @@ impl Op {
 
     /// Whether a row with this opcode is in a block. The others come first in the list.
     #[inline(always)]
-    pub fn is_placed(self) -> bool {
-        self >= Op::Phi
+    pub const fn is_placed(self) -> bool {
+        self as u8 >= Op::Phi as u8
     }
 }
 

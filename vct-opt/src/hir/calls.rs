@@ -93,7 +93,14 @@ pub(super) fn why_tied_to_frame(module: &Snapshot<'_>, function: ItemId) -> Opti
     };
     let has_label_addresses =
         contents.contains(Contents::GOTO_INDIRECT) || body.labels.ids().any(|it| body.labels[it].address_uses > 0);
-    let fault = if has_label_addresses { "uses the addresses of labels" } else { body.nodes().find_map(fault_of)? };
+    let fault = if has_label_addresses {
+        "uses the addresses of labels"
+    } else {
+        // The columns are quicker to read than the tree, and nearly always show that there is nothing to find.
+        let builtins = body.uses_of([Builtin::FrameAddress, Builtin::ReturnAddress, Builtin::VaStart]);
+        body.calls().chain(builtins).find_map(fault_of)?;
+        body.nodes().find_map(fault_of)?
+    };
     Some(format!("`{}` {fault}", name_of(module, function)))
 }
 

@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use vct_ir::config::{Budget, Config, Pass};
 use vct_ir::hir::ItemKind;
-use vct_ir::hir::tables::{Body, Contents, ItemId, KindSet, NodeId, Snapshot, TypeKind, View};
+use vct_ir::hir::tables::{Body, Contents, Definition, ItemId, KindSet, NodeId, Snapshot, TypeKind, View};
 use vct_ir::support::fault;
 use vct_ir::support::graph::Edges;
 use vct_ir::support::table::{Id, List, descend};
@@ -69,9 +69,9 @@ pub(super) fn evaluate_calls(
         {
             let (root, mut known) = (definition.body.root, Known::new(&tables.types, definition.contents));
             fault::on_function(config, Pass::FoldCalls.stage(), name, || {
-                if known.remembers() || asking.contains(&item) {
+                if asking.contains(&item) || known.remembers() && folder.may_know_arguments(item) {
                     folder.node(item, root, &mut known)
-                } else {
+                } else if !known.remembers() {
                     folder.sweep(item, &known)
                 }
             });
@@ -123,6 +123,21 @@ impl Folder<'_, '_, '_> {
         head.kind == ItemKind::Function
             && self.is_closed[callee.index()]
             && module.tables.traits.kinds(head.traits).intersection(STAYS).is_empty()
+    }
+
+    /// Whether a walk could find a call to try.
+    fn may_know_arguments(&self, item: ItemId) -> bool {
+        let module = &self.evaluator.module;
+        let Some(Definition { body, contents, .. }) = module.definition(item) else { return false };
+        let Some(known) = Known::at_most(&module.tables.types, *contents, body) else { return true };
+        let is_known = |&argument: &NodeId| {
+            matches!(body.view(argument), View::Text(_) | View::Literal(_)) || known.value(body, argument).is_some()
+        };
+        body.calls().any(|call| {
+            matches!(body.view(call), View::Call { callee, arguments }
+                if matches!(body.view(callee), View::Item(callee) if self.is_worth_trying(callee))
+                    && arguments.iter().all(is_known))
+        })
     }
 
     fn node(&mut self, item: ItemId, node: NodeId, known: &mut Known<'_>) {

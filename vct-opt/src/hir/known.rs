@@ -23,6 +23,21 @@ impl<'a> Known<'a> {
         Known { types, has_gotos, locals: BTreeMap::new() }
     }
 
+    /// All that a walk over `body` could come to know, found from its columns. `None` if that takes more than one sweep.
+    ///
+    /// It shows cheaply that a walk would find nothing to do.
+    pub fn at_most(types: &'a Types, contents: Contents, body: &Body) -> Option<Self> {
+        let mut known = Known::new(types, contents);
+        if known.remembers() {
+            body.declarations().for_each(|statement| known.note(body, statement));
+        }
+        let count = known.locals.len();
+        if count > 0 {
+            body.declarations().for_each(|statement| known.note(body, statement));
+        }
+        (known.locals.len() == count).then_some(known)
+    }
+
     /// Whether [`Known::note`] does anything.
     pub fn remembers(&self) -> bool {
         !self.has_gotos

@@ -21,6 +21,7 @@ pub(super) fn prune_branches(module: &mut Snapshot<'_>, config: &Config, limit: 
         let name = &tables.names[module.head(item).name];
         if has_work
             && limit.admits(config, Pass::PruneBranches, Some(name))
+            && module.definition(item).is_some_and(|it| may_know_a_choice(tables, it))
             && let Some(definition) = module.definition_mut(item)
         {
             let (root, known) = (definition.body.root, Known::new(&tables.types, definition.contents));
@@ -44,6 +45,19 @@ fn may_have_work(tables: &Tables, definition: &Definition) -> bool {
         _ => true,
     };
     definition.contents.contains(Contents::CONSTANT_CONDITION) && (known.remembers() || body.branches().any(holds_code))
+}
+
+/// This spares most functions the walk, and the copy that is made for it.
+fn may_know_a_choice(tables: &Tables, Definition { body, contents, .. }: &Definition) -> bool {
+    let Some(known) = Known::at_most(&tables.types, *contents, body) else { return true };
+    body.branches().chain(body.lazy_operations()).any(|choice| match body.view(choice) {
+        View::While { condition, .. } => known.value(body, condition).is_some_and(|value| value != 1),
+        View::If { condition, .. }
+        | View::Switch { value: condition, .. }
+        | View::Conditional { condition, .. }
+        | View::Binary(_, condition, _) => known.value(body, condition).is_some(),
+        _ => false,
+    })
 }
 
 struct Pruner<'a> {

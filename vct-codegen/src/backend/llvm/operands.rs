@@ -17,6 +17,8 @@ pub(super) struct Spellings {
     long_ends: Vec<usize>,
     long_text: Buffer,
     scratch: Buffer,
+    /// By value, the name that it has if it is an instruction. That is the same in every function.
+    names: Vec<Short>,
 }
 
 impl Spellings {
@@ -25,7 +27,11 @@ impl Spellings {
         self.long_ends.clear();
         self.long_text.clear();
         let mut text = std::mem::take(&mut self.scratch);
-        for value in body.values() {
+        self.names.extend((self.names.len()..body.row_count()).map(|index| Short::numbered(b"%v", index as u32)));
+        let vectors =
+            body.values().filter(|&value| body.op(value) == Op::BuildVector && is_constant_vector(body, value));
+        for value in body.floating().chain(vectors) {
+            self.short.extend_from_slice(&self.names[self.short.len()..value.index()]);
             text.clear();
             let row = body.row(value);
             match row.op() {
@@ -40,16 +46,12 @@ impl Spellings {
                 }
                 Op::Slot => text.put(Short::numbered(b"%v", frame.area_of(value).owner.word())),
                 Op::Parameter => text.put(parameter_name(row.number())),
-                Op::BuildVector if is_constant_vector(body, value) => {
-                    Operands { spellings: self, body }.constant_lanes(value, &mut text);
-                }
-                _ => {
-                    self.short.push(Short::numbered(b"%v", value.word()));
-                    continue;
-                }
+                Op::BuildVector => Operands { spellings: self, body }.constant_lanes(value, &mut text),
+                _ => continue,
             }
             self.push(&text);
         }
+        self.short.extend_from_slice(&self.names[self.short.len()..body.row_count()]);
         self.scratch = text;
     }
 

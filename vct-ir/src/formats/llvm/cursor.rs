@@ -8,6 +8,7 @@ use crate::diag::source::Position;
 use crate::diag::{Code, Diagnostic};
 use crate::hir::Module;
 use crate::support::limits::{MAX_ALIGNMENT, MAX_NESTING};
+use crate::support::scan::{length_before, word_length};
 use crate::support::table::descend;
 
 /// Why reading stopped, and where.
@@ -29,12 +30,20 @@ pub(super) struct Cursor<'a> {
     start: Position,
 }
 
+/// What a name may have besides letters and digits.
+const NAME_MARKS: &[u8; 4] = b"_.-$";
+
 const IS_NAME_BYTE: [bool; 256] = {
     let mut table = [false; 256];
     let mut byte = 0;
     while byte < 128_u8 {
-        table[byte as usize] = byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.' | b'-' | b'$');
+        table[byte as usize] = byte.is_ascii_alphanumeric();
         byte += 1;
+    }
+    let mut index = 0;
+    while index < NAME_MARKS.len() {
+        table[NAME_MARKS[index] as usize] = true;
+        index += 1;
     }
     table
 };
@@ -122,16 +131,9 @@ impl<'a> Cursor<'a> {
         }
     }
 
-    /// What is left is seldom more than a few words, for which setting up a vector search takes too long.
+    /// What is left is seldom more than a few words, for which setting up `memchr` takes too long.
     fn skip_rest_of_line(&mut self) {
-        for (index, word) in self.rest().as_chunks().0.iter().take(8).enumerate() {
-            let others = u64::from_le_bytes(*word) ^ (ONES * u64::from(b'\n'));
-            let breaks = others.wrapping_sub(ONES) & !others & ONES << 7;
-            if breaks != 0 {
-                return self.at += 8 * index + breaks.trailing_zeros() as usize / 8;
-            }
-        }
-        self.at += self.line().len();
+        self.at += length_before(self.rest(), b"\n");
     }
 
     /// Steps over these very bytes, if they are next. This is how the spacing that LLVM itself writes is read.
@@ -204,10 +206,8 @@ impl<'a> Cursor<'a> {
     /// The keyword, number or bare name that is next, which may be empty.
     #[inline]
     pub fn peek_word(&self) -> &'a [u8] {
-        let (rest, is_end) = (self.rest(), |&byte: &u8| !IS_NAME_BYTE[usize::from(byte)]);
-        // A window of fixed size unrolls into a test for each byte and nothing else.
-        let short = rest.first_chunk::<24>().and_then(|window| window.iter().position(is_end));
-        &rest[..short.or_else(|| rest.iter().position(is_end)).unwrap_or(rest.len())]
+        let rest = self.rest();
+        &rest[..word_length(rest, NAME_MARKS)]
     }
 
     #[inline]
@@ -275,7 +275,12 @@ impl<'a> Cursor<'a> {
 
     fn any_integer(&mut self) -> Parsed<u128> {
         let is_negative = self.peek() == b'-';
-        let (mut length, mut value) = (usize::from(is_negative), 0_u128);
+        let (mut length, mut narrow) = (usize::from(is_negative), 0_u64);
+        while let (digit @ b'0'..=b'9', ..19) = (self.peek_ahead(length), length) {
+            narrow = narrow * 10 + u64::from(digit - b'0');
+            length += 1;
+        }
+        let mut value = u128::from(narrow);
         while let digit @ b'0'..=b'9' = self.peek_ahead(length) {
             value = value.wrapping_mul(10).wrapping_add((digit - b'0').into());
             length += 1;
@@ -301,8 +306,18 @@ impl<'a> Cursor<'a> {
         u64::try_from(self.integer()?).map_err(|_| self.moved_to(start).expected("an unsigned 64-bit integer"))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn alignment(&mut self) -> Parsed<u64> {
+        const SMALL: u32 = 1 << 1 | 1 << 2 | 1 << 4 | 1 << 8;
+        let (digit, next) = (self.peek().wrapping_sub(b'0'), self.peek_ahead(1));
+        if (SMALL.unbounded_shr(digit.into()) & 1 == 1) & ((next == b',') | (next == b'\n')) {
+            self.at += 1;
+            return Ok(digit.into());
+        }
+        self.any_alignment()
+    }
+
+    fn any_alignment(&mut self) -> Parsed<u64> {
         let start = self.at;
         match self.natural()? {
             align if align.is_power_of_two() && align <= MAX_ALIGNMENT => Ok(align),
@@ -324,6 +339,9 @@ impl<'a> Cursor<'a> {
     fn skip_item_within(&mut self, deepest: u32) -> Parsed<()> {
         let mut depth = 0;
         loop {
+            if depth > 0 {
+                self.at += length_before(self.rest(), b"\n;\"()[]{}<>");
+            }
             match self.peek() {
                 b'\n' | b';' if depth > 0 => return Err(self.expected("a closing bracket")),
                 b'\n' | b';' | b',' | b')' | b']' | b'}' | b'>' if depth == 0 => return Ok(()),

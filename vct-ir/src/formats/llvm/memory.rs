@@ -179,6 +179,9 @@ impl Reader<'_, '_> {
 
     #[inline]
     pub fn with_access(&mut self, node: Node, access: Access) -> Node {
+        if access == Access::default() {
+            return node;
+        }
         let (unit, caches) = (self.unit, &mut *self.caches);
         let traits = *caches.accesses.entry(access).or_insert_with(|| {
             let class = access.tag.and_then(|tag| unit.metadata.alias_class(tag, &mut caches.alias_types));

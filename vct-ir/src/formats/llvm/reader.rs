@@ -250,6 +250,9 @@ impl<'a> Reader<'a, '_> {
 
     fn constant_node(&mut self, value: Value, sign: Sign) -> Node {
         let ty = self.types.hir(value.ty, sign);
+        if let (Source::Literal([low, _]), Ty { kind: Kind::Integer(2..=64), lanes: 0 }) = (value.source, value.ty) {
+            return self.build.from_bits(ty, low.into());
+        }
         match (value.source, value.constant()) {
             (Source::Undefined, _) => self.typed_builtin(Builtin::Undefined, ty, &[]),
             (_, Some(0)) if value.ty.is_aggregate() || value.ty.is_vector() => {

@@ -74,6 +74,9 @@ impl<'source> Number<'source> {
     /// `None` if it is not an integer of at most 128 bits.
     pub fn magnitude(&self) -> Option<u128> {
         let digits = &self.spelling[if self.radix == 10 { 0 } else { 2 }..];
+        if let (10, Ok(narrow)) = (self.radix, digits.parse::<u64>()) {
+            return Some(narrow.into());
+        }
         digits.bytes().filter(|&byte| byte != b'_').try_fold(0u128, |value, byte| {
             let digit = char::from(byte).to_digit(self.radix)?;
             value.checked_mul(self.radix.into())?.checked_add(digit.into())

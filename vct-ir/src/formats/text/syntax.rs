@@ -52,6 +52,8 @@ pub(super) enum Syntax {
     TypeArguments(Span),
     TypeParameter(Symbol, TypeClass),
     Trait { name: Symbol, arguments: Span },
+    /// A `loc` trait in its usual form. `file` is a part of the source.
+    Location { file: Span, line: u32, column: u32 },
     /// An expression or a statement with traits.
     Annotated { traits: Span, subject: SyntaxId },
     /// A field, a parameter or a result. `name` may be `NONE`.
@@ -142,6 +144,7 @@ pub(super) struct ItemRow {
 }
 
 pub(super) struct Tree<'source> {
+    pub source: &'source str,
     pub module_name: Symbol,
     /// With their offsets.
     pub imports: Vec<(Symbol, u32)>,
@@ -157,10 +160,11 @@ pub(super) struct Tree<'source> {
     pub texts: Vec<Cow<'source, [u8]>>,
 }
 
-impl Tree<'_> {
-    pub fn with_room_for(source: &str) -> Self {
+impl<'source> Tree<'source> {
+    pub fn with_room_for(source: &'source str) -> Self {
         let rows = (source.len() / 5).min(1 << 16);
         Tree {
+            source,
             module_name: Symbol::NONE,
             imports: Vec::new(),
             rows: Vec::with_capacity(rows),

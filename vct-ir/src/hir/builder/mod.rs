@@ -25,7 +25,7 @@ use crate::diag::source::Position;
 use crate::diag::{Code, Diagnostic};
 use crate::support::arena::{Arena, OutOfMemory};
 use crate::support::table::{Column, Id, IdSet, List};
-use crate::traits::{Places, Trait, TraitKind};
+use crate::traits::{Places, TraitKind};
 
 /// Makes the nodes of one function body or one initialiser. See [`Module::builder`].
 ///
@@ -182,7 +182,7 @@ impl<'module> Builder<'module> {
 
     /// Gives the nodes made from now on, and errors in making them, a position in the front end's own source.
     pub fn locate(&mut self, file: &str, line: u32, column: u32) {
-        let traits = self.module.traits(&[Trait::loc(file, line, column)]);
+        let traits = self.module.location_at(Position::NONE, file, line, column);
         if traits.is_valid() {
             (self.location, self.blame.traits) = (traits.id, traits.id);
         }
@@ -244,7 +244,7 @@ impl<'module> Builder<'module> {
     pub fn annotate(&mut self, node: Node, traits: TraitSet) -> Node {
         self.make(|this| {
             let id = this.node_id(node)?;
-            let traits = this.pass_down_call_traits(id, traits)?;
+            let traits = if this.body().is_statement(id) { this.pass_down_call_traits(id, traits)? } else { traits };
             let body = &this.scratch.body;
             let (place, subject) = match body.view_inlined(id) {
                 View::Call { .. } => (Places::CALL, body.types[id]),
@@ -270,9 +270,10 @@ impl<'module> Builder<'module> {
     }
 
     /// On a statement that is just a call, the traits that only suit a call go to it. Returns the rest.
-    #[inline]
     fn pass_down_call_traits(&mut self, node: NodeId, traits: TraitSet) -> Outcome<TraitSet> {
-        let (View::Evaluate(call) | View::Return(Some(call))) = self.body().view(node) else { return Ok(traits) };
+        let (View::Evaluate(call) | View::Return(Some(call))) = self.body().view_inlined(node) else {
+            return Ok(traits);
+        };
         if !matches!(self.body().view(call), View::Call { .. }) {
             return Ok(traits);
         }

@@ -26,6 +26,13 @@ pub struct NodeHead {
     detail: u16,
 }
 
+impl NodeHead {
+    #[inline(always)]
+    fn is_one_of<const N: usize>(self, tags: [Tag; N]) -> bool {
+        tags.iter().fold(false, |found, &tag| found | (self.tag == tag as u16))
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, bytemuck::Contiguous)]
 #[repr(u32)]
 pub enum LocalKind {
@@ -280,16 +287,35 @@ impl Body {
 
     /// Every call, whether or not the root leads to it.
     pub fn calls(&self) -> impl Iterator<Item = NodeId> {
-        self.with_tag(|tag| tag == Tag::Call as u16)
+        self.with_head(|head| head.is_one_of([Tag::Call]))
+    }
+
+    /// Every use of one of `builtins`, whether or not the root leads to it.
+    pub fn uses_of<const N: usize>(&self, builtins: [Builtin; N]) -> impl Iterator<Item = NodeId> {
+        let details = builtins.map(|builtin| builtin as u16);
+        self.with_head(move |head| head.is_one_of([Tag::Builtin]) & details.contains(&head.detail))
+    }
+
+    /// Every `let` and `var`, whether or not the root leads to it.
+    pub fn declarations(&self) -> impl Iterator<Item = NodeId> {
+        self.with_head(|head| head.is_one_of([Tag::Declare]))
     }
 
     /// Every `if`, `while` and `switch`, whether or not the root leads to it.
     pub fn branches(&self) -> impl Iterator<Item = NodeId> {
-        self.with_tag(|tag| [Tag::If, Tag::While, Tag::Switch].map(|tag| tag as u16).contains(&tag))
+        self.with_head(|head| head.is_one_of([Tag::If, Tag::While, Tag::Switch]))
     }
 
-    fn with_tag(&self, is_wanted: impl Fn(u16) -> bool) -> impl Iterator<Item = NodeId> {
-        self.heads.ids().zip(self.heads.rows()).filter(move |(_, head)| is_wanted(head.tag)).map(|(node, _)| node)
+    /// Every `?:`, `&&` and `||`, whether or not the root leads to it.
+    pub fn lazy_operations(&self) -> impl Iterator<Item = NodeId> {
+        let is_lazy = |detail| (detail == BinaryOp::And as u16) | (detail == BinaryOp::Or as u16);
+        self.with_head(move |head| {
+            head.is_one_of([Tag::Conditional]) | head.is_one_of([Tag::Binary]) & is_lazy(head.detail)
+        })
+    }
+
+    fn with_head(&self, is_wanted: impl Fn(NodeHead) -> bool) -> impl Iterator<Item = NodeId> {
+        self.heads.ids().zip(self.heads.rows()).filter(move |(_, head)| is_wanted(**head)).map(|(node, _)| node)
     }
 
     /// The value of an integer literal that is not negative.

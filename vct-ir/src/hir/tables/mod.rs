@@ -45,8 +45,11 @@ impl Names {
 impl Index<NameId> for Names {
     type Output = str;
 
+    #[inline]
+    #[allow(unsafe_code, reason = "its bytes need no second check")]
     fn index(&self, name: NameId) -> &str {
-        std::str::from_utf8(&self.0[name]).expect("interned from a `str`")
+        // SAFETY: `intern` is the only way in, and it takes a `str`.
+        unsafe { str::from_utf8_unchecked(&self.0[name]) }
     }
 }
 

@@ -103,7 +103,7 @@ impl TraitSets {
 
     #[inline]
     pub fn rows(&self, set: TraitSetId) -> &[TraitRow] {
-        &self.sets[set]
+        if set == TraitSetId::EMPTY { &[] } else { &self.sets[set] }
     }
 
     #[inline]
@@ -144,6 +144,14 @@ impl TraitSets {
             let arguments = self.arguments.intern(&arguments);
             TraitRow { kind: one.kind() as u16, is_must: one.is_must().into(), arguments }
         }))
+    }
+
+    /// The set of one `loc`. A front end makes one for nearly every statement.
+    pub fn encode_location(&self, file: NameId, line: u32, column: u32) -> TraitSetId {
+        let integer = |value: u32| ArgumentRow { integer: bytemuck::cast(i128::from(value)), text: NameId::NONE };
+        let arguments = [ArgumentRow { integer: [0; 4], text: file }, integer(line), integer(column)];
+        let arguments = self.arguments.intern(&arguments);
+        self.sets.intern(&[TraitRow { kind: TraitKind::Loc as u16, is_must: 0, arguments }])
     }
 
     pub fn decode(&self, names: &Names, set: TraitSetId) -> Vec<Trait> {

@@ -177,7 +177,7 @@ impl Walk<'_> {
     #[inline(always)]
     fn visit(&mut self, node: NodeId, uses: Uses) {
         match self.body.leaf(node) {
-            _ if self.reads_traits => descend(|| self.visit_with_traits(node, uses)),
+            _ if self.reads_traits && self.body.traits.contains(node) => descend(|| self.visit_with_traits(node, uses)),
             Some(View::Local(local)) => self.use_local(node, local, uses),
             Some(_) => {}
             None => {

@@ -5,7 +5,7 @@ use std::ptr::NonNull;
 
 use super::ArenaAllocator;
 
-const HUGE_PAGE: usize = 2 << 20;
+pub(super) const HUGE_PAGE: usize = 2 << 20;
 const PAGE: usize = 4096;
 /// A request this large shows that the module is large enough to fill huge pages.
 const HUGE_REQUEST: usize = 512 << 10;

@@ -23,6 +23,7 @@ use allocator_api2::alloc::{AllocError, Allocator};
 use crate::support::lock::locked;
 
 pub use bump::BumpAllocator;
+use bump::HUGE_PAGE;
 pub(crate) use pool::{ArenaLease, ArenaPool};
 
 /// A source of memory for one arena. libVCT asks for large chunks, one call at a time even under `-j`.
@@ -220,7 +221,9 @@ impl Chunks {
             unsafe { self.add_spare(self.cursor, self.remaining) };
         }
         (self.cursor, self.remaining) = (chunk, self.next_chunk);
-        self.next_chunk = (self.next_chunk * 4).min(LARGEST_CHUNK);
+        // The default allocator has cleared a whole huge page for this chunk, so the next one takes the other half.
+        let fills_page = self.next_chunk == HUGE_PAGE / 2 && self.total < HUGE_PAGE;
+        self.next_chunk = if fills_page { self.next_chunk } else { (self.next_chunk * 4).min(LARGEST_CHUNK) };
         Some(())
     }
 

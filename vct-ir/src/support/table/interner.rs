@@ -23,7 +23,29 @@ const FIRST_CAPACITY: usize = 28;
 /// The empty slice has id 0. Reading takes no lock, and an interner takes no memory until it has another.
 pub struct Interner<I, T> {
     slices: SharedColumn<I, Stored<T>>,
-    index: Mutex<HashTable<I, Arena>>,
+    index: Mutex<HashTable<Entry<I>, Arena>>,
+}
+
+/// With the hash at hand, the index grows without reading slices that have long left the cache.
+struct Entry<I> {
+    id: I,
+    hash: Hash,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Hash(u32);
+
+impl Hash {
+    fn of<T: Pod>(items: &[T]) -> Hash {
+        let mut hasher = FxHasher::default();
+        hasher.write(bytes(items));
+        Hash(hasher.finish() as u32)
+    }
+
+    /// The table uses both ends of a word.
+    fn widened(self) -> u64 {
+        u64::from(self.0) << 32 | u64::from(self.0)
+    }
 }
 
 struct Stored<T>(NonNull<[T]>);
@@ -45,8 +67,11 @@ impl<I: Id, T: Pod> Interner<I, T> {
     }
 
     pub fn intern(&self, items: &[T]) -> I {
-        let mut index = self.lock();
-        if let Some(id) = self.find_in(&index, items) {
+        if items.is_empty() {
+            return I::new(0);
+        }
+        let (hash, mut index) = (Hash::of(items), self.lock());
+        if let Some(id) = self.find_in(&index, hash, items) {
             return id;
         }
         let copy = index.allocator().take(size_of_val(items)).cast::<T>();
@@ -57,7 +82,7 @@ impl<I: Id, T: Pod> Interner<I, T> {
             self.slices.push(Stored(NonNull::slice_from_raw_parts(NonNull::dangling(), 0)));
         }
         let id = self.slices.push(Stored(NonNull::slice_from_raw_parts(copy, items.len())));
-        index.insert_unique(hash(items), id, |&id| hash(&self[id]));
+        index.insert_unique(hash.widened(), Entry { id, hash }, |entry| entry.hash.widened());
         id
     }
 
@@ -76,17 +101,15 @@ impl<I: Id, T: Pod> Interner<I, T> {
 
     /// The id of `items`, if they have one.
     pub fn find(&self, items: &[T]) -> Option<I> {
-        self.find_in(&self.lock(), items)
+        if items.is_empty() { Some(I::new(0)) } else { self.find_in(&self.lock(), Hash::of(items), items) }
     }
 
-    fn find_in(&self, index: &HashTable<I, Arena>, items: &[T]) -> Option<I> {
-        if items.is_empty() {
-            return Some(I::new(0));
-        }
-        index.find(hash(items), |&id| bytes(&self[id]) == bytes(items)).copied()
+    fn find_in(&self, index: &HashTable<Entry<I>, Arena>, hash: Hash, items: &[T]) -> Option<I> {
+        let is_equal = |entry: &Entry<I>| entry.hash == hash && bytes(&self[entry.id]) == bytes(items);
+        index.find(hash.widened(), is_equal).map(|entry| entry.id)
     }
 
-    fn lock(&self) -> MutexGuard<'_, HashTable<I, Arena>> {
+    fn lock(&self) -> MutexGuard<'_, HashTable<Entry<I>, Arena>> {
         locked(&self.index)
     }
 }
@@ -107,12 +130,6 @@ impl<I: Id, T> Index<I> for Interner<I, T> {
 
 fn bytes<T: Pod>(items: &[T]) -> &[u8] {
     bytemuck::cast_slice(items)
-}
-
-fn hash<T: Pod>(items: &[T]) -> u64 {
-    let mut hasher = FxHasher::default();
-    hasher.write(bytes(items));
-    hasher.finish()
 }
 
 #[cfg(test)]

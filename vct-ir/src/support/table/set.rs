@@ -21,6 +21,11 @@ impl<I: Id> IdSet<I> {
         self.words.clear();
     }
 
+    /// Empties it, and makes room for the first `count` ids.
+    pub fn reset(&mut self, count: usize) {
+        self.words.reset(count.div_ceil(64), 0);
+    }
+
     /// Returns whether `id` is new.
     #[inline]
     pub fn insert(&mut self, id: I) -> bool {

@@ -35,6 +35,11 @@ impl<I: Id, T: Pod> SparseColumn<I, T> {
         (group.present & bit != 0).then(|| self.values[group.rank(bit)])
     }
 
+    #[inline]
+    pub fn contains(&self, id: I) -> bool {
+        self.groups.get(id.index() / 32).is_some_and(|group| group.present >> (id.index() % 32) & 1 == 1)
+    }
+
     /// Takes constant time when rows are set in order or set again, and moves the later values otherwise.
     #[inline]
     pub fn set(&mut self, id: I, value: T) {

@@ -115,25 +115,57 @@ impl Rows {
     }
 
     /// The first placed row from `start` on that has a wanted operand. This reads the columns in order, and not the
-    /// blocks, which is several times quicker where few rows have one.
+    /// blocks, which is several times quicker where few rows have one. `unwanted` is any row that is not wanted.
     #[inline(always)]
-    pub fn find_user(&self, start: usize, is_wanted: impl Fn(Value) -> bool) -> Option<Value> {
-        let has_one = |(head, words): (&Head, &[u32; 3])| {
-            let is_wanted_word = |index: usize| is_wanted(Value::from_word(words[index]));
-            head.is_placed()
-                && match head.operands() {
-                    Operands::Fixed(0) => false,
-                    // Reading the first twice is cheaper than a branch on how many there are.
-                    Operands::Fixed(count) => {
-                        is_wanted_word(0) | is_wanted_word(usize::from(count > 1)) || count == 3 && is_wanted_word(2)
-                    }
-                    Operands::Pooled => self.pool[Span { start: words[0], len: words[1] }.range()]
-                        .iter()
-                        .any(|&operand| is_wanted(operand)),
-                }
+    pub fn find_user(&self, start: usize, unwanted: Value, is_wanted: impl Fn(Value) -> bool) -> Option<Value> {
+        let (heads, words) = (self.heads.rows(), &self.words.rows()[..self.row_count()]);
+        for index in start..heads.len() {
+            let is_found = match (Row { head: heads[index], words: words[index] }).two_operands(unwanted) {
+                Some([first, second]) => is_wanted(first) || is_wanted(second),
+                None => self.operands(Value::new(index)).iter().any(|&operand| is_wanted(operand)),
+            };
+            if is_found {
+                return Some(Value::new(index));
+            }
+        }
+        None
+    }
+
+    /// Replaces each operand that is a `Forward` with the row that stands for it.
+    pub fn resolve_all(&mut self) {
+        let Some(filler) = self.values().find(|&value| self.op(value) != Op::Forward) else { return };
+        let (heads, count) = (self.heads.rows(), self.heads.len());
+        let (words, is_forward) =
+            (&mut self.words.rows_mut()[..count], |value: Value| heads[value.index()].op() == Op::Forward);
+        // It shortens each chain, so that it is only walked once.
+        let resolve = |words: &mut [[u32; 3]], mut value: Value| {
+            let mut target = value;
+            while is_forward(target) {
+                target = Value(words[target.index()][0]);
+            }
+            while value != target {
+                value = Value(std::mem::replace(&mut words[value.index()][0], target.0));
+            }
+            target
         };
-        let found = self.heads.rows()[start..].iter().zip(&self.words.rows()[start..]).position(has_one);
-        found.map(|index| Value::new(start + index))
+        for (index, &head) in heads.iter().enumerate() {
+            match (Row { head, words: words[index] }.two_operands(filler), head.operand_count()) {
+                (Some([first, second]), _) => {
+                    if is_forward(first) {
+                        words[index][0] = resolve(words, first).0;
+                    }
+                    if is_forward(second) {
+                        words[index][1] = resolve(words, second).0;
+                    }
+                }
+                (None, 3) => (0..3).for_each(|at| words[index][at] = resolve(words, Value(words[index][at])).0),
+                (None, _) => {}
+            }
+        }
+        // It is quicker to take in the entries that no row uses than to find those that one does.
+        for operand in self.pool.iter_mut().filter(|operand| **operand != Value::NONE && is_forward(**operand)) {
+            *operand = resolve(words, *operand);
+        }
     }
 
     /// The row that stands for `value` now.

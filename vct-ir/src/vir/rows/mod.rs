@@ -2,6 +2,8 @@
 
 mod columns;
 
+use std::hint::select_unpredictable;
+
 use bytemuck::{Contiguous, Pod, Zeroable};
 pub use columns::Rows;
 
@@ -10,7 +12,7 @@ use super::{
     SignatureId, SizeQuery, SymbolId, Ty, Update,
 };
 use crate::hir::tables::LocalId;
-use crate::support::table::Span;
+use crate::support::table::{Column, Span};
 
 crate::id! {
     /// An instruction, which is also its result.
@@ -36,6 +38,21 @@ impl Head {
     #[inline(always)]
     pub fn operands(self) -> Operands {
         Op::operands_of(self.op)
+    }
+
+    /// How many operands a placed row has, or `u8::MAX` if they are pooled. For any other row it is zero.
+    #[inline(always)]
+    fn operand_count(self) -> u8 {
+        static COUNTS: [u8; 256] = {
+            let (mut counts, mut number) = ([0; 256], Op::Phi as usize);
+            while number < Op::ALL.len() {
+                counts[number] =
+                    if let Operands::Fixed(count) = Op::operands_of(number as u8) { count } else { u8::MAX };
+                number += 1;
+            }
+            counts
+        };
+        COUNTS[usize::from(self.op)]
     }
 
     /// See [`Op::is_placed`].
@@ -226,6 +243,28 @@ impl Row {
             }
         }
         self
+    }
+
+    /// The operands of a row that keeps at most two, with `filler` for those that it lacks. One that is not placed has none.
+    ///
+    /// In a sweep over every row, handling two each time costs less than the processor's wrong guesses at their number.
+    #[inline(always)]
+    pub fn two_operands(self, filler: Value) -> Option<[Value; 2]> {
+        let count = self.head.operand_count();
+        let operand = |index: u8| select_unpredictable(index < count, self.operand(index.into()), filler);
+        (count <= 2).then_some([operand(0), operand(1)])
+    }
+
+    /// The row with its operands looked up in `numbers`, unless they are pooled.
+    #[inline(always)]
+    pub fn renumbered(self, numbers: &Column<Value, Value>) -> Option<Row> {
+        let count = self.head.operand_count();
+        let Some([first, second]) = self.two_operands(Value(0)) else {
+            return (count == 3).then(|| self.with_operands(count, |operand| numbers[operand]));
+        };
+        let first = select_unpredictable(count > 0, numbers[first].0, self.words[0]);
+        let second = select_unpredictable(count > 1, numbers[second].0, self.words[1]);
+        Some(Row { head: self.head, words: [first, second, self.words[2]] })
     }
 
     /// The row with one of the operands that it keeps in itself replaced.

@@ -52,13 +52,20 @@ impl Prover<'_> {
     /// Walks an expression. Only integers, enums and `bool`s have a range.
     pub fn value(&mut self, node: NodeId) -> Value {
         self.fuel = self.fuel.saturating_sub(1);
-        let value = descend(|| self.bare_value(node));
-        if !self.is_counted(node) {
+        let counted = Interval::of_type(&self.module.tables.types, self.body.types[node]);
+        let whole = counted.unwrap_or(Interval::ANY);
+        let value = match self.body.leaf(node) {
+            Some(View::Literal(bits)) => Value::within(whole.literal(bits)),
+            Some(View::Local(local)) => self.local(local),
+            _ => descend(|| self.bare_value(node, whole)),
+        };
+        if counted.is_none() {
             return Value::within(Interval::ANY);
         }
         let narrow = |range: Interval, by| range.meet(by).unwrap_or(range);
+        let range = narrow(whole, value.range);
         Value {
-            range: narrow(narrow(self.whole(node), value.range), self.promised(self.body.traits_of(node))),
+            range: self.body.traits.get(node).map_or(range, |traits| narrow(range, self.promised(traits))),
             ..value
         }
     }
@@ -70,12 +77,11 @@ impl Prover<'_> {
         (Value { source: first.source.filter(|_| self.clock == start), ..first }, second)
     }
 
-    fn bare_value(&mut self, node: NodeId) -> Value {
-        let (body, types, whole) = (self.body, &self.module.tables.types, self.whole(node));
+    fn bare_value(&mut self, node: NodeId, whole: Interval) -> Value {
+        let (body, types) = (self.body, &self.module.tables.types);
         let unknown = Value::within(whole);
-        match body.view(node) {
+        match body.view_inlined(node) {
             View::Literal(bits) => Value::within(whole.literal(bits)),
-            View::Local(local) => self.local(local),
             View::Cast(operand) => Some(self.value(operand)).filter(|it| it.range.is_within(whole)).unwrap_or(unknown),
             View::Unary(UnaryOp::Negate, operand) => {
                 let operand = self.value(operand);
@@ -242,7 +248,7 @@ impl Prover<'_> {
                 (true, true) => Finding::MayFail(failure),
                 (true, false) => Finding::Fails(failure),
             };
-            self.findings.insert(node, finding);
+            self.proof.findings[node.index()] = Some(finding);
         }
     }
 

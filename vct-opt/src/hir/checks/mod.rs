@@ -7,16 +7,15 @@ mod expressions;
 mod facts;
 mod statements;
 
-use std::collections::BTreeMap;
-
 use vct_ir::config::{Config, Pass};
 use vct_ir::diag::{Code, Diagnostic, Diagnostics, Location};
+use vct_ir::hir::ItemKind;
 use vct_ir::hir::tables::{Body, Contents, ItemId, NodeId, Snapshot, TraitSetId, View};
-use vct_ir::hir::{Builtin, ItemKind};
 use vct_ir::support::fault;
-use vct_ir::support::table::descend;
+use vct_ir::support::table::{Id, descend};
 use vct_ir::traits::{Trait, TraitKind};
 
+use self::statements::Proof;
 use super::requests::{Requests, Site};
 use crate::ssa::pass_limit::PassLimit;
 
@@ -76,13 +75,17 @@ pub(super) fn remove_dead_checks(
             continue;
         }
         let (body, name, stage) = (&definition.body, &tables.names[head.name], Pass::DeadChecks.stage());
-        let findings = fault::on_function(config, stage, name, || statements::prove(module, item, definition, config));
-        let is_wanted = limit.admits(config, Pass::DeadChecks, Some(name))
-            || tables.traits.kinds(head.traits).has(TraitKind::NoChecks);
+        let proof = fault::on_function(config, stage, name, || statements::prove(module, item, definition, config));
+        let is_asked = tables.traits.kinds(head.traits).has(TraitKind::NoChecks);
+        let is_wanted = limit.admits(config, Pass::DeadChecks, Some(name)) || is_asked;
         let (dead, failing) = Default::default();
-        let mut review = Review { module, item, body, findings, requests, dead, failing, may_panic: false };
-        let doubt = fault::on_function(config, stage, name, || review.node(body.root, head.traits, is_wanted));
-        review.answer(Site::item(item), doubt);
+        let mut review = Review { module, item, body, proof: &proof, requests, dead, failing, may_panic: proof.raises };
+        if is_asked || proof.has_request || proof.findings.iter().any(|it| matches!(it, Some(Finding::Fails(_)))) {
+            let doubt = fault::on_function(config, stage, name, || review.node(body.root, head.traits, is_wanted));
+            review.answer(Site::item(item), doubt);
+        } else {
+            review.sweep(is_wanted);
+        }
         let Review { dead, failing, may_panic, .. } = review;
         for (failure, node, located_by) in failing {
             let location = module.locate(located_by, body.positions[node]);
@@ -112,7 +115,7 @@ struct Review<'a> {
     module: &'a Snapshot<'a>,
     item: ItemId,
     body: &'a Body,
-    findings: BTreeMap<NodeId, Finding>,
+    proof: &'a Proof,
     requests: &'a mut Requests,
     dead: Vec<NodeId>,
     failing: Vec<Doubt>,
@@ -120,6 +123,17 @@ struct Review<'a> {
 }
 
 impl Review<'_> {
+    /// With no request to answer and no failure to report, it does not matter what is beneath what.
+    fn sweep(&mut self, is_wanted: bool) {
+        for (node, finding) in NodeId::range(self.body.node_count()).zip(self.proof.findings.iter()) {
+            match finding {
+                None => {}
+                Some(Finding::Dead) if is_wanted => self.dead.push(node),
+                Some(_) => self.may_panic = true,
+            }
+        }
+    }
+
     /// Returns the first check at or beneath `node` that is not dead.
     fn node(&mut self, node: NodeId, located_by: TraitSetId, is_wanted: bool) -> Option<Doubt> {
         let (traits, view) = (self.body.traits_of(node), self.body.view(node));
@@ -135,10 +149,8 @@ impl Review<'_> {
                 self.failing.truncate(failing_before);
             }
         });
-        match self.findings.get(&node).copied() {
-            None => {
-                self.may_panic |= matches!(view, View::Panic(_) | View::Builtin(Builtin::Throw | Builtin::Rethrow, _))
-            }
+        match self.proof.findings[node.index()] {
+            None => {}
             Some(Finding::Dead) if is_wanted => self.dead.push(node),
             Some(Finding::Dead) => self.may_panic = true,
             Some(finding @ (Finding::MayFail(failure) | Finding::Fails(failure))) => {

@@ -38,12 +38,21 @@ pub struct Target {
     at_continue: State,
 }
 
+pub struct Proof {
+    /// By node.
+    pub findings: Vec<Option<Finding>>,
+    /// Whether the body panics other than by a check.
+    pub raises: bool,
+    /// Whether any node has `no_checks`.
+    pub has_request: bool,
+}
+
 pub struct Prover<'a> {
     pub module: &'a Snapshot<'a>,
     pub body: &'a Body,
     pub state: State,
     pub locals: List<Local>,
-    pub findings: BTreeMap<NodeId, Finding>,
+    pub proof: Proof,
     /// The traits of the function and of the statements around the walk.
     pub inherited: KindSet,
     /// Counts assignments.
@@ -58,7 +67,7 @@ pub struct Prover<'a> {
 }
 
 /// Judges every check of a function.
-pub fn prove(module: &Snapshot<'_>, item: ItemId, of: &Definition, config: &Config) -> BTreeMap<NodeId, Finding> {
+pub fn prove(module: &Snapshot<'_>, item: ItemId, of: &Definition, config: &Config) -> Proof {
     let (body, head, tables) = (&of.body, module.head(item), module.tables);
     let unknown = Local { range: Interval::ANY, is_followed: true, assigned_at: 0 };
     let has_indirect = of.contents.contains(Contents::GOTO_INDIRECT);
@@ -67,7 +76,7 @@ pub fn prove(module: &Snapshot<'_>, item: ItemId, of: &Definition, config: &Conf
         body,
         state: Some(Facts::default()),
         locals: List::filled(&tables.arena, body.locals.len(), unknown),
-        findings: BTreeMap::new(),
+        proof: Proof { findings: vec![None; body.node_count()], raises: false, has_request: false },
         inherited: tables.traits.kinds(head.traits),
         clock: 0,
         capacity: config.budget(Budget::ProofFacts) as usize,
@@ -85,20 +94,21 @@ pub fn prove(module: &Snapshot<'_>, item: ItemId, of: &Definition, config: &Conf
     }
     prover.survey();
     prover.statement(body.root, &[]);
-    prover.findings
+    prover.proof
 }
 
 impl Prover<'_> {
-    /// Finds the targets of `goto`, and the variables that can change out of the walk's sight.
+    /// Finds the targets of `goto`, what panics, and the variables that can change out of the walk's sight.
     fn survey(&mut self) {
         let (body, sets) = (self.body, &self.module.tables.traits);
         let mut returns_twice = false;
         let mut pending = vec![(body.root, false)];
         while let Some((node, is_deferred)) = pending.pop() {
-            let (view, kinds) = (body.view(node), sets.kinds(body.traits_of(node)));
+            let (view, kinds) = (body.view_inlined(node), sets.kinds(body.traits_of(node)));
             let local_at = |place| if let View::Local(local) = body.view(place) { Some(local) } else { None };
             let is_volatile = kinds.has(TraitKind::Volatile);
             returns_twice |= kinds.has(TraitKind::ReturnsTwice);
+            self.proof.has_request |= kinds.has(TraitKind::NoChecks);
             let hidden = match view {
                 View::Unary(UnaryOp::AddressOf, place) => local_at(place),
                 View::Assign { place, .. } if is_deferred || is_volatile => local_at(place),
@@ -111,6 +121,8 @@ impl Prover<'_> {
                     self.is_goto_target[label.index()] = true;
                     self.contents |= Contents::GOTO;
                 }
+                View::Panic(_) => self.proof.raises = true,
+                View::Builtin(builtin, _) => self.proof.raises |= builtin.raises(),
                 View::Item(item) => {
                     returns_twice |= sets.kinds(self.module.head(item).traits).has(TraitKind::ReturnsTwice)
                 }

@@ -355,8 +355,10 @@ impl Lowering<'_> {
         if self.scratch.locations.is_empty() {
             self.scratch.locations = nearest_locations(module, self.item);
         }
-        match module.locate(self.scratch.locations[node.index()], self.body.positions[node]) {
-            Some(location) => location.to_string(),
+        match module.place(self.scratch.locations[node.index()], self.body.positions[node]) {
+            Some((file, (line, column))) => {
+                [file, ":", itoa::Buffer::new().format(line), ":", itoa::Buffer::new().format(column)].concat()
+            }
             None => format!("{}::{}", module.name, &module.tables.names[module.head(self.item).name]),
         }
     }

@@ -93,6 +93,10 @@ impl Escapes {
     /// Returns how many roots have escaped through `user` and no earlier row.
     #[inline(always)]
     fn visit(&mut self, rows: &Rows, user: Value, world: &World<'_>) -> usize {
+        let is_plain = |operand: Value| self.roots[rows.resolve(operand)] == Value::NONE;
+        if matches!(rows.row(user).two_operands(user), Some([first, second]) if is_plain(first) && is_plain(second)) {
+            return 0;
+        }
         let (op, operands) = (rows.op(user), rows.operands(user));
         let skipped = match op {
             Op::Offset | Op::Index => {

@@ -111,10 +111,11 @@ impl Duplicator {
             return;
         }
         variable_of.clear();
-        roots.clear();
+        // With room for every row, the answer never depends on how far the set has grown, which is hard to foresee.
+        roots.reset(graph.row_count());
         copies.iter().for_each(|&(root, ..)| _ = roots.insert(root));
-        let mut next = 0;
-        while let Some(user) = graph.find_user(next, |operand| roots.contains(operand)) {
+        let (mut next, no_root) = (0, graph.terminator(Block::ENTRY));
+        while let Some(user) = graph.find_user(next, no_root, |operand| roots.contains(operand)) {
             next = user.index() + 1;
             for index in 0..graph.operands(user).len() {
                 let (operand, block) = (graph.operands(user)[index], graph.block_of(user));

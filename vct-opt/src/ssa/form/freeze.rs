@@ -2,7 +2,7 @@
 
 use vct_ir::support::arena::Arena;
 use vct_ir::support::table::{Column, Id, List, Span, StampedMap};
-use vct_ir::vir::{Block, BlockRow, Body, Link, Op, Operands, Value};
+use vct_ir::vir::{Block, BlockRow, Body, Op, Value};
 
 use crate::ssa::analysis::Analyses;
 use crate::ssa::graph::Graph;
@@ -67,34 +67,20 @@ impl Freezer {
         self.separate_edges(graph);
         let order = analyses.order(graph).reverse_postorder();
         self.number(graph, order);
-        let Freezer { body, row_numbers, block_numbers, .. } = self;
-        for &block in order {
-            let start = body.rows.row_count() as u32;
-            for value in graph.rows_of(block) {
-                let mut row = graph.row(value);
-                match row.head.operands() {
-                    Operands::Fixed(count) => {
-                        row = row.with_operands(count, |operand| row_numbers[operand]);
-                        if row.op() == Op::Switch {
-                            row = row.with_case_list(body.rows.cases.extend_from_slice(graph.cases_of(value)));
-                        }
-                    }
-                    Operands::Pooled => {
-                        row = row.with_copied_list(Span { start: body.rows.pool.len() as u32, len: row.list().len });
-                        body.rows.pool.extend(graph.operands(value).iter().map(|&operand| row_numbers[operand]));
-                    }
-                }
-                body.rows.push(row, graph.origins[value]);
+        let Freezer { body, row_numbers, block_numbers, placed, .. } = self;
+        for &value in placed.iter() {
+            let mut row = graph.row(value);
+            row = match row.renumbered(row_numbers) {
+                Some(row) => row,
+                None => row.with_copied_list(body.rows.pool.extend_from_slice(graph.operands(value))),
+            };
+            if row.op() == Op::Switch {
+                row = row.with_case_list(body.rows.cases.extend_from_slice(graph.cases_of(value)));
             }
-            let [successors, predecessors] = [graph.successors(block), graph.predecessors(block)].map(|links| {
-                let span = Span { start: body.links.len() as u32, len: links.len() as u32 };
-                body.links
-                    .extend(links.iter().map(|link| Link { block: block_numbers[link.block], index: link.index }));
-                span
-            });
-            let rows = Span { start, len: body.rows.row_count() as u32 - start };
-            body.blocks.push(BlockRow { rows, successors, predecessors });
+            body.rows.push(row, graph.origins[value]);
         }
+        body.rows.pool.iter_mut().for_each(|operand| *operand = row_numbers[*operand]);
+        body.links.iter_mut().for_each(|link| link.block = block_numbers[link.block]);
         body
     }
 
@@ -118,7 +104,7 @@ impl Freezer {
         }
     }
 
-    /// Copies the floating rows that are used, and gives every other row and block its place.
+    /// Copies the blocks and the floating rows that are used, and gives every other row its place.
     fn number(&mut self, graph: &Graph, order: &[Block]) {
         let Freezer { body, row_numbers, block_numbers, placed, .. } = self;
         placed.clear();
@@ -128,16 +114,28 @@ impl Freezer {
         row_numbers.reset(graph.row_count(), Value::NONE);
         block_numbers.reset(graph.block_count(), Block::NONE);
         for &block in order {
+            let start = placed.len() as u32;
             for value in graph.rows_of(block) {
                 placed.push(value);
-                for &operand in graph.operands(value) {
-                    if !graph.heads[operand].is_placed() && row_numbers[operand] == Value::NONE {
-                        row_numbers[operand] = body.rows.push(graph.row(operand), graph.origins[operand]);
+                // Any number shows that it has been met, and most rows have no operand that has not.
+                row_numbers[value] = value;
+                let is_met = |operand: Value| row_numbers[operand] != Value::NONE;
+                if !matches!(graph.row(value).two_operands(value), Some([first, second]) if is_met(first) && is_met(second))
+                {
+                    for &operand in graph.operands(value) {
+                        if row_numbers[operand] == Value::NONE && !graph.heads[operand].is_placed() {
+                            row_numbers[operand] = body.rows.push(graph.row(operand), graph.origins[operand]);
+                        }
                     }
                 }
             }
+            let rows = Span { start, len: placed.len() as u32 - start };
+            let successors = body.links.extend_from_slice(graph.successors(block));
+            let predecessors = body.links.extend_from_slice(graph.predecessors(block));
+            block_numbers[block] = body.blocks.push(BlockRow { rows, successors, predecessors });
         }
-        (body.rows.row_count()..).zip(placed.iter()).for_each(|(index, &value)| row_numbers[value] = Value::new(index));
-        order.iter().enumerate().for_each(|(index, &block)| block_numbers[block] = Block::new(index));
+        let floating = body.rows.row_count();
+        (floating..).zip(placed.iter()).for_each(|(index, &value)| row_numbers[value] = Value::new(index));
+        body.blocks.rows_mut().iter_mut().for_each(|block| block.rows.start += floating as u32);
     }
 }

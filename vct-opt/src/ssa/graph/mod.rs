@@ -416,19 +416,8 @@ impl Graph {
     /// Brings every operand up to date, if any is behind.
     pub fn resolve_all(&mut self) {
         if std::mem::take(&mut self.has_forwards) {
-            let mut next = 0;
-            while let Some(value) = self.find_behind(next) {
-                self.resolve_operands(value);
-                next = value.index() + 1;
-            }
+            self.rows.resolve_all();
         }
-    }
-
-    /// The first placed row from `start` on that has a `Forward` operand.
-    #[inline]
-    fn find_behind(&self, start: usize) -> Option<Value> {
-        let heads = self.heads.rows();
-        self.find_user(start, |operand| heads[operand.index()].op() == Op::Forward)
     }
 
     #[inline(always)]

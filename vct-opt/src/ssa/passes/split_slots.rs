@@ -98,6 +98,11 @@ impl Scratch {
         self.parts.clear();
         for &block in order {
             for user in graph.rows_of(block) {
+                let is_plain = |operand: Value| self.pointers[operand].slot == Value::NONE;
+                if matches!(graph.row(user).two_operands(user), Some([first, second]) if is_plain(first) && is_plain(second))
+                {
+                    continue;
+                }
                 for (index, &operand) in graph.operands(user).iter().enumerate() {
                     let pointer = self.pointers[operand];
                     if pointer.slot != Value::NONE

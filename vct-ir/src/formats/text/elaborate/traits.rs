@@ -13,6 +13,13 @@ impl Elaborator<'_> {
     pub(super) fn traits(&mut self, written: Span, place: Places) -> Option<TraitSet> {
         let rows = self.tree.list(written);
         let position = self.position(self.tree[*rows.first()?].offset);
+        if let &[only] = rows
+            && let Syntax::Location { file, line, column } = self.tree[only].syntax
+            && TraitKind::Loc.places().intersects(place)
+        {
+            let set = self.module.location_at(position, &self.tree.source[file.range()], line, column);
+            return Some(set).filter(|set| set.is_valid());
+        }
         let mut traits = Vec::new();
         for &row in rows {
             match self.tree[row].syntax {
@@ -35,6 +42,10 @@ impl Elaborator<'_> {
             Syntax::Trait { name, arguments } if self.tree.spelling(name) != "must" => {
                 (self.tree.spelling(name), arguments)
             }
+            Syntax::Location { file, line, column } if TraitKind::Loc.places().intersects(place) => {
+                return Ok(Trait::loc(&self.tree.source[file.range()], line, column));
+            }
+            Syntax::Location { .. } => return Err(check::misplaced(TraitKind::Loc, place)),
             _ => return Err(Diagnostic::error(Code::InvalidTrait, "`must` takes a request, as in `must(inline)`")),
         };
         let Some(kind) = TraitKind::from_name(name) else {

@@ -198,10 +198,20 @@ impl Parser<'_> {
         }
         let start = self.pending.len();
         while self.eat(Token::OpenTraits) {
-            self.extend_list(Token::CloseBracket, Self::one_trait)?;
+            self.extend_list(Token::CloseBracket, Self::outermost_trait)?;
             self.advance();
         }
         Ok(self.finish_list(start))
+    }
+
+    fn outermost_trait(&mut self) -> Parsed {
+        if let Token::Name(_) = self.token
+            && let Some(location) = self.lexer.location()
+        {
+            let offset = self.advance();
+            return Ok(self.add(offset, location));
+        }
+        self.one_trait()
     }
 
     fn one_trait(&mut self) -> Parsed {

@@ -242,7 +242,8 @@ impl Parser<'_> {
     /// Makes a list of what has become pending since there were `start` such rows.
     fn finish_list(&mut self, start: usize) -> Span {
         let list = Span { start: self.tree.lists.len() as u32, len: (self.pending.len() - start) as u32 };
-        self.tree.lists.extend(self.pending.drain(start..));
+        self.tree.lists.extend_from_slice(&self.pending[start..]);
+        self.pending.truncate(start);
         list
     }
 

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 use vct_ir::support::table::{Column, IdSet, List, Span};
-use vct_ir::vir::{Block, Body, CallFlags, Link, Mode, Op, Operands, Row, Ty, Value};
+use vct_ir::vir::{Block, Body, CallFlags, Link, Mode, Op, Row, Ty, Value};
 
 use super::foresee::Foresight;
 use crate::ssa::analysis::World;
@@ -163,8 +163,7 @@ impl Splicer {
     fn translate(&mut self, graph: &mut Graph, body: &Body, value: Value) -> Row {
         let mut row = body.row(value);
         graph.origin = body.origins[value];
-        if let Operands::Fixed(count) = row.head.operands() {
-            row = row.with_operands(count, |operand| self.values[operand]);
+        if let Some(mut row) = row.renumbered(&self.values) {
             if row.op() == Op::Switch {
                 row = row.with_case_list(graph.rows.cases.extend_from_slice(body.cases_of(value)));
             }
