@@ -25,12 +25,12 @@ fn auto_is_native_unless_something_needs_a_c_compiler() {
         ran.0.status.success()
     };
     for flags in
-        ["", "-O1", "-g", "-march=x86-64-v3", "-march=native", "-mcpu=znver2", "-lm -L.", "-O3 -backend=native"]
+        ["", "-O1", "-O2", "-g", "-march=x86-64-v3", "-march=native", "-mcpu=znver2", "-lm -L.", "-O3 -backend=native"]
     {
         assert!(is_native(flags, ""), "{flags}");
     }
     let for_c =
-        "-O2,-O3,-Ofast,-Oz,-cc=gcc,-Xcc -DX,-cc-launcher=env,-march=future,-mcpu=future,-target aarch64-linux-gnu";
+        "-O3,-Ofast,-Oz,-cc=gcc,-Xcc -DX,-cc-launcher=env,-march=future,-mcpu=future,-target aarch64-linux-gnu";
     for flags in for_c.split(',') {
         assert!(!is_native(flags, ""), "{flags}");
     }

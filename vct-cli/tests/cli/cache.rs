@@ -33,7 +33,7 @@ fn outputs_are_the_same_bytes_at_every_j_with_or_without_the_cache() {
     let sandbox = Sandbox::new();
     sandbox.module("m", &(many_functions(FUNCTIONS) + "#[export_c] fn walk() -> i32 { return step0(1); }"));
     for (flags, output) in [
-        ("-O2", "a.out"),
+        ("-O2 -backend=c", "a.out"),
         ("-O2 -llvm", "a.out"),
         ("-backend=c -c", "m.o"),
         ("-O1 -llvm -lib-static", "libm.a"),
@@ -54,7 +54,7 @@ fn outputs_are_the_same_bytes_at_every_j_with_or_without_the_cache() {
 #[test]
 fn a_change_to_one_function_recompiles_its_part_alone() {
     let sandbox = program();
-    for flags in ["-O2 -cache-dir=cache", "-O2 -llvm -cache-dir=cache"] {
+    for flags in ["-O2 -backend=c -cache-dir=cache", "-O2 -llvm -cache-dir=cache"] {
         sandbox.module("m", &many_functions(FUNCTIONS));
         let all = compiled(&sandbox, flags);
         sandbox.module("m", &many_functions(FUNCTIONS).replace("step41(n + 1)", "step41(n + 100)"));

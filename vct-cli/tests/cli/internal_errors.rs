@@ -7,6 +7,7 @@ fn square(x: i32) -> i32 { return x * x; }
 pub fn victim(n: i32) -> i32 {
     var sum: i32 = square(3);
     #[unroll] for (i: i32 in 0..2) { sum = sum / n; }
+    if (false) { sum = 0; }
     return sum;
 }
 fn main() -> i32 { return 0; }

@@ -21,7 +21,7 @@ use vct_ir::diag::{Diagnostic, Diagnostics};
 use vct_ir::support::arena::OutOfMemory;
 use vct_ir::support::fault::Fault;
 use vct_ir::support::parallel;
-use vct_ir::support::table::{Id, OwningList, owning_list};
+use vct_ir::support::table::{Boxed, Id, OwningList, owning_list};
 use vct_ir::support::timing::{Stage, TimeReport};
 use vct_ir::vir::{Facts, Op, Program, SymbolId};
 
@@ -45,7 +45,7 @@ pub struct Built {
 impl Built {
     pub fn move_into(self, program: &mut Program) {
         for (body, entry) in program.bodies.iter_mut().zip(self.entries) {
-            *body = entry.result.into_inner().and_then(Result::ok).map(|summary| summary.into_output());
+            *body = entry.result.into_inner().and_then(Result::ok).map(|summary| Boxed::into_inner(summary).into_output());
         }
         for function in self.kept_apart {
             program.symbols[function.index()].facts |= Facts::NO_INLINE;
@@ -79,12 +79,9 @@ impl Schedule<'_> {
     /// Builds one function. Whatever happens, those that wait for it get an answer.
     fn build(&self, plan: &Plan<'_>, worker: &mut Option<Worker>, function: SymbolId) {
         let outcome = catch_unwind(AssertUnwindSafe(|| {
-            worker.get_or_insert_with(|| Worker::new(plan, self.spare)).build(
-                plan,
-                &self.functions,
-                self.limit,
-                function,
-            )
+            let worker = worker.get_or_insert_with(|| Worker::new(plan, self.spare));
+            let summary = worker.build(plan, &self.functions, self.limit, function)?;
+            Ok(Boxed::new_in(summary, plan.module.tables.arena.clone()))
         }));
         let result = outcome.unwrap_or_else(|panic| {
             // Its scratch may be in any state.
@@ -94,7 +91,7 @@ impl Schedule<'_> {
                 Err(panic) => Fault::of_panic(panic).within(stage, Some(&plan.program.symbol(function).name)).into(),
             })
         });
-        self.functions.entries[function.index()].result.get_or_init(|| result.map(Box::new).map_err(Box::new));
+        self.functions.entries[function.index()].result.get_or_init(|| result.map_err(Box::new));
     }
 }
 

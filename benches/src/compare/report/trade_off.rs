@@ -25,7 +25,7 @@ struct Point {
     run_time: f64,
     is_ours: bool,
     /// Otherwise its time is for optimising IR alone.
-    makes_executable: bool,
+    makes_machine_code: bool,
 }
 
 pub struct TradeOff {
@@ -44,10 +44,10 @@ impl TradeOff {
             compile_seconds,
             run_time,
             is_ours,
-            makes_executable: false,
+            makes_machine_code: false,
         };
         let mut points =
-            vec![optimiser("vct -O2", compile.ours, run_time, true), optimiser("opt -O2", compile.peer, 1.0, false)];
+            vec![optimiser("vct -O2 -S", compile.ours, run_time, true), optimiser("opt -O2", compile.peer, 1.0, false)];
         if let Some((compile, run)) = mean(Measure::OptO1CompileTime).zip(mean(Measure::OptO1RunTime)) {
             points.push(optimiser("opt -O1", compile.peer, run_time / run.ratio, false));
         }
@@ -56,7 +56,13 @@ impl TradeOff {
                 optimiser("vct -O2 -llvm", compile.ours, run_time, true),
                 optimiser("gcc -O2", compile.peer, run_time / run.ratio, false),
             ];
-            points.extend(whole.map(|point| Point { makes_executable: true, ..point }));
+            points.extend(whole.map(|point| Point { makes_machine_code: true, ..point }));
+        }
+        // clang runs the passes of `opt` and then those of `llc`, so its program is the one that the scale is of.
+        if let Some((compile, run)) = mean(Measure::NativeCompileTime).zip(mean(Measure::NativeRunTime)) {
+            let whole =
+                [optimiser("vct -O2", compile.ours, run.ratio, true), optimiser("clang -O2", compile.peer, 1.0, false)];
+            points.extend(whole.map(|point| Point { makes_machine_code: true, ..point }));
         }
         Some(Self { programs: table::coverage(group, &rows), points })
     }
@@ -85,10 +91,10 @@ impl TradeOff {
 
     fn draw_key(&self, canvas: &mut Canvas) -> fmt::Result {
         let y = BOTTOM + 62.0;
-        for (x, makes_executable, text) in [(LEFT, false, "optimiser alone"), (LEFT + 150.0, true, "to an executable")]
+        for (x, makes_machine_code, text) in [(LEFT, false, "optimiser alone"), (LEFT + 150.0, true, "to machine code")]
         {
-            if self.points.iter().any(|point| point.makes_executable == makes_executable) {
-                canvas.dot([x, y], QUIET, !makes_executable)?;
+            if self.points.iter().any(|point| point.makes_machine_code == makes_machine_code) {
+                canvas.dot([x, y], QUIET, !makes_machine_code)?;
                 canvas.text([x + 12.0, y], Anchor::Start, QUIET, text)?;
             }
         }
@@ -119,7 +125,7 @@ impl Display for TradeOff {
         for point in &self.points {
             let colour = if point.is_ours { OURS } else { PEER };
             let label = place_label(position(point), &taken);
-            canvas.dot(position(point), colour, !point.makes_executable)?;
+            canvas.dot(position(point), colour, !point.makes_machine_code)?;
             canvas.text(label, Anchor::Middle, colour, point.label)?;
             taken.push(label);
         }
@@ -138,11 +144,13 @@ mod tests {
             (Measure::CompileTime, "lua", 0.1, 4.0),
             (Measure::OptO1CompileTime, "lua", 0.1, 3.0),
             (Measure::OptO1RunTime, "lua", 5.0, 10.0),
+            (Measure::NativeCompileTime, "lua", 0.2, 6.0),
+            (Measure::NativeRunTime, "lua", 5.0, 4.0),
             (Measure::RunTime, "lua", 1.5, 2.0),
         ]);
         let plot = TradeOff::of(&table).unwrap();
         let show = |point: &Point| format!("{} {:.2} {:.2}", point.label, point.compile_seconds, point.run_time);
-        let expected = ["vct -O2 0.10 0.75", "opt -O2 4.00 1.00", "opt -O1 3.00 1.50"];
+        let expected = ["vct -O2 -S 0.10 0.75", "opt -O2 4.00 1.00", "opt -O1 3.00 1.50", "vct -O2 0.20 1.25", "clang -O2 6.00 1.00"];
         assert_eq!(plot.points.iter().map(show).collect::<Vec<_>>(), expected);
         table.rows.pop();
         assert!(TradeOff::of(&table).is_none());

@@ -35,6 +35,8 @@ pub fn new_map<K, V>(arena: &Arena) -> Map<K, V> {
 
 /// What a [`List`] is to plain data, for rows that own columns of their own.
 pub type OwningList<T> = allocator_api2::vec::Vec<T, Arena>;
+/// One value in an arena, for a column of which most rows have none.
+pub type Boxed<T> = allocator_api2::boxed::Box<T, Arena>;
 
 /// Takes just the room that `rows` say they need.
 pub fn owning_list<T>(arena: &Arena, rows: impl IntoIterator<Item = T>) -> OwningList<T> {

@@ -6,7 +6,7 @@
 use std::sync::OnceLock;
 
 use vct_ir::diag::Diagnostic;
-use vct_ir::support::table::{Id, OwningList};
+use vct_ir::support::table::{Boxed, Id, OwningList};
 use vct_ir::vir::{Body, Facts, SymbolId};
 
 use super::LibraryFunction;
@@ -26,7 +26,7 @@ pub struct Entry {
     pub may_recur: bool,
     pub uses: u32,
     pub library_function: Option<LibraryFunction>,
-    pub result: OnceLock<Result<Box<Summary>, Box<Diagnostic>>>,
+    pub result: OnceLock<Result<Boxed<Summary>, Box<Diagnostic>>>,
 }
 
 impl Entry {

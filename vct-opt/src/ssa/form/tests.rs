@@ -1,7 +1,7 @@
 //! The verifier takes a sound graph, and names each way of breaking it.
 
 use vct_ir::support::arena::Arena;
-use vct_ir::support::table::{List, Text, owning_list};
+use vct_ir::support::table::{Text, owning_list};
 use vct_ir::target::Target;
 use vct_ir::vir::{
     AliasClasses, Block, BranchHint, Facts, Linkage, Op, Pools, Program, Row, Signature, Symbol, SymbolId, SymbolKind,

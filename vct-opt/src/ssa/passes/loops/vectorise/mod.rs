@@ -173,8 +173,8 @@ impl Scratch {
         is_inside: impl Fn(usize, Block) -> bool,
         mut visit: impl FnMut(&mut Graph, usize, Value, usize),
     ) {
-        let mut next = 0;
-        while let Some(user) = graph.find_user(next, |operand| self.owners.contains(operand)) {
+        let (mut next, in_no_loop) = (0, graph.terminator(Block::ENTRY));
+        while let Some(user) = graph.find_user(next, in_no_loop, |operand| self.owners.contains(operand)) {
             next = user.index() + 1;
             for index in 0..graph.operands(user).len() {
                 let owner = self.owners.get(graph.operands(user)[index]).map(|owner| owner as usize);
