@@ -6,6 +6,7 @@
 
 #![deny(unsafe_code)]
 
+mod aarch64;
 mod batches;
 mod builds;
 mod checked_loops;

@@ -15,12 +15,12 @@ use crate::target::Bound::{AtLeast, AtMost, TimesFaster};
 use crate::target::Scope::{Each, Mean, Only};
 use crate::target::Target;
 use crate::{
-    batches, builds, checked_loops, comptime, cranelift, embedding, language, large_program, library, loops, threads,
-    thunk,
+    aarch64, batches, builds, checked_loops, comptime, cranelift, embedding, language, large_program, library, loops,
+    threads, thunk,
 };
 
 /// Each stands for the measures whose names it starts.
-const FAMILIES: [&str; 5] = ["jit", "loops", "modern", "native", "scaling"];
+const FAMILIES: [&str; 6] = ["aarch64", "jit", "loops", "modern", "native", "scaling"];
 
 /// What is read off a pipeline.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -145,6 +145,13 @@ measures! {
         "the run time of a dozen loops that LLVM vectorises: vct -O2 -backend=native against clang-22 -O2";
     LoopsLlvm "loops-llvm" against "clang", Own(Unit::Seconds, loops::through_llvm), [Only(MEAN) => AtMost(1.25)],
         "the same at vct -O2 -llvm, which uses only LLVM's code generator";
+    Aarch64CompileTime "aarch64-compile-time" against "clang", Own(Unit::Seconds, aarch64::compile_time),
+        [Only(MEAN) => TimesFaster(25.0)],
+        "from IR to an object for AArch64: vct -O2 -j1 -backend=native -c against clang-22 -O2 -c";
+    Aarch64TextSize "aarch64-text-size" against "clang", Own(Unit::Bytes, aarch64::text_size), [Only(MEAN) => AtMost(1.15)],
+        ".text of the same objects";
+    Aarch64Instructions "aarch64-instructions" against "clang", Own(Unit::Instructions, aarch64::instructions), [],
+        "executed by their programs, counted by qemu";
     Threads "threads" against "apart", Own(Unit::SpeedUp, threads::take), [Only("sqlite") => AtLeast(0.85)],
         "the speed-up of -j2 over -j1, against that of two separate -j1 processes";
     CRunTime "c-run-time" against "gcc", Programs(RunTime, [VctGcc(O2), Gcc(O2)]), [Mean => AtMost(1.05)],

@@ -24,13 +24,23 @@ fn auto_is_native_unless_something_needs_a_c_compiler() {
         assert!(ran.0.status.success() || ran.stderr().contains("E1103"), "{}", ran.stderr());
         ran.0.status.success()
     };
-    for flags in
-        ["", "-O1", "-O2", "-g", "-march=x86-64-v3", "-march=native", "-mcpu=znver2", "-lm -L.", "-O3 -backend=native"]
-    {
+    for flags in [
+        "",
+        "-O1",
+        "-O2",
+        "-g",
+        "-march=x86-64-v3",
+        "-march=native",
+        "-mcpu=znver2",
+        "-lm -L.",
+        "-O3 -backend=native",
+        "-target aarch64-linux-gnu",
+        "-O1 -target aarch64-linux-gnu -mcpu=neoverse-n1+nocrypto",
+    ] {
         assert!(is_native(flags, ""), "{flags}");
     }
     let for_c =
-        "-O3,-Ofast,-Oz,-cc=gcc,-Xcc -DX,-cc-launcher=env,-march=future,-mcpu=future,-target aarch64-linux-gnu";
+        "-O3,-Ofast,-Oz,-cc=gcc,-Xcc -DX,-cc-launcher=env,-march=future,-mcpu=future,-O2 -target aarch64-linux-gnu";
     for flags in for_c.split(',') {
         assert!(!is_native(flags, ""), "{flags}");
     }
@@ -49,7 +59,8 @@ fn native_refuses_what_it_cannot_honour() {
     }
     run("-c -march=future").ends(1, &["does not know the processor `future`"]);
     run("-run -march=haswell -mcpu=future").ends(1, &["does not know the processor `future`"]);
-    run("-c -target aarch64-linux-gnu").ends(1, &["no native back end for `aarch64"]);
+    run("-c -target aarch64-linux-gnu -march=armv8-a+nosimd")
+        .ends(1, &["does not know the processor `armv8-a+nosimd`"]);
     for flag in ["-fsanitize=address", "-mavx2", "-mno-red-zone", "-pg", "--coverage", "-fcf-protection=check", "-O2"] {
         run(&format!("-Xcc {flag}")).ends(1, &[&format!("`-Xcc {flag}` cannot be honoured"), "-backend=c"]);
     }

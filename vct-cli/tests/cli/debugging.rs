@@ -1,15 +1,30 @@
 //! `-g`, in a real gdb.
 
-use std::fs;
+use std::process::{Child, Stdio};
+use std::{fs, thread};
 
 use vct_fixtures::paths::fixture;
+use vct_fixtures::platform::Platform;
 use vct_fixtures::tool::Tool;
 
 use crate::sandbox::{Ran, Sandbox};
 
 const NATIVE: &str = "-backend=native";
-const BUILDS: [&str; 5] = [NATIVE, "-cc=gcc", "-cc=clang", "-llvm", "-llvm -cc=clang-15"];
+const EMULATED: &str = "-backend=native -target aarch64-linux-gnu";
+const BUILDS: [&str; 6] = [NATIVE, EMULATED, "-cc=gcc", "-cc=clang", "-llvm", "-llvm -cc=clang-15"];
 const IN_PARTS: [&str; 2] = ["-cc=gcc -fpart-size=1", "-llvm -fpart-size=1"];
+
+/// Starts the program under qemu, which holds it until gdb has come.
+fn wait_for_gdb(sandbox: &Sandbox) -> Child {
+    let mut qemu = Platform::Aarch64.with_time_limit(&sandbox.path("a.out")).unwrap();
+    let socket = sandbox.path("gdb.socket");
+    let mut qemu = qemu.env("QEMU_GDB", &socket).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+    while !socket.exists() {
+        assert!(qemu.try_wait().unwrap().is_none(), "qemu has ended");
+        thread::yield_now();
+    }
+    qemu
+}
 
 /// Gives gdb each command, and checks that it then printed the text beside it.
 fn check(file: &str, flags: &str, session: &[(&str, &str)]) {
@@ -19,11 +34,24 @@ fn check(file: &str, flags: &str, session: &[(&str, &str)]) {
     let marks = (1..).zip(text.lines()).filter_map(|(number, line)| Some((line.split_once(" // ")?.1, number)));
     let marks: Vec<(String, String)> = marks.map(|(mark, number)| (mark.to_uppercase(), format!("{number}"))).collect();
     let fill = |words: &str| marks.iter().fold(words.to_owned(), |words, (mark, line)| words.replace(mark, line));
-    let mut gdb = sandbox.command(Tool::Gdb.command().unwrap().get_program());
+    let emulator = flags.contains("aarch64").then(|| wait_for_gdb(&sandbox));
+    let gdb = if emulator.is_some() { Tool::CrossGdb } else { Tool::Gdb };
+    let mut gdb = sandbox.command(gdb.command().unwrap().get_program());
     gdb.args(["-nx", "-batch", "a.out"]).env_remove("DEBUGINFOD_URLS");
-    session.iter().for_each(|(command, _)| _ = gdb.args(["-ex", "echo <>", "-ex", &fill(command)]));
+    if emulator.is_some() {
+        gdb.args(["-ex", "set sysroot /usr/aarch64-linux-gnu", "-ex", "target remote gdb.socket"]);
+    }
+    for &(command, _) in session {
+        gdb.args([
+            "-ex",
+            "echo <>",
+            "-ex",
+            &fill(if command == "run" && emulator.is_some() { "continue" } else { command }),
+        ]);
+    }
     let ran = Ran::of(&mut gdb);
-    let answers = ran.stdout();
+    let printed = emulator.map_or(Vec::new(), |emulator| emulator.wait_with_output().unwrap().stdout);
+    let answers = ran.stdout() + str::from_utf8(&printed).unwrap();
     assert_eq!(answers.matches("<>").count(), session.len());
     for ((command, expected), answer) in session.iter().zip(answers.split("<>").skip(1)) {
         assert!(answer.contains(&fill(expected)), "{flags}: `{command}` gave `{answer}`\n{}", ran.stderr());

@@ -8,7 +8,7 @@ const ITEMS: &str = "pub fn count(x: u64) -> u64 { return @popcount(x); }
     pub fn bump(p: *u32) -> u32 { return @atomic_add(p, 1, relaxed); }";
 
 #[test]
-fn the_processor_reaches_both_back_ends() {
+fn the_processor_reaches_every_back_end() {
     let sandbox = Sandbox::new();
     sandbox.module("m", ITEMS);
     Tool::CrossGcc.command().unwrap();
@@ -16,7 +16,7 @@ fn the_processor_reaches_both_back_ends() {
         sandbox.run(&format!("-O2 -c m.vct {flags}")).succeeds();
         Ran::of(sandbox.command(objdump).args(["-d", "m.o"])).succeeds()
     };
-    for back_end in ["-cc=gcc", "-cc=clang", "-llvm"] {
+    for back_end in ["-backend=native", "-cc=gcc", "-cc=clang", "-llvm"] {
         for flags in [
             "",
             "-march=x86-64-v2",

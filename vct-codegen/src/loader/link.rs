@@ -14,7 +14,7 @@ use super::machine::{self, Need};
 use super::memory::{Memory, Pools, Sizes};
 use super::panics::Support;
 use super::symbols::{self, Export, Resolution, Scope, Target};
-use super::thread_locals::{Block, ThreadPlace};
+use super::thread_locals::{Block, Descriptor, ThreadPlace};
 use super::tools::{Announcement, Tools};
 use super::{Fault, JitUnit, Meaning};
 use crate::backend::resident::{Contents, Definition, Destination, Image, Link};
@@ -186,9 +186,9 @@ fn plan_aids(image: &Image, targets: &[Target], layout: &mut Layout) -> Vec<Aids
         let size = match need {
             Need::Address | Need::Callee => continue,
             Need::Entry | Need::OffsetEntry => size_of::<usize>(),
-            Need::Descriptor => size_of::<ThreadPlace>(),
+            Need::Descriptor => size_of::<Descriptor>(),
         };
-        aids.entry.get_or_insert_with(|| (need, reserve(size, align_of::<ThreadPlace>())));
+        aids.entry.get_or_insert_with(|| (need, reserve(size, align_of::<Descriptor>())));
     }
     aids
 }
@@ -223,10 +223,10 @@ impl Writer<'_> {
                 (Some((Need::Descriptor, entry)), Meaning::ThreadLocal(place)) => {
                     // SAFETY: the slice has its size.
                     unsafe {
-                        fixed[entry..][..size_of::<ThreadPlace>()]
+                        fixed[entry..][..size_of::<Descriptor>()]
                             .as_mut_ptr()
-                            .cast::<ThreadPlace>()
-                            .write_unaligned(place)
+                            .cast::<Descriptor>()
+                            .write_unaligned(Descriptor::new(place))
                     };
                 }
                 (Some((Need::OffsetEntry, entry)), Meaning::ThreadLocal(ThreadPlace::Fixed(offset))) => {
@@ -251,7 +251,7 @@ impl Writer<'_> {
             for &link in &section.links {
                 let mut fill = |target: Option<usize>| {
                     let (at, target) = (link.offset as usize, target?.wrapping_add_signed(link.addend as isize));
-                    machine::fill(link.field, &mut bytes[at..], start + at, target)
+                    link.field.fill(&mut bytes[at..], (start + at) as u64, target as u64)
                 };
                 let aid = |offset: Option<usize>| offset.map(|offset| self.bases.fixed + offset);
                 let filled = match (link.to, machine::need_of(link.field)) {
@@ -278,7 +278,7 @@ fn too_far(index: usize, image: &Image, link: Link) -> Fault {
         Destination::Name(name) => &image.names[name].text,
         Destination::Section(section) => &image.sections[section].name,
     };
-    let error = Diagnostic::error(Code::Unsupported, format!("`{name}` is too far away for a distance of 32 bits"));
+    let error = Diagnostic::error(Code::Unsupported, format!("`{name}` is too far away for the code to reach"));
     Fault {
         error: error.with_remedy("hold its address, or define it in this module"),
         symbol: Some((index, name.to_string())),

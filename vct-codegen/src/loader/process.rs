@@ -45,7 +45,7 @@ pub(super) fn stand_in(name: &str) -> Option<Meaning> {
         value: None,
     };
     Some(match name {
-        "__tls_get_addr" => plain(thread_locals::find as _),
+        "__tls_get_addr" => plain(thread_locals::Descriptor::address as _),
         "__stack_chk_fail_local" => plain(__stack_chk_fail as _),
         "__dso_handle" => Meaning::UnitHandle,
         "atexit" => for_unit(at_exit as _, 1),
@@ -78,15 +78,17 @@ linked_in! {
     // Before glibc 2.33 these were static too.
     [stat fstat lstat fstatat stat64 fstat64 lstat64 fstatat64 mknod mknodat]
     // All that the native back end calls of the compiler's support library, which need not be installed.
-    #[cfg(target_arch = "x86_64")]
+    #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
     [
         __divti3 __udivti3 __modti3 __umodti3 __addtf3 __subtf3 __multf3 __divtf3
         __unordtf2 __eqtf2 __lttf2 __letf2 __gttf2 __getf2
-        __extendsftf2 __extenddftf2 __extendxftf2 __trunctfsf2 __trunctfdf2 __trunctfxf2
+        __extendsftf2 __extenddftf2 __trunctfsf2 __trunctfdf2
         __floatsitf __floatditf __floatunsitf __floatunditf __fixtfsi __fixtfdi __fixunstfsi __fixunstfdi
-        __floattisf __floattidf __floattixf __floattitf __floatuntisf __floatuntidf __floatuntixf __floatuntitf
-        __fixsfti __fixdfti __fixxfti __fixtfti __fixunssfti __fixunsdfti __fixunsxfti __fixunstfti
+        __floattisf __floattidf __floattitf __floatuntisf __floatuntidf __floatuntitf
+        __fixsfti __fixdfti __fixtfti __fixunssfti __fixunsdfti __fixunstfti
     ]
+    #[cfg(target_arch = "x86_64")]
+    [__extendxftf2 __trunctfxf2 __floattixf __floatuntixf __fixxfti __fixunsxfti]
 }
 
 /// One that stays open, since a handler or a thread may outlive the JIT that opened it.

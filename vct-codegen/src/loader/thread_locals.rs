@@ -18,7 +18,30 @@ use rustc_hash::FxHashMap;
 use super::machine;
 use super::process::Library;
 
-/// What a unit's descriptors hold.
+/// What a unit's code finds a variable by. On x86-64 it passes this to `__tls_get_addr`, and on AArch64 to the first word.
+#[repr(C)]
+pub(super) struct Descriptor {
+    offset_of: unsafe extern "C" fn(&Descriptor) -> usize,
+    place: ThreadPlace,
+}
+
+impl Descriptor {
+    pub fn new(place: ThreadPlace) -> Descriptor {
+        Descriptor { offset_of: Descriptor::offset, place }
+    }
+
+    /// Stands in for `__tls_get_addr`.
+    pub unsafe extern "C" fn address(&self) -> usize {
+        // SAFETY: only a unit calls it, and that keeps what it uses.
+        unsafe { find(&self.place) }
+    }
+
+    unsafe extern "C" fn offset(&self) -> usize {
+        // SAFETY: as above.
+        unsafe { self.address() }.wrapping_sub(machine::thread_pointer())
+    }
+}
+
 #[derive(Clone, Copy)]
 pub(super) enum ThreadPlace {
     /// At this distance from the thread pointer.
@@ -36,12 +59,10 @@ pub(super) enum ThreadPlace {
 /// The system's `__tls_get_addr`. It is looked up, since a static executable has none to link to.
 type Finder = unsafe extern "C" fn(object_and_offset: &[usize; 2]) -> usize;
 
-/// Stands in for `__tls_get_addr`.
-///
 /// # Safety
 ///
 /// The variable's unit or shared object must still be there.
-pub(super) unsafe extern "C" fn find(place: &ThreadPlace) -> usize {
+pub(super) unsafe fn find(place: &ThreadPlace) -> usize {
     match *place {
         ThreadPlace::Fixed(offset) => machine::thread_pointer().wrapping_add_signed(offset),
         ThreadPlace::Own(offset) => machine::thread_pointer().wrapping_add_signed(machine::own_words().offset + offset),

@@ -39,4 +39,4 @@ pub use rows::{Access, Case, Head, Origin, Prefetch, Row, Rows, Value};
 pub use scalar::{Scalar, pieces_within, read_scalar};
 pub use signature::{Mode, Passing, Signature};
 pub use ty::Ty;
-pub use wide_load::wide_load;
+pub use wide_load::{has_wide_load, wide_load};

@@ -21,11 +21,19 @@ const AARCH64: (&str, &str) = ("ldar xzr, [$2]\n\tldp $0, $1, [$2]\n\tdmb ish", 
 const AARCH64_FEATURES: [Feature; 3] = [Feature::LSE2, Feature::V8_4A, Feature::V9A];
 
 /// The template and the constraints of assembly that takes the address, and gives the low half and then the high.
-pub fn wide_load(target: Target, features: Option<&Features>) -> Option<(&'static str, &'static str)> {
+pub fn wide_load(target: Target) -> (&'static str, &'static str) {
     match (target.architecture(), target.object_format()) {
-        (Architecture::X86_64, ObjectFormat::Elf) => Some(X86_64),
-        (Architecture::Aarch64, _) => {
-            features?.added().any(|feature| AARCH64_FEATURES.contains(&feature)).then_some(AARCH64)
+        (Architecture::X86_64, ObjectFormat::Elf) => X86_64,
+        (Architecture::Aarch64, _) => AARCH64,
+    }
+}
+
+/// Whether a function that states these features may use it.
+pub fn has_wide_load(target: Target, features: Option<&Features>) -> bool {
+    match target.architecture() {
+        Architecture::X86_64 => true,
+        Architecture::Aarch64 => {
+            features.is_some_and(|it| it.added().any(|feature| AARCH64_FEATURES.contains(&feature)))
         }
     }
 }

@@ -45,7 +45,8 @@ pub struct Built {
 impl Built {
     pub fn move_into(self, program: &mut Program) {
         for (body, entry) in program.bodies.iter_mut().zip(self.entries) {
-            *body = entry.result.into_inner().and_then(Result::ok).map(|summary| Boxed::into_inner(summary).into_output());
+            *body =
+                entry.result.into_inner().and_then(Result::ok).map(|summary| Boxed::into_inner(summary).into_output());
         }
         for function in self.kept_apart {
             program.symbols[function.index()].facts |= Facts::NO_INLINE;

@@ -150,7 +150,13 @@ mod tests {
         ]);
         let plot = TradeOff::of(&table).unwrap();
         let show = |point: &Point| format!("{} {:.2} {:.2}", point.label, point.compile_seconds, point.run_time);
-        let expected = ["vct -O2 -S 0.10 0.75", "opt -O2 4.00 1.00", "opt -O1 3.00 1.50", "vct -O2 0.20 1.25", "clang -O2 6.00 1.00"];
+        let expected = [
+            "vct -O2 -S 0.10 0.75",
+            "opt -O2 4.00 1.00",
+            "opt -O1 3.00 1.50",
+            "vct -O2 0.20 1.25",
+            "clang -O2 6.00 1.00",
+        ];
         assert_eq!(plot.points.iter().map(show).collect::<Vec<_>>(), expected);
         table.rows.pop();
         assert!(TradeOff::of(&table).is_none());

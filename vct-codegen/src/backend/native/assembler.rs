@@ -7,12 +7,13 @@ use gimli::write::CallFrameInstruction;
 use vct_ir::vir::Value;
 
 use super::code::{Allocated, Anchor, BlockId, Condition, Function, Inst, ObjectId, Register, Role};
-use super::compiled::{Compiled, Field, Referent, Relocation};
+use super::compiled::{Compiled, Referent, Relocation};
+use super::field::Field;
 use super::layout::{Layout, Start};
 use super::subject::Subject;
 use super::table::Table;
 
-const LOOP_ALIGN: u32 = 16;
+const LITERAL_ALIGN: u32 = 16;
 /// After this many rounds the jumps that might still grow are made long, which keeps the work linear.
 const MOST_ROUNDS: u32 = 12;
 /// The most rows in a block that is copied in place of a jump to it: one that dispatches, and one that returns.
@@ -23,6 +24,17 @@ const LONGEST_RETURN: usize = 2;
 #[derive(Clone, Copy)]
 pub struct Jump {
     pub condition: Option<Condition>,
+    /// For a condition that is of a register, and not of the flags: that register, and a bit of it.
+    pub subject: Register,
+    pub bit: u8,
+}
+
+impl Jump {
+    pub const ALWAYS: Jump = Jump { condition: None, subject: Register::NONE, bit: 0 };
+
+    pub fn when(condition: Condition) -> Jump {
+        Jump { condition: Some(condition), ..Jump::ALWAYS }
+    }
 }
 
 /// The instructions of one architecture, for one function.
@@ -35,6 +47,8 @@ pub trait Encoder {
     /// The fewest bytes in which a jump goes this far from its own start.
     fn jump_size(&self, jump: Jump, distance: i64) -> u32;
     fn write_jump(&self, jump: Jump, size: u32, distance: i64, out: &mut Vec<u8>);
+    /// Of a function, and of a loop that is worth it.
+    fn code_align(&self) -> u32;
     /// Instructions that do nothing.
     fn pad(&self, size: u32, out: &mut Vec<u8>);
     /// Where an object is, from the stack pointer just before the call.
@@ -102,6 +116,8 @@ pub struct Input<'a> {
     pub code: &'a Function,
     pub allocated: &'a Allocated,
     pub layout: &'a Layout,
+    /// Whether its own constants, tables and labels may be beyond the near reach.
+    pub is_large: bool,
 }
 
 impl Assembler {
@@ -128,7 +144,6 @@ impl Assembler {
     }
 
     fn block(&mut self, input: Input, encoder: &mut dyn Encoder, block: BlockId, next: Option<BlockId>) {
-        const ALWAYS: Jump = Jump { condition: None };
         let Input { code, allocated, .. } = input;
         let (rows, first) = (allocated.rows_of(block), allocated.blocks[block].start as usize);
         for index in 0..rows.len() {
@@ -158,7 +173,7 @@ impl Assembler {
         if next != Some(to) && is_worth_copying(input, to) {
             self.block(input, encoder, to, None);
         } else if next != Some(to) || input.subject.keeps_jump(code, allocated, block) {
-            self.stream.jump(ALWAYS, to);
+            self.stream.jump(Jump::ALWAYS, to);
         }
     }
 
@@ -174,6 +189,7 @@ impl Assembler {
     }
 
     fn size_gaps(&mut self, encoder: &dyn Encoder) {
+        let align = encoder.code_align();
         for gap in &mut self.stream.gaps {
             gap.size = gap.jump.map_or(0, |(jump, _)| encoder.jump_size(jump, 0));
         }
@@ -183,7 +199,7 @@ impl Assembler {
             for gap in &mut self.stream.gaps {
                 self.shifts.push(shift);
                 if gap.jump.is_none() {
-                    gap.size = (gap.offset + shift).wrapping_neg() % LOOP_ALIGN;
+                    gap.size = (gap.offset + shift).wrapping_neg() & (align - 1);
                 }
                 shift += gap.size;
             }
@@ -220,8 +236,9 @@ impl Assembler {
         }
         bytes.extend_from_slice(&stream.bytes[copied..]);
         let has_data = !code.literals.is_empty() || !code.entries.is_empty();
+        let align = if code.literals.is_empty() { encoder.code_align() } else { LITERAL_ALIGN };
         if has_data {
-            encoder.pad(code_size.wrapping_neg() % 16, &mut bytes);
+            encoder.pad(code_size.wrapping_neg() % align, &mut bytes);
         }
         let literals = bytes.len() as u32;
         bytes.extend_from_slice(&code.literals);
@@ -250,10 +267,13 @@ impl Assembler {
             };
             match referent {
                 Ok(referent) => relocations.push(Relocation { offset, field, referent, addend }),
+                Err(own) if field.is_distance() => {
+                    let target = u64::from(own).wrapping_add_signed(addend.into());
+                    let filled = field.fill(&mut bytes[offset as usize..], offset.into(), target);
+                    assert!(filled.is_some() || !input.is_large, "only a first try may be out of reach");
+                }
                 Err(own) => {
-                    assert!(field == Field::Relative32, "a function refers to itself by distance");
-                    let distance = own.wrapping_sub(offset).wrapping_add_signed(addend);
-                    bytes[offset as usize..][..4].copy_from_slice(&distance.to_le_bytes());
+                    relocations.push(Relocation { offset, field, referent: Referent::Own, addend: addend + own as i32 })
                 }
             }
         }
@@ -262,7 +282,7 @@ impl Assembler {
         Compiled {
             bytes,
             code_size,
-            align: if is_packed { 4 } else { 16 },
+            align: if is_packed { 4 } else { align },
             relocations,
             unwinding: unwinding.into_iter().map(|(mark, rule)| (self.offset(mark), rule)).collect(),
             labels,

@@ -4,36 +4,15 @@ use gimli::write::CallFrameInstruction;
 use vct_ir::vir::{BytesId, SymbolId, Value};
 
 use super::code::Helper;
-
-/// How a field is filled in from an address. Each is a relocation type of the target's ELF supplement.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Field {
-    Absolute32,
-    Absolute64,
-    /// The distance from the field.
-    Relative32,
-    Relative64,
-    /// The same, to a function or to a stub that leads there.
-    Call,
-    /// The distance to the entry for it in the global offset table.
-    GotEntry,
-    /// The same in a `mov`, which the linker may turn into a `lea`.
-    GotLoad,
-    /// Its offset from the thread pointer.
-    ThreadOffset,
-    /// Its offset among the thread-locals of its own executable or shared library, in 64 bits. Only debuggers read it.
-    ThreadBlockOffset,
-    /// The distance to an entry that holds its offset from the thread pointer.
-    ThreadEntry,
-    /// The distance to the pair of entries that `__tls_get_addr` takes.
-    ThreadDescriptor,
-}
+use super::field::Field;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Referent {
     Symbol(SymbolId),
     Text(BytesId),
     Helper(Helper),
+    /// The start of the function itself.
+    Own,
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -10,12 +10,14 @@
 //! | `place` | `layout` | The frame, and the order of the blocks |
 //! | `encode` | `assembler` | Bytes, relocations and unwinding rules |
 //!
-//! `image` then puts the functions and the variables in sections. Only `x86_64` knows any instruction.
+//! `image` then puts the functions and the variables in sections. Only `x86_64` and `aarch64` know any instruction.
 
+mod aarch64;
 mod allocate;
 mod assembler;
 mod code;
 mod compiled;
+mod field;
 mod flow;
 mod image;
 mod layout;
@@ -40,6 +42,7 @@ use vct_ir::support::table::sort_by_key;
 use vct_ir::target::Architecture;
 use vct_ir::vir::{Program, SymbolId};
 
+use self::aarch64::Aarch64;
 use self::compiled::Compiled;
 use self::legalise::Legality;
 pub(crate) use self::legalise::needs_assembler;
@@ -56,14 +59,15 @@ const ROWS_FOR_A_THREAD: usize = 2000;
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Processor {
     X86_64(X86_64),
+    Aarch64(Aarch64),
 }
 
 impl Processor {
-    /// There is none for a target without a native back end, or for a `-march=` or `-mcpu=` that it does not know.
+    /// There is none for a `-march=` or `-mcpu=` that it does not know.
     pub(crate) fn of(config: &Config) -> Option<Processor> {
         match config.target().architecture() {
             Architecture::X86_64 => X86_64::new(config).map(Processor::X86_64),
-            Architecture::Aarch64 => None,
+            Architecture::Aarch64 => Aarch64::new(config).map(Processor::Aarch64),
         }
     }
 
@@ -72,6 +76,7 @@ impl Processor {
         let limit = |it: &dyn Legality| Some(it.widest_vector()).filter(|&widest| widest < it.widest_passed_vector());
         match self {
             Processor::X86_64(machine) => limit(&machine.for_function(Subject { program, config, symbol })),
+            Processor::Aarch64(machine) => limit(&machine),
         }
     }
 }
@@ -109,6 +114,9 @@ fn compile_functions(
             let subject = Subject { program, config, symbol };
             let compiled = match processor {
                 Processor::X86_64(machine) => worker.compile(subject, &machine.for_function(subject), body, &mut trace),
+                Processor::Aarch64(machine) => {
+                    worker.compile(subject, &machine.for_function(subject), body, &mut trace)
+                }
             };
             done.push((symbol, compiled, trace));
         },

@@ -3,7 +3,7 @@
 use vct_ir::config::Config;
 use vct_ir::vir::Program;
 
-pub(crate) use super::compiled::Field;
+pub(crate) use super::field::Field;
 pub(crate) use super::image::{Binding, Contents, Definition, Destination, Image, Kind, Link, Name, Section, elf};
 pub(crate) use super::worker::SpareWorker;
 use crate::backend::output::{Notes, Refusal};

@@ -14,7 +14,7 @@ use vct_opt::internal::Frame;
 use super::allocate::{self, check};
 use super::assembler::{self, Assembler};
 use super::code::print::Printer;
-use super::code::{Allocated, Function};
+use super::code::{Allocated, Function, Register, RegisterSet, Role};
 use super::compiled::Compiled;
 use super::flow::Flow;
 use super::layout::Layout;
@@ -130,6 +130,12 @@ impl Worker {
             range_budget: config.budget(Budget::LiveRanges) as usize,
             keeps_origins: !code.sources.is_empty(),
         };
+        let refusal = |message, remedy| Refusal { message, remedy, symbol: subject.symbol, origin: Origin::NONE };
+        if let Some(register) = pinned_among(code, settings.file.reserved) {
+            let message =
+                format!("this function needs the register `{}`, which is reserved", machine.register(register));
+            return Err(refusal(message, "reserve a register that takes no argument"));
+        }
         run.stage(Stage::Allocate, || allocate::allocate(code, settings, allocator, allocated));
         run.review(Stage::Allocate, [code.rows.len(), allocated.rows.len()], |out| {
             Printer { program, code, spelling }.allocated(allocated, code.blocks.ids(), out)
@@ -148,18 +154,35 @@ impl Worker {
             Printer { program, code, spelling }.allocated(allocated, layout.order.iter().copied(), out)
         });
         if layout.objects_size + code.needs.outgoing_size + code.needs.outgoing_align > LARGEST_FRAME {
-            let (message, remedy) = (
-                "the frame of this function has nearly 2 GiB or more",
-                "put its largest variables on the heap, or use `-backend=c`",
-            );
-            return Err(Refusal { message: message.to_owned(), remedy, symbol: subject.symbol, origin: Origin::NONE });
+            let message = "the frame of this function has nearly 2 GiB or more".to_owned();
+            return Err(refusal(message, "put its largest variables on the heap, or use `-backend=c`"));
         }
 
-        let input = assembler::Input { subject, code, allocated, layout };
-        let compiled = run.stage(Stage::Encode, || assembler.assemble(input, &mut *machine.encoder(input)));
+        let compiled = run.stage(Stage::Encode, || {
+            let mut assemble = |is_large| {
+                let input = assembler::Input { subject, code, allocated, layout, is_large };
+                assembler.assemble(input, &mut *machine.encoder(input))
+            };
+            Some(assemble(false)).filter(|it| it.bytes.len() < machine.reach().near).unwrap_or_else(|| assemble(true))
+        });
+        if compiled.bytes.len() >= machine.reach().far {
+            let message = format!("this function has {} MiB of code or more", machine.reach().far >> 20);
+            return Err(refusal(message, "split it into smaller ones"));
+        }
         run.review(Stage::Encode, [allocated.rows.len(), 0], |_| {});
         Ok(compiled)
     }
+}
+
+/// One of `registers` that some row cannot do without. What a callee overwrites is its own affair.
+fn pinned_among(code: &Function, registers: RegisterSet) -> Option<Register> {
+    let rows = if registers.is_empty() { &[][..] } else { code.rows.rows() };
+    rows.iter().find_map(|row| {
+        let pins = row.pins()?;
+        let operands = code.pinned_inputs(pins).iter().chain(code.pinned_results(pins));
+        let clobbers = if row.role == Role::Call { RegisterSet::EMPTY } else { code.pins[pins].clobbers };
+        (operands.fold(clobbers, |all, &(_, register)| all | register) & registers).lowest()
+    })
 }
 
 /// The helpers are printed as the symbols that they stand for.

@@ -27,6 +27,7 @@ pub(super) fn generator(config: &Config, product: Product) -> Generator {
 fn is_fit_for(processor: Processor, level: Level) -> bool {
     match processor {
         Processor::X86_64(_) => matches!(level, Level::O0 | Level::O1 | Level::O2),
+        Processor::Aarch64(_) => matches!(level, Level::O0 | Level::O1),
     }
 }
 
@@ -54,13 +55,10 @@ pub(crate) fn check(config: &Config, product: Product) -> Result<(), Diagnostic>
     if Processor::of(config).is_some() {
         return protections::check_for_native(config);
     }
-    let (target, mut plain) = (config.target(), Config::new());
-    let message = if Processor::of(plain.set_target(target)).is_none() {
-        format!("there is no native back end for `{}`", target.triple())
-    } else {
-        let unknown = config.architecture().filter(|&name| Processor::of(plain.set_architecture(name)).is_none());
-        let name = unknown.or(config.cpu()).unwrap_or_default();
-        format!("the native back end does not know the processor `{}`", name.escape_debug())
-    };
+    let mut plain = Config::new();
+    plain.set_target(config.target());
+    let unknown = config.architecture().filter(|&name| Processor::of(plain.set_architecture(name)).is_none());
+    let name = unknown.or(config.cpu()).unwrap_or_default();
+    let message = format!("the native back end does not know the processor `{}`", name.escape_debug());
     Err(Diagnostic::error(Code::Unsupported, message).with_remedy("use `-backend=c` or `-backend=llvm`"))
 }

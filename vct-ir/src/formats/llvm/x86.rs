@@ -1,10 +1,11 @@
-//! The x86 intrinsics that are one SSE instruction, as inline assembly.
+//! The x86 intrinsics that are one SSE instruction. Nearly all become inline assembly.
 
 use super::calls::{Argument, Arguments};
 use super::cursor::Parsed;
 use super::reader::{Reader, Value};
 use super::types::Sign::{Signed, Unsigned};
 use super::types::Ty;
+use crate::hir::BinaryOp;
 
 /// The other predicates exist only in AVX's encoding. SSE's would read just their low bits.
 const SSE_PREDICATES: u8 = 8;
@@ -24,6 +25,8 @@ enum Form {
     /// Changes the first lane and keeps the others.
     InPlace,
     ToInteger,
+    /// Gives the top bit of each lane, which plain operations can do.
+    SignBits,
     /// `a = a op b`, in general registers.
     Accumulate,
     /// Sets the flags from two vectors, and gives this condition.
@@ -72,8 +75,8 @@ const INSTRUCTIONS: &[Instruction] = instructions! {
     Form::UnaryWithImmediate =>
         "sse41.round.ps" "roundps", "sse41.round.pd" "roundpd", "aesni.aeskeygenassist" "aeskeygenassist";
     Form::InPlace => "sse.rcp.ss" "rcpss", "sse.rsqrt.ss" "rsqrtss";
+    Form::SignBits => "sse.movmsk.ps" "movmskps", "sse2.movmsk.pd" "movmskpd", "sse2.pmovmskb.128" "pmovmskb";
     Form::ToInteger =>
-        "sse.movmsk.ps" "movmskps", "sse2.movmsk.pd" "movmskpd", "sse2.pmovmskb.128" "pmovmskb",
         "sse.cvtss2si" "cvtss2si", "sse.cvtss2si64" "cvtss2si", "sse.cvttss2si" "cvttss2si",
         "sse.cvttss2si64" "cvttss2si", "sse2.cvtsd2si" "cvtsd2si", "sse2.cvtsd2si64" "cvtsd2si",
         "sse2.cvttsd2si" "cvttsd2si", "sse2.cvttsd2si64" "cvttsd2si";
@@ -95,6 +98,13 @@ pub(super) fn find(name: &str) -> Option<&'static Instruction> {
 }
 
 impl Reader<'_, '_> {
+    fn sign_bits(&mut self, vector: Value, ty: Ty) -> Parsed<Value> {
+        let integers = self.bitcast(vector, vector.ty.of(Ty::integer(vector.ty.lane_bits() as u8)))?;
+        let mask = self.compare_as(BinaryOp::Less, Signed, integers, Value::literal(integers.ty, 0));
+        let bits = self.bitcast(mask, Ty::integer(vector.ty.lanes))?;
+        Ok(self.cast(bits, Unsigned, ty, Signed))
+    }
+
     pub fn x86_instruction(
         &mut self,
         instruction: &Instruction,
@@ -110,6 +120,7 @@ impl Reader<'_, '_> {
                 needs_vex = matches!(form, Form::Compare) && immediate >= SSE_PREDICATES;
                 operands = format!("$${immediate}, ");
             }
+            (Form::SignBits, Some(vector)) if vector.ty.is_vector() => return self.sign_bits(vector, ty).map(Some),
             (Form::Shift, Some(count)) => {
                 let count = self.cast(count, Unsigned, Ty::I64, Signed);
                 arguments.pop();
@@ -123,7 +134,7 @@ impl Reader<'_, '_> {
             Form::Binary | Form::BinaryWithImmediate | Form::Compare | Form::Shift => ("$2, $0", "=x,0,x"),
             Form::Unary | Form::UnaryWithImmediate => ("$1, $0", "=x,x"),
             Form::InPlace => ("$0, $0", "=x,0"),
-            Form::ToInteger => ("$1, $0", "=r,x"),
+            Form::ToInteger | Form::SignBits => ("$1, $0", "=r,x"),
             Form::Accumulate => ("$2, $0", "=r,0,r"),
             Form::Test(condition) => {
                 test = format!("$2, $1\n\tset{condition} ${{0:b}}\n\tmovzbl ${{0:b}}, $0");

@@ -3,7 +3,7 @@
 //! Any other way is a compare-and-exchange, which writes, and so faults on read-only memory. This is not part of
 //! lowering because the compile-time engine, which shares that, runs no assembly.
 
-use vct_ir::vir::{InlineAsm, MemoryFlags, Mode, Op, Passing, Row, Signature, Ty, Value, wide_load};
+use vct_ir::vir::{InlineAsm, MemoryFlags, Mode, Op, Passing, Row, Signature, Ty, Value, has_wide_load, wide_load};
 
 use crate::ssa::analysis::World;
 use crate::ssa::graph::Graph;
@@ -16,7 +16,10 @@ pub fn expand_wide_loads(graph: &mut Graph, world: &World<'_>) {
     }
     let wide: Vec<Value> =
         graph.values().filter(|&value| graph.op(value) == Op::AtomicLoad && graph.ty(value).bits() == 128).collect();
-    let Some((template, constraints)) = assembly(world).filter(|_| !wide.is_empty()) else { return };
+    if wide.is_empty() || !has_wide_load(world.program.target, world.program.features(world.function)) {
+        return;
+    }
+    let (template, constraints) = wide_load(world.program.target);
     let (pools, plain) = (&world.program.pools, |ty| Passing::new(ty, Mode::Plain));
     let signature = Signature { parameters: &[plain(Ty::PTR)], results: &[plain(Ty::I64); 2], fixed: None };
     let [template, constraints] = [template, constraints].map(|text| pools.bytes.intern(text.as_bytes()));
@@ -34,8 +37,4 @@ pub fn expand_wide_loads(graph: &mut Graph, world: &World<'_>) {
         let whole = emit(Row::new(Op::Or, ty, [raised, low]));
         graph.replace(load, whole);
     }
-}
-
-fn assembly(world: &World<'_>) -> Option<(&'static str, &'static str)> {
-    wide_load(world.program.target, world.program.features(world.function))
 }

@@ -125,7 +125,7 @@ impl Allocator<'_> {
         }
         match self.code.recipe(value) {
             Recipe::Load(anchor, displacement) => Some(Address::of(anchor).plus(displacement)),
-            Recipe::Bits(_) | Recipe::Ones | Recipe::Address(..) => None,
+            Recipe::Bits(_) | Recipe::Address(..) => None,
         }
     }
 

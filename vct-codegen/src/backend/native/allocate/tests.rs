@@ -99,7 +99,8 @@ fn the_checker_names_each_fault() {
     for (index, (expected, damage)) in damages.into_iter().enumerate() {
         let (code, mut allocated) = example();
         damage(&mut allocated);
-        let file = RegisterFile { allocatable: RegisterSet::of(&R), preserved: R[3].into() };
+        let file =
+            RegisterFile { allocatable: RegisterSet::of(&R), preserved: R[3].into(), reserved: RegisterSet::EMPTY };
         let said = check(&code, &allocated, file).err().unwrap_or_default();
         assert!(said.contains(expected) && said.is_empty() == expected.is_empty(), "damage {index}: {said}");
     }

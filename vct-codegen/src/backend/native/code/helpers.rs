@@ -15,6 +15,8 @@ pub enum Helper {
     /// It compares two `f128`, and gives an integer that stands to zero as the predicate says, if they are ordered.
     Comparison(Predicate),
     StackCheckFailed,
+    /// The variable that a canary is copied from, where that is not in the thread's own block.
+    StackGuard,
     ThreadLocalAddress,
     /// These three are not called. The selector writes them out, for operands that come in halves.
     WideLoad,
@@ -41,6 +43,7 @@ impl Helper {
             }
             .into(),
             Helper::StackCheckFailed => "__stack_chk_fail".into(),
+            Helper::StackGuard => "__stack_chk_guard".into(),
             Helper::ThreadLocalAddress => "__tls_get_addr".into(),
             Helper::WideLoadState => "vct.wide_load_state".into(),
             Helper::WideLoad | Helper::WideExchange | Helper::WideUpdate(_) => unreachable!("{self:?} is no function"),

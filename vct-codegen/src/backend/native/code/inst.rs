@@ -81,6 +81,10 @@ impl Condition {
     }
 }
 
+/// What is done to a row's last register before it is used, in an architecture's own numbering.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Modifier(pub u8);
+
 /// What an address is measured from, apart from its registers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Anchor {
@@ -139,8 +143,9 @@ pub struct Inst<R> {
     pub form: FormId,
     pub size: Size,
     pub condition: Condition,
-    /// How far the index is shifted left.
+    /// How far the index is shifted left, or the modifier shifts.
     pub scale: u8,
+    pub modifier: Modifier,
     pub result: R,
     pub inputs: [R; 3],
     /// A pinned row keeps its [`PinsId`] here, and a row of the allocator's its subject.
@@ -159,6 +164,7 @@ impl<R: Operand> Inst<R> {
             size,
             condition: Condition::default(),
             scale: 0,
+            modifier: Modifier::default(),
             result: R::ABSENT,
             inputs: [R::ABSENT; 3],
             immediate: 0,
@@ -193,6 +199,11 @@ impl<R: Operand> Inst<R> {
     #[inline(always)]
     pub fn with_immediate(self, immediate: i32) -> Inst<R> {
         Inst { immediate, ..self }
+    }
+
+    #[inline(always)]
+    pub fn modified(self, modifier: Modifier, scale: u8) -> Inst<R> {
+        Inst { modifier, scale, ..self }
     }
 
     #[inline(always)]
@@ -248,8 +259,8 @@ impl<R: Operand> Inst<R> {
 impl Inst<Virtual> {
     #[inline(always)]
     pub fn allocated(&self, result: Register, inputs: [Register; 3]) -> Inst<Register> {
-        let Inst { role, shape, form, size, condition, scale, immediate, displacement, anchor, .. } = *self;
-        Inst { role, shape, form, size, condition, scale, result, inputs, immediate, displacement, anchor }
+        let Inst { role, shape, form, size, condition, scale, modifier, immediate, displacement, anchor, .. } = *self;
+        Inst { role, shape, form, size, condition, scale, modifier, result, inputs, immediate, displacement, anchor }
     }
 }
 
@@ -287,10 +298,8 @@ impl<R: Operand> Address<R> {
 /// How to work out a value from nothing, which is cheaper than a slot for it.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Recipe {
-    /// In a vector register, only zero.
+    /// In a vector of 16 bytes, those of both halves.
     Bits(u64),
-    /// A vector with every bit set.
-    Ones,
     Address(Anchor, i32),
     /// What is at an address that the function never writes.
     Load(Anchor, i32),
@@ -299,7 +308,7 @@ pub enum Recipe {
 impl Recipe {
     pub fn anchor(self) -> Anchor {
         match self {
-            Recipe::Bits(_) | Recipe::Ones => Anchor::None,
+            Recipe::Bits(_) => Anchor::None,
             Recipe::Address(anchor, _) | Recipe::Load(anchor, _) => anchor,
         }
     }

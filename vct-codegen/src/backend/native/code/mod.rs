@@ -15,7 +15,7 @@ use vct_ir::support::table::{Id, Span};
 use vct_ir::vir::Value;
 
 pub use self::helpers::Helper;
-pub use self::inst::{Address, Anchor, Callee, Condition, FormId, Inst, Operand, Recipe, Role, Shape};
+pub use self::inst::{Address, Anchor, Callee, Condition, FormId, Inst, Modifier, Operand, Recipe, Role, Shape};
 pub use self::registers::{Bank, Class, Register, RegisterFile, RegisterSet, Size};
 use super::table::{Table, ids_in};
 

@@ -5,13 +5,16 @@ use std::fmt::Write;
 use vct_ir::support::table::Id;
 use vct_ir::vir::Program;
 
-use super::{Allocated, Anchor, BlockId, Condition, FormId, Function, Inst, Operand, Register, Role, Shape, Virtual};
+use super::{
+    Allocated, Anchor, BlockId, Condition, FormId, Function, Inst, Modifier, Operand, Register, Role, Shape, Virtual,
+};
 
 /// What an architecture calls things.
 pub trait Spelling {
     fn form(&self, form: FormId) -> &'static str;
     fn register(&self, register: Register) -> String;
     fn condition(&self, condition: Condition) -> &'static str;
+    fn modifier(&self, modifier: Modifier) -> &'static str;
 }
 
 pub struct Printer<'a> {
@@ -67,7 +70,7 @@ impl Printer<'_> {
             Role::Plain => format!("{}.{}", self.spelling.form(row.form), row.size.bits()),
             role => format!("{role:?}").to_lowercase(),
         };
-        if row.shape.contains(Shape::READS_FLAGS) {
+        if row.shape.contains(Shape::READS_FLAGS) || row.role == Role::Branch {
             name = format!("{name} {}", self.spelling.condition(row.condition));
         }
         name
@@ -84,6 +87,9 @@ impl Printer<'_> {
             operands.push(format!("[{}]", terms.into_iter().flatten().collect::<Vec<_>>().join(" + ")));
         } else {
             operands.extend(self.anchor(row.anchor));
+        }
+        if row.modifier != Modifier::default() || row.scale > 0 && !row.is_in_memory() {
+            operands.push(format!("{} {}", self.spelling.modifier(row.modifier), row.scale));
         }
         if let Some(pins) = row.pins() {
             let pin = |arrow, &(value, register): &_| {

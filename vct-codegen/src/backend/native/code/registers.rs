@@ -250,4 +250,6 @@ pub struct RegisterFile {
     pub allocatable: RegisterSet,
     /// Those that a call leaves alone, and that a function must save before it uses them.
     pub preserved: RegisterSet,
+    /// Those that the user has kept from all code.
+    pub reserved: RegisterSet,
 }

@@ -8,7 +8,8 @@ use vct_ir::vir::{BytesId, Facts, Linkage, Program, ReservationGroup, SymbolId, 
 
 use super::{Binding, Contents, Definition, Destination, Image, Kind, Link, Name, NameId, Section, SectionId, Spot};
 use crate::backend::native::code::Helper;
-use crate::backend::native::compiled::{Compiled, Field};
+use crate::backend::native::compiled::Compiled;
+use crate::backend::native::field::Field;
 use crate::backend::native::subject::aliasee;
 use crate::backend::native::table::Table;
 use crate::backend::output::Refusal;
@@ -183,7 +184,7 @@ impl<'a> Builder<'a> {
         name
     }
 
-    fn plain_name(
+    pub fn plain_name(
         &mut self,
         text: Cow<'a, str>,
         definition: Definition,

@@ -4,7 +4,8 @@ use vct_ir::vir::{Content, Data, Facts, Linkage, Origin, Piece, Referent, Symbol
 
 use super::builder::Builder;
 use super::{Binding, Contents, Definition, Destination, Link, Spot};
-use crate::backend::native::compiled::{Compiled, Field};
+use crate::backend::native::compiled::Compiled;
+use crate::backend::native::field::Field;
 use crate::backend::output::Refusal;
 
 /// The sections whose names tell a linker what they hold. A name may go on after a dot.

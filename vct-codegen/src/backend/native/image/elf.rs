@@ -13,7 +13,9 @@ use vct_ir::target::safeguards::Safeguards;
 use vct_ir::vir::Visibility;
 
 use super::{Binding, Contents, Definition, Destination, Image, Kind, Name};
-use crate::backend::native::compiled::Field;
+use crate::backend::native::field::Field;
+
+const GNU_PROPERTY_AARCH64_FEATURE_1_GCS: u32 = 1 << 2;
 
 /// The type and the flags of a section.
 fn describe(contents: Contents) -> (SectionKind, u32) {
@@ -34,21 +36,47 @@ fn describe(contents: Contents) -> (SectionKind, u32) {
 }
 
 fn relocation_type(architecture: Architecture, field: Field) -> u32 {
-    match architecture {
-        Architecture::X86_64 => match field {
-            Field::Absolute32 => elf::R_X86_64_32,
-            Field::Absolute64 => elf::R_X86_64_64,
-            Field::Relative32 => elf::R_X86_64_PC32,
-            Field::Relative64 => elf::R_X86_64_PC64,
-            Field::Call => elf::R_X86_64_PLT32,
-            Field::GotEntry => elf::R_X86_64_GOTPCREL,
-            Field::GotLoad => elf::R_X86_64_REX_GOTPCRELX,
-            Field::ThreadOffset => elf::R_X86_64_TPOFF32,
-            Field::ThreadBlockOffset => elf::R_X86_64_DTPOFF64,
-            Field::ThreadEntry => elf::R_X86_64_GOTTPOFF,
-            Field::ThreadDescriptor => elf::R_X86_64_TLSGD,
-        },
-        Architecture::Aarch64 => unreachable!("there is no machine code for this architecture"),
+    let of_data = |x86_64, aarch64| match architecture {
+        Architecture::X86_64 => x86_64,
+        Architecture::Aarch64 => aarch64,
+    };
+    match field {
+        Field::Absolute32 => of_data(elf::R_X86_64_32, elf::R_AARCH64_ABS32),
+        Field::Absolute64 => of_data(elf::R_X86_64_64, elf::R_AARCH64_ABS64),
+        Field::Relative32 => of_data(elf::R_X86_64_PC32, elf::R_AARCH64_PREL32),
+        Field::Relative64 => of_data(elf::R_X86_64_PC64, elf::R_AARCH64_PREL64),
+
+        Field::Call => elf::R_X86_64_PLT32,
+        Field::GotEntry => elf::R_X86_64_GOTPCREL,
+        Field::GotLoad => elf::R_X86_64_REX_GOTPCRELX,
+        Field::ThreadOffset => elf::R_X86_64_TPOFF32,
+        Field::ThreadBlockOffset => elf::R_X86_64_DTPOFF64,
+        Field::ThreadEntry => elf::R_X86_64_GOTTPOFF,
+        Field::ThreadDescriptor => elf::R_X86_64_TLSGD,
+
+        Field::BranchAndLink => elf::R_AARCH64_CALL26,
+        Field::Branch => elf::R_AARCH64_JUMP26,
+        Field::NearAddress => elf::R_AARCH64_ADR_PREL_LO21,
+        Field::NearLoad => elf::R_AARCH64_LD_PREL_LO19,
+        Field::Page => elf::R_AARCH64_ADR_PREL_PG_HI21,
+        Field::InPage => elf::R_AARCH64_ADD_ABS_LO12_NC,
+        Field::AccessInPage(size) => [
+            elf::R_AARCH64_LDST8_ABS_LO12_NC,
+            elf::R_AARCH64_LDST16_ABS_LO12_NC,
+            elf::R_AARCH64_LDST32_ABS_LO12_NC,
+            elf::R_AARCH64_LDST64_ABS_LO12_NC,
+            elf::R_AARCH64_LDST128_ABS_LO12_NC,
+        ][size as usize],
+        Field::EntryPage => elf::R_AARCH64_ADR_GOT_PAGE,
+        Field::EntryInPage => elf::R_AARCH64_LD64_GOT_LO12_NC,
+        Field::ThreadOffsetHigh => elf::R_AARCH64_TLSLE_ADD_TPREL_HI12,
+        Field::ThreadOffsetLow => elf::R_AARCH64_TLSLE_ADD_TPREL_LO12_NC,
+        Field::ThreadEntryPage => elf::R_AARCH64_TLSIE_ADR_GOTTPREL_PAGE21,
+        Field::ThreadEntryInPage => elf::R_AARCH64_TLSIE_LD64_GOTTPREL_LO12_NC,
+        Field::DescriptorPage => elf::R_AARCH64_TLSDESC_ADR_PAGE21,
+        Field::DescriptorAccess => elf::R_AARCH64_TLSDESC_LD64_LO12,
+        Field::DescriptorInPage => elf::R_AARCH64_TLSDESC_ADD_LO12,
+        Field::DescriptorCall => elf::R_AARCH64_TLSDESC_CALL,
     }
 }
 
@@ -87,12 +115,20 @@ pub fn write(image: &Image, out: &mut dyn Write) -> io::Result<()> {
         Architecture::X86_64 => (
             object::Architecture::X86_64,
             elf::GNU_PROPERTY_X86_FEATURE_1_AND,
-            [
+            &[
                 (Safeguards::LANDING_PADS, elf::GNU_PROPERTY_X86_FEATURE_1_IBT),
                 (Safeguards::SHADOW_STACK, elf::GNU_PROPERTY_X86_FEATURE_1_SHSTK),
-            ],
+            ][..],
         ),
-        Architecture::Aarch64 => unreachable!("there is no machine code for this architecture"),
+        Architecture::Aarch64 => (
+            object::Architecture::Aarch64,
+            elf::GNU_PROPERTY_AARCH64_FEATURE_1_AND,
+            &[
+                (Safeguards::LANDING_PADS, elf::GNU_PROPERTY_AARCH64_FEATURE_1_BTI),
+                (Safeguards::SIGNED_RETURNS, elf::GNU_PROPERTY_AARCH64_FEATURE_1_PAC),
+                (Safeguards::SHADOW_STACK, GNU_PROPERTY_AARCH64_FEATURE_1_GCS),
+            ][..],
+        ),
     };
     let mut object = Object::new(BinaryFormat::Elf, machine, Endianness::Little);
     // GNU ld honours the flag only in an object that says whose it is.
@@ -130,7 +166,8 @@ pub fn write(image: &Image, out: &mut dyn Write) -> io::Result<()> {
     }
     // Without this the linker would make the stack executable.
     object.add_section(Vec::new(), b".note.GNU-stack".into(), SectionKind::Other);
-    match marks.into_iter().filter(|&(safeguard, _)| image.safeguards.contains(safeguard)).map(|(_, bit)| bit).sum() {
+    match marks.iter().copied().filter(|&(safeguard, _)| image.safeguards.contains(safeguard)).map(|(_, bit)| bit).sum()
+    {
         0 => {}
         bits => object.add_elf_gnu_property_u32(property, bits),
     }

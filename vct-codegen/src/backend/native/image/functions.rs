@@ -1,10 +1,13 @@
 //! Puts functions in their sections, and resolves the calls between them that need no linker.
 
-use vct_ir::vir::{Facts, SymbolId};
+use rustc_hash::FxHashSet;
+use vct_ir::target::Architecture;
+use vct_ir::vir::{Facts, SymbolId, Visibility};
 
 use super::builder::Builder;
-use super::{Contents, Destination, Link};
-use crate::backend::native::compiled::{Compiled, Field, Referent, Relocation};
+use super::{Binding, Contents, Definition, Destination, Link, Spot};
+use crate::backend::native::compiled::{Compiled, Referent, Relocation};
+use crate::backend::native::field::Field;
 
 impl Builder<'_> {
     pub(super) fn place_functions(&mut self, functions: &[(SymbolId, Compiled)]) {
@@ -23,6 +26,26 @@ impl Builder<'_> {
             bytes[spot.offset as usize..].copy_from_slice(&compiled.bytes);
             self.image.names[name].size = compiled.code_size.into();
         }
+        match self.image.target.architecture() {
+            Architecture::X86_64 => {}
+            Architecture::Aarch64 => self.map_code_and_data(functions),
+        }
+    }
+
+    /// Names the places where code and data give way to each other. A linker mends a processor's errata only in what is code.
+    fn map_code_and_data(&mut self, functions: &[(SymbolId, Compiled)]) {
+        let mut ending_in_code = FxHashSet::default();
+        for (id, compiled) in functions {
+            let start = self.spot_of(*id).expect("the function has been placed");
+            let end = Spot { offset: start.offset + u64::from(compiled.code_size), ..start };
+            let starts_code = ending_in_code.insert(start.section);
+            let has_data = compiled.bytes.len() > compiled.code_size as usize && ending_in_code.remove(&start.section);
+            for (name, spot) in
+                [starts_code.then_some(("$x", start)), has_data.then_some(("$d", end))].into_iter().flatten()
+            {
+                self.plain_name(name.into(), Definition::At(spot), Binding::Local, Visibility::Default);
+            }
+        }
     }
 
     pub(super) fn link_functions(&mut self, functions: &[(SymbolId, Compiled)]) {
@@ -31,25 +54,24 @@ impl Builder<'_> {
             for &Relocation { offset, field, referent, addend } in &compiled.relocations {
                 let (offset, addend) = (start.offset + u64::from(offset), i64::from(addend));
                 let (to, extra) = match referent {
+                    Referent::Own => (Destination::Section(start.section), start.offset as i64),
                     Referent::Text(text) => self.text(text),
                     Referent::Helper(helper) => (Destination::Name(self.helper(helper)), 0),
                     Referent::Symbol(symbol) => match self.fixed_spot(symbol) {
-                        Some(spot) if matches!(field, Field::Call | Field::Relative32) => {
-                            (Destination::Section(spot.section), spot.offset as i64)
-                        }
+                        Some(spot) if field.is_distance() => (Destination::Section(spot.section), spot.offset as i64),
                         _ => (Destination::Name(self.name(symbol)), 0),
                     },
                 };
                 let (section, addend) = (&mut self.image.sections[start.section], addend + extra);
+                let mut fill = || field.fill(&mut section.bytes[offset as usize..], offset, addend as u64).is_some();
                 match to {
-                    Destination::Section(own) if own == start.section => {
-                        let distance = (addend - offset as i64) as i32;
-                        section.bytes[offset as usize..][..4].copy_from_slice(&distance.to_le_bytes());
-                    }
-                    Destination::Section(_) => {
+                    Destination::Section(own) if own == start.section && field.is_distance() && fill() => {}
+                    Destination::Section(_) if field == Field::Call => {
                         section.links.push(Link { offset, field: Field::Relative32, to, addend })
                     }
-                    Destination::Name(_) => section.links.push(Link { offset, field, to, addend }),
+                    Destination::Section(_) | Destination::Name(_) => {
+                        section.links.push(Link { offset, field, to, addend })
+                    }
                 }
             }
         }

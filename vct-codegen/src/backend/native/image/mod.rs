@@ -14,7 +14,7 @@ use vct_ir::target::safeguards::Safeguards;
 use vct_ir::vir::Visibility;
 
 pub use self::builder::build;
-use super::compiled::Field;
+use super::field::Field;
 use super::table::Table;
 
 vct_ir::id! {

@@ -4,14 +4,15 @@ use gimli::write::{
     Address, CallFrameInstruction, CommonInformationEntry, EhFrame, EndianVec, FrameDescriptionEntry, FrameTable,
     RelocateWriter, Relocation, RelocationTarget,
 };
-use gimli::{Encoding, Format, LittleEndian, X86_64};
+use gimli::{AArch64, Encoding, Format, LittleEndian, X86_64};
 use vct_ir::support::table::Id;
 use vct_ir::target::Architecture;
 use vct_ir::vir::SymbolId;
 
 use super::builder::Builder;
 use super::{Contents, Destination, Link, SectionId, Spot};
-use crate::backend::native::compiled::{Compiled, Field};
+use crate::backend::native::compiled::Compiled;
+use crate::backend::native::field::Field;
 
 /// The bytes of a section that `gimli` writes. The symbols in its addresses are the numbers of sections.
 #[derive(Clone)]
@@ -56,7 +57,11 @@ fn at_entry(architecture: Architecture) -> CommonInformationEntry {
             entry.add_instruction(CallFrameInstruction::Offset(X86_64::RA, -8));
             entry
         }
-        Architecture::Aarch64 => unreachable!("there is no machine code for this architecture"),
+        Architecture::Aarch64 => {
+            let mut entry = CommonInformationEntry::new(encoding, 4, -8, AArch64::X30);
+            entry.add_instruction(CallFrameInstruction::Cfa(AArch64::SP, 0));
+            entry
+        }
     };
     entry.fde_address_encoding = gimli::DW_EH_PE_pcrel | gimli::DW_EH_PE_sdata4;
     entry

@@ -18,6 +18,8 @@ pub struct Start {
     pub has_prologue: bool,
     /// Whether the program has its address.
     pub is_labelled: bool,
+    /// Whether a jump table leads to it.
+    pub is_dispatched_to: bool,
     /// Whether a hot loop jumps back to it.
     pub is_aligned: bool,
 }
@@ -52,6 +54,9 @@ impl Layout {
             self.wrap(code, allocated);
         }
         self.order_blocks(subject, code, allocated);
+        for table in code.jump_tables.rows() {
+            code.successors(table.block).for_each(|target| self.starts[target].is_dispatched_to = true);
+        }
     }
 
     /// Small objects come first, where offsets are short. So a buffer that overflows meets only others, and the canary.

@@ -1,7 +1,6 @@
 //! The assembly that needs no assembler.
 
-use vct_ir::hir::Ordering;
-use vct_ir::vir::{MemoryFlags, Op, Program, Row, Ty, wide_load};
+use vct_ir::vir::{Op, Program, Row, Ty, wide_load};
 
 use super::{Legal, Legaliser};
 use crate::backend::native::code::Helper;
@@ -19,7 +18,7 @@ fn recognise(program: &Program, row: Row) -> Option<Known> {
     if texts.0.trim_ascii().is_empty() && pools.signature(asm.signature).results.is_empty() {
         return Some(Known::Barrier);
     }
-    let (template, constraints) = wide_load(program.target, None)?;
+    let (template, constraints) = wide_load(program.target);
     (texts == (template.as_bytes(), constraints.as_bytes())).then_some(Known::WideLoad)
 }
 
@@ -33,8 +32,7 @@ impl Legaliser<'_> {
     pub(super) fn assembly(&mut self, row: Row, operands: &[Legal]) -> Option<Legal> {
         match recognise(self.subject.program, row) {
             Some(Known::Barrier) => {
-                let flags = MemoryFlags::for_atomic(Ordering::AcquireRelease, Ordering::Relaxed);
-                self.emit(Row::new(Op::Fence, Ty::VOID, []).with_flags(flags));
+                self.emit(Row::new(Op::SignalFence, Ty::VOID, []));
                 for operand in operands {
                     if let Legal::Scalar(scalar) = operand
                         && matches!(scalar.ty, Ty::PTR | Ty::I64)

@@ -54,7 +54,11 @@ impl Legaliser<'_> {
                 None if bulk == Bulk::Fill => *filler.insert(self.repeated(source, ty)),
                 None => self.load_at(from, offset, ty),
             };
-            if bulk == Bulk::Move { waiting.push((offset, piece)) } else { self.store_at(to, offset, piece) }
+            waiting.push((offset, piece));
+            // Some processors load or store two neighbours at once.
+            if bulk != Bulk::Move && waiting.len() == 2 {
+                waiting.drain(..).for_each(|(offset, piece)| self.store_at(to, offset, piece));
+            }
         }
         waiting.into_iter().for_each(|(offset, piece)| self.store_at(to, offset, piece));
     }

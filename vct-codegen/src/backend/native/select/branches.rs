@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 use vct_ir::support::table::{Id, Span};
 use vct_ir::vir::{self, Op, Ty, Value};
 
-use super::Selector;
+use super::{Junction, Selector};
 use crate::backend::native::code::{Block, BlockId, Edge, Inst, Role, Size, Virtual};
 use crate::backend::native::table::span;
 
@@ -81,19 +81,13 @@ impl Selector<'_> {
     fn branch(&mut self, bit: Value, [then, otherwise]: [Target; 2], depth: u32) {
         let (body, row) = (self.body, self.body.row(bit));
         let is_own = depth < DEEPEST_SPLIT && row.op().is_placed() && self.uses(bit) == 1 && self.is_in_block(bit);
-        let is = |index, bits| body.constant(row.operand(index)) == Some(bits);
-        // The second is tested only if the first has this value.
-        let (first, second, goes_on) = match row.op() {
-            Op::Xor if is_own && is(1, 1) => return self.branch(row.operand(0), [otherwise, then], depth + 1),
-            Op::And if is_own => (row.operand(0), row.operand(1), true),
-            Op::Or if is_own => (row.operand(0), row.operand(1), false),
-            Op::Select if is_own && is(2, 0) => (row.operand(0), row.operand(1), true),
-            Op::Select if is_own && is(1, 1) => (row.operand(0), row.operand(2), false),
-            _ => {
-                debug_assert!(row.ty() == Ty::BOOL);
-                let branch = self.rules.branch_on(self, bit);
-                return self.end_block(branch, &[then, otherwise]);
-            }
+        if is_own && row.op() == Op::Xor && body.constant(row.operand(1)) == Some(1) {
+            return self.branch(row.operand(0), [otherwise, then], depth + 1);
+        }
+        let Some(Junction { first, second, goes_on }) = self.junction_of(row).filter(|_| is_own) else {
+            debug_assert!(row.ty() == Ty::BOOL);
+            let branch = self.rules.branch_on(self, bit);
+            return self.end_block(branch, &[then, otherwise]);
         };
         let (late, early) = if goes_on { (then, otherwise) } else { (otherwise, then) };
         let early = early.taken(early.frequency / 2.0);

@@ -86,7 +86,7 @@ impl Selector<'_> {
         }
         let named = arrivals.len();
         if self.scratch.facts.starts_variadic {
-            for register in self.rules.unnamed_registers(&pieces).iter() {
+            for register in self.rules.unnamed_registers(self.subject, &pieces).iter() {
                 let class = Class { bank: register.bank(), size: Size::Bits128 };
                 let class = if class.bank == Class::GENERAL.bank { Class::GENERAL } else { class };
                 arrivals.push((self.temporary(class), register));
@@ -169,6 +169,21 @@ impl Selector<'_> {
             },
             None => Callee::Value(self.body.operands(call)[0]),
         }
+    }
+
+    /// The error is the address of a callee that has no name.
+    pub fn anchor_of_callee(&mut self, callee: Callee) -> Result<Anchor, Value> {
+        match callee {
+            Callee::Symbol(symbol) => Ok(Anchor::Symbol(symbol)),
+            Callee::Helper(helper) => Ok(Anchor::Helper(self.code.helper(helper))),
+            Callee::Value(address) => Err(address),
+        }
+    }
+
+    /// Where a variadic function saves its argument registers, which take `size` bytes.
+    pub fn unnamed_area(&mut self, size: u64) -> Anchor {
+        let area = self.unnamed_area.unwrap_or_else(|| self.new_object(size, 16));
+        Anchor::Object(*self.unnamed_area.insert(area))
     }
 
     /// The register of each of a call's `count` results, if it is asked for.

@@ -9,10 +9,13 @@
 
 mod branches;
 mod calls;
+mod conditions;
 mod facts;
 mod switches;
 mod values;
 mod vectors;
+
+use std::ops::{Deref, DerefMut};
 
 use rustc_hash::FxHashMap;
 use vct_ir::support::table::{Id, Span};
@@ -20,12 +23,13 @@ use vct_ir::vir::{self, Body, BytesId, Op, Properties, Row, SignatureId, SymbolI
 use vct_opt::internal::Frame;
 
 pub use self::calls::{Piece, Pieces};
+pub use self::conditions::{Junction, is_test};
 use self::facts::Facts;
 pub use self::facts::is_step;
 pub use self::switches::CaseTest;
 use super::code::{
-    Address, Block, BlockId, Callee, Function, Inst, Loop, LoopId, ObjectId, Pins, Register, RegisterSet, Role, Shape,
-    Size, TableId, Virtual,
+    Address, Block, BlockId, Callee, Class, Function, Inst, Loop, LoopId, ObjectId, Pins, Register, RegisterSet, Role,
+    Shape, Size, TableId, Virtual,
 };
 use super::flow::Flow;
 use super::subject::Subject;
@@ -58,19 +62,27 @@ pub trait Rules {
     fn with_landing_pad(&self, call: Inst<Virtual>) -> Inst<Virtual>;
     fn clobbered_by_calls(&self) -> RegisterSet;
     /// The argument registers that a variadic function must save, given those that its named parameters take.
-    fn unnamed_registers(&self, named: &[Piece]) -> RegisterSet;
+    fn unnamed_registers(&self, subject: Subject, named: &[Piece]) -> RegisterSet;
     fn save_unnamed(&self, selector: &mut Selector, registers: &[(Virtual, Register)]);
     fn set_canary(&self, selector: &mut Selector, canary: ObjectId);
     fn check_canary(&self, selector: &mut Selector, canary: ObjectId);
     /// For an `f80` result, which travels on the x87 stack.
-    fn push_x87(&self, selector: &mut Selector, value: Virtual);
-    fn pop_x87(&self, selector: &mut Selector, value: Virtual);
+    fn push_x87(&self, _: &mut Selector, _value: Virtual) {
+        unreachable!("the ABI has no x87 stack")
+    }
+    fn pop_x87(&self, _: &mut Selector, _value: Virtual) {
+        unreachable!("the ABI has no x87 stack")
+    }
 
+    /// The bits of a [`Recipe`](super::code::Recipe) that makes these 8 or 16 bytes, if that is better than a load.
+    fn bits_of_vector(&self, bytes: &[u8]) -> Option<u64>;
     fn load(&self, selector: &mut Selector, result: Virtual, ty: Ty, address: Address<Virtual>);
     fn store(&self, selector: &mut Selector, value: Value, address: Address<Virtual>);
     fn store_register(&self, selector: &mut Selector, value: Virtual, ty: Ty, address: Address<Virtual>);
     /// Copies the bytes of an argument that is passed by value to this offset among the outgoing ones.
-    fn copy_argument(&self, selector: &mut Selector, from: Value, size: u32, offset: i32);
+    fn copy_argument(&self, _: &mut Selector, _from: Value, _size: u32, _offset: i32) {
+        unreachable!("the ABI passes no bytes by value")
+    }
     fn extend(&self, selector: &mut Selector, result: Virtual, value: Value, is_signed: bool, size: Size);
     fn add_constant(&self, selector: &mut Selector, value: Virtual, size: Size, addend: i64) -> Virtual;
     fn and_constant(&self, selector: &mut Selector, result: Virtual, value: Virtual, size: Size, mask: i32);
@@ -126,7 +138,7 @@ pub struct Selector<'a> {
     /// The row whose instructions are being chosen.
     pub root: Value,
     /// Where a variadic function keeps its argument registers.
-    pub unnamed_area: Option<ObjectId>,
+    unnamed_area: Option<ObjectId>,
     /// For a value on its way from one kind of register to another.
     pub transit_area: Option<ObjectId>,
     /// A division that is yet to be selected, and the register of the later row that waits for its other result.
@@ -137,6 +149,28 @@ pub struct Selector<'a> {
     scratch: &'a mut Scratch,
     /// The block that the next terminator ends.
     draft: BlockId,
+}
+
+/// A selector, with what one architecture's processor has. That architecture's rules are its methods.
+pub struct Chooser<'a, 'b, Extensions> {
+    pub selector: &'a mut Selector<'b>,
+    pub has: Extensions,
+}
+
+impl<'b, Extensions> Deref for Chooser<'_, 'b, Extensions> {
+    type Target = Selector<'b>;
+
+    #[inline(always)]
+    fn deref(&self) -> &Selector<'b> {
+        self.selector
+    }
+}
+
+impl<'b, Extensions> DerefMut for Chooser<'_, 'b, Extensions> {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut Selector<'b> {
+        self.selector
+    }
 }
 
 pub fn select(subject: Subject, input: Input, rules: &dyn Rules, scratch: &mut Scratch, code: &mut Function) {
@@ -264,6 +298,14 @@ impl Selector<'_> {
     #[inline(always)]
     pub fn emit(&mut self, row: Inst<Virtual>) {
         self.scratch.rows.push(row);
+    }
+
+    /// Adds the row with a new value as its result, and returns that.
+    #[inline]
+    pub fn make(&mut self, class: Class, row: Inst<Virtual>) -> Virtual {
+        let result = self.temporary(class);
+        self.emit(row.giving(result));
+        result
     }
 
     /// The row with some operands in fixed registers. It may overwrite `clobbers`, and the registers of its results.

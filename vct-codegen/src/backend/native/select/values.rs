@@ -6,7 +6,9 @@ use vct_ir::vir::locations::Location;
 use vct_ir::vir::{Op, Row, SymbolId, Ty, Value, sign_extend};
 
 use super::Selector;
-use crate::backend::native::code::{Anchor, Class, Object, ObjectId, Recipe, RecipeId, Size, Variable, Virtual};
+use crate::backend::native::code::{
+    Anchor, Class, LoopId, Object, ObjectId, Recipe, RecipeId, Size, Variable, Virtual,
+};
 
 /// What every object of the frame can be aligned to.
 pub const STACK_ALIGN: u64 = 16;
@@ -63,6 +65,24 @@ impl Selector<'_> {
     pub fn is_in_loop(&self, value: Value) -> bool {
         let [home, here] = [value, self.root].map(|value| self.scratch.facts.values[value].block);
         home == here || home.some().is_some_and(|home| self.flow.innermost[home] == self.flow.innermost[here])
+    }
+
+    pub fn is_root_in_loop(&self) -> bool {
+        self.scratch.drafts[self.draft].innermost != LoopId::ROOT
+    }
+
+    /// What has the bits of a shift's count that an instruction of this size reads.
+    pub fn unmasked_count(&self, mut count: Value, size: Size) -> Value {
+        let mask = u64::from(size.widened().bits() - 1);
+        while self.is_in_block(count) {
+            match self.body.op(count) {
+                Op::And if self.body.constant(self.body.operand(count, 1)).is_some_and(|it| it & mask == mask) => {}
+                Op::ZExt | Op::SExt if self.body.ty(self.body.operand(count, 0)) != Ty::BOOL => {}
+                _ => break,
+            }
+            count = self.body.operand(count, 0);
+        }
+        count
     }
 
     /// The row of `value`, if it has this opcode and the root's instruction may take its place.
@@ -209,8 +229,8 @@ impl Selector<'_> {
     pub fn recipe_of_bytes(&mut self, bytes: &[u8]) -> Recipe {
         if bytes.iter().all(|&byte| byte == 0) {
             Recipe::Bits(0)
-        } else if bytes.len() == 16 && bytes.iter().all(|&byte| byte == u8::MAX) {
-            Recipe::Ones
+        } else if let Some(bits) = self.rules.bits_of_vector(bytes) {
+            Recipe::Bits(bits)
         } else {
             Recipe::Load(Anchor::Literals, self.literal(bytes))
         }

@@ -15,10 +15,10 @@ use self::names::{BY_NEED, CONDITION_NAMES, GENERAL_NAMES, PRESERVED, RBP, SCRAT
 use self::select::{packed, shuffles};
 use super::assembler::{self, Encoder};
 use super::code::print::Spelling;
-use super::code::{Bank, Condition, FormId, Function, Register, RegisterFile, RegisterSet};
+use super::code::{Bank, Condition, FormId, Function, Modifier, Register, RegisterFile, RegisterSet};
 use super::layout::Layout;
 use super::legalise::Legality;
-use super::machine::Machine;
+use super::machine::{Machine, Reach};
 use super::subject::Subject;
 
 /// No instruction needs more registers of one bank than this.
@@ -47,12 +47,20 @@ impl Machine for X86_64 {
         let all =
             RegisterSet::of(&BY_NEED[..count as usize]) | (RegisterSet::first(Bank::Vector, count as u32) - SCRATCH);
         let frame_pointer = if has_frame_pointer(subject, &code.needs) { RBP } else { Register::NONE };
-        RegisterFile { allocatable: all - frame_pointer, preserved: PRESERVED - frame_pointer }
+        RegisterFile {
+            allocatable: all - frame_pointer,
+            preserved: PRESERVED - frame_pointer,
+            reserved: RegisterSet::EMPTY,
+        }
     }
 
     /// The loop that probes a large frame needs a register that is free only at the entry.
     fn needs_frame_at_entry(&self, subject: Subject, code: &Function, layout: &Layout) -> bool {
         has_frame_pointer(subject, &code.needs) || layout.objects_size + code.needs.outgoing_size >= PAGE as u64
+    }
+
+    fn reach(&self) -> Reach {
+        Reach { near: 1 << 31, far: 1 << 31 }
     }
 
     fn encoder<'a>(&self, input: assembler::Input<'a>) -> Box<dyn Encoder + 'a> {
@@ -125,5 +133,10 @@ impl Spelling for X86_64 {
 
     fn condition(&self, condition: Condition) -> &'static str {
         CONDITION_NAMES[usize::from(condition.0)]
+    }
+
+    /// Only an atomic update has a scale and no address.
+    fn modifier(&self, _: Modifier) -> &'static str {
+        "update"
     }
 }

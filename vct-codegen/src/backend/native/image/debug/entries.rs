@@ -5,7 +5,7 @@ use gimli::leb128;
 use vct_ir::vir::debug;
 
 use super::Reference;
-use crate::backend::native::compiled::Field;
+use crate::backend::native::field::Field;
 use crate::backend::native::image::{Destination, Link, SectionId, Spot};
 
 type Attribute = (DwAt, DwForm);
@@ -54,6 +54,7 @@ entries! {
     Member: DW_TAG_enumerator, [NAME, &[(DW_AT_const_value, DW_FORM_udata)]];
     NegativeMember: DW_TAG_enumerator, [NAME, &[(DW_AT_const_value, DW_FORM_sdata)]];
     Global: DW_TAG_variable, [NAME, SPOT, TYPE, EXTERNAL, LOCATION];
+    UnplacedGlobal: DW_TAG_variable, [NAME, SPOT, TYPE, EXTERNAL];
     Function: DW_TAG_subprogram, [NAME, SPOT, EXTERNAL, RANGE, FRAME, TYPE];
     Procedure: DW_TAG_subprogram, [NAME, SPOT, EXTERNAL, RANGE, FRAME];
     Parameter: DW_TAG_formal_parameter, [NAME, SPOT, TYPE, LOCATION];

@@ -13,7 +13,7 @@ use vct_ir::vir::debug::{self, DebugInfo, FrameId, ScopeId};
 
 use super::entries::{Stream, without_zeros};
 use super::{ADDRESS_SIZE, Function};
-use crate::backend::native::compiled::Field;
+use crate::backend::native::field::Field;
 use crate::backend::native::image::unwinding::{Recorder, address_of};
 use crate::backend::native::image::{Destination, Link, SectionId};
 

@@ -10,6 +10,7 @@ mod types;
 
 use gimli::constants as dw;
 use rustc_hash::FxHashMap;
+use vct_ir::target::Architecture;
 use vct_ir::vir::debug::{self, Callee, DebugInfo, Item};
 use vct_ir::vir::{Body, Linkage, SymbolId};
 
@@ -19,7 +20,8 @@ use self::scopes::Scopes;
 use self::types::Types;
 use super::builder::Builder;
 use super::{Contents, Destination, Kind, NameId, SectionId, Spot};
-use crate::backend::native::compiled::{Compiled, Field};
+use crate::backend::native::compiled::Compiled;
+use crate::backend::native::field::Field;
 use crate::backend::native::table::Table;
 
 const VERSION: u16 = 5;
@@ -70,7 +72,10 @@ impl Builder<'_> {
         let mut unit = Unit::new(info, &extents, [forms_section, lines_section, ranges_section]);
         for (id, item) in self.variables().filter_map(|(id, ..)| Some((id, info.item(id)?))) {
             let name = self.name(id);
-            unit.global(item, name, self.image.names[name].kind, is_external(id));
+            match (self.image.names[name].kind, self.image.target.architecture()) {
+                (Kind::ThreadLocal, Architecture::Aarch64) => unit.unplaced_global(item),
+                (kind, Architecture::X86_64 | Architecture::Aarch64) => unit.global(item, name, kind, is_external(id)),
+            }
         }
         let (mut lines, mut scopes) = (Lines::new(info), Scopes::default());
         for function in functions {
@@ -127,6 +132,12 @@ impl<'a> Unit<'a> {
                 false => out.operation(dw::DW_OP_addr).link(Field::Absolute64, to, 0).long(0),
             };
         });
+    }
+
+    /// AArch64's linkers have no relocation for a thread-local in DWARF. A debugger looks an external one up by its name.
+    fn unplaced_global(&mut self, item: &Item) {
+        let out = self.entries.start(Entry::UnplacedGlobal).text(&item.name).spot(item.spot);
+        out.reference(self.types.entry(item.ty)).flag(true);
     }
 
     fn callee(&mut self, Callee { name, spot }: &'a Callee) -> Reference {

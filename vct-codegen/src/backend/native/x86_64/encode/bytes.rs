@@ -4,7 +4,7 @@ use super::super::forms::{Encoding, Fields, Form, Immediate, Map, Prefix, Width}
 use super::super::names::{RBP, RSP};
 use crate::backend::native::assembler::Stream;
 use crate::backend::native::code::{Address, Anchor, Bank, Register, Size};
-use crate::backend::native::compiled::Field;
+use crate::backend::native::field::Field;
 
 /// What the `r/m` field names. No anchor of an address is in the frame.
 #[derive(Clone, Copy)]

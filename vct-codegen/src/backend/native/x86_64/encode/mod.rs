@@ -41,7 +41,7 @@ pub struct FunctionEncoder<'a> {
 }
 
 impl<'a> FunctionEncoder<'a> {
-    pub fn new(Input { subject, code, allocated, layout }: Input<'a>, extensions: Extensions) -> Self {
+    pub fn new(Input { subject, code, allocated, layout, .. }: Input<'a>, extensions: Extensions) -> Self {
         let has_vex = extensions.contains(Extensions::AVX);
         FunctionEncoder {
             code,
@@ -109,7 +109,7 @@ impl Encoder for FunctionEncoder<'_> {
     }
 
     fn branch(&self, stream: &mut Stream, _: &Inst<Register>, condition: Condition, [to, otherwise]: [BlockId; 2]) {
-        let mut jump = |condition, to| stream.jump(Jump { condition: Some(condition) }, to);
+        let mut jump = |condition, to| stream.jump(Jump::when(condition), to);
         match condition {
             ORDERED_AND_EQUAL => {
                 [(NOT_EQUAL, otherwise), (PARITY.inverted(), to)].into_iter().for_each(|it| jump(it.0, it.1))
@@ -131,6 +131,10 @@ impl Encoder for FunctionEncoder<'_> {
             (Some(condition), _) => out.extend([0x0f, 0x80 | condition.0]),
         }
         out.extend(from_end.to_le_bytes());
+    }
+
+    fn code_align(&self) -> u32 {
+        16
     }
 
     fn pad(&self, size: u32, out: &mut Vec<u8>) {

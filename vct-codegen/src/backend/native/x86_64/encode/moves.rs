@@ -62,7 +62,10 @@ impl Writer<'_> {
     fn remake(&mut self, register: Register, size: Size, recipe: Recipe, are_flags_live: impl Fn() -> bool) {
         let address = |anchor, displacement| self.resolve(Address::of(anchor).plus(displacement));
         match recipe {
-            Recipe::Bits(_) if register.bank() == Bank::Vector => self.clear_vector(register),
+            Recipe::Bits(0) if register.bank() == Bank::Vector => self.clear_vector(register),
+            Recipe::Bits(_) if register.bank() == Bank::Vector => {
+                self.vector(Form::Equal32, Size::Bits128, register, register, register, 0)
+            }
             Recipe::Bits(0) if !are_flags_live() => self.plain(Form::Xor, Size::Bits32, register, register),
             Recipe::Bits(bits) => match (u32::try_from(bits), i32::try_from(bits as i64)) {
                 (Ok(small), _) => {
@@ -75,7 +78,6 @@ impl Writer<'_> {
                     self.stream.bytes.extend(bits.to_le_bytes());
                 }
             },
-            Recipe::Ones => self.vector(Form::Equal32, Size::Bits128, register, register, register, 0),
             Recipe::Address(anchor, offset) => {
                 self.plain(Form::Address, Size::Bits64, register, address(anchor, offset))
             }

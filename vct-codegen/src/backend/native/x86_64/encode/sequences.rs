@@ -8,7 +8,7 @@ use super::super::names::*;
 use super::bytes::{Instruction, Place, write_short};
 use super::{LANDING_PAD, PAGE, Writer};
 use crate::backend::native::code::{Address, Anchor, Condition, Helper, Inst, Register, Role, Size};
-use crate::backend::native::compiled::Field;
+use crate::backend::native::field::Field;
 
 const CALL: u8 = 0xe8;
 const JUMP: u8 = 0xe9;

@@ -398,7 +398,8 @@ fn every_form_disassembles_as_itself() {
 fn jumps_land_where_they_aim() {
     let (mut bytes, mut expected) = (Vec::new(), Vec::new());
     for condition in (0..16).map(|number| Some(Condition(number))).chain([None]) {
-        let (jump, name) = (Jump { condition }, condition.map_or("mp", |it| CONDITION_NAMES[usize::from(it.0)]));
+        let (jump, name) =
+            (Jump { condition, ..Jump::ALWAYS }, condition.map_or("mp", |it| CONDITION_NAMES[usize::from(it.0)]));
         for distance in (-135..-120).chain(120..135).chain([0, 1 << 30, -1 << 30]) {
             let start = bytes.len();
             with_encoder(false, |it| it.write_jump(jump, it.jump_size(jump, distance), distance, &mut bytes));

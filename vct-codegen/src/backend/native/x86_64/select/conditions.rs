@@ -1,15 +1,12 @@
 //! Comparisons and tests for overflow. Each is made again just before the row that reads its flags.
 
-use vct_ir::support::table::Id;
 use vct_ir::vir::{Op, Predicate, Row, Ty, Value};
 
 use super::super::forms::Form;
 use super::super::names::*;
 use super::Chooser;
 use crate::backend::native::code::{Class, Condition, Inst, Shape, Size, Virtual};
-
-/// An operation is made together with the branch on its overflow if no more rows than this are between them.
-const FURTHEST_BRANCH: usize = 8;
+use crate::backend::native::select::is_test;
 
 /// The operation that a row tests, and the condition that holds if it overflows.
 fn overflow_of(op: Op) -> Option<(Op, Condition)> {
@@ -54,45 +51,17 @@ pub(super) fn float_condition(predicate: Predicate) -> (Condition, bool) {
 
 impl Chooser<'_, '_> {
     pub(super) fn branch_condition(&mut self, bit: Value) -> Condition {
-        let test = self.body.row(bit);
-        match overflow_of(test.op()).and_then(|(op, _)| self.partner_of(bit, op)) {
-            Some(partner) => {
-                let result = self.register(partner);
-                self.mark_done(partner);
-                self.overflow(test, result)
-            }
+        match self.take_checked_operation(bit) {
+            Some(result) => self.overflow(self.body.row(bit), result),
             None => self.condition(bit),
         }
     }
 
-    /// The neighbour of a test for overflow that does its operation, if that can wait until the branch.
-    fn partner_of(&self, test: Value, op: Op) -> Option<Value> {
-        let (body, end) = (self.body, self.root.index());
-        if !self.is_in_block(test)
-            || self.uses(test) > 1
-            || body.operand(self.root, 0) != test
-            || end - test.index() > FURTHEST_BRANCH
-        {
-            return None;
-        }
-        let neighbours = [test.index() - 1, test.index() + 1].map(Value::new);
-        let partner =
-            neighbours.into_iter().find(|&it| body.op(it) == op && body.operands(it) == body.operands(test))?;
-        let is_used_between = (partner.index() + 1..end).any(|row| body.operands(Value::new(row)).contains(&partner));
-        (self.is_asked_for(partner) && !is_used_between).then_some(partner)
-    }
-
     /// Sets the flags so that the condition holds if the bit is set.
     pub(super) fn condition(&mut self, bit: Value) -> Condition {
-        let row = self.body.row(bit);
-        // Elsewhere, testing again keeps the operands alive in place of one bit.
-        let is_near = row.op().is_placed()
-            && (self.is_in_block(bit)
-                || !self.is_asked_for(bit) && self.is_in_loop(bit) && self.is_cheap_to_keep(bit, row));
+        let (row, is_near) = (self.body.row(bit), self.is_tested_again(bit));
         let instruction = match row.op() {
-            op if is_near && (matches!(op, Op::Compare | Op::FCompare) || overflow_of(op).is_some()) => {
-                return self.test(row);
-            }
+            op if is_near && is_test(op) => return self.test(row),
             Op::Xor
                 if is_near
                     && self.body.constant(row.operand(1)) == Some(1)
@@ -112,10 +81,6 @@ impl Chooser<'_, '_> {
         };
         self.emit(instruction);
         NOT_EQUAL
-    }
-
-    fn is_cheap_to_keep(&self, bit: Value, row: Row) -> bool {
-        self.uses(bit) == 1 || row.op() == Op::Compare && self.body.op(row.operand(1)) == Op::Const
     }
 
     /// A comparison or a test for overflow.

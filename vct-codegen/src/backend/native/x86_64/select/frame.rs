@@ -14,6 +14,7 @@ use crate::backend::native::select::Piece;
 const VECTOR_ARGUMENTS: u32 = 8;
 /// Where the vector registers start in the area that a `va_list` points to.
 const GENERAL_BYTES: i32 = 8 * ARGUMENTS.len() as i32;
+const AREA_BYTES: u64 = GENERAL_BYTES as u64 + 16 * VECTOR_ARGUMENTS as u64;
 /// Where the C library keeps the canary's value, from the thread pointer.
 const CANARY: i32 = 0x28;
 
@@ -66,14 +67,8 @@ impl Chooser<'_, '_> {
         })
     }
 
-    fn unnamed_area(&mut self) -> Anchor {
-        let size = GENERAL_BYTES as u64 + 16 * u64::from(VECTOR_ARGUMENTS);
-        let area = self.unnamed_area.unwrap_or_else(|| self.new_object(size, 16));
-        Anchor::Object(*self.unnamed_area.insert(area))
-    }
-
     pub(super) fn save_unnamed(&mut self, registers: &[(Virtual, Register)]) {
-        let area = Address::of(self.unnamed_area());
+        let area = Address::of(self.unnamed_area(AREA_BYTES));
         for &(value, register) in registers {
             let (ty, offset) = match ARGUMENTS.iter().position(|&argument| argument == register) {
                 Some(index) => (Ty::I64, 8 * index as i32),
@@ -90,7 +85,7 @@ impl Chooser<'_, '_> {
             Location::General(_) | Location::Pair { .. } | Location::Vector(_) | Location::X87(_) => 0,
         });
         let (on_stack, [general, vector]) = (ends.max().unwrap_or(0), taken(&self.own.parameters));
-        let (list, area) = (self.address(list), self.unnamed_area());
+        let (list, area) = (self.address(list), self.unnamed_area(AREA_BYTES));
         for (offset, cursor) in [(0, 8 * general as i32), (4, GENERAL_BYTES + 16 * vector as i32)] {
             self.emit(Form::StoreImmediate.row(Size::Bits32).with_immediate(cursor).at(list.plus(offset)));
         }

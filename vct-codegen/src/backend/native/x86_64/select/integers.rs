@@ -246,8 +246,7 @@ impl Chooser<'_, '_> {
         use Form::*;
         let (op, operand) = (row.op(), row.operand(0));
         let is_funnel = matches!(op, Op::FunnelLeft | Op::FunnelRight);
-        let (mut count, is_rotation) =
-            (row.operand(1 + usize::from(is_funnel)), is_funnel && operand == row.operand(1));
+        let (count, is_rotation) = (row.operand(1 + usize::from(is_funnel)), is_funnel && operand == row.operand(1));
         let size = if op == Op::Shl || op == Op::LShr && self.is_extended(operand) { exact.widened() } else { exact };
         let (by_constant, by_register, by_any) = match op {
             Op::Shl => (ShiftLeftImmediate, ShiftLeft, Some(ShiftLeftByAny)),
@@ -270,16 +269,7 @@ impl Chooser<'_, '_> {
                 _ => self.emit(with_operands(by_constant).with_immediate(count as i32)),
             };
         }
-        // The processor masks the count itself, and only its lowest byte is read.
-        while self.is_in_block(count) {
-            let mask = u64::from(size.widened().bits() - 1);
-            match self.body.op(count) {
-                Op::And if self.body.constant(self.body.operand(count, 1)).is_some_and(|it| it & mask == mask) => {}
-                Op::ZExt | Op::SExt if self.body.ty(self.body.operand(count, 0)) != Ty::BOOL => {}
-                _ => break,
-            }
-            count = self.body.operand(count, 0);
-        }
+        let count = self.unmasked_count(count, size);
         let count = self.register(count);
         match by_any.filter(|_| self.has.contains(Extensions::BMI2) && size >= Size::Bits32) {
             Some(form) => self.emit(form.row(size).first(count).second(shifted).giving(result)),

@@ -13,8 +13,6 @@ pub mod packed;
 pub mod shuffles;
 mod x87;
 
-use std::ops::{Deref, DerefMut};
-
 use vct_ir::target::features::Extensions;
 use vct_ir::vir::{Op, Row, SymbolId, Ty, Value};
 
@@ -24,28 +22,10 @@ use super::names::{BELOW, BELOW_OR_EQUAL, CLOBBERED, EQUAL, R11};
 use crate::backend::native::code::{
     Address, Anchor, Callee, Class, Inst, ObjectId, Recipe, Register, RegisterSet, Role, Size, TableId, Virtual,
 };
-use crate::backend::native::select::{CaseTest, Piece, Rules, Selector};
+use crate::backend::native::select::{self, CaseTest, Piece, Rules, Selector};
+use crate::backend::native::subject::Subject;
 
-struct Chooser<'a, 'b> {
-    selector: &'a mut Selector<'b>,
-    has: Extensions,
-}
-
-impl<'b> Deref for Chooser<'_, 'b> {
-    type Target = Selector<'b>;
-
-    #[inline(always)]
-    fn deref(&self) -> &Selector<'b> {
-        self.selector
-    }
-}
-
-impl<'b> DerefMut for Chooser<'_, 'b> {
-    #[inline(always)]
-    fn deref_mut(&mut self) -> &mut Selector<'b> {
-        self.selector
-    }
-}
+type Chooser<'a, 'b> = select::Chooser<'a, 'b, Extensions>;
 
 impl X86_64 {
     #[inline(always)]
@@ -55,14 +35,6 @@ impl X86_64 {
 }
 
 impl Chooser<'_, '_> {
-    /// Adds the row with a new value as its result, and returns that.
-    #[inline]
-    fn make(&mut self, class: Class, row: Inst<Virtual>) -> Virtual {
-        let result = self.temporary(class);
-        self.emit(row.giving(result));
-        result
-    }
-
     fn emit_pinned(&mut self, row: Inst<Virtual>, inputs: &[(Virtual, Register)], results: &[(Virtual, Register)]) {
         let row = self.pinned(row, inputs, results, RegisterSet::EMPTY);
         self.emit(row);
@@ -155,14 +127,10 @@ impl Rules for X86_64 {
         callee: Callee,
         pins: &mut Vec<(Virtual, Register)>,
     ) -> Inst<Virtual> {
-        let anchor = match callee {
-            Callee::Symbol(symbol) => Anchor::Symbol(symbol),
-            Callee::Helper(helper) => Anchor::Helper(selector.code.helper(helper)),
-            Callee::Value(address) => {
-                pins.push((selector.register(address), R11));
-                Anchor::None
-            }
-        };
+        let anchor = selector.anchor_of_callee(callee).unwrap_or_else(|address| {
+            pins.push((selector.register(address), R11));
+            Anchor::None
+        });
         Form::Call.row(Size::Bits64).in_role(role).anchored(anchor)
     }
 
@@ -178,7 +146,7 @@ impl Rules for X86_64 {
         CLOBBERED
     }
 
-    fn unnamed_registers(&self, named: &[Piece]) -> RegisterSet {
+    fn unnamed_registers(&self, _: Subject, named: &[Piece]) -> RegisterSet {
         frame::unnamed_registers(named)
     }
 
@@ -200,6 +168,10 @@ impl Rules for X86_64 {
 
     fn pop_x87(&self, selector: &mut Selector, value: Virtual) {
         self.chooser(selector).pop(value, Ty::F80);
+    }
+
+    fn bits_of_vector(&self, bytes: &[u8]) -> Option<u64> {
+        (bytes == [u8::MAX; 16]).then_some(u64::MAX)
     }
 
     fn load(&self, selector: &mut Selector, result: Virtual, ty: Ty, address: Address<Virtual>) {
