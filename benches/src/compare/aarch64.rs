@@ -1,4 +1,4 @@
-//! The native back end for AArch64, against clang for that target. Its programs run under qemu, and so are not timed.
+//! The native back end for AArch64, against clang for that target. The corpus runs under qemu, and so is not timed.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -21,9 +21,9 @@ use crate::table::{MEAN, OwnRows};
 const PLATFORM: Platform = Platform::Aarch64;
 const SIDES: [Side; 2] = [Side::Ours, Side::Peer];
 
-fn programs(options: &Options) -> Result<Vec<Built>> {
-    let in_c: Vec<_> = options.programs.iter().filter(|program| program.group != Group::Modern).collect();
-    in_parallel(&in_c, |program| program.build().and_then(|built| built.llvm_ir_for(PLATFORM).map(|_| built)))
+fn programs() -> Result<Vec<Built>> {
+    let corpus: Vec<_> = Group::Corpus.programs().collect();
+    in_parallel(&corpus, |program| program.build().and_then(|built| built.llvm_ir_for(PLATFORM).map(|_| built)))
 }
 
 fn with_mean(programs: &[Built], comparisons: Vec<Comparison>) -> OwnRows {
@@ -59,7 +59,7 @@ fn object(built: &Built, options: &Options, side: Side) -> Result<PathBuf> {
 }
 
 fn compare_objects(options: &Options, figure: impl Fn(&Built, &Path) -> Result<u64> + Sync) -> Result<OwnRows> {
-    let programs = programs(options)?;
+    let programs = programs()?;
     let comparisons = in_parallel(&programs, |built| {
         let [ours, peer] = SIDES.map(|side| figure(built, &object(built, options, side)?));
         Ok(Comparison::exact(ours? as f64, peer? as f64))
@@ -68,7 +68,7 @@ fn compare_objects(options: &Options, figure: impl Fn(&Built, &Path) -> Result<u
 }
 
 pub fn compile_time(options: &Options) -> Result<OwnRows> {
-    let (programs, folder) = (programs(options)?, tempfile::tempdir()?);
+    let (programs, folder) = (programs()?, tempfile::tempdir()?);
     let time = |built: &Built| {
         eprintln!("{}: timing the compilers for AArch64", built.program.name);
         let pairs =

@@ -47,6 +47,8 @@ pub trait Encoder {
     /// The fewest bytes in which a jump goes this far from its own start.
     fn jump_size(&self, jump: Jump, distance: i64) -> u32;
     fn write_jump(&self, jump: Jump, size: u32, distance: i64, out: &mut Vec<u8>);
+    /// Whether taking the frame down is about as short as a jump.
+    fn has_short_epilogue(&self) -> bool;
     /// Of a function, and of a loop that is worth it.
     fn code_align(&self) -> u32;
     /// Instructions that do nothing.
@@ -170,7 +172,7 @@ impl Assembler {
             }
             _ => return,
         };
-        if next != Some(to) && is_worth_copying(input, to) {
+        if next != Some(to) && is_worth_copying(input, encoder, to) {
             self.block(input, encoder, to, None);
         } else if next != Some(to) || input.subject.keeps_jump(code, allocated, block) {
             self.stream.jump(Jump::ALWAYS, to);
@@ -293,13 +295,13 @@ impl Assembler {
 }
 
 /// A copy of an indirect jump gives the processor's predictor one more place to learn from.
-fn is_worth_copying(Input { subject, allocated, layout, .. }: Input, block: BlockId) -> bool {
+fn is_worth_copying(Input { subject, allocated, layout, .. }: Input, encoder: &dyn Encoder, block: BlockId) -> bool {
     let (rows, start) = (allocated.rows_of(block).len(), layout.starts[block]);
     subject.is_optimised()
         && !start.has_prologue
         && match allocated.terminator(block).role {
             Role::Dispatch => rows <= LONGEST_DISPATCH && !subject.favours_size(),
-            Role::Return => rows <= LONGEST_RETURN && (!start.is_framed || allocated.saved.is_empty()),
+            Role::Return => rows <= LONGEST_RETURN && (!start.is_framed || encoder.has_short_epilogue()),
             _ => false,
         }
 }

@@ -136,7 +136,7 @@ impl Operand for Register {
     const ABSENT: Register = Register::NONE;
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Inst<R> {
     pub role: Role,
     pub shape: Shape,

@@ -1,6 +1,7 @@
 //! Lays a function out: its objects in the frame, the blocks that need that frame, and the order of the blocks.
 
 mod order;
+mod twins;
 mod wrapping;
 
 use vct_ir::support::table::sort_by_key;

@@ -6,6 +6,7 @@
 use vct_ir::support::table::Id;
 
 use super::Layout;
+use super::twins::Twins;
 use crate::backend::native::code::{Allocated, BlockId, Function, LoopId, Role};
 use crate::backend::native::subject::Subject;
 use crate::backend::native::table::Table;
@@ -36,6 +37,7 @@ pub(super) struct Scratch {
     /// By rank, and one more: a later rank, with no hot block between them that is still to be placed.
     skips: Vec<u32>,
     trace: Vec<BlockId>,
+    twins: Twins,
 }
 
 impl Layout {
@@ -104,20 +106,27 @@ impl Layout {
         skips.extend(0..=ranked.len() as u32);
     }
 
-    /// A block that only jumps, and that is not needed for a cycle of such blocks, counts as placed.
+    /// A block that only jumps, and that is not needed for a cycle of such blocks, counts as placed. So does a later block's twin.
     fn bypass_jumps(&mut self, subject: Subject, code: &mut Function, allocated: &Allocated) {
-        let Scratch { blocks, ranked, .. } = &mut self.orderer;
+        let Scratch { blocks, ranked, twins, .. } = &mut self.orderer;
+        twins.clear();
         for &(_, block) in ranked.iter().rev() {
             let start = self.starts[block];
-            let is_empty = matches!(allocated.rows_of(block), [only] if only.role == Role::Jump)
-                && block != BlockId::ENTRY
+            let may_go = block != BlockId::ENTRY
                 && !start.has_prologue
                 && !start.is_labelled
                 && !subject.keeps_jump(code, allocated, block)
                 && !code.is_header(block);
-            let next = code.successors(block).next().filter(|_| is_empty);
-            let destination =
-                next.and_then(|next| blocks[next].destination.some().or(code.is_header(next).then_some(next)));
+            let next = code.successors(block).next();
+            let next = next.and_then(|next| blocks[next].destination.some().or(code.is_header(next).then_some(next)));
+            let destination = match allocated.rows_of(block) {
+                _ if !may_go => None,
+                [only] if only.role == Role::Jump => next,
+                _ if !subject.is_optimised() => None,
+                _ => twins
+                    .find((code, allocated), |it| self.starts[it], block, next)
+                    .inspect(|&twin| code.blocks[twin].frequency += code.blocks[block].frequency),
+            };
             (blocks[block].destination, blocks[block].is_placed) =
                 (destination.unwrap_or(block), destination.is_some());
         }

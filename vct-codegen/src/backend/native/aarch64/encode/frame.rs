@@ -66,6 +66,10 @@ impl Frame {
         }
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.saved_size + self.lowered == 0
+    }
+
     pub fn offset_from_caller(&self, layout: &Layout, object: ObjectId) -> i32 {
         self.outgoing_size + layout.offsets[object] as i32 - self.saved_size - self.lowered
     }
@@ -215,7 +219,7 @@ impl Writer<'_> {
     /// Makes the rules those of a block with the frame or without, after code that left them otherwise.
     pub(super) fn restate(&mut self, is_framed: bool) {
         let frame = &self.function.frame;
-        if frame.saved_size + frame.lowered == 0 {
+        if frame.is_empty() {
             return;
         } else if is_framed {
             self.stream.unwind(frame.caller());

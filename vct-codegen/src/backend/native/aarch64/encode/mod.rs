@@ -151,6 +151,10 @@ impl Encoder for FunctionEncoder<'_> {
         out.extend(jump_word(Jump::ALWAYS, distance - i64::from(WORD)).to_le_bytes());
     }
 
+    fn has_short_epilogue(&self) -> bool {
+        self.frame.is_empty()
+    }
+
     fn code_align(&self) -> u32 {
         WORD
     }

@@ -96,6 +96,13 @@ impl Chooser<'_, '_> {
             let (source, width, is_signed) = extended.or_else(masked).unwrap_or((operand, size.bits() as u8, false));
             return shifted_left(field_form(is_signed).row(size).first(self.register(source)), width, count);
         }
+        if let Some((narrow, is_signed)) = self.extension_of(operand)
+            && let width = self.body.ty(narrow).bits() as u8
+            && count < width
+            && (op == Op::AShr || !is_signed)
+        {
+            return field(field_form(is_signed).row(size).first(self.register(narrow)), count, width - count);
+        }
         let (source, raised) =
             self.shift_of(operand, Op::Shl).filter(|&(_, raised)| raised <= count).unwrap_or((operand, 0));
         field(field_form(op == Op::AShr).row(size).first(self.register(source)), count - raised, bits - count)

@@ -133,6 +133,10 @@ impl Encoder for FunctionEncoder<'_> {
         out.extend(from_end.to_le_bytes());
     }
 
+    fn has_short_epilogue(&self) -> bool {
+        self.allocated.saved.is_empty()
+    }
+
     fn code_align(&self) -> u32 {
         16
     }
