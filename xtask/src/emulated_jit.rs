@@ -70,7 +70,7 @@ fn runs_hosts(vct: &Path, staticlib: &Path, linkage: Linkage, folder: &Path) -> 
     };
     compile("jit_repl.c", &[])?;
     PLATFORM.with_time_limit(&folder.join("host"))?.check_output(&hosts.join("jit_repl.out"))?;
-    compile("jit.c", &["ahead.o", "-Wl,--export-dynamic-symbol=vct_panic_state_v2"])?;
+    compile("jit.c", &["-DEMULATED", "ahead.o", "-Wl,--export-dynamic-symbol=vct_panic_state_v2"])?;
     for arguments in
         [["units", "-O0"], ["units", "-O2"], ["units", "-g"], ["threads", "-O1"], ["backtrace", "-O0"], ["400", "-O0"]]
     {

@@ -11,6 +11,7 @@ use std::{env, fs, mem, ptr};
 use rustc_hash::FxHashMap;
 use vct_ir::config::{CompilerArgument, Config};
 use vct_ir::diag::{Code, Diagnostic};
+use vct_ir::support::table::sort;
 
 use super::{Meaning, thread_locals};
 
@@ -235,8 +236,9 @@ fn candidates<'a>(name: &OsStr, folders: impl Iterator<Item = &'a Path> + 'a) ->
             }
             _ => None,
         };
-        let ranked: std::collections::BTreeSet<_> =
-            names.into_iter().filter_map(|name| Some((rank(&name)?, name))).collect();
+        let mut ranked: Vec<_> = names.into_iter().filter_map(|name| Some((rank(&name)?, name))).collect();
+        sort(&mut ranked);
+        ranked.dedup();
         ranked.into_iter().rev().map(move |(_, name)| folder.unwrap_or(Path::new("")).join(OsStr::from_bytes(&name)))
     })
 }

@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 
 use super::{NameId, Names};
 use crate::support::arena::Arena;
-use crate::support::table::Interner;
+use crate::support::table::{Interner, sort_by_key};
 use crate::traits::{Argument, Trait, TraitKind};
 
 crate::id! {
@@ -192,7 +192,7 @@ impl TraitSets {
     }
 
     fn intern_collected(&self, mut rows: SmallVec<[TraitRow; 8]>) -> TraitSetId {
-        rows.sort_by_key(|row| row.kind);
+        sort_by_key(&mut rows, |row| row.kind);
         rows.dedup_by(|later, earlier| {
             let replaces = later.kind == earlier.kind && (later.kind() != TraitKind::Meta || later == earlier);
             if replaces {

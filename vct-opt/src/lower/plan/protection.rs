@@ -1,9 +1,8 @@
 //! Gathers what the settings and the traits demand of the machine code: safeguards, features and reserved registers.
 
-use std::collections::BTreeSet;
-
 use vct_ir::config::Config;
 use vct_ir::hir::tables::{Tables, TraitSetId};
+use vct_ir::support::table::sort;
 use vct_ir::target::features::{Feature, Features, ReservedRegister};
 use vct_ir::target::safeguards::Safeguards;
 use vct_ir::target::{Architecture, Target};
@@ -33,5 +32,8 @@ pub(super) fn reserved_registers(symbols: &[Symbol], target: Target, config: &Co
         _ => None,
     });
     let stated = sets.flat_map(Features::added).filter_map(Feature::reserved_register);
-    stated.chain(config.reserved_registers()).collect::<BTreeSet<_>>().into_iter().collect()
+    let mut registers: Vec<_> = stated.chain(config.reserved_registers()).collect();
+    sort(&mut registers);
+    registers.dedup();
+    registers
 }

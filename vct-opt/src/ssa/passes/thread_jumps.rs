@@ -4,7 +4,7 @@
 //! call. Loop headers are left alone, since a second way into a loop would make it irreducible.
 
 use vct_ir::config::Budget;
-use vct_ir::support::table::List;
+use vct_ir::support::table::{List, sort_by_key};
 use vct_ir::vir::{Block, Link, Op, Operands, Predicate, Properties, Row, Ty, Value};
 
 use super::Changed;
@@ -68,7 +68,7 @@ pub fn thread_jumps(
             };
             decided.push((exit as u32, link));
         }
-        decided.sort_by_key(|&(exit, _)| exit);
+        sort_by_key(decided, |&(exit, _)| exit);
         for group in decided.chunk_by(|one, other| one.0 == other.0) {
             entries.clear();
             entries.extend(group.iter().map(|&(_, link)| link));

@@ -6,8 +6,9 @@
 
 use std::collections::BTreeSet;
 
+use rustc_hash::FxHashSet;
 use smallvec::{SmallVec, smallvec};
-use vct_ir::support::table::Id;
+use vct_ir::support::table::{Id, sort};
 
 use crate::backend::native::code::{
     Allocated, Anchor, BlockId, EdgeId, Function, Inst, ObjectId, Recipe, Register, RegisterFile, Role, RowId, Shape,
@@ -150,8 +151,8 @@ impl Checker<'_> {
             return after;
         }
         let mut passings: Vec<_> = self.code.arguments(edge).iter().copied().zip(parameters.iter().copied()).collect();
-        passings.sort_unstable();
-        let replaced: BTreeSet<_> = parameters.iter().collect();
+        sort(&mut passings);
+        let replaced: FxHashSet<_> = parameters.iter().collect();
         for (_, values) in &mut after.contents {
             let heirs = |&value: &Virtual| {
                 let first = passings.partition_point(|&(argument, _)| argument < value);

@@ -5,7 +5,7 @@
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use vct_ir::support::table::Id;
+use vct_ir::support::table::{Id, sort_by_key};
 use vct_ir::vir::{Block, Op, Promises, Row, Ty, Value};
 
 use super::carried::Role;
@@ -42,7 +42,7 @@ impl Maker<'_> {
                 maker.made.insert((access.row, ty), Some(load));
             } else if access.made_at == index {
                 let mut stores: SmallVec<[_; 4]> = survey.accesses.iter().filter(|it| it.made_at == index).collect();
-                stores.sort_unstable_by_key(|store| store.field.map(|field| field.position));
+                sort_by_key(&mut stores, |store| store.field.map(|field| field.position));
                 let stored = stores.iter().map(|store| maker.whole(graph.operand(store.row, 1)));
                 let stored: SmallVec<[_; 4]> = stored.collect::<Option<_>>()?;
                 maker.add(Kind::Store(index), ty, &stored);
@@ -166,7 +166,7 @@ impl Maker<'_> {
                     }
                 }
             }
-            Op::SToF | Op::UToF if graph.ty(operands[0]).bits() <= 32 => self.to_float(op, operands[0], ty)?,
+            Op::SToF | Op::UToF if graph.ty(operands[0]).bits() <= 32 => self.floated(op, operands[0], ty)?,
             _ if is_lanewise(op) || op == Op::Freeze => {
                 let nodes: SmallVec<[_; 3]> =
                     operands.iter().map(|&operand| self.whole(operand)).collect::<Option<_>>()?;
@@ -177,7 +177,7 @@ impl Maker<'_> {
     }
 
     /// Processors convert signed integers of 32 bits. Each part of an unsigned one converts exactly, so only their sum rounds.
-    fn to_float(&mut self, op: Op, integer: Value, ty: Ty) -> Option<NodeId> {
+    fn floated(&mut self, op: Op, integer: Value, ty: Ty) -> Option<NodeId> {
         let (narrow, extension) = (self.whole(integer)?, if op == Op::SToF { Op::SExt } else { Op::ZExt });
         let word = self.resize(narrow, Ty::I32, extension);
         if op == Op::SToF || word != narrow || self.widths.range(integer).low >= 0 {
