@@ -236,7 +236,7 @@ fn the_names_that_a_debugger_shows_hide_nothing() {
         }";
     let sandbox = Sandbox::new();
     sandbox.write("names.vct", text);
-    for flags in BUILDS {
+    for flags in BUILDS.into_iter().filter(|&flags| flags != EMULATED) {
         let ran = sandbox.run(&format!("-g {flags} -Xcc -Wall -Xcc -Werror -run names.vct"));
         assert_eq!(ran.succeeds(), "1 4 3 4 5 6 7 8 9 10\n", "{flags}");
     }

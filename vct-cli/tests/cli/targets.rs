@@ -40,6 +40,23 @@ fn the_processor_reaches_every_back_end() {
 }
 
 #[test]
+fn the_native_back_end_leaves_a_reserved_register_alone() {
+    let sandbox = Sandbox::new();
+    let loads: String = (0..26).map(|index| format!("let v{index} = @atomic_load(p, relaxed);")).collect();
+    let stores: String = (0..26).map(|index| format!("@atomic_store(p, v{index}, relaxed);")).collect();
+    sandbox.module("m", &format!("pub fn hold(p: *u64) {{ {loads} {stores} }}"));
+    let build = "-O2 -c -backend=native -target aarch64-linux-gnu m.vct";
+    for (flags, is_used) in [("", true), ("-Xcc -ffixed-x18", false)] {
+        sandbox.run(&format!("{build} {flags}")).succeeds();
+        let code = Ran::of(sandbox.command("aarch64-linux-gnu-objdump").args(["-d", "m.o"])).succeeds();
+        assert_eq!(code.contains("\tx18,"), is_used, "{code}");
+    }
+    sandbox.run("-c -backend=native m.vct -Xcc -ffixed-x18").ends(1, &["`-Xcc -ffixed-x18` cannot be honoured"]);
+    sandbox.module("m", "pub fn second(a: u64, b: u64) -> u64 { return b; }");
+    sandbox.run(&format!("{build} -Xcc -ffixed-x1")).ends(1, &["needs the register `x1`, which is reserved"]);
+}
+
+#[test]
 fn what_does_not_suit_the_target_is_named() {
     let sandbox = Sandbox::new();
     let cross = |arguments: &str| sandbox.run(&format!("-target aarch64-unknown-linux-gnu {arguments}"));
@@ -48,14 +65,17 @@ fn what_does_not_suit_the_target_is_named() {
         .ends(2, &["x86_64-unknown-linux-gnu", "aarch64-unknown-linux-gnu", "not `wasm32-wasi`"]);
     sandbox.module("m", "pub fn f(x: f64) -> f64 {\nreturn x as f80 as f64; }");
     cross("-S m.vct").ends(1, &["m.vct:3:", "has no `f80`", "use `f128`"]);
-    sandbox.module("m", "");
+    sandbox.module("m", "fn main() -> i32 { return 0; }");
     for (mode, file) in [("-emit-library", "m.vctlib"), ("-emit-unit -S", "m.vctunit")] {
         sandbox.run(&format!("{mode} m.vct")).succeeds();
         cross(&format!("hello.c {file}")).ends(1, &["E1210", file, "x86_64"]);
     }
     sandbox.write("other.ll", "target triple = \"aarch64-unknown-linux-gnu\"\n");
     sandbox.run("-S other.ll").ends(1, &["give `-target aarch64-unknown-linux-gnu`"]);
-    cross("-c m.vct -cc=/usr/bin/gcc").ends(1, &["does not compile for", "apt install gcc-aarch64-linux-gnu"]);
-    sandbox.run_with_fakes("-target aarch64-linux -c m.vct").ends(1, &["apt install gcc-aarch64-linux-gnu"]);
-    sandbox.run_command(sandbox.vct("-target aarch64-linux -c m.vct").env("CC", "/usr/bin/gcc")).succeeds();
+    for needs_compiler in ["-backend=c -c m.vct", "m.vct -o m"] {
+        let install = "apt install gcc-aarch64-linux-gnu";
+        cross(&format!("{needs_compiler} -cc=/usr/bin/gcc")).ends(1, &["does not compile for", install]);
+        sandbox.run_with_fakes(&format!("-target aarch64-linux {needs_compiler}")).ends(1, &[install]);
+    }
+    sandbox.run_command(sandbox.vct("-target aarch64-linux -backend=c -c m.vct").env("CC", "/usr/bin/gcc")).succeeds();
 }

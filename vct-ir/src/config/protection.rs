@@ -88,7 +88,7 @@ impl Config {
     #[doc(hidden)]
     pub fn reserved_registers(&self) -> impl Iterator<Item = ReservedRegister> {
         self.compiler_arguments.iter().filter_map(|argument| match argument {
-            CompilerArgument::Verbatim(flag) => ReservedRegister::from_name(flag.to_str()?.strip_prefix("-ffixed-")?),
+            CompilerArgument::Verbatim(flag) => ReservedRegister::from_flag(flag.to_str()?),
             _ => None,
         })
     }
@@ -137,8 +137,8 @@ impl Config {
             _ => None,
         });
         flags.filter(|flag| FAMILIES.split(' ').any(|family| flag.starts_with(family))).find(|flag| {
-            let is_adopted = Config::new().adopt_protection(flag).is_some()
-                || flag.strip_prefix("-ffixed-").and_then(ReservedRegister::from_name).is_some();
+            let is_adopted =
+                Config::new().adopt_protection(flag).is_some() || ReservedRegister::from_flag(flag).is_some();
             !is_adopted && !HARMLESS.contains(flag)
         })
     }

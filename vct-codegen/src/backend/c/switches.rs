@@ -104,9 +104,7 @@ pub(crate) fn named_in(text: impl BufRead, target: Target) -> Vec<String> {
     let line = opening.find(|line| line.starts_with(OPENING)).unwrap_or_default();
     let is_known = |flag: &&str| {
         let mut known = lists(target).into_iter().flatten().flat_map(|(_, switch)| switch.flags.split(' '));
-        *flag == INTERPOSITION
-            || known.any(|known| known == *flag)
-            || flag.strip_prefix("-ffixed-").and_then(ReservedRegister::from_name).is_some()
+        *flag == INTERPOSITION || known.any(|known| known == *flag) || ReservedRegister::from_flag(flag).is_some()
     };
     let flags = line.strip_prefix(OPENING).and_then(|rest| rest.strip_suffix(CLOSING)).unwrap_or_default();
     flags.split(' ').filter(is_known).map(str::to_owned).collect()

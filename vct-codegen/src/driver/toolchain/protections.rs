@@ -6,6 +6,8 @@ use std::io::BufReader;
 
 use vct_ir::config::{CompilerArgument, Config};
 use vct_ir::diag::{Code, Diagnostic};
+use vct_ir::target::Architecture;
+use vct_ir::target::features::ReservedRegister;
 use vct_ir::target::safeguards::Safeguards;
 
 use super::Source;
@@ -29,7 +31,13 @@ const PROTECTIONS: &str = "-fcf-protection -fno-omit-frame-pointer -fno-stack-pr
 
 pub(crate) fn check_for_native(config: &Config) -> Result<(), Diagnostic> {
     let words = named_command(config).and_then(|command| split_command(&command)).unwrap_or_default().1;
-    let of_xcc = first_for_code(included::verbatim(config), |_| true).map(|flag| format!("`-Xcc {flag}`"));
+    // The settings take the reserved registers from `-Xcc` alone.
+    let is_reservation = |flag: &OsStr| match config.target().architecture() {
+        Architecture::X86_64 => false,
+        Architecture::Aarch64 => flag.to_str().and_then(ReservedRegister::from_flag).is_some(),
+    };
+    let passed = included::verbatim(config).filter(|flag| !is_reservation(flag));
+    let of_xcc = first_for_code(passed, |_| true).map(|flag| format!("`-Xcc {flag}`"));
     let of_command = || first_for_code(words.iter().map(AsRef::as_ref), |asked| config.safeguards().contains(asked));
     let Some(flag) = of_xcc.or_else(|| Some(format!("`{}` in the compiler's command", of_command()?))) else {
         return Ok(());

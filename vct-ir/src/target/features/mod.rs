@@ -19,6 +19,11 @@ impl ReservedRegister {
         matches!(number, 1..=7 | 9..=15 | 18 | 20..=28).then_some(ReservedRegister(number))
     }
 
+    /// The one that a C compiler's flag such as `-ffixed-x18` reserves.
+    pub fn from_flag(flag: &str) -> Option<ReservedRegister> {
+        ReservedRegister::from_name(flag.strip_prefix("-ffixed-")?)
+    }
+
     pub fn number(self) -> u8 {
         self.0
     }
