@@ -65,13 +65,14 @@ fn what_does_not_suit_the_target_is_named() {
         .ends(2, &["x86_64-unknown-linux-gnu", "aarch64-unknown-linux-gnu", "not `wasm32-wasi`"]);
     sandbox.module("m", "pub fn f(x: f64) -> f64 {\nreturn x as f80 as f64; }");
     cross("-S m.vct").ends(1, &["m.vct:3:", "has no `f80`", "use `f128`"]);
-    sandbox.module("m", "fn main() -> i32 { return 0; }");
+    sandbox.module("m", "");
     for (mode, file) in [("-emit-library", "m.vctlib"), ("-emit-unit -S", "m.vctunit")] {
         sandbox.run(&format!("{mode} m.vct")).succeeds();
         cross(&format!("hello.c {file}")).ends(1, &["E1210", file, "x86_64"]);
     }
     sandbox.write("other.ll", "target triple = \"aarch64-unknown-linux-gnu\"\n");
     sandbox.run("-S other.ll").ends(1, &["give `-target aarch64-unknown-linux-gnu`"]);
+    sandbox.module("m", "fn main() -> i32 { return 0; }");
     for needs_compiler in ["-backend=c -c m.vct", "m.vct -o m"] {
         let install = "apt install gcc-aarch64-linux-gnu";
         cross(&format!("{needs_compiler} -cc=/usr/bin/gcc")).ends(1, &["does not compile for", install]);
