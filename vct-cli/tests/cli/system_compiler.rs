@@ -116,3 +116,33 @@ fn a_lane_of_an_odd_width_is_chosen_at_run_time_by_the_oldest_clang() {
     );
     assert_eq!(sandbox.run("-O2 -llvm -cc=clang-15 -run m.vct").succeeds(), "2 4294967296 1 7 4294967296\n");
 }
+
+#[test]
+fn a_checked_loop_with_a_stride_reads_nothing_past_its_last_element() {
+    let items = r#"extern fn mmap(at: ptr, size: u64, access: i32, flags: i32, file: i32, offset: i64) -> ptr;
+        extern fn mprotect(at: ptr, size: u64, access: i32) -> i32;
+        #[no_inline] pub fn weigh(pairs: *f32, weights: *[41]f32, trips: u16, count: i64) {
+            var i: u16 = 1;
+            while (i <= trips) {
+                let at = (i - 1) as i64;
+                let weight = (*weights)[at + 1];
+                @check((at as u64) < (count as u64), "out of bounds");
+                let odd = pairs[at * 2 + 1];
+                pairs[at * 2] = odd * weight * (weight + 3.0) + (odd >= weight ? odd : weight);
+                i = i + 1;
+            }
+        }
+        fn main() -> i32 {
+            let pages = mmap(null, 8192, 3, 34, -1, 0) as *f32;
+            let status = mprotect(&pages[1024] as ptr, 4096, 0);
+            pages[1023] = 78.0;
+            try { weigh(&pages[1024 - 32], pages as *[41]f32, 30, 16); }
+            catch message { @print("stopped", status, pages[1022] as i32); }
+            return 0;
+        }"#;
+    let sandbox = Sandbox::new();
+    sandbox.module("m", items);
+    for flags in ["-O3 -llvm", "-O3 -llvm -cc=clang-15", "-O2 -cc=clang-22", "-O3 -cc=clang-22 -Xcc -Werror"] {
+        assert_eq!(sandbox.run(&format!("{flags} -run m.vct")).succeeds(), "stopped 0 78\n");
+    }
+}

@@ -200,6 +200,20 @@ impl Toolchain<'_> {
 
     /// The flags that carry our level over to a source.
     fn level_flags(&self, generated: Option<Language>) -> Vec<&'static str> {
+        let mut flags = self.optimiser_flags(generated);
+        let is_vectorised_by_llvm = match (generated, self.config.level()) {
+            (Some(Language::Llvm), Level::O3 | Level::Ofast) => true,
+            (Some(Language::C), Level::O2 | Level::O3 | Level::Ofast) => self.compiler.is(Family::Clang),
+            (Some(Language::C | Language::Llvm) | None, _) => false,
+        };
+        // LLVM loads the gaps between strided elements on the strength of a next trip, which a failed check cuts short.
+        if is_vectorised_by_llvm {
+            flags.extend(["-mllvm", "-enable-interleaved-mem-accesses=false"]);
+        }
+        flags
+    }
+
+    fn optimiser_flags(&self, generated: Option<Language>) -> Vec<&'static str> {
         let level = self.config.level();
         match (generated, level) {
             // The IR carries its own fast-maths flags.
