@@ -7,6 +7,7 @@ use vct_ir::hir::Module;
 use vct_ir::support::arena::OutOfMemory;
 use vct_ir::support::fault;
 use vct_ir::support::timing::{Stage, TimeReport};
+use vct_ir::target::assembly;
 use vct_ir::vir::Program;
 
 use crate::c_library::CLibrary;
@@ -63,6 +64,8 @@ pub fn compile<'module>(
         let prepared = times.time(Stage::Plan, || prepared.spare_unwatched_code(config))?;
         let (finished, mut warnings, locator) = prepared.with_plan(config, |mut plan| {
             residence::leave_runtime_to_jit(&mut plan);
+            // A C library shows only its own interface, so what was to be exported has become private.
+            plan.program.file_assembly.retain(|text| !extras.c_library || !assembly::only_exports(text));
             let built = schedule::build_bodies(&plan, &limit, extras.spare, times)?;
             trace += &built.trace;
             built.move_into(&mut plan.program);
@@ -77,7 +80,7 @@ pub fn compile<'module>(
                 trace.extend(liveness::remarks(&plan.program, plan.module));
             }
             residence::settle_linkage(&mut plan);
-            plan.program.source_names = times.time(Stage::Analyse, || source_names::find(&plan));
+            times.time(Stage::Analyse, || source_names::fill_in(&mut plan));
             plan.program.debug_info =
                 config.debug_info().then(|| times.time(Stage::Analyse, || debug_info::describe(&mut plan)));
             Ok::<_, Diagnostics>(plan.program)

@@ -1,10 +1,10 @@
 //! Linking for Windows, WebAssembly and macOS. Programs for macOS are linked against a stub of its library, and only read.
 
-use std::{env, fs};
+use std::fs;
 
-use vct_fixtures::FULL_TESTS_VARIABLE;
 use vct_fixtures::platform::Platform;
 use vct_fixtures::tool::Tool;
+use vct_fixtures::turns::take_turns;
 
 use crate::sandbox::{Ran, SPLIT, Sandbox, many_functions};
 
@@ -37,8 +37,8 @@ fn sandbox() -> Sandbox {
 }
 
 /// The first of `choices`, or in the full suite all of them.
-fn some<T>(choices: &[T]) -> &[T] {
-    if env::var_os(FULL_TESTS_VARIABLE).is_some() { choices } else { &choices[..1] }
+fn some<T>(choices: &[T]) -> Vec<&T> {
+    take_turns(choices, 1, 0)
 }
 
 impl Sandbox {
@@ -167,6 +167,125 @@ fn a_weak_definition_serves_other_objects_on_windows_until_it_is_replaced() {
         sandbox.run(&format!("{WINDOWS} {build} -c user.vct defaults.vct")).succeeds();
         sandbox.check_program(WINDOWS, "user.o defaults.o", "111 1 1\n");
         sandbox.check_program(WINDOWS, "user.o defaults.o strong.c", "222 2 2\n");
+    }
+}
+
+#[test]
+fn on_windows_a_weak_function_may_be_missing_or_come_with_a_library() {
+    let sandbox = sandbox();
+    sandbox.module("base", "#[weak] pub fn hook() -> i32 { return 1; }");
+    sandbox.module("one", "import base; pub fn other() -> i32 { return base::hook(); }");
+    let items = "import base; extern fn other() -> i32; #[weak] extern fn missing();
+        fn main() -> i32 { @print(other(), base::hook(), missing as ptr == null); return 0; }";
+    sandbox.module("two", items);
+    sandbox.run(&format!("{WINDOWS} -emit-library base.vct")).succeeds();
+    for build in some(&["-O0", "-O2", "-llvm"]) {
+        sandbox.check_program(WINDOWS, &format!("{build} one.vct two.vct base.vctlib"), "1 1 true\n");
+    }
+}
+
+/// clang makes one of a `switch` that chooses a string.
+#[test]
+fn a_table_of_distances_goes_through_c() {
+    let sandbox = sandbox();
+    let entry = |name| {
+        format!("i32 trunc (i64 sub (i64 ptrtoint (ptr @{name} to i64), i64 ptrtoint (ptr @table to i64)) to i32)")
+    };
+    let [one, two] = ["one", "two"].map(entry);
+    let text = format!(
+        r#"@one = private constant [4 x i8] c"one\00"
+        @two = private constant [4 x i8] c"two\00"
+        @table = private constant [2 x i32] [{one}, {two}]
+        declare ptr @llvm.load.relative.i32(ptr, i32)
+        declare i32 @puts(ptr)
+        define i32 @main(i32 %count, ptr %arguments) {{
+          %offset = shl i32 %count, 2
+          %name = call ptr @llvm.load.relative.i32(ptr @table, i32 %offset)
+          %status = call i32 @puts(ptr %name)
+          ret i32 0
+        }}"#
+    );
+    sandbox.write("m.ll", &text.replace("\n        ", "\n"));
+    for target in [WINDOWS, INTEL_MACOS] {
+        for build in some(&["-O0", "-O2", "-cc=clang-22"]) {
+            sandbox.check_program(target, &format!("{build} m.ll"), "two\n");
+        }
+    }
+}
+
+#[test]
+fn a_dll_gives_back_its_thread_locals_and_has_a_header_that_follows_windows_h() {
+    let sandbox = sandbox();
+    let items = "pub struct Camera { near: i32; far: i32; } #[thread_local] global calls: i32 = 10;
+        #[export_c] fn depth(interface: Camera) -> i32 { calls = calls + 1; return interface.far - interface.near + calls; }";
+    sandbox.module("view", items);
+    let host = r#"#include <windows.h>
+        #include "view.h"
+        int printf(const char *, ...);
+        #define FIND(name) ((__typeof__(&name))(void *)GetProcAddress(library, #name))
+        static DWORD WINAPI use(void *library) {
+            void *view = FIND(view_create)();
+            int depth = FIND(view_depth)(view, &(view_Camera){.near_ = 1, .far_ = 3});
+            FIND(view_destroy)(view);
+            return depth;
+        }
+        int main(void) {
+            DWORD sum = 0, found;
+            for (int turn = 0; turn < 1200; turn++) {
+                HMODULE library = LoadLibraryA("view.dll");
+                sum += use(library);
+                if (turn < 3) {
+                    HANDLE thread = CreateThread(0, 0, use, library, 0, 0);
+                    WaitForSingleObject(thread, INFINITE);
+                    GetExitCodeThread(thread, &found);
+                    sum += found;
+                }
+                FreeLibrary(library);
+            }
+            printf("%lu\n", sum);
+        }"#;
+    sandbox.write("host.c", host);
+    for build in some(&["-O0", "-llvm"]) {
+        sandbox.run(&format!("{WINDOWS} {build} -lib view.vct")).succeeds();
+        sandbox.check_program(WINDOWS, "host.c", &format!("{}\n", 13 * 1203));
+    }
+}
+
+#[test]
+fn a_c_library_exports_its_own_names_for_what_was_dllexport() {
+    let sandbox = sandbox();
+    sandbox.write("api.ll", "define dllexport i32 @seven() {\n  ret i32 7\n}\n");
+    sandbox.write("host.c", "#include \"api.h\"\nint main(void) { return api_seven(api_create()) - 7; }");
+    for (product, library) in some(&[("-lib", "api.dll"), ("-lib-static", "libapi.a")]) {
+        sandbox.run(&format!("{WINDOWS} {product} -lib-export-all api.ll")).succeeds();
+        sandbox.check_program(WINDOWS, &format!("host.c {library}"), "");
+    }
+}
+
+#[test]
+fn a_static_library_for_webassembly_needs_nothing_of_its_host() {
+    let sandbox = sandbox();
+    sandbox.module("wide", "#[export_c] fn rest(a: u128, b: u128) -> u128 { return a % b; }");
+    sandbox.write("host.c", "#include \"wide.h\"\nint main(void) { return wide_rest(wide_create(), 6, 3); }");
+    sandbox.run(&format!("{WASM} -lib-static wide.vct")).succeeds();
+    let mut clang = Platform::Wasm.c_compiler().unwrap();
+    Ran::of(clang.current_dir(sandbox.path("")).args(["host.c", "libwide.a", "-o", "host.wasm"])).succeeds();
+    Ran::of(&mut Platform::Wasm.with_time_limit(&sandbox.path("host.wasm")).unwrap()).succeeds();
+}
+
+#[test]
+fn a_batch_names_its_programs_as_their_system_does_and_macos_has_a_version() {
+    let sandbox = sandbox();
+    sandbox.module("m", "fn main() -> i32 { return 0; }");
+    for (target, name) in [(WINDOWS, "out/m.exe"), (WASM, "out/m.wasm")] {
+        sandbox.run(&format!("{target} -out-dir=out m.vct")).succeeds();
+        assert!(sandbox.path(name).is_file());
+    }
+    for back_end in some(&["-llvm", "-backend=c"]) {
+        for (flag, version) in [("", "minos 11.0"), ("-Xcc -mmacosx-version-min=14", "minos 14.0")] {
+            sandbox.run(&format!("{MACOS} {back_end} {flag} -c m.vct")).succeeds();
+            assert!(sandbox.read_with("llvm-otool-22", "-l m.o").contains(version));
+        }
     }
 }
 

@@ -101,6 +101,13 @@ fn what_a_target_cannot_do_is_refused_at_its_place() {
             "both thread-locals",
         ),
         (WASM, distance, "distance between two symbols"),
+        (WASM, "fn f() {}\npub global tagged: usize = f as usize + 1;", "a function's address plus a number"),
+        (WASM, "\nextern fn malloc(bytes: u64) -> ptr;", "another type elsewhere"),
+        (
+            WASM,
+            "extern fn abs(n: i32) -> i32;\n#[link_name(\"abs\")] extern fn idle(n: i32);",
+            "another type elsewhere",
+        ),
     ] {
         sandbox.module("m", items);
         for back_end in ["c", "llvm"] {
@@ -198,4 +205,21 @@ fn a_wrong_declaration_does_not_link_for_webassembly() {
     Platform::Wasm.c_compiler().unwrap();
     sandbox.module("m", "extern fn atoi(text: u64) -> i32; fn main() -> i32 { return atoi(1); }");
     sandbox.run(&format!("-target {WASM} m.vct")).ends(1, &["atoi", "`size_t` is `usize`"]);
+}
+
+#[test]
+fn an_alloca_that_is_too_large_for_an_address_traps() {
+    let sandbox = Sandbox::new();
+    sandbox.module(
+        "m",
+        "#[volatile] global size: u64 = 16;
+        #[no_inline] fn touch() { #[volatile] *(@alloca(size) as *u8) = 1; }
+        fn main(argc: i32, argv: *str) -> i32 { size = size + (argc as u64 - 1 << 32); touch(); return 0; }",
+    );
+    for back_end in take_turns(["c", "llvm"], 1, 0) {
+        sandbox.run(&format!("-target {WASM} -backend={back_end} -O2 m.vct -o m.exe")).succeeds();
+        let mut run = Platform::Wasm.with_time_limit(&sandbox.path("m.exe")).unwrap();
+        Ran::of(&mut run).succeeds();
+        assert!(Ran::of(run.arg("more")).stderr().contains("unreachable"));
+    }
 }

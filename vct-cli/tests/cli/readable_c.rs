@@ -23,7 +23,13 @@ fn the_tour_is_structured_and_has_only_the_prelude_that_it_uses() {
         assert_eq!(sandbox.run(&format!("{level} {STRICT} -run m.vct")).succeeds(), read("samples/tour.out"));
     }
     let text = c_of(&sandbox, "-O0");
-    for line in ["    f64 total = 0.0;\n", "    for (s32 n = 2; n < 1000; n++) {\n", "    return n * n;\n"] {
+    for line in [
+        "static f64 perimeter_v(struct Point *corners, s32 count) {\n",
+        "    f64 dx = a.x - b.x;\n",
+        "    for (s32 n = 2; n < 1000; n++) {\n",
+        "static s64_8 distances_taken_v = 0;\n",
+        "    return n * n;\n",
+    ] {
         assert!(text.contains(line), "no `{line}` in {text}");
     }
     let terse = c_of(&sandbox, "-O0 -mangled");
@@ -112,4 +118,48 @@ fn checks_that_share_a_call_keep_their_own_positions() {
     assert_eq!(c_of(&sandbox, "-O0").matches("\"integer overflow\"").count(), 1);
     let expected = "6\n1 integer overflow\n2 integer overflow\n3 integer overflow\n";
     assert_eq!(sandbox.run(&format!("-O0 {STRICT} -run m.vct")).succeeds(), expected);
+}
+
+#[test]
+fn fields_have_their_names_and_memory_still_has_no_type() {
+    let sandbox = Sandbox::new();
+    sandbox.module(
+        "m",
+        "struct Node { next: *Node; value: i64; int: u8; unix: [2]i32; after: i32; }
+        struct Reals { next: ptr; value: f64; }
+        struct Head { node: Node; }
+        #[packed] struct Odd { tag: u8; node: Node; }
+        union Either { whole: u32; halves: [2]u16; }
+        global shared: Node;
+        #[no_inline] fn pun(list: *Node, reals: *Reals) -> i64 {
+            list.next.value = 1;
+            reals.value = 2.0;
+            return list.next.value >> 60;
+        }
+        #[no_inline] fn beyond(node: *Node, index: i32) -> i32 {
+            node.after = 5;
+            #[unchecked] node.unix[index] = 6;
+            return node.after;
+        }
+        #[no_inline] fn is_null(node: *Node) -> bool { return node == null; }
+        #[no_inline] fn heads_nothing(head: *Head) -> bool { return is_null(head as *Node); }
+        #[no_inline] fn misaligned(odd: *Odd) -> i64 { odd.node.value = 7; return odd.node.value + odd.tag as i64; }
+        fn main() -> i32 {
+            var first: Node;
+            var odd: Odd;
+            var either: Either;
+            first.next = &shared;
+            either.whole = 0x90008;
+            @print(pun(&first, &shared as *Reals), beyond(&first, 2), heads_nothing(null), misaligned(&odd), either.halves[1]);
+            return 0;
+        }",
+    );
+    let text = c_of(&sandbox, "-O0");
+    for line in ["    struct Node *next;\n", "    list->next->value = 1;\n", "    first.next = &shared_v;\n"] {
+        assert!(text.contains(line), "no `{line}` in {text}");
+    }
+    let sanitised = "-Xcc -fsanitize=undefined -Xcc -fno-sanitize-recover=all";
+    for flags in [sanitised, "-Xcc -O2", "-Xcc -O2 -cc=clang-22", "-O2"] {
+        assert_eq!(sandbox.run(&format!("{flags} {STRICT} -run m.vct")).succeeds(), "4 6 true 7 9\n", "{flags}");
+    }
 }

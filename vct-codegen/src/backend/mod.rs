@@ -4,6 +4,7 @@
 //! driver what is left to do: text goes to the system compiler, and an object straight to the linker.
 
 pub(crate) mod c;
+mod formats;
 pub(crate) mod llvm;
 mod native;
 mod output;
@@ -15,8 +16,7 @@ use std::sync::Mutex;
 
 use vct_ir::config::{Config, Generator};
 use vct_ir::support::lock::locked;
-use vct_ir::target::{ObjectFormat, Target};
-use vct_ir::vir::{Facts, Origin, Program, SymbolId, SymbolKind};
+use vct_ir::vir::{Program, SymbolId, SymbolKind};
 
 pub(crate) use self::native::{Processor, needs_assembler, resident, serves as native_serves};
 pub(crate) use self::output::{Error, Fill, Form, Language, Notes, Part, PartSink, Refusal, Remark};
@@ -46,7 +46,7 @@ pub(crate) fn emit(
     notes: &Mutex<Notes>,
     sink: PartSink,
 ) -> Result<(), Error> {
-    check_aliases(program)?;
+    formats::check(program).map_err(Error::Refused)?;
     sections::reconcile(program).map_err(Error::Refused)?;
     let write = match generator {
         Generator::C => c::write,
@@ -67,27 +67,6 @@ pub(crate) fn emit(
         Splitting::Never => hand_over(program, None),
         Splitting::IfLarge => parts::for_each(program, config, hand_over),
     }
-}
-
-/// On Windows a thread-local has no symbol of its own, and on WebAssembly LLVM gives its alias another address.
-fn has_thread_local_aliases(target: Target) -> bool {
-    match target.object_format() {
-        ObjectFormat::Elf | ObjectFormat::MachO => true,
-        ObjectFormat::Coff | ObjectFormat::Wasm => false,
-    }
-}
-
-fn check_aliases(program: &Program) -> Result<(), Error> {
-    if has_thread_local_aliases(program.target) {
-        return Ok(());
-    }
-    let is_refused = |id: &SymbolId| match program.symbol(*id).kind {
-        SymbolKind::Alias(target) => program.symbol(target).facts.contains(Facts::THREAD_LOCAL),
-        SymbolKind::Function { .. } | SymbolKind::Variable { .. } | SymbolKind::Absent => false,
-    };
-    let Some(symbol) = program.live.iter().copied().find(is_refused) else { return Ok(()) };
-    let message = format!("the target `{}` has no alias of a thread-local", program.target.triple());
-    Err(Error::Refused(Refusal { message, remedy: "use the variable's own name", symbol, origin: Origin::NONE }))
 }
 
 pub(crate) fn is_defined(program: &Program, id: SymbolId) -> bool {

@@ -120,7 +120,7 @@ pub(super) const GROUPS: &[Group] = &[
             effect: Effect::SetTo(|config, depth| {
                 Ok(config.set_max_call_depth(number(depth).ok_or("a whole number below 2^32")?))
             }),
-            help: "In a library, make recursion deeper than N a panic (default: 1000; 0 for no check)",
+            help: "In a library, make recursion deeper than N a panic, and do not measure the stack (0 for no check)",
         },
     ]},
     Group { title: "Containers", flags: &[
@@ -321,7 +321,7 @@ pub(super) const GROUPS: &[Group] = &[
             command.time_report_as_json = true;
         }), "The same, as one JSON object"),
         switch("-remarks", Effect::Set(|config| config.set_remarks(true)),
-            "Say what was and was not inlined, hoisted or removed, and why"),
+            "Say what was and was not inlined, hoisted, vectorised or removed, and why"),
         Flag {
             name: "-print-after",
             value: Value::AfterEquals("PASS"),

@@ -6,13 +6,14 @@ use super::{Budget, Config, Pass};
 const INTRODUCTION: &str = "\
 Usage: vct [flags] input... [-- program arguments]
 
-Compiles HIR text (.vct) and LLVM IR (.ll) to optimised C, LLVM IR, objects or an executable.
+Compiles HIR text (.vct) and LLVM IR (.ll) to optimised C, LLVM IR, objects, an executable or a
+C library, or runs them.
 C files, objects and libraries go to the system compiler, - is standard input, and @FILE holds more arguments.
 ";
 
 const EXIT_STATUS: &str = "
 Exit status: 0 for success, 1 for bad input or a failed system compiler, 2 for bad usage,
-70 for an internal error, and the program's own status under -run.
+70 for an internal error, and the program's own status under -run, -jit and -interpret.
 ";
 
 /// A flag as it is written, with a placeholder for its value.

@@ -1,11 +1,11 @@
 //! What `-g` adds to a program: where its rows came from, and the source's own names and types.
 
-use super::{SymbolId, Ty, Value};
+use super::source_types::{Type, TypeId};
+use super::{SymbolId, Value};
 use crate::support::table::Id;
 
 crate::id! {
     pub struct FileId;
-    pub struct TypeId;
     /// A block of one function. The function itself is the first, and each comes after the one around it.
     pub struct ScopeId;
     /// A call that was inlined into one function. Each comes after the one around it.
@@ -113,40 +113,4 @@ impl Arrival {
     pub fn indices(&self) -> std::ops::Range<usize> {
         self.first..self.first + if let Form::Pieces(offsets) = &self.form { offsets.len() } else { 1 }
     }
-}
-
-#[derive(Clone)]
-pub struct Type {
-    pub name: String,
-    pub size: u64,
-    pub align: u64,
-    pub shape: Shape,
-}
-
-#[derive(Clone)]
-pub enum Shape {
-    /// An integer shows as the one that it is stored in.
-    Scalar {
-        ty: Ty,
-        is_signed: bool,
-    },
-    Text,
-    Pointer(Option<TypeId>),
-    Array(TypeId, u32),
-    /// An opaque one has no fields.
-    Record {
-        is_union: bool,
-        fields: Vec<Field>,
-    },
-    Enum {
-        base: TypeId,
-        members: Vec<(String, i128)>,
-    },
-}
-
-#[derive(Clone)]
-pub struct Field {
-    pub name: String,
-    pub ty: TypeId,
-    pub offset: u64,
 }

@@ -22,6 +22,7 @@ mod scalar;
 mod short_signatures;
 mod signature;
 pub mod source_names;
+pub mod source_types;
 mod ty;
 mod wide_load;
 

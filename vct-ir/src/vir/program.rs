@@ -262,6 +262,11 @@ impl Content {
         }
     }
 
+    /// Whether it is a distance with an end that is no label.
+    pub fn spans_symbols(self) -> bool {
+        matches!(self, Content::Distance { .. }) && self.referents().any(|end| !matches!(end, Referent::Label { .. }))
+    }
+
     pub fn referents(self) -> impl Iterator<Item = Referent> {
         match self {
             Content::Bytes(_) => [None, None],

@@ -5,11 +5,12 @@ use std::fmt::Write;
 use rustc_hash::{FxHashMap, FxHashSet};
 use vct_ir::diag::{Code, Diagnostic};
 use vct_ir::hir::tables::{ItemId, Tables};
+use vct_ir::target::System;
 
 use super::interface::OWN_NAMES;
 
 /// The keywords of C23 and C++23, the macros that compilers predefine, and those of the usual standard headers.
-const RESERVED: &str = "BUFSIZ EOF I NAN NULL WIN32 WIN64 WINNT \
+const RESERVED: &str = "BUFSIZ EOF I NAN NULL \
     alignas alignof and and_eq asm auto bitand bitor bool break case catch char \
     class co_await co_return co_yield compl complex concept const const_cast consteval constexpr constinit continue \
     decltype default delete do double dynamic_cast else enum errno explicit export extern false float for friend goto \
@@ -18,6 +19,11 @@ const RESERVED: &str = "BUFSIZ EOF I NAN NULL WIN32 WIN64 WINNT \
     static_assert static_cast stderr stdin stdout struct switch template this thread_local throw true try typedef typeid \
     typename typeof typeof_unqual union unix unsigned using virtual void volatile wchar_t while xor xor_eq \
     char8_t char16_t char32_t max_align_t nullptr_t ptrdiff_t size_t";
+
+/// What compilers predefine there, and the macros of `<windows.h>` that are likely names for a field.
+const RESERVED_ON_WINDOWS: &str = "CONST DELETE ERROR FALSE FAR IN NEAR OPTIONAL OUT TRUE VOID WIN32 WIN64 WINNT \
+    abnormal_termination cdecl environ exception_code exception_info far h_addr h_errno hyper interface near pascal \
+    s_addr s_host s_net small uuid_t";
 
 /// How the limits of `<stdint.h>` start.
 const LIMITS: [&str; 7] = ["INT", "UINT", "PTRDIFF_", "SIG_ATOMIC_", "SIZE_", "WCHAR_", "WINT_"];
@@ -108,8 +114,13 @@ impl Scope {
 
     /// Spells the fields of a record or the parameters of a function, inside this scope. Of two that want one
     /// spelling, the one that needs no change gets it, and otherwise the first.
-    pub fn inner_names(&self, names: &[String]) -> Vec<String> {
-        let is_free = |name: &str| !is_reserved(name) && !self.0.contains_key(name);
+    pub fn inner_names(&self, names: &[String], system: System) -> Vec<String> {
+        let macros = match system {
+            System::Windows => RESERVED_ON_WINDOWS,
+            System::Linux | System::Macos | System::Wasi => "",
+        };
+        let is_macro = |name: &str| macros.split_whitespace().any(|word| word == name);
+        let is_free = |name: &str| !is_reserved(name) && !is_macro(name) && !self.0.contains_key(name);
         let mut taken = FxHashSet::default();
         let is_kept =
             |name: &String| escape(name) == *name && !starts_badly(name) && is_free(name) && taken.insert(name.clone());

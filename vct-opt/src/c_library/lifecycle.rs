@@ -46,7 +46,7 @@ impl Support {
         let mut from_c = |name, types: &[TypeId], is_variadic| {
             module.add(ItemHead { is_extern: true, ..function_head(tables, name, types, is_variadic) }, None)
         };
-        let size = tables.types.intern(TypeKind::Integer { signed: false, bits: tables.target.pointer_width().bits() });
+        let size = TypeId::integer(false, tables.target.pointer_width().bits());
         let [snprintf, asprintf] = match tables.target.system() {
             System::Linux | System::Macos | System::Wasi => ["snprintf", "asprintf"],
             // The plain `snprintf` may be missing, or Microsoft's, which does not end a text that it cuts short.

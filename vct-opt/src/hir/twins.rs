@@ -17,11 +17,14 @@ impl Prepared<'_> {
     /// Comes after every other change to the module, since the conventions no longer follow from its items.
     pub(crate) fn spare_unwatched_code(mut self, config: &Config) -> Result<Self, Diagnostics> {
         let (module, columns) = (&mut self.module, &self.outline.columns);
-        if !matches!(config.level(), Level::O2 | Level::O3 | Level::Ofast) || columns.instances.is_some() {
+        if columns.instances.is_some() {
             return Ok(self);
         }
+        let wants_twins = matches!(config.level(), Level::O2 | Level::O3 | Level::Ofast);
         let can_be_copied = |item| why_opaque(module, item).or_else(|| why_tied_to_frame(module, item)).is_none();
-        let Some(found) = unwatched::find(module, &columns.conventions, &columns.is_outermost, can_be_copied) else {
+        let Some(found) =
+            unwatched::find(module, &columns.conventions, &columns.is_outermost, wants_twins, can_be_copied)
+        else {
             return Ok(self);
         };
         let (arena, originals) = (&module.tables.arena, module.items());

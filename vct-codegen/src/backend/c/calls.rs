@@ -7,6 +7,7 @@ use vct_ir::vir::{CallFlags, Facts, Mode, Op, ParameterFacts, Passing, Signature
 use super::function::Function;
 use super::library::LibraryFunction;
 use super::operands::{Binding, Form, Typed, Want};
+use super::prototypes::plain_type;
 use super::types::{
     Held, Passed, Returned, fits_exactly, has_spare_bits, in_prototype, indirect_result, is_complex, named_parameters,
     parameter_list, returns_its_destination, travels_as_float,
@@ -24,18 +25,18 @@ fn agree(one: Signature<'_>, other: Signature<'_>) -> bool {
     one.fixed == other.fixed && one.results == other.results && named_parameters(one) == named_parameters(other)
 }
 
-/// Whether a parameter or a result has the type that holds its value, with nothing to clear.
-pub(super) fn arrives_as_held(passing: Passing) -> bool {
+/// Whether a parameter or a result has a type that a variable for its value could have, with nothing to clear.
+pub(super) fn arrives_whole(passing: Passing) -> bool {
     let ty = passing.ty;
     match passing.mode() {
         Mode::ByValue | Mode::IndirectResult => false,
-        Mode::SignExtended if ty.is_int() => false,
+        Mode::SignExtended if ty.is_int() => matches!(ty, Ty::I32 | Ty::I64),
         Mode::Plain if ty.is_int() && ty.bits() < 32 => false,
         _ => !ty.is_vector() && !has_spare_bits(ty),
     }
 }
 
-impl Function<'_> {
+impl<'a> Function<'a> {
     pub(super) fn is_restricted(&self, parameter: usize) -> bool {
         let kind = &self.module.program.symbol(self.symbol).kind;
         let facts = if let SymbolKind::Function { parameters, .. } = kind { &parameters[..] } else { &[] };
@@ -45,46 +46,62 @@ impl Function<'_> {
 
     /// Whether the C parameter is itself the variable of a `Parameter` row.
     pub(super) fn is_used_as_passed(&self, parameter: Value) -> bool {
-        arrives_as_held(self.signature.parameters[self.body.row(parameter).number()])
+        self.is_parameter_used_as_passed(self.body.row(parameter).number())
+    }
+
+    pub(super) fn is_parameter_used_as_passed(&self, index: usize) -> bool {
+        let (module, passing) = (self.module, self.signature.parameters[index]);
+        let lacks_record = module.records.record(module.pointee_of_parameter(self.symbol, index)).is_some()
+            && module.parameter_type(self.symbol, self.signature, index) == Typed::Held;
+        arrives_whole(passing) && !lacks_record
+    }
+
+    pub(super) fn signature_of_call(&self, call: Value) -> Signature<'a> {
+        self.module.program.pools.signature(self.body.row(call).signature())
     }
 
     /// How a call's `Result` travels.
     pub(super) fn passing_of(&self, result: Value) -> Passing {
         let row = self.body.row(result);
-        self.module.program.pools.signature(self.body.row(row.operand(0)).signature()).results[row.result_index()]
+        self.signature_of_call(row.operand(0)).results[row.result_index()]
     }
 
     /// Prints a parameter, a call or one of a call's results, as the value that it stands for.
     pub(super) fn arrival(&mut self, value: Value) -> Form {
-        let (start, row, pools) = (self.out.len(), self.body.row(value), &self.module.program.pools);
+        let (start, row) = (self.out.len(), self.body.row(value));
+        let whole = |passing| if arrives_whole(passing) { plain_type(passing) } else { Typed::Convertible };
         if travels_as_float(row.ty()) {
             put!(self.out, "(union { f32 from; ", Held(row.ty()), " to; }){");
         }
-        let is_held = match row.op() {
+        let typed = match row.op() {
             Op::Parameter => {
                 let is_copy =
                     matches!(self.signature.parameters[row.number()].mode(), Mode::ByValue | Mode::IndirectResult)
                         && !self.described.is_typed_parameter(row.number());
-                self.out.put(is_copy.then_some("(ptr)&"));
+                self.out.put(is_copy.then_some("&"));
                 self.parameter(row.number());
-                false
+                if is_copy { Typed::Object } else { Typed::Convertible }
             }
             Op::Result => {
-                let is_complex = is_complex(pools.signature(self.body.row(row.operand(0)).signature()).results);
+                let is_complex = is_complex(self.signature_of_call(row.operand(0)).results);
                 self.out.put(is_complex.then(|| ["__real__ ", "__imag__ "][row.result_index()]));
                 self.variable(self.scratch.variables.of(row.operand(0)));
                 put!(self.out, (!is_complex).then_some(".r"), (!is_complex).then(|| row.result_index()));
-                arrives_as_held(self.passing_of(value))
+                whole(self.passing_of(value))
             }
             _ => {
-                let (signature, direct) = (pools.signature(row.signature()), self.direct_callee(value));
+                let (signature, direct) = (self.signature_of_call(value), self.direct_callee(value));
                 self.invoke(value, signature, direct);
                 let is_builtin = self.builtin(value, direct).is_some() && !row.ty().is_float();
-                !is_builtin && signature.results.first().is_some_and(|&result| arrives_as_held(result))
+                match (direct.and_then(|callee| self.module.result_record(callee, signature)), signature.results) {
+                    (Some(record), _) => Typed::Record(record),
+                    (None, &[result, ..]) if !is_builtin => whole(result),
+                    (None, _) => Typed::Convertible,
+                }
             }
         };
         self.out.put(travels_as_float(row.ty()).then_some("}.to"));
-        let form = Form(Binding::Unary, if is_held { Typed::Held } else { Typed::Convertible });
+        let form = Form(Binding::Unary, typed);
         let is_masked = row.ty().is_int() && has_spare_bits(row.ty()) && self.scratch.folds[value].role != Role::Effect;
         if is_masked { self.masked(start, form, row.ty()) } else { form }
     }
@@ -147,7 +164,10 @@ impl Function<'_> {
         };
         for (index, (&result, &passing)) in values.iter().zip(results).enumerate() {
             self.out.put((index > 0).then_some(", "));
-            self.send(result, passing, true);
+            match self.module.result_record(self.symbol, self.signature) {
+                Some(record) => _ = self.operand_as(result, Want::Record(record), Binding::Choice),
+                None => self.send(result, passing, true),
+            }
         }
         self.out.put(after);
     }
@@ -155,7 +175,7 @@ impl Function<'_> {
     /// The function that a call can name, because its prototype is that of the call.
     fn direct_callee(&self, call: Value) -> Option<SymbolId> {
         let (module, callee) = (self.module, self.body.callee(call)?);
-        let signature = module.program.pools.signature(self.body.row(call).signature());
+        let signature = self.signature_of_call(call);
         let is_declared_so = module.signature_of(callee).is_some_and(|its| agree(its, signature))
             && !module.has_typed_parameters(callee);
         // gcc takes a function that names itself to call itself, even if the linker may replace it.
@@ -183,13 +203,13 @@ impl Function<'_> {
 
     /// Whether C reads memory among a call's arguments, to pass it by value.
     pub(super) fn copies_arguments(&self, call: Value) -> bool {
-        let parameters = self.module.program.pools.signature(self.body.row(call).signature()).parameters;
+        let parameters = self.signature_of_call(call).parameters;
         parameters.iter().any(|passing| matches!(passing.mode(), Mode::ByValue | Mode::IndirectResult))
     }
 
     /// `index` counts the callee.
     pub(super) fn welcome_in_call(&self, call: Value, index: usize) -> Welcome {
-        let (body, signature) = (self.body, self.module.program.pools.signature(self.body.row(call).signature()));
+        let (body, signature) = (self.body, self.signature_of_call(call));
         let operand = body.operands(call)[index];
         match body.op(operand) {
             op if !op.is_placed() => Welcome::Nothing,
@@ -210,12 +230,16 @@ impl Function<'_> {
     }
 
     pub(super) fn call(&mut self, value: Value) {
-        if let Some(result) = indirect_result(self.module.program.pools.signature(self.body.row(value).signature())) {
+        if let Some(result) = indirect_result(self.signature_of_call(value)) {
             put!(self.out, "*(", Passed(result), " *)");
             self.operand_as(self.body.operands(value)[1], Want::Pointer, Binding::Unary);
             self.out.put(" = ");
         } else if self.scratch.folds[value].role == Role::Variable {
             self.assign(value);
+            let (start, variable) = (self.out.len(), self.scratch.variables[self.scratch.variables.of(value)]);
+            let form = self.arrival(value);
+            self.convert(start, form, self.body.ty(value), variable.want());
+            return;
         }
         self.arrival(value);
     }
@@ -239,7 +263,7 @@ impl Function<'_> {
     fn cast_callee(&mut self, call: Value, signature: Signature<'_>) {
         let callee = self.body.operands(call)[0];
         put!(self.out, "((", Returned(signature), " (*)");
-        parameter_list(signature, self.out, |_, _| {});
+        parameter_list(signature, self.out, &|out, index| out.put(Passed(signature.parameters[index])));
         self.out.byte(b')');
         if self.body.heads[call].is_handover() {
             self.out.put("_callee");
@@ -296,6 +320,10 @@ impl Function<'_> {
             self.out.put((index > named.start || has_placeholder).then_some(", "));
             if builtin.is_some_and(|builtin| builtin.is_signed(index)) {
                 self.operand_as(argument, Want::Signed, Binding::Choice);
+                continue;
+            }
+            if let Some(Typed::Record(record)) = direct.map(|callee| module.parameter_type(callee, signature, index)) {
+                self.operand_as(argument, Want::Record(record), Binding::Choice);
                 continue;
             }
             let would_be_promoted = index >= named.end && (passing.ty == Ty::F32 || travels_as_float(passing.ty));

@@ -6,6 +6,7 @@
 
 use vct_ir::target::ObjectFormat;
 use vct_ir::vir::{Content, Data, Facts, Linkage, SymbolId, SymbolKind};
+use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::Module;
 use super::linker_names::{SectionName, in_quotes, stand_in};
@@ -70,6 +71,29 @@ impl Module<'_> {
         // gcc pastes this into the assembly, where the flags that it adds become a comment.
         let pasted = format!("{},\"{flags}\"\n{}#", in_quotes(&name), if is_copy { ".linkonce discard\n" } else { "" });
         put!(out, ", section(", Quoted(pasted.as_bytes()), "))))");
+    }
+
+    /// GNU as names the fallback of a weak symbol after the first public one in its file, which other objects may have too.
+    pub(super) fn name_weak_fallbacks(&self, out: &mut Buffer) {
+        let symbols = || self.program.live.iter().map(|&id| self.program.symbol(id));
+        if !self.is_coff() || !symbols().any(|symbol| symbol.linkage == Linkage::Weak) {
+            return;
+        }
+        let names = symbols().map(|symbol| symbol.name.as_str()).chain([self.program.name.as_str()]);
+        let name = format!("vct..object.{:016x}", names.fold(0, |hash, name| xxh3_64_with_seed(name.as_bytes(), hash)));
+        let assembly =
+            format!(".section .rdata${name},\"dr\"\n.linkonce discard\n.globl {name}\n{name}:\n.byte 0\n.text");
+        put!(out, "#ifndef __clang__\n__asm__(", Quoted(assembly.as_bytes()), ");\n#endif\n");
+    }
+
+    /// gcc takes the address of such a symbol through a pointer, and then forgets to say that it is weak.
+    pub(super) fn mark_weak_declaration(&self, id: SymbolId, out: &mut Buffer) {
+        let symbol = self.program.symbol(id);
+        let is_declared = !is_defined(self.program, id) && !matches!(symbol.kind, SymbolKind::Alias(_));
+        if self.is_coff() && symbol.linkage == Linkage::Weak && is_declared && !self.is_emulated(id) {
+            let directive = format!(".weak {}", self.quoted_name(id));
+            put!(out, "__asm__(SPELLED(\"\", ", Quoted(directive.as_bytes()), "));\n");
+        }
     }
 
     /// clang has no attribute that makes a function a spare copy, so assembly marks its section.

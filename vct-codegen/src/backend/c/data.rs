@@ -9,8 +9,10 @@ use crate::backend::text::symbol_prefix;
 use rustc_hash::{FxHashMap, FxHashSet};
 use vct_ir::support::table::Id;
 use vct_ir::target::ObjectFormat;
+use vct_ir::vir::source_types::TypeId;
 use vct_ir::vir::{
-    BytesId, Content, Data, Facts, Link, Linkage, Piece, Program, Referent, SymbolId, SymbolKind, Visibility,
+    BytesId, Content, Data, Facts, Link, Linkage, Program, Referent, Scalar, SymbolId, SymbolKind, Visibility,
+    read_scalar, sign_extend,
 };
 
 use super::linker_names::in_quotes;
@@ -38,6 +40,7 @@ pub(super) struct Placements {
     needed_symbols: FxHashSet<SymbolId>,
     needed_texts: FxHashSet<BytesId>,
     texts_in_data: FxHashSet<BytesId>,
+    aliased: FxHashSet<SymbolId>,
     weakly_aliased: FxHashSet<SymbolId>,
 }
 
@@ -49,11 +52,13 @@ impl Placements {
             needed_symbols: FxHashSet::default(),
             needed_texts: FxHashSet::default(),
             texts_in_data: FxHashSet::default(),
+            aliased: FxHashSet::default(),
             weakly_aliased: FxHashSet::default(),
         };
         for &symbol in &program.live {
             if let SymbolKind::Alias(target) = program.symbol(symbol).kind {
                 this.needed_symbols.extend((!has_aliases(program.target)).then_some(target));
+                this.aliased.insert(target);
                 this.weakly_aliased.extend((program.symbol(symbol).linkage == Linkage::Weak).then_some(target));
             }
             let Some((_, data)) = contents(program, symbol) else { continue };
@@ -125,9 +130,8 @@ fn function_of(referent: Referent) -> Option<SymbolId> {
 }
 
 fn place(data: &Data) -> Result<Placement, &'static str> {
-    let spans_symbols = |piece: &Piece| matches!(piece.content, Content::Distance { to, from, .. } if function_of(to).and(function_of(from)).is_none());
     let mut functions = referents(data).filter_map(function_of);
-    match (functions.next(), data.pieces.iter().any(spans_symbols)) {
+    match (functions.next(), data.pieces.iter().any(|piece| piece.content.spans_symbols())) {
         (None, false) => Ok(Placement::File),
         (None, true) => Ok(Placement::Assembly),
         (Some(_), true) => Err("both a label and a distance from a symbol in one variable"),
@@ -169,6 +173,27 @@ impl Module<'_> {
         Some((types.spell(ty), types.initialiser(ty, data, &self.names)?))
     }
 
+    /// The source's type, if a variable is declared with that. It is then one number, or all zeros.
+    pub(super) fn type_of_variable(&self, id: SymbolId) -> Option<TypeId> {
+        let (ty, symbol) = (self.program.source_names.item(id).ty.some()?, self.program.symbol(id));
+        let (size, data) = contents(self.program, id)?;
+        // C refuses a store to a constant even where it cannot run, and takes an array to end where its type does.
+        let is_ordinary = !symbol.facts.contains(Facts::CONSTANT)
+            && !symbol.linkage.is_replaceable()
+            && symbol.section.is_none()
+            && !self.placements.aliased.contains(&id)
+            && !self.is_emulated(id);
+        let fits = self.records.size(ty) == size && (1..=symbol.align).contains(&self.records.align(ty));
+        (is_ordinary && fits && (data.pieces.is_empty() || self.first_number(ty, data).is_some())).then_some(ty)
+    }
+
+    fn first_number(&self, ty: TypeId, data: &Data) -> Option<i128> {
+        let (ty, is_signed) = self.records.scalar(ty).filter(|(ty, _)| ty.is_int())?;
+        let Scalar::Bits(bits) = read_scalar(data, 0, ty.bits())? else { return None };
+        Some(if is_signed { sign_extend(bits, ty.bits()) } else { bits as i128 })
+            .filter(|it| it.abs() <= i64::MAX.into())
+    }
+
     pub(super) fn define_layout(&self, symbol: SymbolId, out: &mut Buffer) {
         let Some((size, data)) = contents(self.program, symbol) else { return };
         let name = self.names.identifier(symbol);
@@ -194,7 +219,7 @@ impl Module<'_> {
             Placement::Function(_) => {
                 put!(assembly, ".set ", self.quoted_name(id).as_str(), ", ", self.names.identifier(id), ".labels\n");
             }
-            Placement::Assembly => self.assemble(id, size, data, &mut assembly),
+            Placement::Assembly => return,
             Placement::File | Placement::Elsewhere => {
                 out.put(self.is_defined_static(id).then_some("static "));
                 self.variable_declarator(id, out);
@@ -203,12 +228,27 @@ impl Module<'_> {
                     return out.put(" __attribute__((common));\n");
                 } else if let Some((_, initialiser)) = self.typed(id) {
                     return put!(out, " = ", &initialiser[..], ";\n");
+                } else if let Some(ty) = self.type_of_variable(id) {
+                    return match self.first_number(ty, data) {
+                        Some(number) => put!(out, " = ", number, ";\n"),
+                        None => out.put(if self.records.scalar(ty).is_some() { " = 0;\n" } else { " = {};\n" }),
+                    };
                 }
                 return self.initialiser(size, data, &[], out);
             }
         }
         self.linkage_directives(id, &mut assembly);
         put!(out, "__asm__(", Quoted(&assembly), ");\n");
+    }
+
+    /// Comes before any other definition, since only ELF's assembler can go back to the section that the compiler was in.
+    pub(super) fn define_in_assembly(&self, out: &mut Buffer) {
+        for &id in self.program.live.iter().filter(|&&id| self.placements.of(id) == Placement::Assembly) {
+            let (Some((size, data)), mut assembly) = (contents(self.program, id), Buffer::new()) else { continue };
+            self.assemble(id, size, data, &mut assembly);
+            self.linkage_directives(id, &mut assembly);
+            put!(out, "__asm__(", Quoted(&assembly), ");\n");
+        }
     }
 
     /// Defines, inside `function`, the variables that hold the addresses of its `labels`.
@@ -254,16 +294,20 @@ impl Module<'_> {
     fn assemble(&self, id: SymbolId, size: u64, data: &Data, out: &mut Buffer) {
         let name = |referent| match referent {
             Referent::Symbol(symbol) | Referent::Label { function: symbol, .. } => self.quoted_name(symbol),
-            Referent::Text(text) => self.names.text(text).to_owned(),
+            Referent::Text(text) => [symbol_prefix(self.program.target), self.names.text(text)].concat(),
         };
         let symbol = self.program.symbol(id);
-        let section = match &symbol.section {
-            Some(section) => &format!("{},\"aw\"", in_quotes(section)),
-            None if symbol.facts.contains(Facts::THREAD_LOCAL) => ".tdata,\"awT\"",
-            None if symbol.facts.contains(Facts::CONSTANT) => ".data.rel.ro,\"aw\"",
-            None => ".data",
+        let (own, is_constant) = (self.quoted_name(id), symbol.facts.contains(Facts::CONSTANT));
+        let section = match (self.program.target.object_format(), &symbol.section) {
+            (ObjectFormat::Elf, Some(section)) => &format!(".pushsection {},\"aw\"", in_quotes(section)),
+            (ObjectFormat::Elf, None) if symbol.facts.contains(Facts::THREAD_LOCAL) => ".pushsection .tdata,\"awT\"",
+            (ObjectFormat::Elf, None) if is_constant => ".pushsection .data.rel.ro,\"aw\"",
+            (ObjectFormat::Elf, None) => ".pushsection .data",
+            (ObjectFormat::Coff, _) if is_constant => ".section .rdata,\"dr\"",
+            (ObjectFormat::MachO, _) if is_constant => ".section __DATA,__const",
+            (ObjectFormat::Coff | ObjectFormat::MachO | ObjectFormat::Wasm, _) => ".data",
         };
-        put!(out, ".pushsection ", section, "\n.balign ", symbol.align, "\n", self.quoted_name(id).as_str(), ":\n");
+        put!(out, section, "\n.balign ", symbol.align, "\n", own.as_str(), ":\n");
         for (_, field) in fields(size, data) {
             match field {
                 Field::Zeros(count) => put!(out, ".zero ", count),
@@ -280,7 +324,10 @@ impl Module<'_> {
             }
             out.byte(b'\n');
         }
-        put!(out, ".size ", self.quoted_name(id).as_str(), ", ", size, "\n.popsection\n");
+        match is_elf(self.program.target) {
+            true => put!(out, ".size ", own.as_str(), ", ", size, "\n.popsection\n"),
+            false => out.put(".text\n"),
+        }
     }
 
     pub(super) fn linkage_directives(&self, id: SymbolId, out: &mut Buffer) {

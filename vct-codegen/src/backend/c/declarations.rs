@@ -13,7 +13,6 @@ use super::data::Placement;
 use super::features::target_attribute;
 use super::linker_names::SectionName;
 use super::literals::Quoted;
-use super::types::{Returned, parameter_list};
 use crate::backend::text::Buffer;
 use crate::put;
 
@@ -36,6 +35,7 @@ impl Module<'_> {
                 SymbolKind::Absent => {}
             }
             self.declare_generated_name(symbol, out);
+            self.mark_weak_declaration(symbol, out);
             self.mark_spare_function(symbol, out);
         }
         for &text in texts.iter().filter(|&&text| !self.is_literal(text)) {
@@ -73,7 +73,7 @@ impl Module<'_> {
             let is_hinted = facts.intersects(Facts::INLINE | Facts::MUST_INLINE | Facts::INLINE_HINT);
             out.put(if is_hinted && !facts.contains(Facts::NO_INLINE) { "static inline " } else { "static " });
         }
-        self.prototype(id, signature, out);
+        self.prototype(id, signature, out, &|_, _| {});
         self.linker_attributes(id, is_defined, out);
         let is_removable = facts.contains(Facts::NO_WRITE | Facts::RETURNS)
             && !facts.intersects(Facts::NO_RETURN | Facts::RETURNS_TWICE)
@@ -104,18 +104,10 @@ impl Module<'_> {
         out.put(";\n");
     }
 
-    fn prototype(&self, symbol: SymbolId, signature: Signature<'_>, out: &mut Buffer) {
-        put!(out, Returned(signature), " ", self.defined_name(symbol));
-        if self.has_typed_parameters(symbol) {
-            return self.typed_parameter_list(symbol, signature, &|_, _| {}, out);
-        }
-        parameter_list(signature, out, |_, _| {});
-    }
-
     fn declare_variable(&self, id: SymbolId, out: &mut Buffer) {
         let symbol = self.program.symbol(id);
         let placement = self.placements.of(id);
-        if placement != Placement::Elsewhere && placement != Placement::Assembly {
+        if !matches!(placement, Placement::Elsewhere | Placement::Assembly) && self.type_of_variable(id).is_none() {
             self.define_layout(id, out);
         }
         if placement == Placement::File {
@@ -131,11 +123,6 @@ impl Module<'_> {
         out.put(";\n");
         if self.is_renamed_by_pragma(id) {
             put!(out, "#pragma redefine_extname ", self.defined_name(id), " ", self.names.assembler_name(id), "\n");
-        }
-        // gcc reaches such a variable through a pointer, and then forgets to say that it is weak.
-        if placement == Placement::Elsewhere && symbol.linkage == Linkage::Weak && self.is_coff() {
-            let directive = format!(".weak {}", self.quoted_name(id));
-            put!(out, "__asm__(SPELLED(\"\", ", Quoted(directive.as_bytes()), "));\n");
         }
     }
 
@@ -160,9 +147,10 @@ impl Module<'_> {
             facts -= Facts::INITIAL_EXEC;
         }
         out.put(qualifiers(facts));
-        match self.typed(symbol) {
-            Some((ty, _)) => put!(out, "__typeof__(", ty, ") ", name),
-            None => put!(out, "struct ", self.names.identifier(symbol), " ", name),
+        match (self.typed(symbol), self.type_of_variable(symbol)) {
+            (Some((ty, _)), _) => put!(out, "__typeof__(", ty, ") ", name),
+            (None, Some(ty)) => self.records.declare(ty, name, out),
+            (None, None) => put!(out, "struct ", self.names.identifier(symbol), " ", name),
         }
     }
 
@@ -170,7 +158,7 @@ impl Module<'_> {
         let is_in_c = has_aliases(self.program.target);
         out.put(if is_in_c && self.program.symbol(id).linkage == Linkage::Internal { "static " } else { "extern " });
         match self.signature_of(target) {
-            Some(signature) => self.prototype(id, signature, out),
+            Some(signature) => self.prototype(id, signature, out, &|_, _| {}),
             None => {
                 let (facts, layout) = (self.program.symbol(target).facts, self.names.identifier(target));
                 put!(out, qualifiers(facts), "struct ", layout, " ", self.names.identifier(id));

@@ -4,6 +4,7 @@ use std::iter;
 
 use vct_ir::support::table::{Id, Span, sort};
 use vct_ir::vir::debug::FileId;
+use vct_ir::vir::source_types::TypeId;
 use vct_ir::vir::{Body, CallFlags, Facts, Link, Op, Properties, Signature, SymbolId, Value};
 use vct_opt::internal::Frame;
 
@@ -15,7 +16,7 @@ use super::operands::{Binding, Form, Want};
 use super::operators::binary_operator;
 use super::poison::Decisive;
 use super::scopes::Scopes;
-use super::types::{Passed, Returned, has_spare_bits, indirect_result, parameter_list, returns_its_destination};
+use super::types::{Passed, gap, has_spare_bits, indirect_result, returns_its_destination};
 use super::values::folding::{Folds, Role};
 use super::values::names::Spellings;
 use super::values::variables::Variables;
@@ -33,6 +34,8 @@ pub(super) struct Scratch {
     pub decisive: Decisive,
     pub frame: Frame,
     pub folds: Folds,
+    /// By value, or empty.
+    pub pointees: Vec<TypeId>,
     pub variables: Variables,
     pub edges: Edges,
     pub layout: Layout,
@@ -88,8 +91,8 @@ pub(super) fn define(
         depth: 0,
         refusal: None,
     };
-    let statements = function.analyse();
     let has_large_prologue = function.lay_out_frame();
+    let statements = function.analyse();
     function.out.put(module.program.hands_over(symbol).then_some(super::NEEDS_MUSTTAIL));
     function.start_description();
     function.name_slots_and_parameters();
@@ -113,6 +116,7 @@ impl Function<'_> {
         }
         self.scratch.decisive.find(body);
         self.fold();
+        self.guess_pointees();
         self.choose_variables();
         self.simplify_edges();
         self.lay_out_blocks();
@@ -132,22 +136,13 @@ impl Function<'_> {
     fn head(&mut self, id: SymbolId) {
         let is_static = self.module.is_defined_static(id);
         put!(self.out, "\n", self.forbids_builtins.then_some("NO_BUILTINS "), is_static.then_some("static "));
-        put!(self.out, Returned(self.signature), " ", self.module.defined_name(id));
-        if self.module.has_typed_parameters(id) {
-            let name = |index| self.described.typed_parameter(index).unwrap_or(self.scratch.spellings.parameter(index));
-            self.module.typed_parameter_list(id, self.signature, &|out, index| put!(out, " ", name(index)), self.out);
-        } else {
-            let mut out = std::mem::take(self.out);
-            parameter_list(self.signature, &mut out, |out, index| {
-                put!(
-                    out,
-                    self.is_restricted(index).then_some(" restrict"),
-                    " ",
-                    self.scratch.spellings.parameter(index)
-                );
-            });
-            *self.out = out;
-        }
+        let mut out = std::mem::take(self.out);
+        self.module.prototype(id, self.signature, &mut out, &|out, index| {
+            let is_restricted = self.is_restricted(index) && !self.module.has_typed_parameters(id);
+            let name = self.described.typed_parameter(index).unwrap_or(self.scratch.spellings.parameter(index));
+            put!(out, gap(out), is_restricted.then_some("restrict "), name);
+        });
+        *self.out = out;
         self.out.put(" {");
     }
 
@@ -234,10 +229,19 @@ impl Function<'_> {
         }
     }
 
-    /// Prints what a row computes, for one that may be part of an expression.
-    pub(super) fn expression(&mut self, value: Value) -> Form {
+    /// Prints what a row computes, for one that may be part of an expression. It has the type that is wanted if that is free.
+    pub(super) fn expression(&mut self, value: Value, want: Want) -> Form {
+        if let Want::Record(record) = want
+            && matches!(self.body.op(value), Op::Offset | Op::Index)
+            && let Some(form) = self.address_of_record(value, record)
+        {
+            return form;
+        }
         match self.body.op(value) {
-            Op::Load => self.load(self.body.row(value)),
+            Op::Load => self.load(
+                self.body.row(value),
+                matches!(want, Want::Signed | Want::SignedPartner | Want::AssignedToSigned),
+            ),
             Op::Parameter | Op::Call | Op::Result => self.arrival(value),
             _ => self.arithmetic(value),
         }
@@ -284,8 +288,9 @@ impl Function<'_> {
         }
         let (start, row) = (self.out.len(), self.body.row(value));
         self.assign(value);
-        let (middle, form) = (self.out.len(), self.expression(value));
-        let form = self.convert(middle, form, row.ty(), Want::Assigned);
+        let want = self.scratch.variables[self.scratch.variables.of(value)].want();
+        let (middle, form) = (self.out.len(), self.expression(value, want));
+        let form = self.convert(middle, form, row.ty(), want);
 
         // `x = x + y` becomes `x += y`. The operator is the outermost if it follows the variable and binds as the whole does.
         let is_address = matches!(row.op(), Op::Offset | Op::Index);

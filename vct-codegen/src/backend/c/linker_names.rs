@@ -43,6 +43,7 @@ fn is_plain_symbol(name: &str) -> bool {
     let is_letter = |letter: char| letter.is_ascii_alphabetic() || letter == '_' || !letter.is_ascii();
     name.starts_with(is_letter)
         && !name.starts_with("llvm.")
+        && name.rsplit_once('@').is_none_or(|(_, version)| version.starts_with(is_letter))
         && name.chars().all(|letter| is_letter(letter) || letter.is_ascii_digit() || ".$@".contains(letter))
 }
 

@@ -7,7 +7,7 @@ use vct_ir::vir::{Op, Row, Ty, Update, Value};
 use super::function::Function;
 use super::library;
 use super::operands::{Binding, Form, Typed, Want};
-use super::types::{Accessed, Held, has_spare_bits, in_prototype};
+use super::types::{Held, has_spare_bits, in_prototype};
 use crate::put;
 
 /// What `__builtin_alloca` aligns to.
@@ -65,12 +65,6 @@ impl Function<'_> {
         Ok(())
     }
 
-    /// Prints the memory that a load or a store of a `ty` accesses.
-    fn place(&mut self, row: Row, ty: Ty) {
-        put!(self.out, if row.is_volatile() { "*(volatile " } else { "*(" }, Accessed(ty, row.access().align()), " *)");
-        self.operand_as(row.operand(0), Want::Pointer, Binding::Unary);
-    }
-
     /// Keeps an access that C has no volatile form of from being moved or removed.
     fn expose_if_volatile(&mut self, row: Row, template: &str) {
         if row.is_volatile() {
@@ -78,25 +72,31 @@ impl Function<'_> {
         }
     }
 
-    pub(super) fn load(&mut self, row: Row) -> Form {
+    /// With `is_signed`, the user would rather have a signed type.
+    pub(super) fn load(&mut self, row: Row, is_signed: bool) -> Form {
         let (start, ty) = (self.out.len(), row.ty());
-        if fills_its_variable(ty) {
-            self.place(row, ty);
+        let form = if fills_its_variable(ty) {
+            self.accessed(row, ty, is_signed)
         } else {
             put!(self.out, "({ ", Held(ty), " _part = {0}; ");
             self.expose_if_volatile(row, "EXPOSE($a); ");
             self.expand("__builtin_memcpy(&_part, $a, ", row);
             put!(self.out, ty.store_size(), "); _part; })");
-        }
-        let form = Form(Binding::Unary, Typed::Held);
+            Form(Binding::Unary, Typed::Held)
+        };
         if has_spare_bits(ty) { self.masked(start, form, ty.lane()) } else { form }
     }
 
     fn store(&mut self, row: Row) {
         let ty = self.body.ty(row.operand(1));
         if fills_its_variable(ty) {
-            self.place(row, ty);
-            self.expand(" = $y", row);
+            let want = match self.accessed(row, ty, self.is_spelt_signed(row.operand(1))).1 {
+                Typed::Record(record) => Want::Record(record),
+                Typed::Signed => Want::AssignedToSigned,
+                _ => Want::Assigned,
+            };
+            self.out.put(" = ");
+            self.operand_as(row.operand(1), want, Binding::Choice);
         } else {
             put!(self.out, "({ ", Held(ty));
             self.expand(" _part = $y; __builtin_memcpy($a, &_part, ", row);

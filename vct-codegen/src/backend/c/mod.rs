@@ -21,8 +21,11 @@ mod literals;
 mod memory;
 mod operands;
 mod operators;
+mod places;
 mod poison;
 mod prelude;
+mod prototypes;
+mod records;
 mod reservations;
 mod scopes;
 mod starts;
@@ -46,6 +49,8 @@ pub(crate) use self::debug::unescaped;
 use self::library::LibraryFunction;
 use self::literals::Quoted;
 use self::prelude::Prelude;
+use self::records::Records;
+pub(crate) use self::systems::target_macros;
 use crate::backend::output::{Error, Language, Refusal};
 use crate::backend::text::{Buffer, Names, in_order, on_symbol};
 use crate::put;
@@ -54,8 +59,8 @@ use crate::put;
 pub(crate) const NEEDS_MUSTTAIL: &str =
     "\n#if !__has_attribute(musttail)\n#error \"this C needs the musttail attribute of clang, or of gcc 15\"\n#endif\n";
 
-/// gcc ignores the standard pragma.
-const NO_CONTRACTION: &str = "#ifdef __clang__\n#pragma STDC FP_CONTRACT OFF\n#else\n\
+/// gcc ignores the standard pragma. Its own slows it down, and before version 14 only its optimiser contracts.
+const NO_CONTRACTION: &str = "#ifdef __clang__\n#pragma STDC FP_CONTRACT OFF\n#elif defined __OPTIMIZE__ || __GNUC__ >= 14\n\
     #pragma GCC optimize(\"fp-contract=off\")\n#endif\n\n";
 
 /// In bytes. A longer text is written once, under a name.
@@ -71,6 +76,7 @@ pub(super) fn write(program: &Program, config: &Config, out: &mut dyn Write) -> 
     text.put(Language::C.banner());
     switches::demand(program, &mut text);
     systems::demand(program.target, &mut text);
+    module.name_weak_fallbacks(&mut text);
     reservations::write_first(program, &mut text);
     out.write_all(&text)?;
 
@@ -84,12 +90,15 @@ pub(super) fn write(program: &Program, config: &Config, out: &mut dyn Write) -> 
     library::define_bulk_functions(program, &mut text);
     frame::define_probes(program.target, &mut text);
     types::define_needed(program, live, &mut text);
+    text.put("\n");
+    module.records.define(&mut text);
     let prelude = Prelude::new(&text);
 
     let mut text = Buffer::new();
     for assembly in &program.file_assembly {
         put!(text, "__asm__(", Quoted(assembly.as_bytes()), ");\n");
     }
+    module.define_in_assembly(&mut text);
     module.debug.iter().for_each(|types| types.define(&mut text));
     module.tie_stand_ins(live, &mut text)?;
     module.keep_no_builtin_attributes(&mut text);
@@ -120,6 +129,7 @@ struct Module<'a> {
     names: Names<'a>,
     /// By `NameId`.
     source_names: Vec<String>,
+    records: Records<'a>,
     placements: Placements,
     debug: Option<debug::Types<'a>>,
     /// By symbol, or empty.
@@ -140,6 +150,7 @@ impl<'a> Module<'a> {
             names: Names::new(program, config, Language::C),
             is_terse: config.mangled(),
             source_names: values::names::spell_source_names(program),
+            records: Records::new(&program.source_names.types, program.pointer()),
             placements: Placements::new(program)?,
             debug: program.debug_info.as_ref().map(debug::Types::new),
             debugger_names: Vec::new(),

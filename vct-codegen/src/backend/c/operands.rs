@@ -3,6 +3,7 @@
 //! An expression is printed first, and says how tightly it binds and what C type it has. What is missing is then put
 //! around it. So `(u64)(s32)x` comes out where the type matters, and `(s32)x` where an assignment converts anyway.
 
+use vct_ir::vir::source_types::TypeId;
 use vct_ir::vir::{Op, Ty, Value};
 
 use super::data::label_address;
@@ -26,6 +27,7 @@ pub(super) enum Binding {
     /// `-x` and `!x`.
     Sign,
     Unary,
+    Postfix,
 }
 
 /// How the C type and value of an expression stand to those of its row.
@@ -41,6 +43,8 @@ pub(super) enum Typed {
     Convertible,
     /// It is the right address, as a pointer to something else or as an integer that is as wide.
     Object,
+    /// The same, as a pointer to this record.
+    Record(TypeId),
 }
 
 #[derive(Clone, Copy)]
@@ -51,7 +55,7 @@ pub(super) struct Form(pub Binding, pub Typed);
 pub(super) enum Want {
     Held,
     Signed,
-    /// Either of those, if they have the same bits.
+    /// Either of those, if they have the same bits, or a pointer to a record.
     Either,
     /// The same, or a bare literal: the other operand is `Held`, and C converts this one to match.
     Partner,
@@ -60,6 +64,10 @@ pub(super) enum Want {
     Number,
     /// It is converted as if by assignment.
     Assigned,
+    /// The same, to the signed type.
+    AssignedToSigned,
+    /// A pointer to this record, or null.
+    Record(TypeId),
     /// It is about to be cast to another pointer.
     Pointer,
 }
@@ -92,7 +100,7 @@ impl Function<'_> {
                 Form(Binding::Shift, Typed::Signed)
             }
             None => {
-                let form = self.bare(value);
+                let form = self.bare(value, want);
                 self.convert(start, form, ty, want)
             }
         };
@@ -116,7 +124,9 @@ impl Function<'_> {
         let is_signed = matches!(want, Want::Signed | Want::SignedPartner);
         let fits = match (want, form.1) {
             (Want::Pointer, _) | (Want::Number, Typed::Number) => true,
-            (Want::Assigned, typed) => typed != Typed::Object,
+            (Want::Assigned | Want::AssignedToSigned, typed) => !matches!(typed, Typed::Object | Typed::Record(_)),
+            (Want::Record(record), typed) => typed == Typed::Record(record),
+            (Want::Either, Typed::Record(_)) => true,
             (Want::Either | Want::Partner, Typed::Signed) => ty.bits() >= 32,
             (_, typed) => typed == if is_signed { Typed::Signed } else { Typed::Held },
         };
@@ -125,25 +135,37 @@ impl Function<'_> {
         }
         self.bind(start, form.0, Binding::Unary);
         let end = self.out.len();
-        match is_signed {
-            true => put!(self.out, "(", Signed(ty), ")"),
-            false => put!(self.out, "(", Held(ty), ")"),
-        }
+        self.out.byte(b'(');
+        let typed = match want {
+            Want::Record(record) => Typed::Record(record),
+            _ if is_signed => Typed::Signed,
+            _ => Typed::Held,
+        };
+        self.type_name(ty, typed);
+        self.out.byte(b')');
         self.out.move_back(end, start);
-        Form(Binding::Unary, if is_signed { Typed::Signed } else { Typed::Held })
+        Form(Binding::Unary, typed)
+    }
+
+    pub(super) fn type_name(&mut self, ty: Ty, typed: Typed) {
+        match typed {
+            Typed::Record(record) => put!(self.out, self.module.records.tag(record), " *"),
+            Typed::Signed => self.out.put(Signed(ty)),
+            Typed::Held | Typed::Number | Typed::Convertible | Typed::Object => self.out.put(Held(ty)),
+        }
     }
 
     /// Prints a small integer with no suffix, where that will do.
     fn literal(&mut self, value: Value, want: Want) -> Option<Form> {
         let (bits, ty) = (self.body.constant(value)?, self.body.ty(value));
-        if ty.is_pointer() && bits == 0 && matches!(want, Want::Assigned | Want::Partner) {
+        if ty.is_pointer() && bits == 0 && matches!(want, Want::Assigned | Want::Partner | Want::Record(_)) {
             self.out.byte(b'0');
             return Some(Form(Binding::Unary, Typed::Convertible));
         }
         let signed = ty.is_int().then(|| (bits as i64) << (64 - ty.bits()) >> (64 - ty.bits()))?;
         let is_int = |number: i64| number.unsigned_abs() <= i32::MAX as u64;
         let (number, typed) = match want {
-            Want::Signed | Want::SignedPartner if is_int(signed) => (signed, Typed::Signed),
+            Want::Signed | Want::SignedPartner | Want::AssignedToSigned if is_int(signed) => (signed, Typed::Signed),
             Want::Assigned | Want::Partner
                 if matches!(ty, Ty::I32 | Ty::I64) && (LOWEST_SHOWN_NEGATIVE..0).contains(&signed) =>
             {
@@ -157,19 +179,19 @@ impl Function<'_> {
     }
 
     #[inline]
-    fn bare(&mut self, value: Value) -> Form {
+    fn bare(&mut self, value: Value, want: Want) -> Form {
         let (start, ty) = (self.out.len(), self.body.ty(value));
         let form = match self.scratch.folds[value].role {
             Role::Variable | Role::Outcome => {
                 let variable = self.scratch.variables.of(value);
                 self.variable(variable);
-                Form(
-                    Binding::Unary,
-                    if self.scratch.variables[variable].is_signed { Typed::Signed } else { Typed::Held },
-                )
+                Form(Binding::Postfix, self.scratch.variables[variable].typed)
             }
-            Role::Folded | Role::Member => return self.expression(value),
-            Role::Omitted | Role::Effect => self.floating(value),
+            Role::Folded | Role::Member => return self.expression(value, want),
+            Role::Omitted | Role::Effect => match want {
+                Want::Record(record) => self.address_of_record(value, record).unwrap_or_else(|| self.floating(value)),
+                _ => self.floating(value),
+            },
         };
         if self.is_in_lane_loop && ty.is_vector() {
             self.out.put("[_lane]");
@@ -227,7 +249,9 @@ impl Function<'_> {
             put!(self.out, "&", name);
             return Form(Binding::Unary, Typed::Object);
         }
+        let is_typed = self.type_of_area(slot).is_some();
+        self.out.put(is_typed.then_some("&"));
         self.area(slot);
-        Form(Binding::Unary, Typed::Held)
+        Form(Binding::Unary, if is_typed { Typed::Object } else { Typed::Held })
     }
 }

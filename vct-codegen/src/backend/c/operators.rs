@@ -161,7 +161,7 @@ impl Function<'_> {
             }
             Op::Xor if self.body.constant(row.operand(1)) == Some(1) => return self.truth(row.operand(0), !is_negated),
             _ => {
-                let form = self.expression(bit);
+                let form = self.expression(bit, Want::Number);
                 let form = self.convert(start, form, Ty::BOOL, Want::Number);
                 if !is_negated {
                     return form;
@@ -198,14 +198,13 @@ impl Function<'_> {
         } else {
             Want::Either
         };
-        let is_signed = self.operand_as(left, want, least) == Typed::Signed;
+        let typed = self.operand_as(left, want, least);
         self.out.put(comparison(predicate));
-        let want = if is_unsigned {
-            Want::Number
-        } else if is_signed {
-            Want::SignedPartner
-        } else {
-            Want::Partner
+        let want = match typed {
+            _ if is_unsigned => Want::Number,
+            Typed::Signed => Want::SignedPartner,
+            Typed::Record(record) => Want::Record(record),
+            _ => Want::Partner,
         };
         self.operand_as(right, want, least);
         Form(Binding::Comparison, Typed::Held)
@@ -216,8 +215,11 @@ impl Function<'_> {
         let condition = self.truth(row.operand(0), false);
         self.bind(start, condition.0, Binding::Comparison);
         let is_literal = |value| self.body.constant(value).is_some() && row.ty().is_int();
+        let is_signed = |value| matches!(row.ty(), Ty::I32 | Ty::I64) && self.is_spelt_signed(value);
         let (wants, typed) = match (is_literal(then), is_literal(otherwise)) {
             (true, true) => ([Want::Number; 2], Typed::Number),
+            (true, false) if is_signed(otherwise) => ([Want::SignedPartner, Want::Signed], Typed::Signed),
+            (false, _) if is_signed(then) => ([Want::Signed, Want::SignedPartner], Typed::Signed),
             (true, false) => ([Want::Partner, Want::Held], Typed::Held),
             (false, _) => ([Want::Held, Want::Partner], Typed::Held),
         };

@@ -38,6 +38,7 @@
 #pragma GCC diagnostic ignored "-Waggressive-loop-optimizations"
 #endif
 #pragma GCC diagnostic ignored "-Waddress"
+#pragma GCC diagnostic ignored "-Waddress-of-packed-member"
 #pragma GCC diagnostic ignored "-Warray-bounds"
 #pragma GCC diagnostic ignored "-Wdiv-by-zero"
 #pragma GCC diagnostic ignored "-Wformat"
@@ -84,8 +85,16 @@ typedef __UINTPTR_TYPE__ uptr;
 
 /* Memory has no type: `T_N` accesses a `T` at an address that is a multiple of `N`. */
 ACCESSES(u8) ACCESSES(u16) ACCESSES(u32) ACCESSES(u64) ACCESSES(u128)
+ACCESSES(s8) ACCESSES(s16) ACCESSES(s32) ACCESSES(s64)
 ACCESSES(f32) ACCESSES(f64) ACCESSES(ptr)
 
+/* gcc heeds `may_alias` only behind a pointer to a complete type, and would load a member beside one that is read. */
+#if defined __OPTIMIZE__ && !defined __clang__
+#pragma GCC optimize("no-strict-aliasing", "no-hoist-adjacent-loads")
+#endif
+
+/* `&pointer[index]`, where the address may wrap or leave its object. */
+#define ELEMENT(pointer, index) ((__typeof__(pointer))((uptr)pointer + (uptr)(index) * sizeof *pointer))
 /* Assignment, unlike `memcpy`, allows equal addresses. */
 #define COPY(to, from, size) do { \
   typedef struct __attribute__((may_alias)) { u8 bytes[size]; } _block; \
@@ -135,12 +144,16 @@ void stack_restore(void *) __asm__("llvm.stackrestore");
 #endif
 /* These versions take a store in an inner loop for dead if a later turn of an outer loop stores through the same
    pointer variable, though it has moved on. An attribute on just such functions would stop their being inlined. */
-#if __GNUC__ == 12 && __GNUC_MINOR__ < 3 && !defined __clang__
+#if __GNUC__ == 12 && __GNUC_MINOR__ < 3 && defined __OPTIMIZE__ && !defined __clang__
 #pragma GCC optimize("no-tree-dse")
 #endif
 
 /* A maths function of an unknown number is left to the C library. The compilers' own results differ in the last bit. */
 #define UNKNOWN(place, number) ({ __auto_type _unknown = number; __asm__("" : "+" place(_unknown)); _unknown; })
 /* The compilers miss that an allocation that fails sets `errno`. */
+#ifdef __OPTIMIZE__
 #define ALLOCATED(call) ({ ptr _block = call; if (!_block) __asm__ volatile("" : : : "memory"); _block; })
+#else
+#define ALLOCATED(call) call
+#endif
 

@@ -7,6 +7,7 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use crate::backend::text::Buffer;
 use crate::put;
@@ -29,10 +30,16 @@ struct Item {
     code: String,
 }
 
+#[derive(Default)]
+struct Name {
+    is_used: AtomicBool,
+    /// The positions of the items that define it.
+    definitions: SmallVec<[usize; 2]>,
+}
+
 pub(super) struct Prelude {
     items: Vec<Item>,
-    /// For each name that is defined, whether it is used.
-    names: FxHashMap<Box<[u8]>, AtomicBool>,
+    names: FxHashMap<Box<[u8]>, Name>,
     /// By byte: a bit for the length of each name that starts with it. Most words are then not looked up.
     lengths: [u32; 256],
 }
@@ -48,7 +55,7 @@ fn length_bit(word: &[u8]) -> u32 {
 impl Item {
     fn name(&self) -> Option<&[u8]> {
         let code = self.code.as_str();
-        let head = match code.strip_prefix("#define ").or(code.strip_prefix("struct ")) {
+        let head = match ["#define ", "struct ", "union "].iter().find_map(|start| code.strip_prefix(start)) {
             Some(rest) => rest.split([' ', '(', '\n']).next()?,
             None if code.starts_with('#') || code.starts_with("__asm__") => return None,
             None => code.split(" __attribute__").next()?.split(['(', ';']).next()?,
@@ -88,35 +95,39 @@ impl Prelude {
             };
             items.push(Item { kind, comment: std::mem::take(&mut comment), code: line.to_owned() });
         }
-        let (mut names, mut lengths) = (FxHashMap::default(), [0; 256]);
-        for name in items.iter().filter_map(Item::name) {
-            names.insert(name.into(), AtomicBool::new(false));
+        let (mut names, mut lengths) = (FxHashMap::<_, Name>::default(), [0; 256]);
+        for (index, name) in items.iter().enumerate().filter_map(|(index, item)| Some((index, item.name()?))) {
+            names.entry(name.into()).or_default().definitions.push(index);
             lengths[usize::from(name[0])] |= length_bit(name);
         }
         Prelude { items, names, lengths }
     }
 
-    /// Returns whether `text` has a name that nothing had used.
-    pub(super) fn note_uses(&self, text: &[u8]) -> bool {
-        let mut is_any_new = false;
+    pub(super) fn note_uses(&self, text: &[u8]) {
+        self.for_each_new_use(text, |_| {});
+    }
+
+    fn for_each_new_use<'t>(&self, text: &'t [u8], mut visit: impl FnMut(&'t [u8])) {
         for word in text.split(|&byte| !is_in_word(byte)) {
             if word.first().is_some_and(|&first| self.lengths[usize::from(first)] & length_bit(word) != 0)
-                && let Some(is_used) = self.names.get(word).filter(|is_used| !is_used.load(Ordering::Relaxed))
+                && let Some(name) = self.names.get(word).filter(|name| !name.is_used.load(Ordering::Relaxed))
             {
-                is_used.store(true, Ordering::Relaxed);
-                is_any_new = true;
+                name.is_used.store(true, Ordering::Relaxed);
+                visit(word);
             }
         }
-        is_any_new
     }
 
     fn is_needed(&self, item: &Item) -> bool {
-        item.kind == Kind::Other && item.name().is_none_or(|name| self.names[name].load(Ordering::Relaxed))
+        item.kind == Kind::Other && item.name().is_none_or(|name| self.names[name].is_used.load(Ordering::Relaxed))
     }
 
     pub(super) fn used_parts(&self) -> Buffer {
-        let needed = || self.items.iter().rev().filter(|item| self.is_needed(item));
-        while needed().fold(false, |is_any_new, item| self.note_uses(item.code.as_bytes()) | is_any_new) {}
+        let mut pending: Vec<_> = self.items.iter().filter(|item| self.is_needed(item)).collect();
+        while let Some(item) = pending.pop() {
+            let definitions = |name| self.names[name].definitions.iter().map(|&index| &self.items[index]);
+            self.for_each_new_use(item.code.as_bytes(), |name| pending.extend(definitions(name)));
+        }
 
         // Where each open conditional starts, and where the last item that is needed ends.
         let (mut out, mut conditionals) = (Buffer::new(), Vec::<usize>::new());

@@ -7,7 +7,7 @@ use super::flow::edges::{Term, Test};
 use super::flow::statement::{Kind, Statement, StatementId};
 use super::function::Function;
 use super::operands::{Binding, Want};
-use super::types::{Held, Returned, Signed};
+use super::types::{Returned, gap};
 use super::values::folding::Role;
 use super::values::variables::VariableId;
 use crate::put;
@@ -70,10 +70,9 @@ impl Function<'_> {
         let row = self.body.row(variable.value);
         match row.ty() {
             Ty::VOID => self.out.put(Returned(self.module.program.pools.signature(row.signature()))),
-            ty if variable.is_signed => self.out.put(Signed(ty)),
-            ty => self.out.put(Held(ty)),
+            ty => self.type_name(ty, variable.typed),
         }
-        self.out.byte(b' ');
+        self.out.put(gap(self.out));
         self.name_variable(id);
         self.variable(id);
     }
@@ -133,7 +132,7 @@ impl Function<'_> {
             Kind::Row => self.row(row),
             Kind::Copy { to, from } => {
                 self.assign_to(to);
-                self.assigned(from);
+                self.operand_as(from, self.scratch.variables[to].want(), Binding::Choice);
             }
             Kind::Restore { to, from } => {
                 self.assign_to(to);

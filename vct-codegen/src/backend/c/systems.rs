@@ -1,7 +1,7 @@
 //! What differs between systems in how C is written, and what cannot be written for one.
 
 use vct_ir::target::{CAbi, ObjectFormat, System, Target};
-use vct_ir::vir::{Linkage, Op, Referent, Signature, SymbolId};
+use vct_ir::vir::{Content, Facts, Linkage, Op, Piece, Program, Referent, Signature, SymbolId, SymbolKind};
 use vct_opt::internal::for_each_referent;
 
 use super::data::Placement;
@@ -25,16 +25,33 @@ pub(super) fn has_aliases(target: Target) -> bool {
     }
 }
 
+/// What a C compiler for `target` defines, and none for another of ours does.
+pub(crate) fn target_macros(target: Target) -> [String; 2] {
+    let system = match target.system() {
+        System::Linux => "ELF",
+        System::Windows => "MINGW64",
+        System::Macos => "APPLE",
+        System::Wasi => "wasi",
+    };
+    [target.processor(), system].map(|name| format!("__{name}__"))
+}
+
 /// The text has its target's ABI and layouts in it, so it must not compile for another.
 pub(super) fn demand(target: Target, out: &mut Buffer) {
-    let system = match target.system() {
-        System::Linux => "__ELF__",
-        System::Windows => "__MINGW64__",
-        System::Macos => "__APPLE__",
-        System::Wasi => "__wasi__",
-    };
-    put!(out, "#if !defined __", target.processor(), "__ || !defined ", system, "\n");
+    let [processor, system] = target_macros(target);
+    put!(out, "#if !defined ", processor.as_str(), " || !defined ", system.as_str(), "\n");
     put!(out, "#error \"this C is for ", target.triple(), "\"\n#endif\n");
+}
+
+/// Whether a variable needs no more than a label in a data section, and measures its distances from itself.
+fn is_plain_table(program: &Program, id: SymbolId) -> bool {
+    let symbol = program.symbol(id);
+    let is_from_itself =
+        |piece: &Piece| !matches!(piece.content, Content::Distance { from, .. } if from != Referent::Symbol(id));
+    matches!(&symbol.kind, SymbolKind::Variable { data: Some(data), .. } if data.pieces.iter().all(is_from_itself))
+        && matches!(symbol.linkage, Linkage::Internal | Linkage::External)
+        && symbol.section.is_none()
+        && !symbol.facts.contains(Facts::THREAD_LOCAL)
 }
 
 impl Module<'_> {
@@ -57,8 +74,8 @@ impl Module<'_> {
             }
             if sees_table {
                 return refuse(id, "a table of labels that is used outside its function");
-            } else if self.placements.of(id) == Placement::Assembly {
-                return refuse(id, "the distance between two symbols");
+            } else if self.placements.of(id) == Placement::Assembly && !is_plain_table(program, id) {
+                return refuse(id, "such a distance between two symbols");
             } else if let Some(what) = self.obstacle_in_coff(id) {
                 return refuse(id, what);
             } else if self.shifts_arguments(id) {

@@ -74,12 +74,21 @@ impl Print for Signed {
 }
 
 /// The type that loads or stores a value at an address with this alignment.
-pub(super) struct Accessed(pub Ty, pub u64);
+#[derive(Clone, Copy)]
+pub(super) struct Accessed {
+    pub ty: Ty,
+    pub align: u64,
+    pub is_signed: bool,
+}
 
 impl Print for Accessed {
     #[inline]
     fn print(self, out: &mut Buffer) {
-        put!(out, Held(if self.0 == Ty::BOOL { Ty::I8 } else { self.0 }), "_", self.1.min(LARGEST_ALIGNMENT));
+        match self.is_signed {
+            true => out.put(Signed(self.ty)),
+            false => out.put(Held(if self.ty == Ty::BOOL { Ty::I8 } else { self.ty })),
+        }
+        put!(out, "_", self.align.min(LARGEST_ALIGNMENT));
     }
 }
 
@@ -166,13 +175,10 @@ pub(super) fn named_parameters(signature: Signature<'_>) -> &[Passing] {
     &signature.parameters[..signature.named_count()]
 }
 
-/// Prints a parameter list in its parentheses, with whatever `name` adds after each type.
-pub(super) fn parameter_list(signature: Signature<'_>, out: &mut Buffer, name: impl Fn(&mut Buffer, usize)) {
+/// Prints a parameter list in its parentheses.
+pub(super) fn parameter_list(signature: Signature<'_>, out: &mut Buffer, parameter: &dyn Fn(&mut Buffer, usize)) {
     out.byte(b'(');
-    out.list(in_prototype(signature), |out, index| {
-        out.put(Passed(signature.parameters[index]));
-        name(out, index);
-    });
+    out.list(in_prototype(signature), parameter);
     out.put(match (signature.fixed, in_prototype(signature).is_empty()) {
         (Some(_), true) => "struct nothing _nothing, ...)",
         (Some(_), false) => ", ...)",
@@ -298,4 +304,9 @@ fn declare_quad_functions(target: Target, out: &mut Buffer) {
             put!(out, ") __asm__(\"", name, maths_suffix(Ty::F128, target.system()), "\");\n");
         }
     }
+}
+
+/// What goes between a type that has just been printed and a name.
+pub(super) fn gap(out: &Buffer) -> &'static str {
+    if out.ends_with(b"*") { "" } else { " " }
 }

@@ -1,9 +1,7 @@
 //! Variables and texts. An initialiser is a packed record of byte arrays and addresses, so LLVM lays out nothing.
 
-use crate::backend::output::Refusal;
 use vct_ir::support::table::sort_by_key;
-use vct_ir::target::ObjectFormat;
-use vct_ir::vir::{BytesId, Content, Data, Facts, Origin, Piece, Program, Referent, Symbol, SymbolId, SymbolKind, Ty};
+use vct_ir::vir::{BytesId, Content, Data, Facts, Program, Referent, Symbol, SymbolId, SymbolKind, Ty};
 
 use super::Module;
 use super::symbols::{linkage, thread_local};
@@ -80,7 +78,9 @@ impl Module<'_> {
     pub(super) fn variable(&self, id: SymbolId, size: u64, data: Option<&Data>, out: &mut Buffer) {
         let symbol = self.program.symbol(id);
         let is_mergeable = symbol.facts.contains(Facts::MERGEABLE);
-        data.into_iter().for_each(|_| self.define_comdat(id, out));
+        if data.is_some() {
+            self.define_comdat(id, out);
+        }
         put!(out, self.global(id), " = ");
         if is_mergeable && data.is_some() && !Names::is_exact(symbol) {
             out.put("private ");
@@ -149,22 +149,4 @@ impl Module<'_> {
         self.address(from, 0, out);
         put!(out, " to ", integer, "))");
     }
-}
-
-/// WebAssembly's functions are not in its memory, and its objects cannot say how far apart two variables are.
-pub(super) fn check_distances(program: &Program) -> Result<(), Refusal> {
-    match program.target.object_format() {
-        ObjectFormat::Elf | ObjectFormat::Coff | ObjectFormat::MachO => return Ok(()),
-        ObjectFormat::Wasm => {}
-    }
-    let spans_symbols = |piece: &Piece| {
-        matches!(piece.content, Content::Distance { .. })
-            && piece.content.referents().any(|end| !matches!(end, Referent::Label { .. }))
-    };
-    let has_distance = |id: &SymbolId| matches!(&program.symbol(*id).kind, SymbolKind::Variable { data: Some(data), .. } if data.pieces.iter().any(spans_symbols));
-    program.live.iter().copied().find(has_distance).map_or(Ok(()), |symbol| {
-        let (triple, name) = (program.target.triple(), program.symbol(symbol).name.escape_debug());
-        let message = format!("the target `{triple}` has no distance between two symbols, as in `{name}`");
-        Err(Refusal { message, remedy: "store the address, or subtract at run time", symbol, origin: Origin::NONE })
-    })
 }

@@ -1,7 +1,8 @@
 //! Debug metadata. Every node has its number before any function is printed, and positions are written in place.
 
 use vct_ir::support::table::Id;
-use vct_ir::vir::debug::{DebugInfo, FileId, Item, Place, Shape, Spot, Type, TypeId};
+use vct_ir::vir::debug::{DebugInfo, FileId, Item, Place, Spot};
+use vct_ir::vir::source_types::{Shape, Type, TypeId};
 use vct_ir::vir::{Linkage, Op, Program, SymbolId, Ty, Value};
 
 use super::Module;

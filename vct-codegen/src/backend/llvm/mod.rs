@@ -49,7 +49,6 @@ struct Module<'a> {
 
 /// Writes `program` as one LLVM module.
 pub(super) fn write(program: &Program, config: &Config, out: &mut dyn Write) -> Result<(), Error> {
-    data::check_distances(program).map_err(Error::Refused)?;
     let labels = vec![OnceLock::new(); program.symbols.len()];
     let debug = debug::Nodes::new(program, needs::node_count(program));
     let module = Module { program, names: Names::new(program, config, Language::Llvm), config, labels, debug };

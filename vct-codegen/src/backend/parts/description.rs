@@ -8,7 +8,8 @@ use std::hash::Hash;
 use rustc_hash::FxHashMap;
 use vct_ir::support::table::Id;
 use vct_ir::vir::SymbolId;
-use vct_ir::vir::debug::{DebugInfo, Shape};
+use vct_ir::vir::debug::DebugInfo;
+use vct_ir::vir::source_types::Shape;
 
 struct Renumbering<I> {
     new: FxHashMap<I, I>,

@@ -14,7 +14,7 @@ use std::mem::{replace, take};
 use rustc_hash::FxHashMap;
 use vct_ir::config::{Budget, Config, Level};
 use vct_ir::support::table::{Id, sort, sort_by_key};
-use vct_ir::vir::{BytesId, Content, Data, Facts, Linkage, Program, Referent, SymbolId, SymbolKind, Visibility};
+use vct_ir::vir::{BytesId, Data, Facts, Linkage, Program, Referent, SymbolId, SymbolKind, Visibility};
 use vct_opt::internal::{for_each_referent, leaves_inlining_to_c, owner};
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -177,12 +177,8 @@ fn must_stay_whole(program: &Program) -> bool {
             SymbolKind::Variable { data: Some(data), .. } => {
                 let mut functions =
                     data.pieces.iter().flat_map(|piece| piece.content.referents()).filter_map(labelled_function);
-                let spans = |content: Content| {
-                    matches!(content, Content::Distance { .. })
-                        && content.referents().any(|it| labelled_function(it).is_none())
-                };
                 functions.next().is_some_and(|first| functions.any(|other| other != first))
-                    || data.pieces.iter().any(|piece| spans(piece.content))
+                    || data.pieces.iter().any(|piece| piece.content.spans_symbols())
             }
             kind => matches!(kind, SymbolKind::Alias(_)),
         };

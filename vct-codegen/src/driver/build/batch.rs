@@ -13,6 +13,7 @@ use vct_ir::context::Context;
 use vct_ir::diag::{Code, Diagnostic, Diagnostics};
 use vct_ir::formats::text::options;
 use vct_ir::support::table::sort;
+use vct_ir::target::System;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::choice;
@@ -97,7 +98,12 @@ impl<'a> Batch<'a> {
             Product::Header => "h",
             Product::Library => "vctlib",
             Product::Unit | Product::TextUnit | Product::CLibraryUnit => "vctunit",
-            Product::Executable | Product::SharedLibrary | Product::StaticLibrary => "",
+            Product::Executable => match self.config.target().system() {
+                System::Linux | System::Macos => "",
+                System::Windows => "exe",
+                System::Wasi => "wasm",
+            },
+            Product::SharedLibrary | Product::StaticLibrary => "",
         };
         let name = input.name();
         let path = if let Input::File(path) = input { path } else { Path::new(&*name) };

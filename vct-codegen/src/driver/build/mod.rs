@@ -46,7 +46,8 @@ use crate::driver::system::jobs::Jobserver;
 use crate::driver::system::process::Launcher;
 use crate::driver::system::stop::StopHandle;
 use crate::driver::toolchain::Toolchain;
-use crate::driver::toolchain::search::{Compilers, SystemCompiler};
+use crate::driver::toolchain::compiler::SystemCompiler;
+use crate::driver::toolchain::search::Compilers;
 
 /// What a build that succeeded has to say.
 #[derive(Clone, Debug, Default)]

@@ -1,13 +1,13 @@
 //! The steps that come after compiling: an executable, a shared library, an archive, or one object of several.
 
 use std::ffi::{OsStr, OsString};
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use vct_ir::diag::{Code, Diagnostic};
 use vct_ir::target::{ObjectFormat, System, Target};
 
+use super::support::Support;
 use super::{StepResult, Toolchain, advice, as_operand, clashes, joined, objects, systems, weak_definitions};
 
 /// What a shared library shows its hosts.
@@ -57,11 +57,8 @@ impl Toolchain<'_> {
         clashes::check_formats(objects, self.config.target())?;
         clashes::check_panic_rules(objects)?;
         self.link_with(objects, flags, output).or_else(|error| match self.config.target().system() {
-            // Debian builds clang's own library with canaries, so even a division of 128 bits may need these.
             System::Wasi if clashes::mentions(&error, "undefined symbol: __stack_chk_") => {
-                let source = self.scratch.join("canary.c");
-                fs::write(&source, include_str!("canary.c")).map_err(|_| error)?;
-                self.link_with(&[objects, &[source]].concat(), flags, output)
+                self.link_with(&self.with_support(objects, Support::Canary)?, flags, output)
             }
             System::Linux | System::Windows | System::Macos | System::Wasi => Err(error),
         })
@@ -83,7 +80,7 @@ impl Toolchain<'_> {
         match self.config.target().system() {
             System::Linux | System::Wasi => Vec::new(),
             System::Windows => {
-                let is_lld = self.verbatim().map(OsString::as_os_str).chain(self.compiler.words()).any(|flag| {
+                let is_lld = self.verbatim().chain(self.compiler.words()).any(|flag| {
                     flag.to_str().is_some_and(|flag| flag.starts_with("-fuse-ld=") && flag.contains("lld"))
                 });
                 let options = if is_lld { Vec::new() } else { weak_definitions::options(objects) };
@@ -123,6 +120,13 @@ impl Toolchain<'_> {
             }
             ObjectFormat::Wasm => flags.push(with("@", list.as_ref())),
         }
+        let has_thread_locals = |object: &PathBuf| objects::contains(object, b"__emutls_get_address\0");
+        let objects = match target.system() {
+            System::Windows if objects.iter().any(has_thread_locals) => {
+                &self.with_support(objects, Support::ThreadLocals)?
+            }
+            System::Linux | System::Windows | System::Macos | System::Wasi => objects,
+        };
         self.link(objects, &flags, output).map_err(|error| match target.system() {
             System::Windows if clashes::mentions(&error, "undefined ") => error.with_remedy(advice::UNDEFINED_IN_DLL),
             System::Linux | System::Windows | System::Macos | System::Wasi => error,
@@ -140,6 +144,11 @@ impl Toolchain<'_> {
     pub(crate) fn archive(&self, objects: &[PathBuf], output: &Path) -> StepResult {
         let target = self.config.target();
         clashes::check_formats(objects, target)?;
+        let objects = match target.system() {
+            // The host's link takes it only if it has to.
+            System::Wasi => &self.with_support(objects, Support::Canary)?,
+            System::Linux | System::Windows | System::Macos => objects,
+        };
         // `q` keeps objects that have the same file name, and `D` leaves out times and owners.
         let (archiver, operation) = match target.object_format() {
             ObjectFormat::Elf | ObjectFormat::Coff => (self.path_of("ar"), "qcsD"),

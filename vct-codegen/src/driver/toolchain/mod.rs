@@ -2,12 +2,14 @@
 
 mod advice;
 pub(super) mod clashes;
+pub(super) mod compiler;
 mod debug_names;
 pub(super) mod headers;
 pub(super) mod linking;
 mod objects;
 pub(super) mod protections;
 pub(super) mod search;
+mod support;
 pub(super) mod systems;
 mod weak_definitions;
 
@@ -18,13 +20,14 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs, iter};
 
-use vct_ir::config::{CompilerArgument, Config, FramePointers, Level};
+use vct_ir::config::{Config, FramePointers, Level};
 use vct_ir::diag::{Code, Diagnostic};
 use vct_ir::target::Architecture;
 use vct_ir::vir::StackProbes;
 
+use self::compiler::{Family, SystemCompiler};
 use self::headers::OBJECT_TARGET;
-use self::search::{Family, SystemCompiler, split_command};
+use self::search::split_command;
 use crate::backend::Language;
 use crate::backend::c::{NEEDS_MUSTTAIL, switches};
 use crate::driver::files::cache::{Key, KeyMaker};
@@ -155,11 +158,8 @@ impl Toolchain<'_> {
         Ok(message)
     }
 
-    fn verbatim(&self) -> impl Iterator<Item = &OsString> {
-        self.config.compiler_arguments().iter().filter_map(|argument| match argument {
-            CompilerArgument::Verbatim(argument) => Some(argument),
-            _ => None,
-        })
+    fn verbatim(&self) -> impl Iterator<Item = &OsStr> {
+        included::verbatim(self.config)
     }
 
     fn compile_flags(&self, source: &Source, placement: Placement) -> Vec<OsString> {
@@ -178,7 +178,8 @@ impl Toolchain<'_> {
         flags.extend(switches::flags_for(self.config.safeguards(), self.config.target()));
         let text = File::open(&source.path).ok().filter(|_| source.generated == Some(Language::C));
         let named = text.map_or_else(Vec::new, |text| switches::named_in(BufReader::new(text), self.config.target()));
-        let chosen = processor_flags(self.config).into_iter().map(OsString::from).chain(self.verbatim().cloned());
+        let chosen =
+            processor_flags(self.config).into_iter().map(OsString::from).chain(self.verbatim().map(OsString::from));
         // What the text needs comes last, since it holds what the settings ask for and may hold more.
         let chosen = chosen.chain(named.into_iter().map(OsString::from));
         flags.into_iter().map(OsString::from).chain(chosen).collect()

@@ -11,7 +11,8 @@ use vct_ir::target::features::ReservedRegister;
 use vct_ir::target::safeguards::Safeguards;
 
 use super::Source;
-use super::search::{SystemCompiler, named_command, split_command};
+use super::compiler::SystemCompiler;
+use super::search::{named_command, split_command};
 use crate::backend::llvm::safeguards::announced_in;
 use crate::driver::files::included;
 

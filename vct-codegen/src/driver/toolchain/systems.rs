@@ -11,7 +11,9 @@ const STACK_BYTES: u32 = 8 << 20;
 /// What clang gets in every step.
 pub(super) fn clang_flags(target: Target) -> &'static [&'static str] {
     match target.system() {
-        System::Linux | System::Macos => &[],
+        System::Linux => &[],
+        // Unlike a version in the triple, this gives way to the user's own.
+        System::Macos => &["-mmacosx-version-min=11"],
         // MinGW's gcc has no other kind of thread-local, and objects from both must share theirs.
         System::Windows => &["-femulated-tls"],
         // Newer versions would rather hear `wasip1`, under which they miss Debian's C library.

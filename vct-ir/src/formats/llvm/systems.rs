@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use super::cursor::{Cursor, Parsed, quoted};
 use super::headers::Linkage;
+use crate::target::assembly::EXPORT_DIRECTIVE;
 use crate::target::{ObjectFormat, System, Target};
 use crate::traits::{Trait, TraitKind};
 
@@ -65,5 +66,5 @@ pub(super) fn export_directive(name: &str, export: Export, target: Target, user:
         Export::Function => "",
         Export::Data => ",data",
     };
-    Ok(format!(".section .drectve,\"yn\"\n.ascii \" -export:\\\"{name}\\\"{kind}\"\n.text\n"))
+    Ok(format!("{EXPORT_DIRECTIVE}\\\"{name}\\\"{kind}\"\n.text\n"))
 }

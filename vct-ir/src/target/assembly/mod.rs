@@ -24,6 +24,15 @@ pub fn isolated(target: Target, text: &str) -> String {
     }
 }
 
+/// How assembly for Windows starts to tell the linker that a symbol is exported.
+pub(crate) const EXPORT_DIRECTIVE: &str = ".section .drectve,\"yn\"\n.ascii \" -export:";
+
+/// Whether assembly does nothing but that.
+pub fn only_exports(text: &str) -> bool {
+    let is_part = |line: &str| ["", ".text"].contains(&line) || EXPORT_DIRECTIVE.lines().any(|it| line.starts_with(it));
+    text.contains(EXPORT_DIRECTIVE) && text.lines().all(is_part)
+}
+
 /// The directives that undo whatever `text` may do to how later instructions are read.
 pub fn mode_restorer(processor: Architecture, text: &[u8]) -> &'static str {
     let mentions = |word: &str| text.windows(word.len()).any(|window| window.eq_ignore_ascii_case(word.as_bytes()));

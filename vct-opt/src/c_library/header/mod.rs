@@ -75,7 +75,7 @@ impl Header<'_> {
         let has_out = crosses_by_address(self.module.tables, result);
         let (mut wanted, types): (Vec<_>, Vec<_>) = parameters.into_iter().unzip();
         wanted.extend(["instance", "out"].into_iter().take(1 + usize::from(has_out)).map(str::to_owned));
-        let spelled = self.names.scope.inner_names(&wanted);
+        let spelled = self.names.scope.inner_names(&wanted, self.module.tables.target.system());
         let mut list = vec![format!("{qualifier}{} *{}", self.interface.name("instance"), spelled[types.len()])];
         list.extend(types.iter().zip(&spelled).map(|(&ty, name)| self.names.parameter(ty, name, true)));
         list.extend(spelled.get(types.len() + 1).map(|out| self.names.parameter(result, out, false)));

@@ -85,7 +85,7 @@ impl Header<'_> {
             "" => format!("item{index}"),
             name => name.to_owned(),
         });
-        let names = self.names.scope.inner_names(&wanted.collect::<Vec<_>>());
+        let names = self.names.scope.inner_names(&wanted.collect::<Vec<_>>(), self.module.tables.target.system());
         let placed = members.iter().zip(tables.types.offsets(ty));
         let field = |(name, (member, &offset)): (String, (&vct_ir::hir::tables::Member, &u64))| Field {
             name,

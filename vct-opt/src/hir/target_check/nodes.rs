@@ -10,47 +10,48 @@ use vct_ir::vir::Ty;
 use super::lacks;
 use crate::lower::abi::value_type;
 use crate::lower::locate_node;
+use crate::lower::plan::panics::is_main;
 use crate::lower::plan::runtime::has_exact_fma;
 
 const UNSEEN: &str = "no WebAssembly program can see its calls in memory";
 
 pub(super) fn first_fault(module: &Snapshot<'_>) -> Option<Diagnostic> {
-    let on_target = match module.tables.target.architecture() {
-        Architecture::X86_64 | Architecture::Aarch64 => None,
-        Architecture::Wasm32 => {
-            module.items().find_map(|item| fault_in_main(module, item).or_else(|| fault_in_body(module, item)))
-        }
+    let target = module.tables.target;
+    let is_wasm = match target.architecture() {
+        Architecture::X86_64 | Architecture::Aarch64 => false,
+        Architecture::Wasm32 => true,
     };
-    let mut items = module.items().take_while(|_| !has_exact_fma(module.tables.target));
-    on_target.or_else(|| items.find_map(|item| wide_fma(module, item)))
-}
-
-/// Lowering makes up for the C library's `fma` only on the narrower floats.
-fn wide_fma(module: &Snapshot<'_>, item: ItemId) -> Option<Diagnostic> {
-    let (tables, body) = (module.tables, &module.definition(item)?.body);
-    let is_wide = |node| value_type(&tables.types, body.types[node]).bits() > 64;
-    let node =
-        body.types.ids().find(|&node| matches!(body.view(node), View::Builtin(Builtin::Fma, _)) && is_wide(node))?;
-    let remedy = "its C library's does not round just once; use `f64`, or multiply and add";
-    Some(lacks(tables.target, "`@fma` of `long double`", remedy).at(locate_node(module, item, node)))
+    if !is_wasm && has_exact_fma(target) {
+        return None;
+    }
+    module.items().find_map(|item| {
+        let in_main = is_wasm.then(|| fault_in_main(module, item)).flatten();
+        in_main.or_else(|| fault_in_body(module, item, is_wasm))
+    })
 }
 
 fn fault_in_main(module: &Snapshot<'_>, item: ItemId) -> Option<Diagnostic> {
     let (head, tables) = (module.head(item), module.tables);
-    let is_main = head.kind == ItemKind::Function && head.parent == ItemId::NONE && &tables.names[head.name] == "main";
     let TypeKind::Function { members, is_variadic, .. } = tables.types.kind(head.ty) else { return None };
     let types = tables.types.members(members).iter().map(|member| value_type(&tables.types, member.ty));
     let is_usual = !is_variadic && (types.clone().eq([Ty::I32]) || types.eq([Ty::I32, Ty::I32, Ty::PTR32]));
     let remedy = "it is `fn main() -> i32` or `fn main(argc: i32, argv: *str) -> i32`";
-    (is_main && !head.is_linked() && !is_usual)
+    (head.kind == ItemKind::Function && is_main(module, item) && !is_usual)
         .then(|| lacks(tables.target, "`main` of this type", remedy).at(module.locate_item(item)))
 }
 
-fn fault_in_body(module: &Snapshot<'_>, item: ItemId) -> Option<Diagnostic> {
+fn fault_in_body(module: &Snapshot<'_>, item: ItemId, is_wasm: bool) -> Option<Diagnostic> {
     let (tables, body) = (module.tables, &module.definition(item)?.body);
     let returns_twice = |traits| tables.traits.kinds(traits).has(TraitKind::ReturnsTwice);
     body.types.ids().find_map(|node| {
         let (what, remedy) = match body.view(node) {
+            // Lowering makes up for the C library's `fma` only on the narrower floats.
+            View::Builtin(Builtin::Fma, _)
+                if !has_exact_fma(tables.target) && value_type(&tables.types, body.types[node]).bits() > 64 =>
+            {
+                ("`@fma` of `long double`", "its C library's does not round just once; use `f64`, or multiply and add")
+            }
+            _ if !is_wasm => return None,
             View::Builtin(Builtin::ReturnAddress, _) => ("`@return_address`", UNSEEN),
             View::Builtin(Builtin::FrameAddress, &[up]) if !matches!(body.view(up), View::Literal(0)) => {
                 ("`@frame_address` of a caller", UNSEEN)

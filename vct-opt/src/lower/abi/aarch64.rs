@@ -90,7 +90,7 @@ fn register_size(ty: Ty) -> u32 {
 }
 
 /// The eight-byte words of an image, the last of which may be short.
-fn words(size: u64, type_of: impl Fn(u32, u32) -> Ty) -> SmallVec<[Piece; 2]> {
+pub(super) fn words(size: u64, type_of: impl Fn(u32, u32) -> Ty) -> SmallVec<[Piece; 2]> {
     let piece = |offset| Piece { ty: type_of(offset, (size as u32 - offset).min(8)), offset };
     (0..size as u32).step_by(8).map(piece).collect()
 }

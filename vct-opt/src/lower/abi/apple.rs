@@ -9,7 +9,7 @@ use vct_ir::target::CAbi;
 use vct_ir::vir::Ty;
 use vct_ir::vir::locations::{Bank, Placer};
 
-use super::aarch64::{Class, classify, homogeneous_pieces};
+use super::aarch64::{Class, classify, homogeneous_pieces, words};
 use super::{Cut, Piece, for_each_piece};
 
 pub(super) fn cut(placer: &Placer, types: &Types, ty: TypeId) -> Cut {
@@ -17,7 +17,7 @@ pub(super) fn cut(placer: &Placer, types: &Types, ty: TypeId) -> Cut {
     match classify(types, ty, CAbi::AppleArm64) {
         Class::Indirect => Cut::by_address(types, ty),
         Class::General(2) if layout.align >= 16 => Cut::without_fillers(smallvec![Piece { ty: Ty::I128, offset: 0 }]),
-        Class::General(_) => together(placer, Bank::General, words(layout.size)),
+        Class::General(_) => together(placer, Bank::General, words(layout.size, |_, _| Ty::I64)),
         Class::Floats(float, count) => {
             let pieces = (0..count).map(|index| Piece { ty: float, offset: index * float.store_size() });
             cut_homogeneous(placer, pieces.collect(), layout.size)
@@ -37,11 +37,11 @@ pub(super) fn cut_as_it_is(placer: &Placer, types: &Types, ty: TypeId) -> Cut {
 
 fn cut_homogeneous(placer: &Placer, pieces: SmallVec<[Piece; 2]>, size: u64) -> Cut {
     let fills_words = pieces.iter().all(|piece| piece.ty.store_size() >= 8);
-    together(placer, Bank::Vector, if placer.is_unnamed() && !fills_words { words(size) } else { pieces })
-}
-
-fn words(size: u64) -> SmallVec<[Piece; 2]> {
-    (0..size as u32).step_by(8).map(|offset| Piece { ty: Ty::I64, offset }).collect()
+    together(
+        placer,
+        Bank::Vector,
+        if placer.is_unnamed() && !fills_words { words(size, |_, _| Ty::I64) } else { pieces },
+    )
 }
 
 /// If some of the pieces would find no register, none gets one.

@@ -2,7 +2,7 @@
 
 use smallvec::{SmallVec, smallvec};
 use vct_ir::hir::tables::{TypeId, TypeKind, Types};
-use vct_ir::vir::Ty;
+use vct_ir::vir::{Passing, Signature, Ty};
 
 use super::{Cut, Piece, storage_type, value_type};
 
@@ -44,4 +44,14 @@ pub(super) fn cut(types: &Types, ty: TypeId) -> Cut {
         None if types.layout(ty).size == 0 => Cut::without_fillers(SmallVec::new()),
         None => Cut::by_address(types, ty),
     }
+}
+
+/// Whether two signatures are one type to WebAssembly, where a call of any other type traps.
+pub(in crate::lower) fn have_one_type(one: Signature<'_>, other: Signature<'_>) -> bool {
+    let travelling = |passing: &Passing| match passing.ty {
+        ty if ty.is_pointer() || ty.is_int() && ty.bits() <= 32 => Ty::I32,
+        ty => storage_type(ty),
+    };
+    let agree = |one: &[Passing], other: &[Passing]| one.iter().map(travelling).eq(other.iter().map(travelling));
+    one.fixed == other.fixed && agree(one.parameters, other.parameters) && agree(one.results, other.results)
 }

@@ -2,7 +2,7 @@
 
 use vct_ir::hir::tables::{NodeId, TypeId, View};
 use vct_ir::hir::{Builtin, Class, FloatType, UnaryOp};
-use vct_ir::vir::{BranchHint, Op, Prefetch, Row, Ty, Value};
+use vct_ir::vir::{BranchHint, Op, Predicate, Prefetch, Row, Ty, Value};
 
 use super::Lowering;
 use super::places::has_padded_lanes;
@@ -104,6 +104,14 @@ impl Lowering<'_> {
                 let align = self.accessed_by(Memory::new(Value::NONE, 16, Sharing::Unknown), node).align;
                 let size = self.value(arguments[0]);
                 self.check_room_for_alloca(node, size, align.into());
+                if self.graph.pointer == Ty::PTR32 {
+                    // The stack pointer would wrap round, and seem to have room.
+                    let is_too_large = self.compare_constant(Predicate::UGT, size, i32::MAX as u128);
+                    self.rarely(is_too_large, |this| {
+                        this.emit(Row::new(Op::Trap, Ty::VOID, []));
+                        this.unreachable();
+                    });
+                }
                 Row::stack_allocate(self.graph.pointer, size, align)
             }
             Builtin::KeepAlive => Row::new(Op::KeepAlive, ty, self.values::<1>(arguments)),

@@ -1,5 +1,6 @@
 //! What is decided for the whole module before any function is lowered. Every worker reads it, and none changes it.
 
+mod declarer;
 mod hooks;
 pub(crate) mod instances;
 pub(crate) mod locator;

@@ -85,7 +85,7 @@ fn is_entry(module: &Snapshot<'_>, item: ItemId) -> bool {
     kinds.has(TraitKind::Init) || kinds.has(TraitKind::Finalize) || is_main(module, item)
 }
 
-pub(super) fn is_main(module: &Snapshot<'_>, item: ItemId) -> bool {
+pub(crate) fn is_main(module: &Snapshot<'_>, item: ItemId) -> bool {
     let head = module.head(item);
     head.parent == ItemId::NONE && !head.is_linked() && &module.tables.names[head.name] == "main"
 }

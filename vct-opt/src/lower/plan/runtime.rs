@@ -211,7 +211,7 @@ impl Runtime {
     }
 
     /// Whether code for `target` may use it.
-    pub(super) fn exists_on(self, target: Target) -> bool {
+    pub(in crate::lower) fn exists_on(self, target: Target) -> bool {
         use Runtime::*;
         let system = target.system();
         match self {
@@ -221,6 +221,8 @@ impl Runtime {
             AtMacosThreadExit | StackTop | StackSize => system == System::Macos,
             StackLow | StackHigh => system == System::Wasi,
             AtThreadExit | GetAttributes | GetStack | DestroyAttributes => system == System::Linux,
+            ThisThread => matches!(system, System::Linux | System::Macos),
+            Dprintf => system != System::Windows,
             Fma => !has_exact_fma(target),
             _ => true,
         }

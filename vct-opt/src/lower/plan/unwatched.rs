@@ -4,7 +4,7 @@
 //! *unwatched*, and tests nothing after its calls. A function that may also run beneath a `try`, a `defer` or C gets a
 //! twin for that, which unwinds as usual. A direct call names the right one of the two. A function that has its address
 //! taken, or that another object can call, chooses on entry by the word of `function/crossing.rs`, so nothing has to be
-//! known about where its address goes.
+//! known about where its address goes. Where twins are not wanted, such a function stays as it is.
 
 use vct_ir::hir::ItemKind;
 use vct_ir::hir::tables::{Contents, Definition, ItemId, KindSet, Snapshot, TypeKind, Uses, View};
@@ -39,6 +39,7 @@ pub(crate) fn find(
     module: &Snapshot<'_>,
     conventions: &[Convention],
     is_outermost: &[bool],
+    wants_twins: bool,
     can_be_copied: impl Fn(ItemId) -> bool,
 ) -> Option<Unwatched> {
     let is_boundary = |item: ItemId| conventions[item.index()] == Convention::Boundary;
@@ -57,15 +58,17 @@ pub(crate) fn find(
     let is_watched = |&item: &ItemId| !is_unwatched[item.index()] || is_boundary(item) && item != main;
     let may_be_watched =
         Edges::new(arena, flagged_calls()).reachable(count, functions().map(|(item, _)| item).filter(is_watched));
-    // A second copy of any other function would save only the test of a register.
-    let uses_word = |(_, definition): &(ItemId, &Definition)| {
-        calls_through_word(module, definition)
-            || callees(definition).any(|callee| is_boundary(callee) && module.definition(callee).is_some())
-    };
-    let leads_to_word = Edges::new(arena, flagged_calls().map(|(caller, callee)| (callee, caller)))
-        .reachable(count, functions().filter(uses_word).map(|(item, _)| item));
-    for item in module.items().filter(|&item| may_be_watched[item.index()] && !is_boundary(item)) {
-        is_unwatched[item.index()] &= leads_to_word[item.index()];
+    let gains_by_twin = wants_twins.then(|| {
+        // A second copy of any other function would save only the test of a register.
+        let uses_word = |(_, definition): &(ItemId, &Definition)| {
+            calls_through_word(module, definition)
+                || callees(definition).any(|callee| is_boundary(callee) && module.definition(callee).is_some())
+        };
+        Edges::new(arena, flagged_calls().map(|(caller, callee)| (callee, caller)))
+            .reachable(count, functions().filter(uses_word).map(|(item, _)| item))
+    });
+    for item in module.items().filter(|&item| may_be_watched[item.index()]) {
+        is_unwatched[item.index()] &= gains_by_twin.as_ref().is_some_and(|it| is_boundary(item) || it[item.index()]);
     }
     let needs_twin = module.items().map(|item| is_unwatched[item.index()] && may_be_watched[item.index()]);
     Some(Unwatched { needs_twin: List::collected(arena, needs_twin), is_unwatched })

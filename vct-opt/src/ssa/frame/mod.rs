@@ -4,6 +4,7 @@
 //! past the page that guards the end of the stack has to be touched a page at a time as it grows, and the layout says
 //! which parts make it so.
 
+mod private;
 mod results;
 mod sharing;
 
@@ -11,6 +12,7 @@ use vct_ir::config::Level;
 use vct_ir::support::table::Id;
 use vct_ir::vir::{Body, Mode, Op, Pools, Program, Row, Value};
 
+pub(crate) use self::private::change_private_signatures;
 pub(crate) use self::results::pass_result_addresses_plainly;
 use self::sharing::Sharer;
 

@@ -177,7 +177,7 @@ impl Function<'_> {
                 put!(self.out, "(", Held(if is_widened { Ty::I64 } else { ty }), ")");
             }
             _ if !bound.operand.is_indirect => self.out.put((ty.is_pointer()).then_some("(ptr)")),
-            1 | 2 | 4 | 8 => put!(self.out, "*(", Accessed(Ty::int(size * 8), 1), "*)"),
+            1 | 2 | 4 | 8 => put!(self.out, "*(", Accessed { ty: Ty::int(size * 8), align: 1, is_signed: false }, "*)"),
             _ => put!(self.out, "*(struct{char bytes[", size.max(1), "];}*)"),
         }
         self.operand(input);

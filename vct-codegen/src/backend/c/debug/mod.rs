@@ -12,12 +12,13 @@ mod types;
 use rustc_hash::{FxHashMap, FxHashSet};
 use vct_ir::config::Level;
 use vct_ir::support::table::Id;
-use vct_ir::vir::debug::{Item, Place, ScopeId, Spot, TypeId};
+use vct_ir::vir::debug::{Item, Place, ScopeId, Spot};
+use vct_ir::vir::source_types::TypeId;
 use vct_ir::vir::{Op, Value};
 
 use self::spelling::claim;
 pub(crate) use self::spelling::unescaped;
-pub(super) use self::spelling::{is_local, is_plain};
+pub(super) use self::spelling::{is_free_tag, is_local, is_plain, may_be_macro};
 pub(super) use self::types::Types;
 use super::frame::aligns_past_guard;
 use super::function::Function;

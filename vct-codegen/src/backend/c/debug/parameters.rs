@@ -3,7 +3,8 @@
 //! The C compiler passes each such parameter just as it would the scalars that it stands for. The body then takes it
 //! apart into those. The prototype is no longer that of the signature, so calls go through a cast.
 
-use vct_ir::vir::debug::{Arrival, Form, TypeId};
+use vct_ir::vir::debug::{Arrival, Form};
+use vct_ir::vir::source_types::TypeId;
 use vct_ir::vir::{Signature, SymbolId};
 
 use super::{Types, Variables};

@@ -15,7 +15,7 @@ const ESCAPE: &str = "_X";
 /// C's keywords, and the macros and types that the compilers or the prelude define.
 const RESERVED: &str = "ACCESS ACCESSES BITCAST BREAKPOINT CLZ128 COMPARED COPY CTZ128 EXCHANGE_IF128 EXPOSE \
     NO_BUILTINS QUAD REVERSE64 SPELLED SWAP_BITS U128 UPDATE128 \
-    ALLOCATED FILL_LOOP FIRST_USES FLOAT_REGISTER MOVE_LOOP OPAQUE ROOT_32 ROOT_64 ROOT_80 UNKNOWN \
+    ALLOCATED ELEMENT FILL_LOOP FIRST_USES FLOAT_REGISTER MOVE_LOOP OPAQUE ROOT_32 ROOT_64 ROOT_80 UNKNOWN \
     AVX512_CLOBBER KEEPS_FRAME LARGE_AREA LIKELY UNLIKELY PROBED TOUCH_FRAME TOUCH_NEW_PAGES TOUCH_OWN_PAGES \
     WIN32 WIN64 WINNT alignas alignof asm auto bool break case char const constexpr continue default \
     defined do double else enum extern f128 f32 f64 f80 false float for goto if inline int linux long nullptr ptr uptr \
@@ -48,6 +48,16 @@ pub(in crate::backend::c) fn is_plain(name: &str) -> bool {
     !is_ours
         && name.starts_with(|first: char| first.is_ascii_alphabetic())
         && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
+}
+
+/// The same for the tag of a struct.
+pub(in crate::backend::c) fn is_free_tag(name: &str) -> bool {
+    is_plain(name) && !["nothing", "single", "memory", "results"].iter().any(|start| name.starts_with(start))
+}
+
+/// Compilers predefine a few macros in capitals.
+pub(in crate::backend::c) fn may_be_macro(name: &str) -> bool {
+    name.len() > 2 && !name.bytes().any(|byte| byte.is_ascii_lowercase())
 }
 
 /// An identifier that a debugger shows as `name`. No other has the same name and `number`.

@@ -12,7 +12,7 @@ use super::spelling::{escaped, is_local, is_plain};
 use crate::backend::c::Module;
 use crate::backend::c::data::Placement;
 use crate::backend::c::systems::has_aliases;
-use crate::backend::has_thread_local_aliases;
+use crate::backend::formats::has_thread_local_aliases;
 use crate::backend::text::{Buffer, Names};
 use crate::put;
 

@@ -2,10 +2,11 @@
 
 use rustc_hash::FxHashSet;
 use vct_ir::support::table::{Id, descend};
-use vct_ir::vir::debug::{DebugInfo, Field, Shape, TypeId};
+use vct_ir::vir::debug::DebugInfo;
+use vct_ir::vir::source_types::{Field, Shape, TypeId};
 use vct_ir::vir::{Data, Referent, Scalar, Ty, read_scalar};
 
-use super::spelling::{claim, escaped, is_plain};
+use super::spelling::{claim, escaped, is_free_tag};
 use crate::backend::c::literals::{Constant, Plus};
 use crate::backend::c::types::{Held, Signed};
 use crate::backend::text::{Buffer, Names, Print};
@@ -54,9 +55,8 @@ impl<'a> Types<'a> {
                 Shape::Enum { .. } => "enum",
                 _ => return String::new(),
             };
-            let is_ours = ["nothing", "single", "memory", "results"].iter().any(|start| ty.name.starts_with(start));
             let name = if ty.name.is_empty() { "tuple" } else { &ty.name };
-            let is_free = !is_ours && is_plain(name) && taken.insert(name);
+            let is_free = is_free_tag(name) && taken.insert(name);
             format!("{keyword} {}", if is_free { name.to_owned() } else { escaped(name, Some(index)) })
         });
         // The numbers before these are the symbols', which are at file scope too.

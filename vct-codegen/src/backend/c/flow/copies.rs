@@ -44,7 +44,7 @@ impl Function<'_> {
         for phi in body.phis(link.block) {
             let to = self.scratch.variables.of(phi);
             let Some(from) = self.take_source(to) else { continue };
-            let spare = self.scratch.variables.add(phi);
+            let spare = self.scratch.variables.add_like(to);
             self.scratch.tree.push(Kind::Copy { to: spare, from }, row);
             self.copy_chain(self.scratch.variables.of(from), row);
             self.scratch.tree.push(Kind::Restore { to, from: spare }, row);

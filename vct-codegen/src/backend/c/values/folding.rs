@@ -12,7 +12,7 @@ use vct_ir::support::table::Id;
 use vct_ir::vir::{Block, Body, Op, Properties, Ty, Value};
 
 use crate::backend::c::arithmetic::{has_plain_operands, is_signed_arithmetic};
-use crate::backend::c::calls::arrives_as_held;
+use crate::backend::c::calls::arrives_whole;
 use crate::backend::c::function::Function;
 use crate::backend::c::memory::fills_its_variable;
 
@@ -225,9 +225,7 @@ impl Function<'_> {
             Op::Add | Op::Sub | Op::Mul if fold.partner != Value::NONE => Role::Outcome,
             Op::Phi | Op::Return if folds.only_returns(fold.block) => Role::Omitted,
             Op::Result if body.op(row.operand(0)) == Op::Call && fold.uses == 0 => Role::Omitted,
-            Op::Result if body.op(row.operand(0)) == Op::Call && arrives_as_held(self.passing_of(value)) => {
-                Role::Member
-            }
+            Op::Result if body.op(row.operand(0)) == Op::Call && arrives_whole(self.passing_of(value)) => Role::Member,
             Op::Call if row.head.is_handover() || fold.uses == 0 => Role::Effect,
             // With several results, its variable is the struct of them.
             Op::Call if row.ty() == Ty::VOID => Role::Variable,

@@ -2,5 +2,6 @@
 
 pub(super) mod folding;
 pub(super) mod names;
+mod pointees;
 mod sharing;
 pub(super) mod variables;

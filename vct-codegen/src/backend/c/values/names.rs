@@ -6,11 +6,11 @@
 
 use vct_ir::config::Level;
 use vct_ir::support::table::{Id, Span};
-use vct_ir::vir::source_names::NameId;
+use vct_ir::vir::source_names::{Local, NameId};
 use vct_ir::vir::{Block, Op, Program, Value};
 
 use super::variables::VariableId;
-use crate::backend::c::debug::{is_local, is_plain};
+use crate::backend::c::debug::{is_local, is_plain, may_be_macro};
 use crate::backend::c::function::Function;
 use crate::backend::text::Buffer;
 use crate::put;
@@ -19,10 +19,8 @@ use crate::put;
 pub(in crate::backend::c) fn spell_source_names(program: &Program) -> Vec<String> {
     let spell = |name: &String| {
         let stem = name.trim_end_matches(|last: char| last.is_ascii_digit());
-        // Compilers predefine a few macros in capitals.
-        let may_be_macro = name.len() > 2 && !name.bytes().any(|byte| byte.is_ascii_lowercase());
         match is_plain(name) {
-            true if is_local(name) || stem.ends_with('_') || may_be_macro => format!("{name}_"),
+            true if is_local(name) || stem.ends_with('_') || may_be_macro(name) => format!("{name}_"),
             true => name.clone(),
             false => String::new(),
         }
@@ -54,23 +52,40 @@ impl Spellings {
     }
 }
 
-impl Function<'_> {
-    /// The source's name for a value, if C can use it.
-    pub(super) fn source_name(&self, value: Value) -> NameId {
-        let (row, names) = (self.body.row(value), &self.module.program.source_names);
+impl<'a> Function<'a> {
+    /// What the source says of a value, which may be nothing.
+    pub(super) fn source_of(&self, value: Value) -> Local {
+        let (row, source) = (self.body.row(value), &self.module.program.source_names);
         match row.op() {
-            Op::Parameter if self.is_used_as_passed(value) => NameId::NONE,
-            Op::Parameter => self.usable(names.of_parameter(self.symbol, row.number())),
-            Op::Slot => self.usable(names.of_storage(self.body.origins[value])),
-            _ if self.scratch.folds[value].is_intermediate => NameId::NONE,
-            _ => self.usable(names.of_value(self.body.origins[value], row.ty())),
+            Op::Parameter => source.of_parameter(self.symbol, row.number()).local,
+            Op::Slot => source.of_storage(self.body.origins[value]),
+            op if !op.is_placed() || self.scratch.folds[value].is_intermediate => Local::UNKNOWN,
+            _ => source.of_value(self.body.origins[value], row.ty()),
         }
     }
 
+    /// The source's name for a value, if C can use it.
+    pub(super) fn source_name(&self, value: Value) -> NameId {
+        let is_named_in_head = self.body.op(value) == Op::Parameter && self.is_used_as_passed(value);
+        if is_named_in_head { NameId::NONE } else { self.usable(self.source_of(value).name) }
+    }
+
+    /// The slots in which the function keeps its parameters, each with the index of one that it stores there.
+    pub(super) fn copies_of_parameters(&self) -> impl Iterator<Item = (Value, usize)> + use<'a> {
+        let body = self.body;
+        body.rows_of(Block::ENTRY).filter(move |&value| body.op(value) == Op::Store).filter_map(move |store| {
+            let (slot, stored) = (body.operand(store, 0), body.row(body.operand(store, 1)));
+            let is_copy = body.op(slot) == Op::Slot && stored.op() == Op::Parameter;
+            (is_copy && body.origins[slot] == body.origins[store]).then(|| (slot, stored.number()))
+        })
+    }
+
     /// At `-O0 -g` the source's names belong to the variables that are there for the debugger.
-    fn usable(&self, name: Option<NameId>) -> NameId {
+    fn usable(&self, name: NameId) -> NameId {
         let is_stepped = self.module.debug.is_some() && self.module.level == Level::O0;
-        name.filter(|name| !is_stepped && !self.module.source_names[name.index()].is_empty()).unwrap_or(NameId::NONE)
+        name.some()
+            .filter(|name| !is_stepped && !self.module.source_names[name.index()].is_empty())
+            .unwrap_or(NameId::NONE)
     }
 
     fn spell(&mut self, name: NameId, letter: &str, number: usize) -> Span {
@@ -100,16 +115,17 @@ impl Function<'_> {
         spellings.slots.resize(body.floating().len(), Span::default());
         spellings.namesakes.resize(self.module.source_names.len(), 0);
         spellings.variable_count = 0;
-        let name_of_parameter = |this: &Self, index| this.usable(program.source_names.of_parameter(this.symbol, index));
+        let name_of_parameter =
+            |this: &Self, index| this.usable(program.source_names.of_parameter(this.symbol, index).local.name);
         // The copy of a parameter that is kept in memory has the better claim to its name.
-        for store in body.rows_of(Block::ENTRY).filter(|&value| body.op(value) == Op::Store) {
-            let (slot, stored) = (body.operand(store, 0), body.row(body.operand(store, 1)));
-            if body.op(slot) == Op::Slot && stored.op() == Op::Parameter && body.origins[slot] == body.origins[store] {
-                self.name_slot(slot, name_of_parameter(self, stored.number()));
-            }
+        for (slot, index) in self.copies_of_parameters() {
+            self.name_slot(slot, name_of_parameter(self, index));
         }
         for index in 0..self.signature.parameters.len() {
-            let spelling = self.spell(name_of_parameter(self, index), "a", index);
+            // So has the variable that a parameter is converted into.
+            let name =
+                if self.is_parameter_used_as_passed(index) { name_of_parameter(self, index) } else { NameId::NONE };
+            let spelling = self.spell(name, "a", index);
             self.scratch.spellings.parameters.push(spelling);
         }
         for value in body.floating() {
@@ -144,8 +160,7 @@ impl Function<'_> {
     }
 
     pub(in crate::backend::c) fn area(&mut self, slot: Value) {
-        let (spellings, owner) = (&self.scratch.spellings, self.scratch.frame.area_of(slot).owner);
-        self.out.put(&spellings.text[spellings.slots[owner.index()].range()]);
+        self.out.put(self.scratch.spellings.area(self.scratch.frame.area_of(slot).owner));
     }
 
     pub(in crate::backend::c) fn parameter(&mut self, index: usize) {
@@ -154,6 +169,10 @@ impl Function<'_> {
 }
 
 impl Spellings {
+    pub(in crate::backend::c) fn area(&self, owner: Value) -> &[u8] {
+        &self.text[self.slots[owner.index()].range()]
+    }
+
     pub(in crate::backend::c) fn parameter(&self, index: usize) -> &[u8] {
         &self.text[self.parameters[index].range()]
     }

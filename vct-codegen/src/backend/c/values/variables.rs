@@ -4,12 +4,13 @@ use std::ops::{Index, IndexMut};
 
 use vct_ir::support::table::{Id, Span};
 use vct_ir::vir::source_names::NameId;
-use vct_ir::vir::{Op, Ty, Value};
+use vct_ir::vir::{Mode, Op, Passing, Ty, Value};
 
 use super::folding::Role;
 use super::sharing::Sharing;
 use crate::backend::c::arithmetic::is_signed_arithmetic;
 use crate::backend::c::function::Function;
+use crate::backend::c::operands::{Typed, Want};
 use crate::backend::c::scopes::Declaration;
 
 vct_ir::id! { pub(in crate::backend::c) struct VariableId; }
@@ -18,8 +19,8 @@ vct_ir::id! { pub(in crate::backend::c) struct VariableId; }
 pub(in crate::backend::c) struct Variable {
     /// The first value that it holds.
     pub value: Value,
-    /// Whether its type is the signed one, because that saves casts. Arithmetic that may wrap still casts it back.
-    pub is_signed: bool,
+    /// `Held`, `Signed` or `Record`, whichever saves casts. Arithmetic that may wrap still casts a signed one back.
+    pub typed: Typed,
     /// Whether the function's head declares it.
     pub is_parameter: bool,
     pub source_name: NameId,
@@ -28,6 +29,19 @@ pub(in crate::backend::c) struct Variable {
     pub declaration: Declaration,
     /// By how much the operations that want it signed outnumber those that do not.
     signed_votes: i32,
+    /// Whether a statement that sets it would not convert to a pointer to a record.
+    holds_plain_pointer: bool,
+}
+
+impl Variable {
+    /// What an assignment to it needs.
+    pub(in crate::backend::c) fn want(self) -> Want {
+        match self.typed {
+            Typed::Record(record) => Want::Record(record),
+            Typed::Signed => Want::AssignedToSigned,
+            Typed::Held | Typed::Number | Typed::Convertible | Typed::Object => Want::Assigned,
+        }
+    }
 }
 
 #[derive(Default)]
@@ -64,19 +78,30 @@ impl Variables {
         self.variables.len()
     }
 
-    /// A new variable that can hold `value`.
-    pub(in crate::backend::c) fn add(&mut self, value: Value) -> VariableId {
+    /// A new variable of the same type as another.
+    pub(in crate::backend::c) fn add_like(&mut self, other: VariableId) -> VariableId {
+        let id = self.add(self[other].value);
+        self[id].typed = self[other].typed;
+        id
+    }
+
+    fn add(&mut self, value: Value) -> VariableId {
         self.variables.push(Variable {
             value,
-            is_signed: false,
+            typed: Typed::Held,
             is_parameter: false,
             source_name: NameId::NONE,
             spelling: Span::default(),
             declaration: Declaration::UNSEEN,
             signed_votes: 0,
+            holds_plain_pointer: false,
         });
         VariableId::new(self.variables.len() - 1)
     }
+}
+
+fn sign_vote(passing: Passing) -> i32 {
+    (passing.mode() == Mode::SignExtended).into()
 }
 
 impl Function<'_> {
@@ -99,37 +124,84 @@ impl Function<'_> {
                 let leader = variables.sharing.leader(value);
                 let id = variables.of(leader).some().unwrap_or_else(|| variables.add(value));
                 (variables.of_values[leader.index()], variables.of_values[value.index()]) = (id, id);
-                if variables[id].source_name == NameId::NONE {
-                    variables[id].source_name = self.source_name(value);
-                }
-                variables[id].is_parameter |= body.op(value) == Op::Parameter && self.is_used_as_passed(value);
+                self.admit(value, &mut variables[id]);
             }
         }
         for value in body.values().filter(|&value| self.scratch.folds[value].role != Role::Omitted) {
+            let mut vote =
+                |value, vote| variables.of(value).some().into_iter().for_each(|id| variables[id].signed_votes += vote);
             let (for_result, for_operands) = self.signed_votes(value);
-            let operands = if for_operands == 0 { &[] } else { body.operands(value) };
-            for (value, vote) in operands.iter().map(|&it| (it, for_operands)).chain([(value, for_result)]) {
-                if let Some(id) = variables.of(value).some() {
-                    variables[id].signed_votes += vote;
-                }
+            vote(value, for_result);
+            if for_operands != 0 {
+                body.operands(value).iter().for_each(|&operand| vote(operand, for_operands));
             }
+            let (sent, passings) = match body.op(value) {
+                Op::Call => (&body.operands(value)[1..], self.signature_of_call(value).parameters),
+                Op::Return => (body.operands(value), self.signature.results),
+                _ => continue,
+            };
+            sent.iter().zip(passings).for_each(|(&operand, &passing)| vote(operand, sign_vote(passing)));
         }
         for variable in &mut variables.variables {
-            let fold = self.scratch.folds[variable.value];
-            variable.is_signed = match body.ty(variable.value) {
+            let (fold, row) = (self.scratch.folds[variable.value], body.row(variable.value));
+            let is_signed = match row.ty() {
                 _ if fold.role == Role::Outcome => body.op(fold.partner) != Op::UMulOverflows,
-                Ty::I32 | Ty::I64 => variable.signed_votes > 0 && !variable.is_parameter,
+                Ty::I32 | Ty::I64 => variable.signed_votes > 0,
                 _ => false,
+            };
+            variable.typed = match variable.typed {
+                typed if variable.is_parameter => typed,
+                Typed::Record(record) if !variable.holds_plain_pointer => Typed::Record(record),
+                _ if is_signed => Typed::Signed,
+                _ => Typed::Held,
             };
         }
         self.scratch.variables = variables;
     }
 
+    /// Notes what a variable learns from one of its values. A parameter comes first, and the prototype has its type.
+    fn admit(&self, value: Value, variable: &mut Variable) {
+        use Op::*;
+        let row = self.body.row(value);
+        if variable.source_name == NameId::NONE {
+            variable.source_name = self.source_name(value);
+        }
+        if row.op() == Parameter && self.is_used_as_passed(value) {
+            variable.is_parameter = true;
+            variable.typed = self.module.parameter_type(self.symbol, self.signature, row.number());
+        } else if row.ty().is_pointer() && !variable.is_parameter {
+            variable.holds_plain_pointer |= match row.op() {
+                Result => self.body.op(row.operand(0)) != Call,
+                op => !matches!(op, Parameter | Phi | Call | Load | Offset | Index | Select | Freeze | IntToPtr),
+            };
+            if let (Typed::Held, Some(record)) = (variable.typed, self.module.records.record(self.pointee(value))) {
+                variable.typed = Typed::Record(record);
+            }
+        }
+    }
+
+    /// Whether a value has a signed type where it takes no cast.
+    pub(in crate::backend::c) fn is_spelt_signed(&self, value: Value) -> bool {
+        match self.scratch.variables.of(value).some() {
+            Some(variable) => self.scratch.variables[variable].typed == Typed::Signed,
+            None => self.body.op(value).is_placed() && self.signed_votes(value).0 > 0,
+        }
+    }
+
     /// Whether a row's result, and its operands, would need a cast if they were unsigned (1) or if they were signed (-1).
     fn signed_votes(&self, value: Value) -> (i32, i32) {
         let row = self.body.row(value);
+        let of_access = |ty: Ty| {
+            let place =
+                (ty.is_int() && !self.module.records.is_empty()).then(|| self.accessed_place(row, ty)).flatten();
+            place.and_then(|place| self.module.records.scalar(place.ty)).map_or(0, |(_, is_signed)| is_signed.into())
+        };
         match row.op() {
             _ if self.scratch.folds[value].role == Role::Outcome => (0, 0),
+            Op::Load => (of_access(row.ty()), 0),
+            Op::Store => (0, of_access(self.body.ty(row.operand(1)))),
+            Op::Call => (self.signature_of_call(value).results.first().copied().map_or(0, sign_vote), 0),
+            Op::Result if self.body.op(row.operand(0)) == Op::Call => (sign_vote(self.passing_of(value)), 0),
             _ if is_signed_arithmetic(row, self.scratch.decisive.contains(value)) => (1, 1),
             Op::SDiv | Op::SRem | Op::AShr | Op::SMin | Op::SMax => (1, 1),
             Op::SExt | Op::SToF | Op::SAddOverflows | Op::SSubOverflows | Op::SMulOverflows => (0, 1),

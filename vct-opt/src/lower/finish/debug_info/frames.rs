@@ -6,7 +6,7 @@ use vct_ir::support::table::Id;
 use vct_ir::vir::Origin;
 use vct_ir::vir::debug::{Callee, CalleeId, Frame, FrameId, Item, Place};
 
-use super::{Describer, Scopes};
+use super::{Describer, Scopes, name_of};
 
 /// What has been described of one function's inlined calls.
 #[derive(Default)]
@@ -33,7 +33,9 @@ impl Describer<'_> {
             let frame = outer.map(|(call_origin, call)| {
                 *known.frames.entry((call.frame, call_origin, owner)).or_insert_with(|| {
                     let callee = *known.callees.entry(owner).or_insert_with(|| {
-                        described.callees.push(Callee { name: self.name_of(owner), spot: self.spot_of_item(owner) });
+                        described
+                            .callees
+                            .push(Callee { name: name_of(self.module, owner), spot: self.spot_of_item(owner) });
                         CalleeId::new(described.callees.len() - 1)
                     });
                     described.frames.push(Frame { callee, call });

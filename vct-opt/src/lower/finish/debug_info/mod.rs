@@ -5,7 +5,6 @@ mod forced;
 mod frames;
 mod rows;
 mod scopes;
-mod types;
 
 use std::cell::LazyCell;
 
@@ -13,13 +12,13 @@ use rustc_hash::FxHashMap;
 use vct_ir::config::Level;
 use vct_ir::diag::source;
 use vct_ir::hir::ItemKind;
-use vct_ir::hir::tables::{Contents, ItemId, LocalId, NodeId, Snapshot, TraitSetId, TypeId};
+use vct_ir::hir::tables::{Contents, ItemId, LocalId, NodeId, Snapshot, TraitSetId};
 use vct_ir::support::table::{Id, List, sort_by_key};
-use vct_ir::traits::TraitKind;
-use vct_ir::vir::debug::{self, DebugInfo, FileId, Form, Item, Spot, Variable};
+use vct_ir::vir::debug::{DebugInfo, FileId, Form, Item, Spot, Variable};
 use vct_ir::vir::{self, Op, SymbolId, SymbolKind};
 
 use self::scopes::Scopes;
+use super::source_types::{SourceTypes, name_of, shown_name};
 use crate::lower::abi::lower_signature;
 use crate::lower::plan::{Plan, nearest_locations};
 use crate::ssa::passes::inline::leaves_inlining_to_c;
@@ -31,9 +30,7 @@ struct Describer<'a> {
     files: FxHashMap<&'a str, FileId>,
     /// Most rows are in the file of the one before.
     last_file: Option<(&'a str, FileId)>,
-    types: FxHashMap<TypeId, debug::TypeId>,
-    /// In the order of their ids. Those past the end of `info.types` are still to be described.
-    met_types: Vec<TypeId>,
+    types: SourceTypes<'a>,
     locations: FxHashMap<ItemId, List<TraitSetId>>,
 }
 
@@ -41,14 +38,14 @@ struct Describer<'a> {
 pub(crate) fn describe(plan: &mut Plan<'_>) -> DebugInfo {
     let originals =
         if leaves_inlining_to_c(plan.config) { forced::make_copies(&mut plan.program) } else { FxHashMap::default() };
-    let (info, files, last_file, types, met_types, locations) = Default::default();
-    let mut describer = Describer { plan, module: plan.module, info, files, last_file, types, met_types, locations };
+    let (info, files, last_file, locations) = Default::default();
+    let types = SourceTypes::new(plan);
+    let mut describer = Describer { plan, module: plan.module, info, files, last_file, types, locations };
     describer.info.items.resize_with(plan.program.symbols.len(), || None);
     for &symbol in &plan.program.live {
         describer.info.items[symbol.index()] = describer.item(symbol, originals.get(&symbol).copied());
     }
-    describer.describe_types();
-    let info = describer.info;
+    let info = DebugInfo { types: describer.types.describe(), ..describer.info };
     for body in plan.program.bodies.iter_mut().flatten() {
         for value in body.values() {
             body.rows.origins[value] = plan.inlinings.innermost(body.origins[value]);
@@ -66,7 +63,7 @@ impl<'a> Describer<'a> {
             ItemKind::Function => (tables.types.members(head.signature)[0].ty, Some(program.body(symbol)?)),
             _ => crate::lower::data::data_of(program, symbol).map(|_| (head.ty, None))?,
         };
-        let (name, spot, ty) = (self.name_of(item), self.spot_of_item(item), self.type_id(ty));
+        let (name, spot, ty) = (name_of(self.module, item), self.spot_of_item(item), self.types.id(ty));
         let (scopes, variables, rows, frames, callees) = Default::default();
         let is_always_inlined = original.is_some();
         // C has its own way with names that recur.
@@ -79,28 +76,9 @@ impl<'a> Describer<'a> {
         Some(described)
     }
 
-    fn name_of(&self, item: ItemId) -> String {
-        self.shown_name(self.module.head(item).traits).map_or_else(|| self.qualified_name(item), str::to_owned)
-    }
-
     fn spot_of_item(&mut self, item: ItemId) -> Spot {
         let (module, head) = (self.module, self.module.head(item));
         self.spot(module.place(head.traits, head.position).unwrap_or((module.name, (0, 0))))
-    }
-
-    fn qualified_name(&self, item: ItemId) -> String {
-        let (head, tables) = (self.module.head(item), self.module.tables);
-        let is_static = head.parent.some().is_some_and(|parent| self.module.head(parent).kind == ItemKind::Function);
-        // What the compilation has added is not in the module's own tables.
-        if is_static || tables.items.get(item).is_none() {
-            tables.names[head.name].to_owned()
-        } else {
-            tables.qualified_name(item)
-        }
-    }
-
-    fn shown_name(&self, traits: TraitSetId) -> Option<&'a str> {
-        self.module.tables.traits.text(traits, TraitKind::DebugName).map(|name| &self.module.tables.names[name])
     }
 
     fn spot(&mut self, (name, (line, column)): (&'a str, source::Place)) -> Spot {
@@ -172,7 +150,7 @@ impl<'a> Describer<'a> {
         let (module, body) = (self.module, &self.module.definition(item).expect("a local has a body").body);
         let parameter = module.tables.types.members(module.head(item).signature).get(local.index() + 1);
         let traits = parameter.map_or_else(|| body.traits_of(node), |parameter| parameter.traits);
-        self.shown_name(traits).unwrap_or_else(|| body.name(body.locals[local].name))
+        shown_name(module, traits).unwrap_or_else(|| body.name(body.locals[local].name))
     }
 
     fn variable(
@@ -188,7 +166,7 @@ impl<'a> Describer<'a> {
         let parameter = module.tables.types.members(module.head(item).signature).get(local.index() + 1);
         Variable {
             name: self.name_of_local(item, local, node).to_owned(),
-            ty: self.type_id(body.locals[local].ty),
+            ty: self.types.id(body.locals[local].ty),
             scope,
             slot,
             spot: self.spot_of(item, node).unwrap_or(otherwise),

@@ -118,7 +118,7 @@ fn runtime_needs(plan: &Plan<'_>) -> impl Iterator<Item = Need> {
         (makes_panics, Runtime::Strlen),
         (catches, Runtime::Free),
         (aborts, Runtime::Fflush),
-        (aborts && printer == Runtime::Printf, Runtime::Dprintf),
+        (aborts && Runtime::Dprintf.exists_on(plan.program.target), Runtime::Dprintf),
         (aborts, Runtime::Exit),
         (is_live(Runtime::Park), Runtime::Malloc),
     ]

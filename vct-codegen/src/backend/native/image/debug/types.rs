@@ -2,7 +2,8 @@
 
 use gimli::constants as dw;
 use vct_ir::vir::Ty;
-use vct_ir::vir::debug::{DebugInfo, Shape, Type, TypeId};
+use vct_ir::vir::debug::DebugInfo;
+use vct_ir::vir::source_types::{Shape, Type, TypeId};
 
 use super::Reference;
 use super::entries::{Entry, Stream};
