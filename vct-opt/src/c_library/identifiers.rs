@@ -23,7 +23,7 @@ const RESERVED: &str = "BUFSIZ EOF I NAN NULL \
 /// What compilers predefine there, and the macros of `<windows.h>` that are likely names for a field.
 const RESERVED_ON_WINDOWS: &str = "CONST DELETE ERROR FALSE FAR IN NEAR OPTIONAL OUT TRUE VOID WIN32 WIN64 WINNT \
     abnormal_termination cdecl environ exception_code exception_info far h_addr h_errno hyper interface near pascal \
-    s_addr s_host s_net small uuid_t";
+    s_addr s_host s_net uuid_t";
 
 /// How the limits of `<stdint.h>` start.
 const LIMITS: [&str; 7] = ["INT", "UINT", "PTRDIFF_", "SIG_ATOMIC_", "SIZE_", "WCHAR_", "WINT_"];

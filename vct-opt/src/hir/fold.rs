@@ -11,7 +11,7 @@ use vct_ir::hir::ItemKind;
 use vct_ir::hir::tables::{Body, Contents, Definition, ItemId, KindSet, NodeId, Snapshot, TypeKind, View};
 use vct_ir::support::fault;
 use vct_ir::support::graph::Edges;
-use vct_ir::support::table::{Id, List, descend};
+use vct_ir::support::table::{Id, List, descend, inserted};
 use vct_ir::traits::TraitKind;
 
 use super::interval::Interval;
@@ -53,7 +53,7 @@ pub(super) fn evaluate_calls(
         requests.decline_open(TraitKind::Fold, "`-ffold-calls` is off");
         return Folded::default();
     }
-    let asking: BTreeSet<ItemId> = requests.open(TraitKind::Fold).into_iter().map(|(site, _)| site.item).collect();
+    let asking: BTreeSet<ItemId> = inserted(requests.open(TraitKind::Fold).into_iter().map(|(site, _)| site.item));
     let (tables, is_closed) = (evaluator.module.tables, find_closed(&evaluator.module));
     let (results, failures, folded) = Default::default();
     let mut folder = Folder { evaluator, config, requests, is_closed, results, failures, folded };

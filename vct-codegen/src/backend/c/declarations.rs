@@ -9,10 +9,10 @@ use vct_ir::target::safeguards::Safeguards;
 use vct_ir::vir::{BytesId, Facts, Linkage, Signature, Symbol, SymbolId, SymbolKind, Visibility};
 
 use super::Module;
-use super::data::Placement;
 use super::features::target_attribute;
 use super::linker_names::SectionName;
 use super::literals::Quoted;
+use super::placements::Placement;
 use crate::backend::text::Buffer;
 use crate::put;
 

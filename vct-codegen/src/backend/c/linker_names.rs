@@ -6,8 +6,8 @@
 
 use vct_ir::vir::{SymbolId, SymbolKind};
 
-use super::data::Placement;
 use super::literals::Quoted;
+use super::placements::Placement;
 use super::{Module, unsupported};
 use crate::backend::output::Refusal;
 use crate::backend::text::{Buffer, Names, Print, symbol_prefix};

@@ -4,6 +4,7 @@
 //! function's blocks into statements, and `values` makes expressions and variables of its rows.
 
 mod arithmetic;
+mod assembled;
 mod assembly;
 mod calls;
 mod coff;
@@ -21,6 +22,7 @@ mod literals;
 mod memory;
 mod operands;
 mod operators;
+mod placements;
 mod places;
 mod poison;
 mod prelude;
@@ -44,10 +46,10 @@ use vct_ir::support::table::Id;
 use vct_ir::target::Architecture;
 use vct_ir::vir::{BytesId, Origin, Program, SymbolId, SymbolKind};
 
-use self::data::Placements;
 pub(crate) use self::debug::unescaped;
 use self::library::LibraryFunction;
 use self::literals::Quoted;
+use self::placements::Placements;
 use self::prelude::Prelude;
 use self::records::Records;
 pub(crate) use self::systems::target_macros;

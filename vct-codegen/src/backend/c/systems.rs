@@ -4,7 +4,7 @@ use vct_ir::target::{CAbi, ObjectFormat, System, Target};
 use vct_ir::vir::{Content, Facts, Linkage, Op, Piece, Program, Referent, Signature, SymbolId, SymbolKind};
 use vct_opt::internal::for_each_referent;
 
-use super::data::Placement;
+use super::placements::Placement;
 use super::{Module, unsupported};
 use crate::backend::output::Refusal;
 use crate::backend::text::{Buffer, put};

@@ -11,7 +11,7 @@ use crate::hir::stored::library::Library;
 use crate::hir::stored::{
     self, Argument, DeclarationNumber, ItemNumber, Reference, Shape, TraitsNumber, Type, TypeNumber,
 };
-use crate::support::table::sort_by_key;
+use crate::support::table::{inserted, sort_by_key};
 
 /// A type or a name is cut off after about this many bytes, since one can double at each level.
 const LONGEST_TEXT: usize = 1000;
@@ -132,7 +132,7 @@ impl Inspector {
         let of_list = |list: &str| {
             members.iter().filter(|member| member.1 == list).map(|member| Value::from(member.2.clone())).collect()
         };
-        Ok(lists.iter().map(|&list| (list.to_owned(), of_list(list))).collect())
+        Ok(inserted(lists.iter().map(|&list| (list.to_owned(), of_list(list)))))
     }
 
     fn declaration(&self, number: DeclarationNumber, row: &stored::Declaration<'_>) -> Shown<Map<String, Value>> {
@@ -156,7 +156,7 @@ impl Inspector {
             &(Shape::Global(ty) | Shape::Constant(ty) | Shape::Enum(ty)) => shown.push(("type", self.ty(ty)?)),
             Shape::Struct(_) | Shape::Union(_) | Shape::EnumMember => {}
         }
-        Ok(shown.into_iter().map(|(key, value)| (key.to_owned(), value)).collect())
+        Ok(Value::Object(inserted(shown.into_iter().map(|(key, value)| (key.to_owned(), value)))))
     }
 
     fn named_types(&self, members: &[stored::Member<'_>]) -> Shown<Vec<Value>> {

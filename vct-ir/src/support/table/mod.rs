@@ -19,7 +19,7 @@ pub use epoch::{Epoch, Guarded};
 pub use interner::Interner;
 pub use set::{IdSet, StampedMap};
 pub use shared::SharedColumn;
-pub use sort::{sort, sort_by_key};
+pub use sort::{inserted, sort, sort_by_key};
 pub use sparse::SparseColumn;
 pub use text::Text;
 pub use zeroed::ZeroedBytes;

@@ -12,7 +12,7 @@ use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 
 use vct_ir::hir::tables::{ItemId, NodeId, Snapshot};
-use vct_ir::support::table::{Id, List};
+use vct_ir::support::table::{Id, List, inserted};
 use vct_ir::traits::TraitKind::{self, TailCall};
 
 use self::positions::{Frame, Position, survey};
@@ -33,7 +33,7 @@ pub(super) fn loop_tail_calls(module: &mut Snapshot<'_>, requests: &mut Requests
     let mut groups = BTreeMap::<_, Group>::new();
     // Only a function that asks starts a group. The type is told by the first that has it, since ids have no order.
     let mut first_with_result = BTreeMap::new();
-    for start in open.iter().map(|(site, _)| site.item).collect::<BTreeSet<_>>() {
+    for start in inserted::<_, BTreeSet<_>>(open.iter().map(|(site, _)| site.item)) {
         let mut pending = vec![start];
         let Some(result) = result_of(module, start) else { continue };
         let group = groups.entry(*first_with_result.entry((finder.cycles[start.index()], result)).or_insert(start));
@@ -94,7 +94,7 @@ impl Finder<'_> {
         // By function, the calls from it and to it that a loop can serve so far.
         let mut looped = BTreeMap::<ItemId, Vec<(ItemId, NodeId)>>::new();
         let body_of = |function| &module.definition(function).expect("it holds a call").body;
-        let demanding: BTreeSet<_> = open.iter().filter(|(_, is_must)| *is_must).map(|(site, _)| site.item).collect();
+        let demanding: BTreeSet<_> = inserted(open.iter().filter(|(_, is_must)| *is_must).map(|(site, _)| site.item));
         for function in demanding.into_iter().filter(|&function| result_of(module, function).is_some()) {
             let body = body_of(function);
             let frame = survey(module, body);

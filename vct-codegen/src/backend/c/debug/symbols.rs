@@ -10,7 +10,7 @@ use vct_ir::vir::{Facts, Linkage, SymbolId, Visibility};
 
 use super::spelling::{escaped, is_local, is_plain};
 use crate::backend::c::Module;
-use crate::backend::c::data::Placement;
+use crate::backend::c::placements::Placement;
 use crate::backend::c::systems::has_aliases;
 use crate::backend::formats::has_thread_local_aliases;
 use crate::backend::text::{Buffer, Names};

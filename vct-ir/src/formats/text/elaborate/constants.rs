@@ -11,7 +11,7 @@ use crate::formats::text::options::{Override, override_of};
 use crate::formats::text::syntax::{ItemIndex, Syntax, SyntaxId};
 use crate::hir::tables::{self, ItemId, NodeId, TypeId, TypeKind, View};
 use crate::hir::{Builtin, Item, ItemKind, Yields};
-use crate::support::table::{Id, descend};
+use crate::support::table::{Id, descend, inserted};
 use crate::vir::constant::{self, NoValue, ScalarType};
 use crate::vir::{scalar_type, sign_extend};
 
@@ -168,8 +168,8 @@ impl Evaluation<'_, '_> {
     }
 
     fn parts(&mut self, parts: impl Iterator<Item = (u128, NodeId)>) -> Result<Value, Refusal> {
-        let parts = parts.map(|(index, node)| Ok((index, self.value(node)?))).collect::<Result<_, Refusal>>()?;
-        Ok(Value::Parts(Rc::new(parts)))
+        let parts = parts.map(|(index, node)| Ok((index, self.value(node)?))).collect::<Result<Vec<_>, Refusal>>()?;
+        Ok(Value::Parts(Rc::new(inserted(parts))))
     }
 
     fn part(&mut self, whole: NodeId, index: u128) -> Result<Value, Refusal> {

@@ -89,7 +89,8 @@ struct Program {
 
 impl Program {
     fn of(command: &Command) -> io::Result<Program> {
-        let mut variables: BTreeMap<_, _> = env::vars_os().map(|(name, value)| (name, Some(value))).collect();
+        let mut variables = BTreeMap::new();
+        variables.extend(env::vars_os().map(|(name, value)| (name, Some(value))));
         variables.extend(command.get_envs().map(|(name, value)| (name.to_owned(), value.map(OsStr::to_owned))));
         let settings = variables
             .iter()
