@@ -156,7 +156,7 @@ impl Inspector {
             &(Shape::Global(ty) | Shape::Constant(ty) | Shape::Enum(ty)) => shown.push(("type", self.ty(ty)?)),
             Shape::Struct(_) | Shape::Union(_) | Shape::EnumMember => {}
         }
-        Ok(Value::Object(inserted(shown.into_iter().map(|(key, value)| (key.to_owned(), value)))))
+        Ok(inserted(shown.into_iter().map(|(key, value)| (key.to_owned(), value))))
     }
 
     fn named_types(&self, members: &[stored::Member<'_>]) -> Shown<Vec<Value>> {
