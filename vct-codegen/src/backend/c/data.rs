@@ -1,7 +1,6 @@
 //! Defines variables. Unless it has the source's type, each has a packed struct of its own, with a field for each piece and
 //! each gap.
 
-use vct_ir::support::table::Id;
 use vct_ir::vir::source_types::TypeId;
 use vct_ir::vir::{Content, Data, Facts, Link, Linkage, Referent, Scalar, SymbolId, read_scalar, sign_extend};
 
