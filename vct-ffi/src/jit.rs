@@ -92,7 +92,9 @@ pub unsafe extern "C" fn vct_jit_add(
         // SAFETY: running the module is what the caller asks for.
         let (unit, report) = unsafe { jit.inner.add(&required(module, "the module")?.inner) }?;
         jit.context().record(report.warnings().iter().cloned());
-        added.into_iter().for_each(|added| added.bits = unit.bits());
+        if let Some(added) = added {
+            added.bits = unit.bits();
+        }
         Ok(vct_status::VCT_OK)
     })
 }

@@ -163,7 +163,9 @@ pub extern "C" fn vct_type_describe(
 ) -> vct_status {
     with_module_status(module, |module| {
         let info = required(info, "the result")?;
-        module.type_shape(ty.get()?).into_iter().for_each(|shape| _ = info.write(shape.into()));
+        if let Some(shape) = module.type_shape(ty.get()?) {
+            info.write(shape.into());
+        }
         Ok(())
     })
 }

@@ -169,7 +169,9 @@ impl TimeReport {
     pub fn time<T>(&mut self, stage: Stage, work: impl FnOnce() -> T) -> T {
         let start = (!self.is_unread).then(Instant::now);
         let result = crate::support::fault::during(stage, || stage.count(work));
-        start.into_iter().for_each(|start| self.add(stage, Usage { time: start.elapsed(), ..Usage::default() }));
+        if let Some(start) = start {
+            self.add(stage, Usage { time: start.elapsed(), ..Usage::default() });
+        }
         result
     }
 

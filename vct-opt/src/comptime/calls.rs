@@ -41,7 +41,9 @@ impl Machine {
             if !signature.results.is_empty() {
                 self.registers[results] = result;
             }
-            self.frames.last_mut().into_iter().for_each(|frame| frame.next = Target::new(frame.next.index() + 1));
+            if let Some(frame) = self.frames.last_mut() {
+                frame.next = Target::new(frame.next.index() + 1);
+            }
             return Ok(());
         }
         let code = self.code_for(plan, callee)?;

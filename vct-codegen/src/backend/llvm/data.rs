@@ -104,7 +104,9 @@ impl Module<'_> {
             put!(out, ", section ", Quoted(section.as_bytes()));
         }
         put!(out, (data.is_some() && self.is_in_comdat(symbol)).then_some(", comdat"), ", align ", symbol.align);
-        self.debug_node(id).into_iter().for_each(|node| put!(out, ", !dbg !", node));
+        if let Some(node) = self.debug_node(id) {
+            put!(out, ", !dbg !", node);
+        }
         out.put("\n");
     }
 

@@ -75,7 +75,9 @@ impl<'a> Nodes<'a> {
         } else {
             put!(out, "DILexicalBlockFile(scope: !", scope, ", file: !", self.file(spot.file), ", discriminator: 0)");
         }
-        frame.into_iter().for_each(|frame| put!(out, ", inlinedAt: !", node + first_frame(item) + frame.index()));
+        if let Some(frame) = frame {
+            put!(out, ", inlinedAt: !", node + first_frame(item) + frame.index());
+        }
         out.put(")");
     }
 

@@ -139,7 +139,9 @@ impl Module<'_> {
         if symbol.align > 1 {
             put!(out, " align ", symbol.align);
         }
-        self.debug_node(id).into_iter().for_each(|node| put!(out, " !dbg !", node));
+        if let Some(node) = self.debug_node(id) {
+            put!(out, " !dbg !", node);
+        }
         out.put(" {\n");
     }
 

@@ -93,9 +93,13 @@ impl Selector<'_> {
         let (module, types) = (self.module, &self.module.tables.types);
         let head = module.head(item);
         let mut pending: Vec<_> = types.members(head.type_arguments).iter().map(|argument| argument.ty).collect();
-        head.generic.some().into_iter().for_each(|generic| self.need(generic, item));
+        if let Some(generic) = head.generic.some() {
+            self.need(generic, item);
+        }
         if !head.is_linked() {
-            head.parent.some().into_iter().for_each(|parent| self.need(parent, item));
+            if let Some(parent) = head.parent.some() {
+                self.need(parent, item);
+            }
             pending.extend(types.fields(head.ty).iter().map(|field| field.ty).chain([head.ty]));
         }
         if let Some(definition) = module.definition(item).filter(|_| !head.is_linked()) {

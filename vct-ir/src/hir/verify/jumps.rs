@@ -273,7 +273,9 @@ impl Walk<'_> {
         self.loop_labels = labels;
         let is_broken = self.in_loop(|this| {
             this.possibly(|this| this.nested(body));
-            step.into_iter().for_each(|step| this.nested(step));
+            if let Some(step) = step {
+                this.nested(step);
+            }
         });
         if matches!(self.body.view_inlined(condition), View::Literal(1)) {
             self.is_reachable = is_broken;

@@ -264,7 +264,9 @@ impl Walk<'_> {
             View::Builtin(builtin, arguments) => self.builtin(node, builtin, arguments),
             View::BlockValue { label, body } => self.block_value(node, label, body),
             View::Declare { local, value } => {
-                value.into_iter().for_each(|value| self.visit(value, Uses::READ));
+                if let Some(value) = value {
+                    self.visit(value, Uses::READ);
+                }
                 self.bring_into_scope(node, local);
             }
             View::Evaluate(value) => self.visit(value, Uses::READ),
@@ -374,7 +376,9 @@ impl Walk<'_> {
         for case in patterns.chunk_by(|one, next| one.body == next.body) {
             after_a_case |= self.possibly(|this| this.nested(case[0].body));
         }
-        default.into_iter().for_each(|block| self.nested(block));
+        if let Some(block) = default {
+            self.nested(block);
+        }
         self.is_reachable |= after_a_case;
     }
 

@@ -115,7 +115,9 @@ impl Prover<'_> {
                 View::Local(local) | View::Declare { local, .. } if is_volatile => Some(local),
                 _ => None,
             };
-            hidden.into_iter().for_each(|local| self.locals[local.index()].is_followed = false);
+            if let Some(local) = hidden {
+                self.locals[local.index()].is_followed = false;
+            }
             match view {
                 View::Goto(label) => {
                     self.is_goto_target[label.index()] = true;
@@ -160,7 +162,9 @@ impl Prover<'_> {
                 let when_false = self.assume(condition);
                 self.statement(then, &[]);
                 let after_then = std::mem::replace(&mut self.state, when_false);
-                otherwise.into_iter().for_each(|otherwise| self.statement(otherwise, &[]));
+                if let Some(otherwise) = otherwise {
+                    self.statement(otherwise, &[]);
+                }
                 self.merge(after_then);
             }
             View::While { condition, body, step } => self.repeat(node, |this| {
@@ -200,7 +204,9 @@ impl Prover<'_> {
             contents if contents.contains(Contents::GOTO) => self.state.clone(),
             _ => None,
         };
-        at_labels.iter_mut().for_each(|facts| facts.forget(|local| is_variable(body, local)));
+        if let Some(facts) = &mut at_labels {
+            facts.forget(|local| is_variable(body, local));
+        }
         let mut declared = Vec::new();
         for &statement in statements {
             let mut inner = statement;
@@ -328,14 +334,18 @@ impl Prover<'_> {
             self.statement(case[0].body, &[]);
             after = join(after, std::mem::replace(&mut self.state, before.clone()));
         }
-        default.into_iter().for_each(|default| self.statement(default, &[]));
+        if let Some(default) = default {
+            self.statement(default, &[]);
+        }
         self.merge(after);
     }
 
     fn try_catch(&mut self, block: NodeId, handler: NodeId) {
         let (mut at_panic, start) = (self.state.clone(), self.clock);
         self.statement(block, &[]);
-        at_panic.iter_mut().for_each(|facts| facts.forget(|local| self.locals[local.index()].assigned_at > start));
+        if let Some(facts) = &mut at_panic {
+            facts.forget(|local| self.locals[local.index()].assigned_at > start);
+        }
         let after_block = std::mem::replace(&mut self.state, at_panic);
         self.statement(handler, &[]);
         self.merge(after_block);
@@ -346,7 +356,9 @@ impl Prover<'_> {
     }
 
     fn forget(&mut self, is_stale: impl Fn(LocalId) -> bool) {
-        self.state.iter_mut().for_each(|facts| facts.forget(&is_stale));
+        if let Some(facts) = &mut self.state {
+            facts.forget(&is_stale);
+        }
     }
 }
 

@@ -272,7 +272,9 @@ impl Flattener<'_, '_> {
         self.jump_unless(condition, after);
         self.statement(body);
         self.place_label(next_round);
-        step.into_iter().for_each(|step| self.statement(step));
+        if let Some(step) = step {
+            self.statement(step);
+        }
         self.emit_new(View::Goto(top));
         self.place_label(after);
     }

@@ -67,7 +67,9 @@ impl Shared {
             let mut is_taken = vec![false; field_types.len()];
             for parameter in &members[1..] {
                 let free = (1..is_taken.len()).find(|&field| !is_taken[field] && field_types[field] == parameter.ty);
-                free.into_iter().for_each(|field| is_taken[field] = true);
+                if let Some(field) = free {
+                    is_taken[field] = true;
+                }
                 fields.push(free.unwrap_or(field_types.len()) as u32);
                 field_types.extend(free.is_none().then_some(parameter.ty));
             }

@@ -78,8 +78,12 @@ fn flatten(graph: &mut Graph, block: Block) -> Option<()> {
         }
     });
     graph.fold_to_jump(block, 0);
-    otherwise.block.into_iter().for_each(|arm| graph.remove_block(arm));
-    then.block.into_iter().for_each(|_| graph.merge_with_successor(block));
+    if let Some(arm) = otherwise.block {
+        graph.remove_block(arm);
+    }
+    if then.block.is_some() {
+        graph.merge_with_successor(block);
+    }
     if graph.predecessors(join).len() == 1 && graph.rows_of(join).nth(2 * MOST_WORK).is_none() {
         graph.merge_with_successor(block);
     }

@@ -124,7 +124,9 @@ pub fn loop_tail_recursion(graph: &mut Graph, world: &World<'_>) -> Changed {
         let passed = phis.iter().map(|&(index, phi)| (phi, arguments[index]));
         passed.chain(so_far).for_each(|(phi, value)| graph.rows.operands_mut(phi)[edge] = value);
     }
-    total.into_iter().for_each(|(_, gather)| gather_at_returns(graph, gather));
+    if let Some((_, gather)) = total {
+        gather_at_returns(graph, gather);
+    }
     Changed::Yes
 }
 

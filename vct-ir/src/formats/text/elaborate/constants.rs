@@ -100,7 +100,9 @@ impl Elaborator<'_> {
         } else if let Some((_, value)) = known {
             return value.ok_or(None);
         }
-        row.into_iter().for_each(|row| self.define_value(row));
+        if let Some(row) = row {
+            self.define_value(row);
+        }
         module.define_linked(item);
         match override_of(self.config, tables, item) {
             Some(Override::Bits(bits)) => return Ok(Value::Bits(bits)),

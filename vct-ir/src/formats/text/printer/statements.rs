@@ -92,13 +92,16 @@ impl BodyPrinter<'_, '_> {
                         self.text(" else ");
                         self.statement(chained);
                     }
-                    _ => otherwise.into_iter().for_each(|block| self.block(" else ", block)),
+                    Some(block) => self.block(" else ", block),
+                    None => {}
                 }
             }
             View::While { condition, body, step } => {
                 self.after("while (", condition, TypeId::BOOL);
                 self.block(") ", body);
-                step.into_iter().for_each(|step| self.block(" step ", step));
+                if let Some(step) = step {
+                    self.block(" step ", step);
+                }
             }
             View::For { counter, low, high, body } => self.scoped(|this| {
                 this.text("for (");
@@ -136,7 +139,9 @@ impl BodyPrinter<'_, '_> {
                 self.text("break ");
                 self.label(label);
                 let wanted = self.label_types.get(&label).copied().unwrap_or(TypeId::NONE);
-                value.into_iter().for_each(|value| self.after(" ", value, wanted));
+                if let Some(value) = value {
+                    self.after(" ", value, wanted);
+                }
             }
             View::Break { label: None, .. } => self.text("break"),
             View::Continue(None) => self.text("continue"),
@@ -170,7 +175,9 @@ impl BodyPrinter<'_, '_> {
         let shows_type = row.kind() == LocalKind::Var || !value.is_some_and(says_its_type);
         self.text(if row.kind() == LocalKind::Var { "var " } else { "let " });
         self.new_local(local, shows_type);
-        value.into_iter().for_each(|value| self.after(" = ", value, if shows_type { row.ty } else { TypeId::NONE }));
+        if let Some(value) = value {
+            self.after(" = ", value, if shows_type { row.ty } else { TypeId::NONE });
+        }
     }
 
     fn switch(&mut self, value: NodeId, patterns: &[CasePattern], default: Option<NodeId>) {
@@ -183,7 +190,9 @@ impl BodyPrinter<'_, '_> {
             let outer = std::mem::replace(&mut self.is_in_case, true);
             for (index, pattern) in case.iter().enumerate() {
                 self.after(if index == 0 { "case " } else { ", " }, pattern.low, ty);
-                pattern.high.some().into_iter().for_each(|high| self.after("..=", high, ty));
+                if let Some(high) = pattern.high.some() {
+                    self.after("..=", high, ty);
+                }
             }
             self.is_in_case = outer;
             self.block(" ", case[0].body);
