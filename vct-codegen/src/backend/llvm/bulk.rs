@@ -5,6 +5,7 @@ use vct_ir::vir::library::{Bulk, BulkRoute};
 
 use super::Module;
 use super::function::Printer;
+use super::operands::Size;
 use super::syntax::Type;
 use crate::backend::text::Buffer;
 use crate::put;
@@ -113,7 +114,7 @@ impl Printer<'_> {
             put!(self.out, "zext i8 ", source, " to i32\n");
             byte
         });
-        let narrow_size = (route == BulkRoute::ItsFunction).then(|| self.narrowed(row.operand(2))).flatten();
+        let size = if route == BulkRoute::ItsFunction { self.pointer_wide(row.operand(2)) } else { Size::Wide(size) };
         // A call has no volatile form, so its operands are exposed on both sides of it.
         let expose = |this: &mut Self| {
             if row.is_volatile() {
@@ -127,10 +128,7 @@ impl Printer<'_> {
             Some(byte) => put!(self.out, ", i32 ", byte),
             None => put!(self.out, ", ptr ", source),
         }
-        match narrow_size {
-            Some(size) => put!(self.out, ", i32 ", size, ") nobuiltin\n"),
-            None => put!(self.out, ", i64 ", size, ") nobuiltin\n"),
-        }
+        put!(self.out, ", ", size, ") nobuiltin\n");
         expose(self);
     }
 }

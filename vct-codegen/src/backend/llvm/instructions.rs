@@ -173,7 +173,7 @@ impl Printer<'_> {
     }
 
     fn address(&mut self, value: Value, row: Row) {
-        let narrow_index = if row.op() == Op::Index { self.narrowed(row.operand(1)) } else { None };
+        let index = (row.op() == Op::Index).then(|| self.pointer_wide(row.operand(1)));
         self.assign(value);
         if row.promises().contains(Promises::IN_BOUNDS) {
             self.out.put("getelementptr inbounds ");
@@ -181,13 +181,9 @@ impl Printer<'_> {
             self.out.put("getelementptr ");
         }
         let base = self.values.name(row.operand(0));
-        if row.op() == Op::Offset {
-            put!(self.out, "i8, ptr ", base, ", i64 ", row.displacement(), "\n");
-        } else if let Some(index) = narrow_index {
-            put!(self.out, Element(row.stride().into()), ", ptr ", base, ", i32 ", index, "\n");
-        } else {
-            let index = self.values.name(row.operand(1));
-            put!(self.out, Element(row.stride().into()), ", ptr ", base, ", i64 ", index, "\n");
+        match index {
+            Some(index) => put!(self.out, Element(row.stride().into()), ", ptr ", base, ", ", index, "\n"),
+            None => put!(self.out, "i8, ptr ", base, ", i64 ", row.displacement(), "\n"),
         }
     }
 }

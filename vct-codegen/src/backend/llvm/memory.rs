@@ -2,10 +2,12 @@
 
 use vct_ir::config::Level;
 use vct_ir::hir::Ordering;
+use vct_ir::target::PointerWidth;
 use vct_ir::vir::{Access, AliasClass, Op, Row, Ty, Update, Value};
 
 use super::function::Printer;
 use super::intrinsics::Intrinsic;
+use super::operands::Size;
 use super::syntax::Type;
 use crate::backend::text::Short;
 use crate::put;
@@ -24,7 +26,7 @@ fn ordering_name(ordering: Ordering) -> &'static str {
     }
 }
 
-impl Printer<'_> {
+impl<'a> Printer<'a> {
     pub(super) fn load(&mut self, value: Value, row: Row) {
         self.assign(value);
         put!(self.out, "load ", volatile(row), Type(row.ty()), ", ptr ", self.values.name(row.operand(0)));
@@ -49,7 +51,7 @@ impl Printer<'_> {
 
     pub(super) fn bulk_memory(&mut self, row: Row) {
         let (values, align) = (self.values, row.memory_flags().alignment());
-        let (size_type, size) = (self.module.program.pointer().as_integers(), self.narrowed(row.operand(2)));
+        let (size_type, size) = (self.module.program.pointer().as_integers(), self.pointer_wide(row.operand(2)));
         self.out.put(" ");
         self.open_intrinsic(Intrinsic::Bulk(row.op(), size_type), "");
         put!(self.out, "ptr align ", align, " ", values.name(row.operand(0)), ", ");
@@ -58,23 +60,23 @@ impl Printer<'_> {
         } else {
             put!(self.out, "ptr align ", align, " ");
         }
-        put!(self.out, values.name(row.operand(1)), ", ", Type(size_type), " ");
-        put!(self.out, size, size.is_none().then(|| values.name(row.operand(2))));
+        put!(self.out, values.name(row.operand(1)), ", ", size);
         self.out.put(if row.is_volatile() { ", i1 true)\n" } else { ", i1 false)\n" });
     }
 
-    /// A size or an index as wide as a pointer, unless it is so already. LLVM's quick selector for WebAssembly misreads a
-    /// wider index.
-    pub(super) fn narrowed(&mut self, value: Value) -> Option<Short> {
-        let ty = self.module.program.pointer().as_integers();
-        (ty != Ty::I64).then(|| match self.body.constant(value) {
-            Some(bits) => Short::numbered(b"", bits as u32),
-            None => {
-                let narrow = self.assign_temporary();
-                put!(self.out, "trunc ", self.values.typed(value), " to ", Type(ty), "\n");
-                narrow
-            }
-        })
+    /// A size or an index as wide as a pointer. LLVM's quick selector for WebAssembly misreads a wider index.
+    pub(super) fn pointer_wide(&mut self, value: Value) -> Size<'a> {
+        match self.module.program.target.pointer_width() {
+            PointerWidth::Bits64 => Size::Wide(self.values.name(value)),
+            PointerWidth::Bits32 => Size::Narrowed(match self.body.constant(value) {
+                Some(bits) => Short::numbered(b"", bits as u32),
+                None => {
+                    let narrow = self.assign_temporary();
+                    put!(self.out, "trunc ", self.values.typed(value), " to i32\n");
+                    narrow
+                }
+            }),
+        }
     }
 
     pub(super) fn atomic_load(&mut self, value: Value, row: Row) {

@@ -129,6 +129,23 @@ impl Print for Name<'_> {
     }
 }
 
+/// A size or an index, with its type.
+#[derive(Clone, Copy)]
+pub(super) enum Size<'a> {
+    Wide(Name<'a>),
+    Narrowed(Short),
+}
+
+impl Print for Size<'_> {
+    #[inline]
+    fn print(self, out: &mut Buffer) {
+        match self {
+            Size::Wide(name) => put!(out, "i64 ", name),
+            Size::Narrowed(name) => put!(out, "i32 ", name),
+        }
+    }
+}
+
 #[derive(Clone, Copy)]
 pub(super) struct Typed<T>(pub(super) Ty, pub(super) T);
 
