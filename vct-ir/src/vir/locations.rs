@@ -211,8 +211,13 @@ impl Placer {
     pub fn place(&mut self, passing: Passing) -> Location {
         let ty = passing.ty;
         let in_registers = match passing.mode() {
-            Mode::ByValue if self.abi == CAbi::Wasm => None,
-            Mode::ByValue => return Location::Copy { offset: self.take_stack(passing.size.into(), passing.align()) },
+            Mode::ByValue => match self.abi {
+                CAbi::SystemV | CAbi::Aapcs64 | CAbi::AppleArm64 | CAbi::Win64 => {
+                    return Location::Copy { offset: self.take_stack(passing.size.into(), passing.align()) };
+                }
+                // Only the address of the copy is passed.
+                CAbi::Wasm => None,
+            },
             Mode::IndirectResult => Some(Location::General(X8)),
             Mode::Plain | Mode::SignExtended | Mode::ZeroExtended | Mode::StructResult | Mode::ResultAddress => {
                 match Bank::of(ty) {

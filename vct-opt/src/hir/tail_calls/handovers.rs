@@ -35,8 +35,12 @@ pub(super) fn why_not(module: &Snapshot<'_>, function: ItemId, body: &Body, call
         return Some(format!("the callee is not given the `struct_result` of `{name}`"));
     }
     let abi = lower_signature(tables, &Pools::new(&tables.arena), own, Convention::Plain);
-    // LLVM returns these through a buffer of the caller's own.
-    if tables.target.c_abi() == CAbi::Wasm && abi.results.passings.iter().any(|result| result.ty.bits() > 64) {
+    let returns_through_buffer = match tables.target.c_abi() {
+        CAbi::SystemV | CAbi::Aapcs64 | CAbi::AppleArm64 | CAbi::Win64 => false,
+        // LLVM returns these through a buffer of the caller's own.
+        CAbi::Wasm => abi.results.passings.iter().any(|result| result.ty.bits() > 64),
+    };
+    if returns_through_buffer {
         return Some(format!(
             "the call cannot become a loop, and WebAssembly returns the result of `{name}` in memory"
         ));

@@ -302,6 +302,10 @@ impl Router<'_> {
             CAbi::Aapcs64 => (false, true, false),
             CAbi::Win64 => (member.ty == TypeId::BOOL, false, true),
         };
+        let cuts_into_lanes = || match self.abi {
+            CAbi::SystemV | CAbi::Aapcs64 | CAbi::AppleArm64 | CAbi::Win64 => false,
+            CAbi::Wasm => wasm::is_tiny_vector(ty),
+        };
         let is_raw = traits.kinds(member.traits).has(TraitKind::InRegisters);
         let passing = if let Some(Layout { size, align }) =
             stated_layout(TraitKind::ByValue).filter(|_| ty.is_pointer())
@@ -313,7 +317,7 @@ impl Router<'_> {
             let stated = traits.arguments(member.traits, TraitKind::InRegisters).and_then(|stated| stated.first());
             let cut = self.cut_as_it_is(member.ty, stated.map(|align| align.integer() as u64));
             return self.add_cut(list, cut, first);
-        } else if is_raw && self.abi == CAbi::Wasm && wasm::is_tiny_vector(ty) {
+        } else if is_raw && cuts_into_lanes() {
             return self.add_cut(list, wasm::cut_into_lanes(types, member.ty, self.is_result), first);
         } else if is_raw && !(cuts_raw_integers && ty.is_int()) {
             Passing::new(ty, Mode::Plain)
