@@ -28,8 +28,8 @@ pub use warnings::WarningLevel;
 use crate::diag::Diagnostic;
 use crate::support::fault::Injector;
 use crate::support::timing::Stage;
-#[doc(inline)]
 use crate::target::Architecture;
+#[doc(inline)]
 pub use crate::target::Target;
 
 /// How hard to optimise, and for what.

@@ -42,16 +42,6 @@ impl Location {
         Self { file: file.into(), line, column, excerpt: None }
     }
 
-    /// Attaches the whole text of the line, for diagnostics to show.
-    #[must_use]
-    #[doc(hidden)]
-    pub fn with_source_line(self, source_line: &str) -> Self {
-        let text = source_line.lines().next().unwrap_or_default();
-        let skipped = self.column.saturating_sub(1) as usize;
-        let (before, after) = text.split_at(text.char_indices().nth(skipped).map_or(text.len(), |(index, _)| index));
-        self.with_surroundings(before, after)
-    }
-
     pub(super) fn with_surroundings(self, before: &str, after: &str) -> Self {
         Self { excerpt: Some(Excerpt::new(before, after)), ..self }
     }

@@ -48,7 +48,7 @@ fn a_huge_line_is_clipped_and_keeps_its_column() {
     let line = format!("{0}${0}", "é".repeat(100_000));
     let location = locate_marker(&line);
     assert_eq!(location.source_line(), Some(format!("...{}${}...", "é".repeat(100), "é".repeat(99)).as_str()));
-    assert_eq!(location, Location::new("a b.vct", 1, 100_001).with_source_line(&line));
+    assert_eq!(location.to_string(), "a b.vct:1:100001");
     let text = Diagnostic::error(Code::Syntax, "stray `$`").at(location).to_string();
     assert!(text.contains("a b.vct:1:100001") && text.len() < 1000, "{text}");
 }
@@ -56,9 +56,9 @@ fn a_huge_line_is_clipped_and_keeps_its_column() {
 #[test]
 fn the_text_has_code_position_source_line_and_remedy() {
     let diagnostic = Diagnostic::error(Code::DuplicateName, "`x` is declared twice")
-        .at(Location::new("a.vct", 12, 5).with_source_line("let x = 2;"))
+        .at(Location::new("a.vct", 12, 5).with_surroundings("let ", "x = 2;"))
         .with_remedy("rename one of them")
-        .with_note("the first is here", Some(Location::new("a.vct", 3, 5).with_source_line("let x = 1;")));
+        .with_note("the first is here", Some(Location::new("a.vct", 3, 5).with_surroundings("let ", "x = 1;")));
     let expected = "\
 error[E0202]: `x` is declared twice
   --> a.vct:12:5
