@@ -104,15 +104,7 @@ impl Selector<'_> {
         }
         if let Some(definition) = module.definition(item).filter(|_| !head.is_linked()) {
             definition.references.iter().for_each(|reference| self.need(reference.item, item));
-            pending.extend(
-                definition
-                    .body
-                    .types
-                    .rows()
-                    .iter()
-                    .copied()
-                    .chain(definition.body.locals.rows().iter().map(|local| local.ty)),
-            );
+            pending.extend(definition.body.mentioned_types());
         }
         while let Some(ty) = pending.pop() {
             match types.kind(ty) {

@@ -139,6 +139,11 @@ impl Body {
         self.heads.len()
     }
 
+    /// The type of every node and then of every local, with repeats.
+    pub fn mentioned_types(&self) -> impl Iterator<Item = TypeId> {
+        self.types.rows().iter().copied().chain(self.locals.rows().iter().map(|local| local.ty))
+    }
+
     #[inline]
     pub fn traits_of(&self, node: NodeId) -> TraitSetId {
         self.traits.get(node).unwrap_or(TraitSetId::EMPTY)

@@ -35,15 +35,7 @@ pub(super) fn find_used(module: &Snapshot<'_>) -> IdSet<ItemId> {
         types.extend(tables.types.members(head.type_arguments).iter().map(|argument| argument.ty).chain([head.ty]));
         if let Some(definition) = module.definition(item) {
             items.extend(definition.references.iter().map(|reference| reference.item));
-            types.extend(
-                definition
-                    .body
-                    .types
-                    .rows()
-                    .iter()
-                    .copied()
-                    .chain(definition.body.locals.rows().iter().map(|local| local.ty)),
-            );
+            types.extend(definition.body.mentioned_types());
         }
         while let Some(ty) = types.pop() {
             match tables.types.kind(ty) {
