@@ -1,8 +1,9 @@
 //! Reads literals, constant expressions and initialisers.
 
+use super::conversions::Conversion;
 use super::cursor::{Parsed, quoted, unescape};
 use super::declare::Symbol;
-use super::operations::{Arithmetic, Conversion};
+use super::operations::Arithmetic;
 use super::reader::{Reader, Source, Value};
 use super::types::{Kind, Sign, Ty};
 use crate::hir::{Builtin, FloatType, Node};

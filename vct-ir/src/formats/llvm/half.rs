@@ -3,8 +3,8 @@
 //! One is held as its 16 bits. An operation widens them to a `double`, which holds every `half` and is precise enough
 //! that rounding its result again changes nothing.
 
+use super::conversions::Conversion;
 use super::cursor::Parsed;
-use super::operations::Conversion;
 use super::reader::{Reader, Value};
 use super::types::Sign::{Signed, Unsigned};
 use super::types::{Kind, Ty};

@@ -1,7 +1,8 @@
 //! Reads the instructions that do not end a basic block.
 
+use super::conversions::Conversion;
 use super::cursor::{Cursor, Fault, Parsed, quoted};
-use super::operations::{Arithmetic, Conversion};
+use super::operations::Arithmetic;
 use super::reader::{Notes, Reader, Source, Value};
 use super::types::Sign::{Signed, Unsigned};
 use super::types::Ty;

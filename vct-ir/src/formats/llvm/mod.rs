@@ -9,6 +9,7 @@ mod attributes;
 mod calls;
 mod carriers;
 mod constants;
+mod conversions;
 mod cursor;
 mod declare;
 mod extrema;

@@ -3,10 +3,11 @@
 //! One is a struct of 64-bit limbs, lowest first, so loads, stores, phis and selects need nothing more. An operation
 //! extends its operands to whole limbs, works on those, and cuts the result back.
 
+use super::conversions::Conversion;
 use super::cursor::{Cursor, Parsed};
 use super::intrinsics::Intrinsic;
 use super::limbs::limb;
-use super::operations::{Arithmetic, Conversion};
+use super::operations::Arithmetic;
 use super::reader::{Reader, Value};
 use super::types::Sign::{self, Signed, Unsigned};
 use super::types::{Kind, Ty};
