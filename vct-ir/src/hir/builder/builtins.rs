@@ -1,7 +1,8 @@
 //! Types a use of a built-in against its row in the table.
 
+use super::Builder;
 use super::expressions::wrong_count;
-use super::{Builder, Operand};
+use super::operands::Operand;
 use crate::diag::Code;
 use crate::hir::module::{Outcome, fail};
 use crate::hir::tables::{Member, NodeId, TypeId, TypeKind, Types, View};

@@ -4,7 +4,8 @@ use rustc_apfloat::ieee::{Double, Quad, Single, X87DoubleExtended};
 use rustc_apfloat::{Float, FloatConvert};
 use smallvec::SmallVec;
 
-use super::{Builder, Operand};
+use super::Builder;
+use super::operands::Operand;
 use crate::diag::{Code, Diagnostic};
 use crate::hir::module::{Outcome, bad_handle, fail};
 use crate::hir::tables::{FieldValue, LocalKind, NodeId, TypeId, TypeKind, Types, View};

@@ -3,9 +3,11 @@
 //! Nodes go into scratch columns that the module keeps for the next builder. `finish` verifies what only the whole
 //! tree shows (scopes and jumps) and stores a copy of exactly the right size.
 
+mod annotations;
 mod assembly;
 mod builtins;
 mod expressions;
+mod operands;
 mod statements;
 
 use std::mem::ManuallyDrop;
@@ -14,18 +16,17 @@ use std::sync::Arc;
 pub use statements::Case;
 
 use super::handles::{BodyBits, Owner};
-use super::module::{Blame, Failure, Outcome, Progress, bad_handle, fail};
+use super::module::{Blame, Failure, Outcome, Progress, fail};
 use super::tables::{
-    Body, ItemHead, ItemId, LabelId, LabelRow, LocalId, LocalKind, LocalRow, NodeId, TraitSetId, TypeId, TypeKind,
-    Types, View,
+    Body, ItemHead, ItemId, LabelRow, LocalId, LocalKind, LocalRow, NodeId, TraitSetId, TypeId, TypeKind, Types, View,
 };
 use super::verify::Verifier;
-use super::{Item, ItemKind, Label, Local, Module, Node, TraitSet, Type};
+use super::{Item, ItemKind, Label, Local, Module, Node, Type};
 use crate::diag::source::Position;
 use crate::diag::{Code, Diagnostic};
 use crate::support::arena::{Arena, OutOfMemory};
 use crate::support::table::{Column, Id, IdSet, List};
-use crate::traits::{Places, TraitKind};
+use crate::traits::Places;
 
 /// Makes the nodes of one function body or one initialiser. See [`Module::builder`].
 ///
@@ -88,13 +89,6 @@ impl Scratch {
         self.open_statements.clear();
         self.open_blocks.clear();
     }
-}
-
-/// An expression that has been given a parent.
-#[derive(Clone, Copy)]
-struct Operand {
-    node: NodeId,
-    ty: TypeId,
 }
 
 impl Module {
@@ -236,54 +230,6 @@ impl<'module> Builder<'module> {
     pub fn type_of(&mut self, node: Node) -> Type {
         let ty = self.attempt(|this| Ok(this.scratch.body.types[this.node_id(node)?]));
         ty.map_or(Type::INVALID, |ty| self.module.type_handle(ty))
-    }
-
-    /// Adds traits to a node, and returns the node. On a statement that only makes a call, or returns its result,
-    /// a trait such as `inline` goes to the call.
-    #[inline]
-    pub fn annotate(&mut self, node: Node, traits: TraitSet) -> Node {
-        self.make(|this| {
-            let id = this.node_id(node)?;
-            let traits = if this.body().is_statement(id) { this.pass_down_call_traits(id, traits)? } else { traits };
-            let body = &this.scratch.body;
-            let (place, subject) = match body.view_inlined(id) {
-                View::Call { .. } => (Places::CALL, body.types[id]),
-                View::Declare { local, .. } => (Places::VARIABLE, body.locals[local].ty),
-                View::If { .. } => (Places::IF, TypeId::UNIT),
-                View::While { .. } | View::For { .. } => (Places::LOOP, TypeId::UNIT),
-                View::Labeled { .. } => {
-                    return fail(Code::MisplacedTrait, "traits go on a statement before it is given a label");
-                }
-                _ if body.is_statement(id) => (Places::STATEMENT, TypeId::UNIT),
-                _ => (Places::EXPRESSION, body.types[id]),
-            };
-            let set = this.module.trait_set_id(traits)?;
-            let checked = &mut this.scratch.checked[set.index() % CHECKS_REMEMBERED];
-            if *checked != Some((set, place, subject)) {
-                this.module.placed_traits(Some(traits), place)?;
-                this.module.traits_suit_type(set, subject)?;
-                *checked = Some((set, place, subject));
-            }
-            this.add_traits(id, set);
-            Ok(id)
-        })
-    }
-
-    /// On a statement that is just a call, the traits that only suit a call go to it. Returns the rest.
-    fn pass_down_call_traits(&mut self, node: NodeId, traits: TraitSet) -> Outcome<TraitSet> {
-        let (View::Evaluate(call) | View::Return(Some(call))) = self.body().view_inlined(node) else {
-            return Ok(traits);
-        };
-        if !matches!(self.body().view(call), View::Call { .. }) {
-            return Ok(traits);
-        }
-        let (sets, set) = (&self.module.tables.traits, self.module.trait_set_id(traits)?);
-        let is_for_call =
-            |kind: TraitKind| kind.places().intersection(Places::CALL | Places::STATEMENT) == Places::CALL;
-        let for_call = sets.filter(set, is_for_call);
-        self.module.traits_suit_type(for_call, self.body().types[call])?;
-        self.add_traits(call, for_call);
-        Ok(TraitSet { id: sets.filter(set, |kind| !is_for_call(kind)), ..traits })
     }
 
     /// The function's parameter with this index.
@@ -452,87 +398,6 @@ impl<'module> Builder<'module> {
         }
         Ok(node)
     }
-
-    #[inline]
-    fn add_traits(&mut self, node: NodeId, traits: TraitSetId) {
-        let column = &mut self.scratch.traits;
-        column.grow_to(node.index() + 1, TraitSetId::EMPTY);
-        column[node] = self.module.tables.traits.merge(column[node], traits);
-    }
-
-    fn has_trait(&self, node: NodeId, kind: TraitKind) -> bool {
-        self.scratch.traits.get(node).is_some_and(|&set| self.module.tables.traits.kinds(set).has(kind))
-    }
-
-    #[inline(always)]
-    fn node_id(&self, node: Node) -> Outcome<NodeId> {
-        let is_ours = node.owner == self.owner && node.body == self.key && node.id.index() < self.body().node_count();
-        if is_ours { Ok(node.id) } else { bad_handle(node.owner, "node") }
-    }
-
-    #[inline(always)]
-    fn local_id(&self, local: Local) -> Outcome<LocalId> {
-        let is_ours =
-            local.owner == self.owner && local.body == self.key && local.id.index() < self.body().locals.len();
-        if is_ours { Ok(local.id) } else { bad_handle(local.owner, "local") }
-    }
-
-    #[inline(always)]
-    fn label_id(&self, label: Label) -> Outcome<LabelId> {
-        let is_ours =
-            label.owner == self.owner && label.body == self.key && label.id.index() < self.body().labels.len();
-        if is_ours { Ok(label.id) } else { bad_handle(label.owner, "label") }
-    }
-
-    /// Becomes the parent of `node`.
-    #[inline(always)]
-    fn adopt(&mut self, node: Node) -> Outcome<NodeId> {
-        let id = self.node_id(node)?;
-        if self.scratch.has_parent.insert(id) { Ok(id) } else { Err(reused()) }
-    }
-
-    /// Becomes the parent of an expression.
-    #[inline(always)]
-    fn take(&mut self, node: Node) -> Outcome<Operand> {
-        let node = self.adopt(node)?;
-        if !self.body().is_expression(node) {
-            return fail(Code::InvalidOperand, "a value is needed here, not a statement or a built-in's argument");
-        }
-        Ok(Operand { node, ty: self.body().types[node] })
-    }
-
-    /// Becomes the parent of an expression that must convert implicitly to `ty`.
-    #[inline(always)]
-    fn take_as(&mut self, node: Node, ty: TypeId, role: &str) -> Outcome<NodeId> {
-        let operand = self.take(node)?;
-        if self.types().converts_implicitly(operand.ty, ty) {
-            Ok(operand.node)
-        } else {
-            self.mismatch(role, ty, operand)
-        }
-    }
-
-    #[cold]
-    fn mismatch<T>(&mut self, role: &str, wanted: TypeId, found: Operand) -> Outcome<T> {
-        let (wanted_name, found_name) = (self.describe(wanted), self.describe(found.ty));
-        let mut error = Diagnostic::error(
-            Code::TypeMismatch,
-            format!("{role} must be `{wanted_name}`, but this is `{found_name}`"),
-        );
-        if expressions::can_cast(self.types(), found.ty, wanted) {
-            error = error.with_remedy(format!("convert it with `as {wanted_name}`"));
-        }
-        self.module.report(Blame { position: self.body().positions[found.node], ..self.blame }, error);
-        Err(Failure::Inherited)
-    }
-
-    fn take_block(&mut self, node: Node) -> Outcome<NodeId> {
-        let node = self.adopt(node)?;
-        match self.body().view_inlined(node) {
-            View::Block(_) => Ok(node),
-            _ => fail(Code::InvalidOperand, "a block is needed here"),
-        }
-    }
 }
 
 impl Drop for Builder<'_> {
@@ -544,10 +409,4 @@ impl Drop for Builder<'_> {
         scratch.clear();
         self.module.state().idle_scratch.push(scratch);
     }
-}
-
-#[cold]
-fn reused() -> Failure {
-    let error = Diagnostic::error(Code::NodeReused, "this node already has a parent");
-    error.with_remedy("to use a value twice, bind it with `let` and name the local each time").into()
 }
