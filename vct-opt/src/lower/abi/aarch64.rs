@@ -53,11 +53,14 @@ fn only_float(types: &Types, ty: TypeId, abi: CAbi, settled: &mut FxHashMap<Type
         let size = types.layout(member).size;
         filled = if is_union { size.max(filled) } else { size + filled };
     });
-    if abi == CAbi::AppleArm64 {
+    match abi {
         // clang decides there, and it does not look inside a record that has no bytes.
-        floats.extend(types.fields(ty).iter().any(|field| has_no_elements(types, field.ty)).then_some(None));
-    } else {
-        for_each_empty_array(types, ty, 0, &mut |_, _| floats.push(None));
+        CAbi::AppleArm64 => {
+            floats.extend(types.fields(ty).iter().any(|field| has_no_elements(types, field.ty)).then_some(None));
+        }
+        CAbi::Aapcs64 | CAbi::SystemV | CAbi::Win64 | CAbi::Wasm => {
+            for_each_empty_array(types, ty, 0, &mut |_, _| floats.push(None));
+        }
     }
     floats.dedup();
     let only = if let [only] = floats[..] { only.filter(|_| filled == types.layout(ty).size) } else { None };
