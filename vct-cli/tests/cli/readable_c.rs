@@ -163,3 +163,23 @@ fn fields_have_their_names_and_memory_still_has_no_type() {
         assert_eq!(sandbox.run(&format!("{flags} {STRICT} -run m.vct")).succeeds(), "4 6 true 7 9\n", "{flags}");
     }
 }
+
+#[test]
+fn an_object_may_be_smaller_than_its_record_and_records_may_nest_without_end() {
+    let sandbox = Sandbox::new();
+    let chain: String = (1..8000).map(|level| format!("struct S{level} {{ inner: S{}; }}\n", level - 1)).collect();
+    let items = "extern fn malloc(bytes: usize) -> ptr;
+        struct S0 { tag: i32; } struct Variant { head: S0; rest: [8]i64; }
+        global deep: S7999; global objects: [3]Variant; global scale: f32 = 0.1;
+        #[no_inline] fn distance(from: *S0, to: *S0) -> usize { return to as usize - from as usize; }
+        fn main(argc: i32, argv: *str) -> i32 {
+            let small = malloc(4) as *Variant;
+            small.head.tag = argc;
+            let end = (#[in_range] @stride(&objects as *Variant, argc + 2, 72)) as *S0;
+            @print(small.head.tag, distance(&objects as *S0, end), *(&deep as *i32), scale == 0.1);
+            return 0;
+        }";
+    sandbox.module("m", &(chain + items));
+    let flags = "-Xcc -O2 -cc=clang-22 -Xcc -fsanitize=undefined -Xcc -fsanitize-trap=all";
+    assert_eq!(sandbox.run(&format!("{flags} {STRICT} -run m.vct")).succeeds(), "1 216 0 true\n");
+}

@@ -192,7 +192,9 @@ impl Listed {
             let (next, previous) = ((*list).first, ptr::null_mut());
             let entry =
                 Box::into_raw(Box::new(Entry { next, previous, object: object.as_ptr(), size: object.len() as u64 }));
-            next.as_mut().into_iter().for_each(|next| next.previous = entry);
+            if let Some(next) = next.as_mut() {
+                next.previous = entry;
+            }
             (*list).first = entry;
             notify(Action::Register, entry);
             Listed { entry: entry.expose_provenance(), _object: object }
@@ -216,7 +218,9 @@ impl Drop for Listed {
         // SAFETY: the lock covers the list, which has this entry.
         unsafe {
             let Entry { next, previous, .. } = *entry;
-            next.as_mut().into_iter().for_each(|next| next.previous = previous);
+            if let Some(next) = next.as_mut() {
+                next.previous = previous;
+            }
             match previous.as_mut() {
                 Some(previous) => previous.next = next,
                 None => __jit_debug_descriptor.first = next,

@@ -2,9 +2,10 @@
 //! each gap.
 
 use vct_ir::vir::source_types::TypeId;
-use vct_ir::vir::{Content, Data, Facts, Link, Linkage, Referent, Scalar, SymbolId, read_scalar, sign_extend};
+use vct_ir::vir::{Content, Data, Facts, Link, Linkage, Referent, SymbolId, Ty, read_scalar, sign_extend};
 
 use super::Module;
+use super::coff::is_zero;
 use super::literals::{Plus, Quoted};
 use super::placements::{Placement, contents};
 use super::systems::is_elf;
@@ -55,14 +56,21 @@ impl Module<'_> {
             && !self.placements.has_alias(id)
             && !self.is_emulated(id);
         let fits = self.records.size(ty) == size && (1..=symbol.align).contains(&self.records.align(ty));
-        (is_ordinary && fits && (data.pieces.is_empty() || self.first_number(ty, data).is_some())).then_some(ty)
+        (is_ordinary && fits && (is_zero(data) || self.number(ty, data).is_some())).then_some(ty)
     }
 
-    fn first_number(&self, ty: TypeId, data: &Data) -> Option<i128> {
-        let (ty, is_signed) = self.records.scalar(ty).filter(|(ty, _)| ty.is_int())?;
-        let Scalar::Bits(bits) = read_scalar(data, 0, ty.bits())? else { return None };
-        Some(if is_signed { sign_extend(bits, ty.bits()) } else { bits as i128 })
-            .filter(|it| it.abs() <= i64::MAX.into())
+    /// The initialiser of a variable that is one number, if C has a literal for it.
+    fn number(&self, ty: TypeId, data: &Data) -> Option<String> {
+        let (ty, is_signed) = self.records.scalar(ty)?;
+        let bits = read_scalar(data, 0, ty.bits())?.bits()?;
+        match ty {
+            Ty::F32 => Some(f32::from_bits(bits as u32)).filter(|it| it.is_normal()).map(|it| format!("{it:?}f")),
+            Ty::F64 => Some(f64::from_bits(bits as u64)).filter(|it| it.is_normal()).map(|it| format!("{it:?}")),
+            _ => {
+                let number = if is_signed { sign_extend(bits, ty.bits()) } else { bits as i128 };
+                (ty.is_int() && number.abs() <= i64::MAX.into()).then(|| number.to_string())
+            }
+        }
     }
 
     pub(super) fn define_layout(&self, symbol: SymbolId, out: &mut Buffer) {
@@ -100,8 +108,8 @@ impl Module<'_> {
                 } else if let Some((_, initialiser)) = self.typed(id) {
                     return put!(out, " = ", &initialiser[..], ";\n");
                 } else if let Some(ty) = self.type_of_variable(id) {
-                    return match self.first_number(ty, data) {
-                        Some(number) => put!(out, " = ", number, ";\n"),
+                    return match self.number(ty, data) {
+                        Some(number) => put!(out, " = ", number.as_str(), ";\n"),
                         None => out.put(if self.records.scalar(ty).is_some() { " = 0;\n" } else { " = {};\n" }),
                     };
                 }

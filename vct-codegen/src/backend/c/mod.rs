@@ -101,7 +101,9 @@ pub(super) fn write(program: &Program, config: &Config, out: &mut dyn Write) -> 
         put!(text, "__asm__(", Quoted(assembly.as_bytes()), ");\n");
     }
     module.define_in_assembly(&mut text);
-    module.debug.iter().for_each(|types| types.define(&mut text));
+    if let Some(types) = &module.debug {
+        types.define(&mut text);
+    }
     module.tie_stand_ins(live, &mut text)?;
     module.keep_no_builtin_attributes(&mut text);
     module.declare(live, &program.texts, &mut text);
@@ -116,7 +118,8 @@ pub(super) fn write(program: &Program, config: &Config, out: &mut dyn Write) -> 
     };
     let (weight, mut definitions) = (|index| program.weight(live[index]), Vec::new());
     in_order(config.jobs(), live.len(), weight, Default::default, define, &mut definitions)?;
-    for part in [&prelude.used_parts()[..], &text, &definitions] {
+    let [opening, closing] = module.records.around_definitions().map(str::as_bytes);
+    for part in [&prelude.used_parts()[..], &text, opening, &definitions, closing] {
         out.write_all(part)?;
     }
     Ok(reservations::write(program, out)?)

@@ -13,6 +13,7 @@ use super::operands::{Binding, Form, Typed, Want};
 use super::records::{Goal, Step, Steps};
 use super::types::Accessed;
 use super::values::folding::Role;
+use crate::backend::text::Print;
 use crate::put;
 
 #[derive(Clone, Copy)]
@@ -62,19 +63,22 @@ impl<'a> Function<'a> {
         if row.op() == Op::Address {
             offset = offset.checked_add(row.symbol().1)?;
         }
+        let is_idle = offset == 0 && matches!(goal, Goal::Record(_));
         let (root, ty) = match (row.op(), self.declared_type(base)) {
             (_, Some(ty)) => (Root::Declared(base), ty),
             (Op::Address, None) => {
                 let (symbol, source) = (row.symbol().0, &self.module.program.source_names);
                 records.record(source.item(symbol).ty).map(|record| (Root::Symbol(symbol, record), record))?
             }
-            (Op::Index, None) if is_open && self.is_in_bounds(row) => return self.element(base, offset, goal),
+            (Op::Index, None) if is_open && self.is_in_bounds(row) => {
+                // The element may be one past the end, unless something has been added to it or it is being used.
+                return self.element(base, offset, goal).filter(|place| !is_idle || place.steps.is_empty());
+            }
             (Op::Const | Op::Undef, None) => return None,
             (_, None) => records.record(self.pointee(base)).map(|record| (Root::Pointee(base, record), record))?,
         };
-        // The pointer may be null, unless something has been added to it or it is being used.
-        let is_idle = offset == 0 && matches!(goal, Goal::Record(_)) && !matches!(root, Root::Declared(_));
-        self.member(root, ty, offset, goal).filter(|_| !is_idle)
+        // Likewise, a pointer may be null.
+        self.member(root, ty, offset, goal).filter(|_| !is_idle || matches!(root, Root::Declared(_)))
     }
 
     fn element(&self, index: Value, offset: i64, goal: Goal) -> Option<Place<'a>> {
@@ -110,8 +114,20 @@ impl<'a> Function<'a> {
         let (records, align) = (&self.module.records, access.access().align());
         let typed = |is_signed| if is_signed { Typed::Signed } else { Typed::Held };
         let Some(place) = self.accessed_place(access, ty) else {
-            put!(self.out, "*(", access.is_volatile().then_some("volatile "), Accessed { ty, align, is_signed }, " *)");
-            self.operand_as(access.operand(0), Want::Pointer, Binding::Unary);
+            let (address, accessed) = (access.operand(0), Accessed { ty, align, is_signed });
+            let is_open = self.scratch.folds[address].role == Role::Folded;
+            if is_open
+                && !access.is_volatile()
+                && ty.bits() <= 64
+                && !ty.is_vector()
+                && self.has_stride(address, ty.store_size().into())
+            {
+                self.out.byte(b'*');
+                self.step(self.body.row(address), accessed);
+            } else {
+                put!(self.out, "*(", access.is_volatile().then_some("volatile "), accessed, " *)");
+                self.operand_as(address, Want::Pointer, Binding::Unary);
+            }
             return Form(Binding::Unary, typed(is_signed));
         };
         self.place(&place, Some(Accessed { ty, align: align.min(ty.store_size().into()), is_signed }));
@@ -132,17 +148,23 @@ impl<'a> Function<'a> {
             self.place(&place, None);
             return Some(Form(Binding::Unary, Typed::Record(record)));
         }
-        let is_step = row.op() == Op::Index && records.size(record) == u64::from(row.stride());
-        let variables = &self.scratch.variables;
-        is_step
-            .then(|| variables.of(row.operand(0)).some())?
-            .filter(|&base| variables[base].typed == Typed::Record(record))?;
-        self.out.put("ELEMENT(");
-        self.operand_as(row.operand(0), Want::Record(record), Binding::Choice);
+        self.has_stride(address, records.size(record)).then(|| {
+            self.step(row, records.tag(record));
+            Form(Binding::Postfix, Typed::Record(record))
+        })
+    }
+
+    fn has_stride(&self, address: Value, size: u64) -> bool {
+        self.body.op(address) == Op::Index && u64::from(self.body.row(address).stride()) == size
+    }
+
+    /// Prints an `Index` that may wrap or leave its object.
+    fn step(&mut self, index: Row, element: impl Print) {
+        put!(self.out, "ELEMENT(", element, ", ");
+        self.operand_as(index.operand(0), Want::Pointer, Binding::Choice);
         self.out.put(", ");
-        self.widened_by_c(row.operand(1), Want::Assigned);
+        self.widened_by_c(index.operand(1), Want::Assigned);
         self.out.byte(b')');
-        Some(Form(Binding::Postfix, Typed::Record(record)))
     }
 
     /// `scalar` is the type of an element that has no other.

@@ -8,6 +8,7 @@
 #pragma clang diagnostic ignored "-Wliteral-range"
 #pragma clang diagnostic ignored "-Wnull-dereference"
 #pragma clang diagnostic ignored "-Wnull-pointer-arithmetic"
+#pragma clang diagnostic ignored "-Wpragma-clang-attribute"
 #pragma clang diagnostic ignored "-Wself-assign"
 #pragma clang diagnostic ignored "-Wstring-plus-int"
 #pragma clang diagnostic ignored "-Wunneeded-internal-declaration"
@@ -93,8 +94,8 @@ ACCESSES(f32) ACCESSES(f64) ACCESSES(ptr)
 #pragma GCC optimize("no-strict-aliasing", "no-hoist-adjacent-loads")
 #endif
 
-/* `&pointer[index]`, where the address may wrap or leave its object. */
-#define ELEMENT(pointer, index) ((__typeof__(pointer))((uptr)pointer + (uptr)(index) * sizeof *pointer))
+/* `(T *)pointer + index`, where the address may wrap or leave its object. */
+#define ELEMENT(T, pointer, index) ((T *)((uptr)(pointer) + (uptr)(index) * sizeof(T)))
 /* Assignment, unlike `memcpy`, allows equal addresses. */
 #define COPY(to, from, size) do { \
   typedef struct __attribute__((may_alias)) { u8 bytes[size]; } _block; \

@@ -74,7 +74,9 @@ impl Prelude {
                     continue;
                 }
                 _ if line.starts_with([' ', '}']) => {
-                    items.last_mut().into_iter().for_each(|item| item.code += line);
+                    if let Some(item) = items.last_mut() {
+                        item.code += line;
+                    }
                     continue;
                 }
                 _ if line.starts_with(ACCESSES) => {

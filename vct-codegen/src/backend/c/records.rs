@@ -15,6 +15,8 @@ use crate::backend::text::{Buffer, Print};
 use crate::put;
 
 const MOST_DIMENSIONS: u8 = 4;
+/// A field with more parts is bytes, since C compilers walk every path through a type, and by recursion.
+const MOST_PARTS: u32 = 256;
 /// How many types a search for a member looks at. Unions can nest to an exponential size.
 const LONGEST_SEARCH: u32 = 32;
 
@@ -34,6 +36,8 @@ struct Spelling {
     /// In C, or zero if C has no such type.
     align: u64,
     dimensions: u8,
+    /// How many members it has, and they have, and so on.
+    parts: u32,
     /// Of a record, with its keyword.
     tag: String,
     /// The fields that have a size.
@@ -75,6 +79,7 @@ fn claim(name: &str, otherwise: &str, is_free: fn(&str) -> bool, taken: &mut FxH
     let name = name.replace(|letter: char| !letter.is_ascii_alphanumeric(), "_");
     let stem = match name.trim_start_matches('_') {
         stem if is_free(stem) && !may_be_macro(stem) => stem.to_owned(),
+        stem if is_free(&format!("{stem}_")) => format!("{stem}_"),
         stem => [otherwise, stem].concat(),
     };
     let mut identifier = stem.clone();
@@ -104,10 +109,10 @@ impl<'a> Records<'a> {
             _ if ty.size == 0 => {}
             &Shape::Array(element, length) => {
                 descend(|| self.settle(element));
-                let Spelling { align, dimensions, .. } = self.spellings[element.index()];
+                let Spelling { align, dimensions, parts, .. } = self.spellings[element.index()];
                 if dimensions < MOST_DIMENSIONS && self.size(element) * u64::from(length) == ty.size {
                     let own = &mut self.spellings[id.index()];
-                    (own.align, own.dimensions) = (align, dimensions + 1);
+                    (own.align, own.dimensions, own.parts) = (align, dimensions + 1, parts);
                 }
             }
             Shape::Record { is_union, fields } => self.settle_record(id, *is_union, fields),
@@ -119,12 +124,15 @@ impl<'a> Records<'a> {
 
     fn settle_record(&mut self, id: TypeId, is_union: bool, fields: &[Field]) {
         let (ty, mut names) = (&self.types[id.index()], FxHashSet::default());
-        let mut members = Vec::new();
+        let (mut members, mut parts) = (Vec::new(), 0_u32);
         for field in fields.iter().filter(|field| self.types[field.ty.index()].size > 0) {
             descend(|| self.settle(field.ty));
+            let own = &self.spellings[field.ty.index()];
+            let is_spelt = own.align > 0 && own.parts <= MOST_PARTS;
+            parts = parts.saturating_add(if is_spelt { own.parts + 1 } else { 1 });
             members.push(Member {
                 name: claim(&field.name, "field", is_plain, &mut names),
-                ty: if self.align(field.ty) > 0 { field.ty } else { TypeId::NONE },
+                ty: if is_spelt { field.ty } else { TypeId::NONE },
                 offset: field.offset,
                 size: self.size(field.ty),
             });
@@ -132,7 +140,7 @@ impl<'a> Records<'a> {
         let name = if ty.name.is_empty() { &format!("tuple{}", ty.size) } else { &ty.name };
         let tag = claim(name, "record", is_free_tag, &mut self.tags);
         let tag = [if is_union { "union " } else { "struct " }, &tag].concat();
-        self.spellings[id.index()] = Spelling { is_settled: true, align: 1, dimensions: 0, tag, members };
+        self.spellings[id.index()] = Spelling { is_settled: true, align: 1, dimensions: 0, parts, tag, members };
         self.order.push(id);
     }
 
@@ -264,6 +272,17 @@ impl<'a> Records<'a> {
         arrays()
             .zip(arrays().skip(1))
             .for_each(|(array, element)| put!(out, "[", self.size(array) / self.size(element), "]"));
+    }
+
+    /// What goes before and after the definitions. An object may be smaller than its struct, if it has the member that is used.
+    pub(super) fn around_definitions(&self) -> [&'static str; 2] {
+        let opening = "#ifdef __clang__\n\
+            #pragma clang attribute push(__attribute__((no_sanitize(\"object-size\"))), apply_to = function)\n#endif\n";
+        if self.order.is_empty() {
+            [""; 2]
+        } else {
+            [opening, "#ifdef __clang__\n#pragma clang attribute pop\n#endif\n"]
+        }
     }
 
     /// Adds every record to the prelude, which keeps those that are named.

@@ -140,7 +140,9 @@ impl Function<'_> {
                 self.survey_scope(otherwise, site);
             }
             Kind::Loop { test, step, body, .. } => {
-                test.into_iter().for_each(|test| self.mention_test(test, site));
+                if let Some(test) = test {
+                    self.mention_test(test, site);
+                }
                 step.range().for_each(|step| self.survey(StatementId::new(step), site));
                 self.survey_scope(body, site);
             }

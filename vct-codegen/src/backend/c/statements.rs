@@ -252,9 +252,13 @@ impl Function<'_> {
             }
             None => {
                 self.out.put("for (");
-                start.into_iter().for_each(|start| self.clause(start));
+                if let Some(start) = start {
+                    self.clause(start);
+                }
                 self.out.put(if test.is_some() { "; " } else { ";" });
-                test.into_iter().for_each(|test| self.test(test, Binding::Choice));
+                if let Some(test) = test {
+                    self.test(test, Binding::Choice);
+                }
                 for (index, id) in step.range().enumerate() {
                     self.out.put(if index == 0 { "; " } else { ", " });
                     self.clause(StatementId::new(id));

@@ -73,7 +73,9 @@ impl Run<'_> {
         let Subject { program, config, symbol } = self.subject;
         let start = config.time_report().then(Instant::now);
         let result = fault::on_function(config, stage, program.symbol(symbol).name.as_str(), || stage.count(work));
-        start.into_iter().for_each(|start| self.times.add(stage, Usage { time: start.elapsed(), ..Usage::default() }));
+        if let Some(start) = start {
+            self.times.add(stage, Usage { time: start.elapsed(), ..Usage::default() });
+        }
         result
     }
 

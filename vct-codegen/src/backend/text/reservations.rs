@@ -25,7 +25,9 @@ pub fn for_coff(program: &Program) -> Buffer {
 pub fn for_mach_o(program: &Program) -> Buffer {
     spell(program, &|group, out| {
         out.put(".section __TEXT,__const\n");
-        group.signature.iter().for_each(|signature| put!(out, ".set .L", signature.as_str(), ", 1\n"));
+        if let Some(signature) = &group.signature {
+            put!(out, ".set .L", signature.as_str(), ", 1\n");
+        }
         for symbol in &group.symbols {
             let name = &*group.signature.as_ref().map_or_else(|| format!("_{symbol}"), |it| format!("_{symbol}.{it}"));
             put!(out, ".globl ", name, "\n.private_extern ", name, "\n");

@@ -162,7 +162,9 @@ impl<'a> Batch<'a> {
             for sender in std::iter::repeat_n(sender, workers - 1) {
                 let help = move || {
                     while let Some(_token) = self.build.jobserver.wait_while(|| self.has_work()) {
-                        self.take_next().into_iter().for_each(|done| _ = sender.send(done));
+                        if let Some(done) = self.take_next() {
+                            _ = sender.send(done);
+                        }
                     }
                 };
                 // A thread that cannot start only leaves more for the others.

@@ -61,7 +61,9 @@ impl<'a> Queue<'a> {
             }
             let next = token.as_ref().and_then(|_| state.waiting.pop_front());
             drop(state);
-            next.into_iter().for_each(|next| self.run(next));
+            if let Some(next) = next {
+                self.run(next);
+            }
         }
     }
 

@@ -138,7 +138,9 @@ impl Toolchain<'_> {
         if source.generated.is_some() {
             // Debug information would otherwise record the current folder.
             let current = folder.or_else(|| env::current_dir().ok()).filter(|_| self.config.debug_info());
-            current.iter().for_each(|current| _ = command.env("PWD", current));
+            if let Some(current) = &current {
+                command.env("PWD", current);
+            }
             for folder in current.as_deref().into_iter().chain([self.scratch]) {
                 command.arg(joined(&["-ffile-prefix-map=".as_ref(), folder.as_ref(), "=.".as_ref()]));
             }

@@ -86,17 +86,20 @@ impl<'a> Finder<'a> {
         self.types.as_mut().map_or(source_types::TypeId::NONE, |types| types.id(ty))
     }
 
-    /// A `ptr` among `locals` gets the type to which it is cast.
+    /// A `ptr` among `locals` gets the type to which it is cast, if that is only one.
     fn nodes(&mut self, item: ItemId, body: &Body, locals: &mut [(NameId, TypeId)]) {
         let types = &self.plan.module.tables.types;
         // By node: the local that gets its value, and whether it is that local's declaration.
         let mut takers = vec![(LocalId::NONE, false); body.node_count()];
+        let mut casts = vec![None; locals.len()];
         let is_pointer = |node| matches!(types.kind(body.types[node]), TypeKind::Pointer { .. });
         for node in NodeId::range(body.node_count()).rev() {
             match body.view(node) {
                 View::Declare { local, value } => {
                     takers[node.index()] = (local, true);
-                    value.into_iter().for_each(|value| takers[value.index()] = (local, false));
+                    if let Some(value) = value {
+                        takers[value.index()] = (local, false);
+                    }
                 }
                 View::Assign { place, value } => {
                     if let View::Local(local) = body.view(place) {
@@ -105,7 +108,11 @@ impl<'a> Finder<'a> {
                 }
                 View::For { counter, .. } => takers[node.index()] = (counter, false),
                 View::Cast(value) if is_pointer(node) && body.types[value] == TypeId::PTR => match body.view(value) {
-                    View::Local(local) => locals[local.index()].1 = body.types[node],
+                    View::Local(local) => {
+                        let cast = casts[local.index()].get_or_insert(body.types[node]);
+                        *cast = if *cast == body.types[node] { *cast } else { TypeId::PTR };
+                        locals[local.index()].1 = *cast;
+                    }
                     _ => takers[value.index()] = takers[node.index()],
                 },
                 _ => {}

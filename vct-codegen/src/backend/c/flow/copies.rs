@@ -27,7 +27,9 @@ impl Function<'_> {
             let source = body.operands(phi)[link.index as usize];
             if variables.of(source) != variables.of(phi) {
                 copies.sources[variables.of(phi).index()] = source;
-                copies.readers.get_mut(variables.of(source).index()).into_iter().for_each(|count| *count += 1);
+                if let Some(count) = copies.readers.get_mut(variables.of(source).index()) {
+                    *count += 1;
+                }
             }
         }
         // A counter comes last if it can, to be the start of its `for`.
@@ -39,7 +41,9 @@ impl Function<'_> {
                 self.copy_chain(variable, row);
             }
         }
-        counter.into_iter().for_each(|counter| self.copy_chain(counter, row));
+        if let Some(counter) = counter {
+            self.copy_chain(counter, row);
+        }
         // Only cycles are left.
         for phi in body.phis(link.block) {
             let to = self.scratch.variables.of(phi);
@@ -64,7 +68,9 @@ impl Function<'_> {
     fn take_source(&mut self, to: VariableId) -> Option<Value> {
         let copies = &mut self.scratch.tree.copies;
         let from = std::mem::replace(&mut copies.sources[to.index()], Value::NONE).some()?;
-        copies.readers.get_mut(self.scratch.variables.of(from).index()).into_iter().for_each(|count| *count -= 1);
+        if let Some(count) = copies.readers.get_mut(self.scratch.variables.of(from).index()) {
+            *count -= 1;
+        }
         Some(from)
     }
 }

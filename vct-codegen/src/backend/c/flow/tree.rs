@@ -318,7 +318,9 @@ impl Function<'_> {
     fn repeat(&mut self, header: Block, context: Context) -> bool {
         let (start, base) = (self.scratch.tree.open.len(), self.scratch.tree.pending.len());
         let step_block = self.scratch.layout.places[header.index()].step.some();
-        step_block.into_iter().for_each(|step| _ = self.add_rows(step));
+        if let Some(step) = step_block {
+            self.add_rows(step);
+        }
         let (step, round) = (self.scratch.tree.close(start), step_block.unwrap_or(header));
         let inside = Context { next: round, on_break: context.next, on_continue: round, ..context.nested() };
         self.scratch.tree.targets[round.index()].is_next_round = true;

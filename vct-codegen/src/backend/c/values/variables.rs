@@ -128,8 +128,11 @@ impl Function<'_> {
             }
         }
         for value in body.values().filter(|&value| self.scratch.folds[value].role != Role::Omitted) {
-            let mut vote =
-                |value, vote| variables.of(value).some().into_iter().for_each(|id| variables[id].signed_votes += vote);
+            let mut vote = |value, vote| {
+                if let Some(id) = variables.of(value).some() {
+                    variables[id].signed_votes += vote;
+                }
+            };
             let (for_result, for_operands) = self.signed_votes(value);
             vote(value, for_result);
             if for_operands != 0 {
@@ -208,7 +211,7 @@ impl Function<'_> {
             Op::Compare if row.predicate().is_signed() => (0, 1),
             Op::Compare if !row.predicate().is_equality() => (0, -1),
             Op::Add | Op::Sub | Op::Mul | Op::Shl | Op::LShr | Op::UDiv | Op::URem => (-1, -1),
-            Op::ZExt | Op::UToF | Op::Index => (0, -1),
+            Op::ZExt | Op::UToF => (0, -1),
             _ => (0, 0),
         }
     }

@@ -172,7 +172,9 @@ impl Allocator<'_> {
                     Some(register)
                 })
             };
-            register.into_iter().for_each(|register| self.hold(parameter, register, false));
+            if let Some(register) = register {
+                self.hold(parameter, register, false);
+            }
         }
     }
 

@@ -151,7 +151,9 @@ impl Selector<'_> {
         pins.clear();
         self.send(results, &pieces, Anchor::Incoming, &mut pins);
         pins.extend(self.own.returned_address.map(|register| (self.parameter(0), register.into())));
-        self.code.needs.canary.into_iter().for_each(|canary| self.rules.check_canary(self, canary));
+        if let Some(canary) = self.code.needs.canary {
+            self.rules.check_canary(self, canary);
+        }
         let on_x87 = results.iter().zip(&pieces).filter(|(_, piece)| matches!(piece.location, Location::X87(_)));
         let on_x87: SmallVec<[Virtual; 2]> = on_x87.map(|(&value, _)| self.register(value)).collect();
         on_x87.into_iter().rev().for_each(|value| self.rules.push_x87(self, value));
@@ -264,7 +266,9 @@ impl Selector<'_> {
     pub(super) fn tail_call(&mut self, call: Value) {
         let pieces = Pieces::of(self.subject.program, self.body.row(call).signature());
         let row = self.prepare_call(call, self.callee_of(call), &pieces, Role::TailCall);
-        self.code.needs.canary.into_iter().for_each(|canary| self.rules.check_canary(self, canary));
+        if let Some(canary) = self.code.needs.canary {
+            self.rules.check_canary(self, canary);
+        }
         let row = self.with_pins(row, &[], RegisterSet::EMPTY);
         self.end_block(row, &[]);
     }

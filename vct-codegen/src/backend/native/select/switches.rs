@@ -227,7 +227,9 @@ impl Selector<'_> {
             let next = masks.get(number + 1).map(|&(.., frequency)| self.new_block(frequency + gap.frequency));
             let found = switch.targets[successor].taken(frequency);
             self.ask(switch, index, CaseTest::IsIn(mask), [found, next.unwrap_or(gap)]);
-            next.into_iter().for_each(|next| self.start_block(next.block));
+            if let Some(next) = next {
+                self.start_block(next.block);
+            }
         }
     }
 

@@ -180,12 +180,16 @@ impl Chooser<'_, '_> {
         let comparison = if size == WORD {
             let whole =
                 self.general(with_form(if is_signed { Form::MultiplyAddSigned } else { Form::MultiplyAddUnsigned }));
-            result.some().into_iter().for_each(|result| self.emit(Form::Or.row(WORD).second(whole).giving(result)));
+            if let Some(result) = result.some() {
+                self.emit(Form::Or.row(WORD).second(whole).giving(result));
+            }
             Form::SubExtendedFlags.row(LONG).first(whole).second(whole).modified(extension(is_signed, 32), 0)
         } else {
             let upper = self.general(with_form(if is_signed { Form::MultiplyHighSigned } else { Form::MultiplyHigh }));
             let lower = result.some().or_else(|| is_signed.then(|| self.temporary(Class::GENERAL)));
-            lower.into_iter().for_each(|lower| self.emit(factors.giving(lower)));
+            if let Some(lower) = lower {
+                self.emit(factors.giving(lower));
+            }
             Form::SubFlags
                 .row(LONG)
                 .first(upper)

@@ -175,5 +175,7 @@ fn start_function(Function { item, compiled, start, is_external, .. }: Function,
         unit.entries.start_parent(if result.is_some() { Entry::Function } else { Entry::Procedure }, has_children);
     out.text(&item.name).spot(item.spot).flag(is_external).address(start).word(compiled.code_size);
     out.expression(|out| _ = out.operation(dw::DW_OP_call_frame_cfa));
-    result.into_iter().for_each(|result| _ = out.reference(result));
+    if let Some(result) = result {
+        out.reference(result);
+    }
 }
