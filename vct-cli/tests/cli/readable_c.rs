@@ -183,3 +183,28 @@ fn an_object_may_be_smaller_than_its_record_and_records_may_nest_without_end() {
     let flags = "-Xcc -O2 -cc=clang-22 -Xcc -fsanitize=undefined -Xcc -fsanitize-trap=all";
     assert_eq!(sandbox.run(&format!("{flags} {STRICT} -run m.vct")).succeeds(), "1 216 0 true\n");
 }
+
+#[test]
+fn gcc_keeps_the_sign_of_zero_and_the_order_of_an_overlapping_copy() {
+    let sandbox = Sandbox::new();
+    sandbox.module(
+        "m",
+        "#[no_inline] pub fn from_zero(n: i32) -> f64 { return 0.0 - n as f64; }
+        #[no_inline] pub fn plus_zero(n: i32) -> f32 { return -(n as f32) + 0.0; }
+        #[no_inline] pub fn spread(a: *i32, rounds: i64) {
+            for (i: i64 in 0..rounds) { a[i * 3 + 4] = a[i * 3]; a[i * 3 + 5] = a[i * 3 + 1]; a[i * 3 + 6] = a[i * 3 + 2]; }
+        }
+        fn main(argc: i32, argv: *str) -> i32 {
+            var numbers: [200]i32;
+            var sum: i32;
+            for (i: i32 in 0..4) { numbers[i] = i + 1; }
+            spread(&numbers[0], argc as i64 + 59);
+            for (i: i32 in 0..200) { sum = sum + numbers[i]; }
+            @print(1.0 / from_zero(argc - 1), 1.0 / plus_zero(argc - 1), sum);
+            return 0;
+        }",
+    );
+    for level in ["-O0", "-O3"] {
+        assert_eq!(sandbox.run(&format!("{level} {STRICT} -cc=gcc -run m.vct")).succeeds(), "inf inf 460\n");
+    }
+}

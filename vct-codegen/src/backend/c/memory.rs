@@ -5,9 +5,9 @@ use vct_ir::vir::library::{Bulk, BulkRoute};
 use vct_ir::vir::{Op, Row, Ty, Update, Value};
 
 use super::function::Function;
-use super::library;
 use super::operands::{Binding, Form, Typed, Want};
 use super::types::{Held, has_spare_bits, in_prototype};
+use super::{library, steering};
 use crate::put;
 
 /// What `__builtin_alloca` aligns to.
@@ -23,7 +23,10 @@ impl Function<'_> {
             self.assign(value);
         }
         match row.op() {
-            Op::Store => self.store(row),
+            Op::Store => {
+                self.store(row);
+                self.out.put(steering::feeds_later_round(self.body, value).then_some("; KEEP_SCALAR"));
+            }
             Op::Copy | Op::Move | Op::Fill => self.bulk(row),
             Op::AtomicLoad | Op::AtomicStore | Op::AtomicUpdate | Op::CompareExchange => self.atomic(row),
             Op::Fence => put!(self.out, "__atomic_thread_fence(", ordering_name(row.memory_flags().ordering()), ")"),

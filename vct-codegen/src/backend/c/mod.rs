@@ -32,6 +32,7 @@ mod reservations;
 mod scopes;
 mod starts;
 mod statements;
+mod steering;
 pub(crate) mod switches;
 mod systems;
 mod template;

@@ -132,6 +132,7 @@ struct single { f32 value; };
 #ifdef __clang__
 #define SPELLED(for_clang, for_gcc) for_clang
 #define NO_BUILTINS __attribute__((no_builtin))
+#define KEEP_SCALAR
 void *stack_save(void) __asm__("llvm.stacksave");
 void stack_restore(void *) __asm__("llvm.stackrestore");
 /* LLVM knows a function of the C library by its linker name, where gcc goes by its name in C. */
@@ -139,6 +140,8 @@ void stack_restore(void *) __asm__("llvm.stackrestore");
 #else
 #define SPELLED(for_clang, for_gcc) for_gcc
 #define NO_BUILTINS __attribute__((optimize("no-tree-loop-distribute-patterns")))
+/* The vectoriser would read what an earlier round of this loop has yet to store. */
+#define KEEP_SCALAR __asm__("" ::)
 #define stack_save __builtin_stack_save
 #define stack_restore __builtin_stack_restore
 #define OPAQUE(function) function

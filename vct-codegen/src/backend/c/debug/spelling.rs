@@ -16,7 +16,7 @@ const ESCAPE: &str = "_X";
 const RESERVED: &str = "ACCESS ACCESSES BITCAST BREAKPOINT CLZ128 COMPARED COPY CTZ128 EXCHANGE_IF128 EXPOSE \
     NO_BUILTINS QUAD REVERSE64 SPELLED SWAP_BITS U128 UPDATE128 \
     ALLOCATED ELEMENT FILL_LOOP FIRST_USES FLOAT_REGISTER MOVE_LOOP OPAQUE ROOT_32 ROOT_64 ROOT_80 UNKNOWN \
-    AVX512_CLOBBER KEEPS_FRAME LARGE_AREA LIKELY UNLIKELY PROBED TOUCH_FRAME TOUCH_NEW_PAGES TOUCH_OWN_PAGES \
+    AVX512_CLOBBER KEEPS_FRAME KEEP_SCALAR LARGE_AREA LIKELY UNLIKELY PROBED TOUCH_FRAME TOUCH_NEW_PAGES TOUCH_OWN_PAGES \
     WIN32 WIN64 WINNT alignas alignof asm auto bool break case char const constexpr continue default \
     defined do double else enum extern f128 f32 f64 f80 false float for goto if inline int linux long nullptr ptr uptr \
     register restrict return s128 s16 s32 s64 s8 short signed sizeof stack_restore stack_save static static_assert \

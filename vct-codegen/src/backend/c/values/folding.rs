@@ -15,6 +15,7 @@ use crate::backend::c::arithmetic::{has_plain_operands, is_signed_arithmetic};
 use crate::backend::c::calls::arrives_whole;
 use crate::backend::c::function::Function;
 use crate::backend::c::memory::fills_its_variable;
+use crate::backend::c::steering::may_be_folded_to_zero;
 
 /// In operations. Each may add a few parentheses.
 const DEEPEST_EXPRESSION: u8 = 12;
@@ -299,6 +300,7 @@ impl Function<'_> {
             Op::Store => fills_its_variable(body.ty(row.operand(1))),
             Op::Copy | Op::Move | Op::Fill => self.is_plain_bulk(row),
             _ if row.ty().is_vector() => false,
+            Op::FAdd | Op::FSub if may_be_folded_to_zero(body, row.operand(1 - index)) => false,
             Op::Select if index > 0 => return Welcome::NoEffects,
             op => op.has(Properties::PURE) && has_plain_operands(row, body.ty(row.operand(0))),
         };
