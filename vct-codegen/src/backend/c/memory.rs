@@ -25,7 +25,7 @@ impl Function<'_> {
         match row.op() {
             Op::Store => {
                 self.store(row);
-                self.out.put(steering::feeds_later_round(self.body, value).then_some("; KEEP_SCALAR"));
+                self.out.put(steering::meets_other_round(self.body, value).then_some("; KEEP_SCALAR"));
             }
             Op::Copy | Op::Move | Op::Fill => self.bulk(row),
             Op::AtomicLoad | Op::AtomicStore | Op::AtomicUpdate | Op::CompareExchange => self.atomic(row),

@@ -140,7 +140,7 @@ void stack_restore(void *) __asm__("llvm.stackrestore");
 #else
 #define SPELLED(for_clang, for_gcc) for_gcc
 #define NO_BUILTINS __attribute__((optimize("no-tree-loop-distribute-patterns")))
-/* The vectoriser would read what an earlier round of this loop has yet to store. */
+/* The vectoriser would reorder this store and an access of another round of its loop. */
 #define KEEP_SCALAR __asm__("" ::)
 #define stack_save __builtin_stack_save
 #define stack_restore __builtin_stack_restore

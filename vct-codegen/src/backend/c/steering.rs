@@ -1,12 +1,13 @@
 //! Recognises what gcc 12 would miscompile, so that it can be spelt in another way.
 
+use smallvec::SmallVec;
 use vct_ir::support::table::Id;
 use vct_ir::vir::{Body, Op, Value, sign_extend};
 
 /// How many operations are followed back from a value.
 const DEEPEST: u32 = 5;
-/// How many rows on each side of a store are searched for loads.
-const FARTHEST_LOAD: usize = 32;
+/// How many rows on each side of a store are searched for other accesses.
+const FARTHEST_ACCESS: usize = 32;
 
 /// gcc folds `0.0 - (double)n` to a negation, which makes -0.0 of zero. It does that only within one expression, so what is
 /// added to or subtracted from such an operand must be a variable.
@@ -27,20 +28,20 @@ fn may_be_constant(body: &Body, value: Value, depth: u32) -> bool {
     }
 }
 
-/// Whether a store in a loop comes between two loads from its array, and a later round reads it with the second. gcc's
-/// vectoriser makes one load of the two, and can then read what has yet to be stored.
-pub(super) fn feeds_later_round(body: &Body, store: Value) -> bool {
+/// Whether a store is in a loop whose rounds each access several neighbours of an array, and reach into another round's.
+/// gcc's vectoriser moves such a group as one, past what it depends on.
+pub(super) fn meets_other_round(body: &Body, store: Value) -> bool {
     let (base, stored) = base_and_offset(body, store);
     let Some(step) = smallest_step(body, base, DEEPEST) else { return false };
-    let loaded = |row| {
-        let load = Some(Value::new(row)).filter(|&value| body.op(value) == Op::Load)?;
-        Some(base_and_offset(body, load)).filter(|&(other, _)| other == base).map(|(_, offset)| offset)
-    };
-    let (mut before, after) = (
-        store.index().saturating_sub(FARTHEST_LOAD)..store.index(),
-        store.index()..body.row_count().min(store.index() + FARTHEST_LOAD),
-    );
-    after.filter_map(loaded).any(|offset| offset.abs_diff(stored) >= step) && before.any(|row| loaded(row).is_some())
+    let rows = store.index().saturating_sub(FARTHEST_ACCESS)..body.row_count().min(store.index() + FARTHEST_ACCESS);
+    let accesses = rows.map(Value::new).filter(|&value| matches!(body.op(value), Op::Load | Op::Store));
+    let offsets: SmallVec<[i64; 8]> = accesses
+        .map(|access| base_and_offset(body, access))
+        .filter(|&(other, _)| other == base)
+        .map(|it| it.1)
+        .collect();
+    let has_neighbour = |offset: &i64| offsets.iter().any(|other| (1..step).contains(&offset.abs_diff(*other)));
+    offsets.iter().any(|offset| offset.abs_diff(stored) >= step) && offsets.iter().any(has_neighbour)
 }
 
 fn base_and_offset(body: &Body, access: Value) -> (Value, i64) {
