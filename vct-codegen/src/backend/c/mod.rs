@@ -95,7 +95,8 @@ pub(super) fn write(program: &Program, config: &Config, out: &mut dyn Write) -> 
     types::define_needed(program, live, &mut text);
     text.put("\n");
     module.records.define(&mut text);
-    let prelude = Prelude::new(&text);
+    let whole_prelude = prelude::expand(&text);
+    let prelude = Prelude::new(&whole_prelude);
 
     let mut text = Buffer::new();
     for assembly in &program.file_assembly {

@@ -4,15 +4,17 @@
 //! and the comment above it. One that defines no name, such as a pragma, always stays, and a conditional stays if anything
 //! in it does. `ACCESSES(T)` stands for the types `T_N`, which access a `T` at an address that is a multiple of `N`.
 
+use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
+use vct_ir::support::table::Id;
 
 use crate::backend::text::Buffer;
 use crate::put;
 
-const ACCESSES: &str = "ACCESSES(";
+const ACCESSES: &[u8] = b"ACCESSES(";
 const ALIGNMENTS: [u32; 5] = [1, 2, 4, 8, 16];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -26,9 +28,14 @@ enum Kind {
 
 struct Item {
     kind: Kind,
-    comment: String,
-    code: String,
+    /// In the prelude's text, with the comment.
+    lines: Range<usize>,
+    code_start: usize,
+    /// The name that it defines, or `NONE`.
+    name: NameId,
 }
+
+vct_ir::id! { struct NameId; }
 
 #[derive(Default)]
 struct Name {
@@ -37,9 +44,11 @@ struct Name {
     definitions: SmallVec<[usize; 2]>,
 }
 
-pub(super) struct Prelude {
+pub(super) struct Prelude<'a> {
+    text: &'a [u8],
     items: Vec<Item>,
-    names: FxHashMap<Box<[u8]>, Name>,
+    ids: FxHashMap<&'a [u8], NameId>,
+    names: Vec<Name>,
     /// By byte: a bit for the length of each name that starts with it. Most words are then not looked up.
     lengths: [u32; 256],
 }
@@ -52,83 +61,109 @@ fn length_bit(word: &[u8]) -> u32 {
     1 << word.len().min(31)
 }
 
-impl Item {
-    fn name(&self) -> Option<&[u8]> {
-        let code = self.code.as_str();
-        let head = match ["#define ", "struct ", "union "].iter().find_map(|start| code.strip_prefix(start)) {
-            Some(rest) => rest.split([' ', '(', '\n']).next()?,
-            None if code.starts_with('#') || code.starts_with("__asm__") => return None,
-            None => code.split(" __attribute__").next()?.split(['(', ';']).next()?,
-        };
-        head.as_bytes().rsplit(|&byte| !is_in_word(byte)).next().filter(|name| !name.is_empty())
-    }
+/// The name that an item with this first line defines.
+fn defined_name(line: &[u8]) -> Option<&[u8]> {
+    let head = match [&b"#define "[..], b"struct ", b"union "].iter().find_map(|start| line.strip_prefix(*start)) {
+        Some(rest) => rest.split(|&byte| !is_in_word(byte)).next()?,
+        None if line.starts_with(b"#") || line.starts_with(b"__asm__") => return None,
+        None => {
+            let head = line.split(|byte| b"(;".contains(byte)).next()?;
+            head.strip_suffix(b" __attribute__").unwrap_or(head)
+        }
+    };
+    head.rsplit(|&byte| !is_in_word(byte)).next().filter(|name| !name.is_empty())
 }
 
-impl Prelude {
-    pub(super) fn new(text: &[u8]) -> Prelude {
-        let (mut items, mut comment) = (Vec::<Item>::new(), String::new());
-        for line in String::from_utf8_lossy(text).split_inclusive('\n') {
+fn lines(text: &[u8]) -> impl Iterator<Item = Range<usize>> {
+    memchr::memchr_iter(b'\n', text).scan(0, |start, end| Some(std::mem::replace(start, end + 1)..end + 1))
+}
+
+/// Spells out each `ACCESSES`.
+pub(super) fn expand(text: &[u8]) -> Buffer {
+    let mut out = Buffer::new();
+    for line in lines(text).map(|range| &text[range]) {
+        if !line.starts_with(ACCESSES) {
+            out.put(line);
+            continue;
+        }
+        for ty in line.split(u8::is_ascii_whitespace).filter_map(|word| word.strip_prefix(ACCESSES)?.strip_suffix(b")"))
+        {
+            for align in ALIGNMENTS {
+                put!(out, "typedef ", ty, " ", ty, "_", align, " __attribute__((may_alias, aligned(", align, ")));\n");
+            }
+        }
+    }
+    out
+}
+
+impl<'a> Prelude<'a> {
+    /// `text` has been expanded.
+    pub(super) fn new(text: &'a [u8]) -> Self {
+        let (items, ids, names) = Default::default();
+        let (mut prelude, mut is_in_comment) = (Prelude { text, items, ids, names, lengths: [0; 256] }, false);
+        for range in lines(text) {
+            let line = &text[range.clone()];
             let kind = match line {
-                _ if line.starts_with("/*") || !comment.is_empty() && !comment.ends_with("*/\n") => {
-                    comment += line;
+                _ if is_in_comment || line.starts_with(b"/*") => {
+                    is_in_comment = !line.ends_with(b"*/\n");
                     continue;
                 }
-                _ if line.starts_with([' ', '}']) => {
-                    if let Some(item) = items.last_mut() {
-                        item.code += line;
-                    }
+                [b' ' | b'}', ..] => {
+                    prelude.items.last_mut().expect("a line continues an item").lines.end = range.end;
                     continue;
                 }
-                _ if line.starts_with(ACCESSES) => {
-                    for (ty, _) in line.split(ACCESSES).filter_map(|rest| rest.split_once(')')) {
-                        items.extend(ALIGNMENTS.map(|align| Item {
-                            kind: Kind::Other,
-                            comment: std::mem::take(&mut comment),
-                            code: format!("typedef {ty} {ty}_{align} __attribute__((may_alias, aligned({align})));\n"),
-                        }));
-                    }
-                    continue;
-                }
-                _ if line.starts_with("#if") => Kind::If,
-                _ if line.starts_with("#el") => Kind::Else,
-                "#endif\n" => Kind::End,
-                "\n" => Kind::Blank,
+                [b'#', b'i', b'f', ..] => Kind::If,
+                [b'#', b'e', b'l', ..] => Kind::Else,
+                b"#endif\n" => Kind::End,
+                b"\n" => Kind::Blank,
                 _ => Kind::Other,
             };
-            items.push(Item { kind, comment: std::mem::take(&mut comment), code: line.to_owned() });
+            let name = defined_name(line).map_or(NameId::NONE, |name| prelude.define(name));
+            let start = prelude.items.last().map_or(0, |item| item.lines.end);
+            prelude.items.push(Item { kind, lines: start..range.end, code_start: range.start, name });
         }
-        let (mut names, mut lengths) = (FxHashMap::<_, Name>::default(), [0; 256]);
-        for (index, name) in items.iter().enumerate().filter_map(|(index, item)| Some((index, item.name()?))) {
-            names.entry(name.into()).or_default().definitions.push(index);
-            lengths[usize::from(name[0])] |= length_bit(name);
-        }
-        Prelude { items, names, lengths }
+        prelude
+    }
+
+    /// Notes that the next item defines `name`.
+    fn define(&mut self, name: &'a [u8]) -> NameId {
+        let id = *self.ids.entry(name).or_insert_with(|| {
+            self.names.push(Name::default());
+            NameId::new(self.names.len() - 1)
+        });
+        self.names[id.index()].definitions.push(self.items.len());
+        self.lengths[usize::from(name[0])] |= length_bit(name);
+        id
     }
 
     pub(super) fn note_uses(&self, text: &[u8]) {
         self.for_each_new_use(text, |_| {});
     }
 
-    fn for_each_new_use<'t>(&self, text: &'t [u8], mut visit: impl FnMut(&'t [u8])) {
+    fn for_each_new_use(&self, text: &[u8], mut visit: impl FnMut(&Name)) {
         for word in text.split(|&byte| !is_in_word(byte)) {
             if word.first().is_some_and(|&first| self.lengths[usize::from(first)] & length_bit(word) != 0)
-                && let Some(name) = self.names.get(word).filter(|name| !name.is_used.load(Ordering::Relaxed))
+                && let Some(name) = self.ids.get(word).map(|id| &self.names[id.index()])
+                && !name.is_used.load(Ordering::Relaxed)
             {
                 name.is_used.store(true, Ordering::Relaxed);
-                visit(word);
+                visit(name);
             }
         }
     }
 
     fn is_needed(&self, item: &Item) -> bool {
-        item.kind == Kind::Other && item.name().is_none_or(|name| self.names[name].is_used.load(Ordering::Relaxed))
+        item.kind == Kind::Other
+            && self.names.get(item.name.index()).is_none_or(|name| name.is_used.load(Ordering::Relaxed))
     }
 
     pub(super) fn used_parts(&self) -> Buffer {
         let mut pending: Vec<_> = self.items.iter().filter(|item| self.is_needed(item)).collect();
         while let Some(item) = pending.pop() {
-            let definitions = |name| self.names[name].definitions.iter().map(|&index| &self.items[index]);
-            self.for_each_new_use(item.code.as_bytes(), |name| pending.extend(definitions(name)));
+            let code = &self.text[item.code_start..item.lines.end];
+            self.for_each_new_use(code, |name| {
+                pending.extend(name.definitions.iter().map(|&index| &self.items[index]))
+            });
         }
 
         // Where each open conditional starts, and where the last item that is needed ends.
@@ -151,7 +186,7 @@ impl Prelude {
                 Kind::Other => self.is_needed(item),
             };
             if is_kept {
-                put!(out, item.comment.as_str(), item.code.as_str());
+                out.put(&self.text[item.lines.clone()]);
                 needed_end = if matches!(item.kind, Kind::Other | Kind::End) { out.len() } else { needed_end };
             }
         }

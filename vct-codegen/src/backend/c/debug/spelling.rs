@@ -22,6 +22,12 @@ const RESERVED: &str = "ACCESS ACCESSES BITCAST BREAKPOINT CLZ128 COMPARED COPY 
     register restrict return s128 s16 s32 s64 s8 short signed sizeof stack_restore stack_save static static_assert \
     struct switch thread_local true typedef typeof u1 u128 u16 u32 u64 u8 union unix unsigned void volatile while";
 
+fn is_reserved(name: &str) -> bool {
+    let (words, is_edge) = (RESERVED.as_bytes(), |byte: Option<&u8>| byte.is_none_or(|&byte| byte == b' '));
+    let is_whole = |start: usize| is_edge(words[..start].last()) && is_edge(words.get(start + name.len()));
+    memchr::memmem::find_iter(words, name).any(is_whole)
+}
+
 fn is_numbered(name: &str, start: &str) -> bool {
     name.strip_prefix(start).is_some_and(|rest| !rest.is_empty() && rest.bytes().all(|byte| byte.is_ascii_digit()))
 }
@@ -41,7 +47,7 @@ pub(in crate::backend::c) fn is_plain(name: &str) -> bool {
         || ["quad_", "library_mem", "vct_text_", "list_init_array", "list_fini_array"]
             .iter()
             .any(|start| name.starts_with(start))
-        || RESERVED.split(' ').any(|word| word == name)
+        || is_reserved(name)
         || name.ends_with(|last: char| last.is_ascii_digit())
             && (type_stem == "ptr"
                 || ["u", "s", "f"].iter().any(|start| is_numbered(type_stem, start)) && type_stem != name);
