@@ -96,7 +96,7 @@ fn test(suite: Suite) -> Result<()> {
     env::set_current_dir(paths::workspace())?;
     cargo(&["fmt", "--all", "--check"]).run()?;
     // The release libraries keep to one core for minutes, so they fill the gaps of the rest. The guard reports their failure.
-    let mut release = packaging::release_build().arg("--quiet").spawn()?;
+    let mut release = packaging::release_build().env("CARGO_TERM_QUIET", "true").spawn()?;
     let outcome = lint(suite).and_then(|()| run_tests_and_guard(suite));
     if outcome.is_err() {
         release.kill()?;
