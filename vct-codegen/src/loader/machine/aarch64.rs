@@ -83,7 +83,7 @@ pub fn publish_code(code: &[u8]) {
     // SAFETY: no call changes any memory. A kernel without the barrier refuses both commands.
     unsafe {
         __clear_cache(code.as_ptr_range().start, code.as_ptr_range().end);
-        let membarrier = |command: libc::c_int| libc::syscall(libc::SYS_membarrier, command, 0, 0) == 0;
+        let membarrier = |command: c_int| libc::syscall(libc::SYS_membarrier, command, 0, 0) == 0;
         // The barrier is refused until the process has registered, which it then need not do again.
         if !membarrier(SYNCHRONISE_CORES) && membarrier(REGISTER_FOR_THAT) {
             membarrier(SYNCHRONISE_CORES);
